@@ -1,0 +1,3 @@
+from aiag.cli import main
+
+main()

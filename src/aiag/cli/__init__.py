@@ -1,0 +1,38 @@
+"""The command line: arguments in, a library call, a report out.
+
+Commands import the library inside their bodies, so that `aiag --help` stays quick.
+"""
+
+import sys
+
+import typer
+
+from aiag.errors import AiagError
+
+app = typer.Typer(
+    help="Have AI models check a claim against each other, and measure if they fail together.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _options() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="aiag")
+    except AiagError as error:
+        _fail(str(error), error.exit_status)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
+
+
+def _fail(message: str, status: int) -> None:
+    from aiag.report.terminal import printable
+
+    print(f"aiag: {printable(message)}", file=sys.stderr)
+    sys.exit(status)

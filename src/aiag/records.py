@@ -1,0 +1,30 @@
+"""The base of every result."""
+
+from collections.abc import KeysView
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    """A typed, immutable result that also answers `record["key"]` and turns into JSON."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def keys(self) -> KeysView[str]:
+        return (type(self).model_fields | type(self).model_computed_fields).keys()
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.keys()
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self:
+            raise KeyError(key)
+        return getattr(self, key)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def to_json(self, indent: int | None = None) -> str:
+        """Strict JSON: NaN and infinity become null."""
+        return self.model_dump_json(indent=indent)

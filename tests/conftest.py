@@ -1,0 +1,35 @@
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from aiag.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Public data kept beside the checkout. Tests that need it skip where it is absent."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("no ../shared folder")
+    return folder
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run `aiag ARGS...` in this process; gives .status, .out and .err."""
+
+    def run(*args):
+        monkeypatch.setattr(sys, "argv", ["aiag", *map(str, args)])
+        monkeypatch.setenv("COLUMNS", "120")
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code or 0, out=out, err=err)
+
+    return run
