@@ -3,7 +3,9 @@
 Commands import the library inside their bodies, so that `aiag --help` stays quick.
 """
 
+import pkgutil
 import sys
+from importlib import import_module
 
 import typer
 
@@ -20,6 +22,11 @@ app = typer.Typer(
 @app.callback()
 def _options() -> None:
     pass
+
+
+for _module in pkgutil.iter_modules(__path__):
+    if _commands := getattr(import_module(f"{__name__}.{_module.name}"), "commands", None):
+        app.add_typer(_commands)
 
 
 def main() -> None:
