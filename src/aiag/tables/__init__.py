@@ -1,0 +1,18 @@
+"""Tables as people really save them, in and out."""
+
+from aiag.tables.header import column_key
+from aiag.tables.read import ROW, as_text, read_table, read_text
+from aiag.tables.values import parse_bool, parse_bools
+from aiag.tables.write import write_atomically, write_csv
+
+__all__ = [
+    "ROW",
+    "as_text",
+    "column_key",
+    "parse_bool",
+    "parse_bools",
+    "read_table",
+    "read_text",
+    "write_atomically",
+    "write_csv",
+]

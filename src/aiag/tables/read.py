@@ -1,0 +1,142 @@
+"""Read any table into a frame of text."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from aiag.errors import InputError
+from aiag.tables.delimited import read_delimited
+from aiag.tables.header import HEADER_SEARCH_ROWS, find_header, name_columns
+from aiag.tables.header import ROW as ROW
+from aiag.tables.json_rows import read_json
+
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_JSON = {".json", ".jsonl", ".ndjson"}
+
+
+def read_table(
+    path: str | Path,
+    expected: Sequence[str] = (),
+    *,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+) -> pl.DataFrame:
+    """Read CSV, TSV, JSON, JSON Lines, Parquet or a workbook, chosen by the file's suffix.
+
+    `expected` lists names that mark the header below any title rows. Those that the file has, in
+    any case or spacing, come back spelled as given; the caller checks for those that it needs.
+    Bare strings in JSON go under the first of them.
+
+    Cells are trimmed text, or lists of text where JSON or Parquet has lists. Empty cells are null
+    and empty rows are dropped. The column `ROW` holds each row's number as the user sees it.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix in _WORKBOOKS:
+        frame = _read_workbook(path, expected, sheet)
+    elif suffix in {".parquet", ".pq"}:
+        with path.open("rb") as file:
+            try:
+                return as_text(pl.read_parquet(file), expected, path)
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+                raise InputError(f"{path} is not a readable Parquet file: {error}") from error
+    else:
+        frame = (read_json if suffix in _JSON else read_delimited)(
+            read_text(path, encoding), expected, path
+        )
+    return _tidy(frame, path)
+
+
+def read_text(path: str | Path, encoding: str = "utf-8") -> str:
+    """The text of a file that is not empty, or an error that says what to do."""
+    try:
+        text = Path(path).read_text(encoding).removeprefix("\ufeff")
+    except LookupError as error:
+        raise InputError(f"Unknown encoding {encoding!r}.") from error
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(
+            f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding with "
+            "--encoding (often cp1252 or utf-16)."
+        )
+    if not text or text.isspace():
+        raise InputError(f"{path} is empty.")
+    return text
+
+
+def as_text(frame: pl.DataFrame, expected: Sequence[str], source: object) -> pl.DataFrame:
+    """A typed frame in the form that `read_table` gives."""
+    frame = frame.drop(ROW, strict=False)
+    names = name_columns(frame.columns, expected, source)
+    columns = [_column_as_text(each).alias(name) for each, name in zip(frame, names, strict=True)]
+    return _tidy(pl.DataFrame(columns).with_row_index(ROW, offset=1), source)
+
+
+def _column_as_text(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if dtype.is_float():
+        column = column.fill_nan(None)
+        if (column == column.round()).all() and (column.abs() < 2**53).all():
+            column = column.cast(pl.Int64)  # One empty cell turns pandas' integers into floats.
+    elif isinstance(dtype, pl.List) and not dtype.inner.is_nested():
+        return column.cast(pl.List(pl.String))
+    elif dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+        cells = [
+            cell if cell is None else json.dumps(cell, default=str) for cell in column.to_list()
+        ]
+        return pl.Series(cells, dtype=pl.String)
+    return column.cast(pl.String)
+
+
+def _read_workbook(path: Path, expected: Sequence[str], sheet: str | None) -> pl.DataFrame:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(f"{path} has no sheet {sheet!r}, only {', '.join(book.sheet_names)}.")
+        grids = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in ([sheet] if sheet else book.sheet_names)
+        }
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"{path} is not a readable workbook: {error}") from error
+    headers = {
+        name: find_header(grid.head(HEADER_SEARCH_ROWS).rows(), expected)
+        for name, grid in grids.items()
+        if grid.height
+    }
+    if not headers:
+        raise InputError(f"{path} is empty.")
+    most = max(matches for _, (matches, _) in headers.values())
+    best = [name for name, (_, (matches, _)) in headers.items() if matches == most]
+    if len(best) > 1:
+        raise InputError(f"{path} has several tables: {', '.join(best)}. Pick one with --sheet.")
+    grid, (index, _) = grids[best[0]], headers[best[0]]
+    grid.columns = name_columns(grid.row(index), expected, path)
+    return grid.with_row_index(ROW, offset=1).slice(index + 1)
+
+
+def _tidy(frame: pl.DataFrame, source: object) -> pl.DataFrame:
+    """Trim cells. Drop empty rows, empty unnamed columns, and the header where it is repeated."""
+    for name in frame.columns[1:]:
+        if not isinstance(frame.schema[name], pl.List):
+            column = frame[name].cast(pl.String)
+            if column.str.contains(r"^\s|\s$|^$").any():  # Spares a clean column a copy.
+                column = column.str.strip_chars().replace("", None)
+            frame = frame.with_columns(column)
+            if name.startswith("column ") and column.null_count() == frame.height:
+                frame = frame.drop(name)
+    names = frame.columns[1:]
+    if not names:
+        raise InputError(f"{source} has no rows.")
+    junk = pl.all_horizontal(pl.nth(i).is_null() for i in range(1, frame.width))
+    if len(names) > 1 and not any(isinstance(dtype, pl.List) for dtype in frame.dtypes):
+        junk |= pl.all_horizontal(pl.nth(i).eq_missing(name) for i, name in enumerate(names, 1))
+    dropped = frame.select(junk).to_series()
+    if dropped.all():
+        raise InputError(f"{source} has a header but no rows.")
+    return frame.filter(~dropped) if dropped.any() else frame

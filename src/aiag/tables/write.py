@@ -1,0 +1,41 @@
+"""Write files that spreadsheets and later runs can trust."""
+
+import csv
+import re
+import uuid
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
+
+
+def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(_inert, header))
+    writer.writerows(map(_inert, row) for row in rows)
+
+
+def _inert(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    text = f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    return re.sub(r"\r\n?", "\n", text)  # A lone carriage return would go out unquoted.
+
+
+def write_atomically(path: str | Path, text: str) -> None:
+    """Replace a file whole, so that a crash or a full disk leaves the old one."""
+    path = Path(path)
+    if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
+        path.write_text(text, "utf-8")
+        return
+    target = path.resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_text(text, "utf-8")
+        draft.replace(target)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from error

@@ -1,0 +1,145 @@
+import csv
+import io
+import json
+
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aiag.errors import InputError
+from aiag.tables import ROW, parse_bools, read_table, write_atomically, write_csv
+
+EXPECTED = ["item", "first_error"]
+ROWS = [("007", "1", "x, y"), ("b", None, "é")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="t.csv", expected=EXPECTED, encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return read_table(tmp_path / name, expected, encoding=encoding)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('item,first_error,Note\n007,1,"x, y"\nb,,é\n', [2, 3]),
+        ("\ufeff Item ;First Error;Note\r\n007; 1 ;x, y\r\n;;\r\nb;;é", [2, 4]),
+        ("My results, May\n\nITEM\tfirst-error\tNote\t\n007\t1\tx, y\t\n\nb\t\té\t\n", [4, 6]),
+        ('item, first_error, Note\r007, 1, "x, y"\rb, , é\r', [2, 3]),
+        ("sep=|\nitem|first_error|Note\n007|1|x, y\nitem|first_error|Note\nb||é\n", [3, 5]),
+        ('item,first_error,Note\n007,1,"x, y",,\nb,"",é\n', [2, 3]),
+    ],
+)
+def test_delimited_files_as_people_save_them(read, text, rows):
+    table = read(text)
+    assert table.columns == [ROW, "item", "first_error", "Note"]
+    assert table.drop(ROW).rows() == ROWS
+    assert table[ROW].to_list() == rows
+
+
+RECORDS = [{"Item": "007", "first_error": 1, "Note": "x, y"}, {"Item": "b", "Note": "é"}]
+COLUMNS = {"Item": ["007", "b"], "first_error": [1, None], "Note": ["x, y", "é"]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(RECORDS, indent=2),
+        json.dumps({"title": "May", "data": RECORDS}),
+        json.dumps(COLUMNS),
+        json.dumps({name: dict(enumerate(cells)) for name, cells in COLUMNS.items()}),
+        "\n\n".join(map(json.dumps, RECORDS)),
+    ],
+)
+def test_json_layouts(read, text):
+    assert read(text, "t.json").drop(ROW).rows() == ROWS
+
+
+def test_parquet_and_workbook(tmp_path):
+    pl.DataFrame(COLUMNS).cast({"first_error": pl.Float64}).write_parquet(tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet", EXPECTED).drop(ROW).rows() == ROWS
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet("About").write(0, 0, "Read me")
+        sheet = book.add_worksheet("Data")
+        sheet.write(1, 1, "Results")
+        for row, cells in enumerate([list(COLUMNS), *zip(*COLUMNS.values(), strict=True)], 3):
+            sheet.write_row(row, 1, cells)
+    table = read_table(tmp_path / "t.xlsx", EXPECTED)
+    assert table.drop(ROW).rows() == ROWS
+    assert table[ROW].to_list() == [5, 6]
+    with pytest.raises(InputError, match="only About, Data"):
+        read_table(tmp_path / "t.xlsx", sheet="Other")
+
+
+def test_single_column_keeps_commas_and_quotes(read):
+    text = 'Claim\nParis, France, is big.\n"Hi", she said.\n"Two,\nlines"\n'
+    assert read(text, expected=["claim"]).rows() == [
+        (2, "Paris, France, is big."),
+        (3, '"Hi", she said.'),
+        (4, "Two,\nlines"),
+    ]
+
+
+def test_lists_survive_and_bare_strings_get_a_column(read):
+    text = '{"claim": "a", "steps": ["x", 2]}\n"b"\n'
+    assert read(text, "t.jsonl", ["claim"]).rows() == [(1, "a", ["x", "2"]), (2, "b", None)]
+    assert read('{"claim": "a", "steps": ["x"]}', "t.jsonl", ["claim"]).rows() == [(1, "a", ["x"])]
+
+
+def test_encoding_is_an_option(read, tmp_path):
+    assert read("item,Note\na,é\n", encoding="utf-16")["Note"][0] == "é"
+    with pytest.raises(InputError, match="--encoding"):
+        read_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.csv", " \n", "is empty"),
+        ("t.csv", "item,a\n", "no rows"),
+        ("t.csv", "item,a,a\n1,2,3\n", "two columns named 'a'"),
+        ("t.csv", "item,a\n1,2\n\n1,2,3\n", "row 4: 3 cells"),
+        ("t.csv", 'item,a\n1,"2\n3,4\n', "row 2: a quotation mark"),
+        ("t.jsonl", '{"item": 1}\n\n{"item": \n', "line 3"),
+        ("t.json", "[1]", "row 1: expected an object"),
+        ("t.json", "[" * 100_000, "nested too deeply"),
+        ("t.parquet", "item,a\n1,2\n3,4\n", "not a readable Parquet"),
+        ("t.xlsx", "item,a", "not a readable workbook"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_files_name_the_cause(read, name, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text, name)
+
+
+def test_true_and_false(read):
+    table = read("item,a,b\n1,YES,1\n2,fail,0\n3,NA,maybe\n4,,1\n")
+    assert parse_bools(table, "a", "t.csv").to_list() == [True, False, None, None]
+    with pytest.raises(InputError, match=r"t\.csv, row 4, column 'b': 'maybe'"):
+        parse_bools(table, "b", "t.csv")
+
+
+def test_written_text_is_no_formula():
+    out = io.StringIO()
+    write_csv(out, ["=a", "b"], [["=1+1", -2], [" @x", "-0.5"], ["a\r=b", None]])
+    assert list(csv.reader(io.StringIO(out.getvalue()))) == [
+        ["'=a", "b"],
+        ["'=1+1", "-2"],
+        ["' @x", "-0.5"],
+        ["a\n=b", ""],
+    ]
+
+
+@given(st.lists(st.text('ab ,;"\n\té', min_size=1).map(lambda text: f"a{text}z"), min_size=1))
+def test_what_is_written_reads_back(tmp_path_factory, texts):
+    out = io.StringIO()
+    write_csv(out, ["item", "text"], enumerate(texts))
+    path = tmp_path_factory.mktemp("tables") / "t.csv"
+    write_atomically(path, out.getvalue())
+    assert read_table(path, ["item"])["text"].to_list() == texts
