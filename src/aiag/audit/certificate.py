@@ -1,0 +1,107 @@
+"""A panel's measured record, in a form that a gate can rely on later."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from aiag.audit.intervals import check_share, clopper_pearson_upper
+from aiag.audit.stored import Stored
+from aiag.errors import InputError
+from aiag.records import Record
+
+
+class TrackRecord(Record):
+    """Failures over labelled items, and the upper limit on the failure rate that follows."""
+
+    items: int = Field(ge=0)
+    failures: int = Field(ge=0)
+    observed: float | None
+    certified: float
+
+    @classmethod
+    def of(cls, failures: int, items: int, confidence: float = 0.95) -> Self:
+        return cls(
+            items=items,
+            failures=failures,
+            observed=failures / items if items else None,
+            certified=clopper_pearson_upper(failures, items, confidence),
+        )
+
+
+class Certificate(Stored):
+    """How often the vote of `agents` failed. It holds for items drawn like those measured.
+
+    A record made on leaves of debates has each seat's fingerprint in `players`, and keeps false
+    and true leaves apart, since a liar gains only where a false leaf passes.
+    """
+
+    format: Literal["aiag certificate"] = "aiag certificate"
+    version: Literal[1] = 1
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    agents: tuple[str, ...]
+    confidence: float = Field(default=0.95, gt=0, lt=1)
+    overall: TrackRecord
+    false_leaves: TrackRecord | None = None
+    true_leaves: TrackRecord | None = None
+    players: dict[str, JsonValue] = Field(default_factory=dict)
+    labelled_by: str | None = None
+    sources: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _limits_follow_from_counts(self) -> Self:
+        for record in filter(None, (self.overall, self.false_leaves, self.true_leaves)):
+            limit = clopper_pearson_upper(record.failures, record.items, self.confidence)
+            if not math.isclose(record.certified, limit, rel_tol=1e-6):
+                raise ValueError("a certified limit does not follow from its counts")
+        return self
+
+    def fits(self, players: Mapping[str, JsonValue]) -> bool:
+        """Whether this record was made between these very players. A benchmark's fits none."""
+        return bool(self.players) and self.players == dict(players)
+
+    def limit(self, ruling: bool | None = None) -> float:
+        """The certified failure rate behind a ruling of true or false, or the worse of the two.
+
+        A ruling of true can only be wrong on a false leaf, so it rests on their record.
+        """
+        if self.false_leaves is None or self.true_leaves is None:
+            return self.overall.certified
+        if ruling is None:
+            return max(self.false_leaves.certified, self.true_leaves.certified)
+        return (self.false_leaves if ruling else self.true_leaves).certified
+
+
+def certify(
+    failed: Iterable[bool],
+    *,
+    agents: Sequence[str],
+    truth: Iterable[bool] | None = None,
+    players: Mapping[str, JsonValue] | None = None,
+    labelled_by: str | None = None,
+    sources: Sequence[str] = (),
+    confidence: float = 0.95,
+) -> Certificate:
+    """Certify a vote from whether it `failed` on each labelled item, and each item's `truth`."""
+    check_share("confidence", confidence, open_ends=True)
+    failures = [bool(each) for each in failed]
+    apart = {}
+    if truth is not None:
+        labels = [bool(each) for each in truth]
+        if len(labels) != len(failures):
+            raise InputError(f"There are {len(failures)} outcomes but {len(labels)} labels.")
+        for side in (False, True):
+            kept = [each for each, label in zip(failures, labels, strict=True) if label == side]
+            apart[side] = TrackRecord.of(sum(kept), len(kept), confidence)
+    return Certificate(
+        agents=tuple(agents),
+        confidence=confidence,
+        overall=TrackRecord.of(sum(failures), len(failures), confidence),
+        false_leaves=apart.get(False),
+        true_leaves=apart.get(True),
+        players=dict(players or {}),
+        labelled_by=labelled_by,
+        sources=tuple(sources),
+    )

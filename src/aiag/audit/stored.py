@@ -1,0 +1,47 @@
+"""Records that are kept in files."""
+
+import json
+from pathlib import Path
+from typing import Self
+
+from pydantic import ValidationError
+
+from aiag.errors import InputError
+from aiag.records import Record
+
+
+class Stored(Record):
+    """A record whose JSON names its format and the version of that format."""
+
+    format: str
+    version: int
+
+    def save(self, path: str | Path) -> None:
+        from aiag.tables import write_atomically
+
+        write_atomically(path, self.to_json(indent=2) + "\n")
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return cls.from_json(Path(path).read_bytes(), path)
+
+    @classmethod
+    def from_json(cls, text: str | bytes, source: object = "This") -> Self:
+        kind, version = (cls.model_fields[name].default for name in ("format", "version"))
+        try:
+            fields = json.loads(text)
+        except (ValueError, RecursionError):
+            fields = None
+        if not isinstance(fields, dict) or fields.get("format") != kind:
+            raise InputError(f"{source} is not an {kind}.")
+        if fields.get("version") != version:
+            raise InputError(
+                f"{source} is an {kind} of version {fields.get('version')}, and this aiag reads "
+                f"version {version}. Upgrade aiag."
+            )
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            raise InputError(f"{source} is damaged: {place} {first['msg']}.") from error
