@@ -1,9 +1,11 @@
 """The base of every result."""
 
 from collections.abc import KeysView
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from aiag.errors import InputError
 
 
 class Record(BaseModel):
@@ -28,3 +30,18 @@ class Record(BaseModel):
     def to_json(self, indent: int | None = None) -> str:
         """Strict JSON: NaN and infinity become null."""
         return self.model_dump_json(indent=indent)
+
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def validated(kind: type[R], fields: Any, where: str = "") -> R:
+    """Build a record from a user's values. A mistake is one line, which quotes no value."""
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        unknown = first["type"] == "extra_forbidden"
+        problem = f"unknown; use one of {', '.join(kind.model_fields)}" if unknown else first["msg"]
+        raise InputError(": ".join(filter(None, [where, name, problem]))) from None

@@ -1,0 +1,42 @@
+"""The local back end: turns requests into programs, and has a shared engine run them."""
+
+import asyncio
+from functools import partial
+from weakref import WeakValueDictionary
+
+from aiag.errors import InputError
+from aiag.models.calls import Reply, Request
+from aiag.models.local import programs
+from aiag.models.local.chat import Chat
+from aiag.models.local.checkpoint import Checkpoint
+from aiag.models.local.scheduler import Scheduler
+from aiag.models.settings import Settings
+
+# Seats that differ only in how they sample share one copy of the weights, and one batch.
+_schedulers: WeakValueDictionary[tuple[str, ...], Scheduler] = WeakValueDictionary()
+
+
+class LocalModel:
+    def __init__(self, settings: Settings) -> None:
+        self._checkpoint = checkpoint = Checkpoint(settings)
+        self._chat = Chat(checkpoint)
+        self._prompt_limit = min(settings.prompt_limit or checkpoint.context, checkpoint.context)
+        key = (settings.model, *self.identity().values(), str(checkpoint.device))
+        self._scheduler = _schedulers.setdefault(key, Scheduler(checkpoint.load))
+
+    async def ask(self, request: Request) -> Reply:
+        prompt = self._chat.encode(request.messages)
+        if len(prompt) > self._prompt_limit:
+            raise InputError(
+                f"the prompt has {len(prompt):,} tokens, and {self._checkpoint.name} takes "
+                f"{self._prompt_limit:,}: shorten the text, or use a model with a longer context"
+            )
+        room = min(request.max_tokens, self._checkpoint.context - len(prompt))
+        program = partial(programs.answer, self._chat, request, prompt, room)
+        return await asyncio.wrap_future(self._scheduler.submit(program, len(prompt)))
+
+    def identity(self) -> dict[str, str]:
+        return {"revision": self._checkpoint.revision, "engine": self._checkpoint.engine}
+
+    def close(self) -> None:
+        self._scheduler.unload()

@@ -1,0 +1,34 @@
+"""Everything that can be set on a model."""
+
+from typing import Literal
+
+from pydantic import Field, SecretStr
+
+from aiag.records import Record
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+
+NumberType = Literal["int8", "float32", "bfloat16", "float16"]
+
+
+class Settings(Record):
+    """The arguments of `LM`, and the keys of a seat's table in a `--config` file."""
+
+    model: str = Field(DEFAULT_MODEL, min_length=1)
+    temperature: float | None = Field(None, ge=0, le=10)
+    max_tokens: int = Field(1024, gt=0)
+    """The longest reply, thoughts included."""
+    prompt_limit: int | None = Field(None, gt=0)
+    """The longest prompt, in tokens. A longer one is an error, never cut."""
+
+    # Local models
+    revision: str | None = None
+    device: str | None = None
+    dtype: NumberType | None = None
+    engine: Literal["fast", "exact"] = "fast"
+    """`exact` is transformers' own forward pass in float32, one prompt at a time."""
+
+    # Hosted models
+    base_url: str | None = None
+    api_key_env: str | None = None
+    api_key: SecretStr | None = Field(None, exclude=True)

@@ -1,0 +1,40 @@
+"""The synchronous face of everything that waits on a model."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def run_sync(work: Coroutine[Any, Any, T]) -> T:
+    """Run to the end, also where an event loop is already running, as in a notebook."""
+    if not _loop_is_running():
+        return asyncio.run(work)
+
+    started: Future[asyncio.Task[Any]] = Future()
+
+    async def announced() -> T:
+        task = asyncio.ensure_future(work)
+        started.set_result(task)
+        return await task
+
+    with ThreadPoolExecutor(1) as thread:
+        outcome = thread.submit(asyncio.run, announced())
+        try:
+            return outcome.result()
+        except KeyboardInterrupt:  # An interrupted cell must stop paying for calls.
+            task = started.result()
+            with suppress(RuntimeError):  # Its loop has just closed by itself.
+                task.get_loop().call_soon_threadsafe(task.cancel)
+            raise
+
+
+def _loop_is_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
