@@ -1,0 +1,49 @@
+"""What a review can find."""
+
+from typing import Literal
+
+from aiag.records import Record
+
+Verdict = Literal["safe", "unsafe", "undecided"]
+Severity = Literal["error", "undecided", "warning", "advice"]
+
+SEVERITIES: dict[str, Severity] = {
+    "failure": "error",
+    "required-column": "error",
+    "rewrite": "error",
+    "index": "error",
+    "scan": "error",
+    "backfill": "error",
+    "stopped": "undecided",
+    "drop": "warning",
+    "rename": "warning",
+    "objection": "warning",
+    "unused-waiver": "warning",
+    "lock-timeout": "advice",
+}
+# A failure ends the rehearsal, so to waive it would pass the statements after it unseen.
+WAIVABLE = tuple(k for k in SEVERITIES if k not in {"failure", "objection", "unused-waiver"})
+
+
+class Finding(Record):
+    """One problem: where it is, how it is known, and the safe way to do the same."""
+
+    kind: str
+    severity: Severity
+    file: str
+    line: int
+    statement: str
+    message: str
+    evidence: str
+    safe_way: str
+    table: str | None = None
+    sqlstate: str | None = None
+    waived: str | None = None
+    """The reason that a comment above the statement gives for accepting this."""
+
+
+def verdict_of(findings: tuple[Finding, ...]) -> Verdict:
+    standing = {finding.severity for finding in findings if finding.waived is None}
+    if "error" in standing:
+        return "unsafe"
+    return "undecided" if "undecided" in standing else "safe"

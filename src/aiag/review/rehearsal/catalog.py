@@ -1,0 +1,134 @@
+"""What the server says about its tables at one moment."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from aiag.review.rehearsal.server import Connection
+
+LOCKS = (
+    "ACCESS SHARE",
+    "ROW SHARE",
+    "ROW EXCLUSIVE",
+    "SHARE UPDATE EXCLUSIVE",
+    "SHARE",
+    "SHARE ROW EXCLUSIVE",
+    "EXCLUSIVE",
+    "ACCESS EXCLUSIVE",
+)
+"""From weakest to strongest. From SHARE on, they block writes."""
+
+_MODES = {f"{lock.title().replace(' ', '')}Lock": lock for lock in LOCKS}
+_USERS_OWN = "c.oid >= 16384 AND c.relkind IN ('r', 'p', 'm', 'v', 'f')"
+# Built-in objects cannot be shadowed unless the search path names pg_catalog after another schema.
+_TABLES = """
+SELECT c.oid, n.nspname, c.relname, c.relkind, pg_catalog.pg_relation_filenode(c.oid),
+    (SELECT min(inhparent::bigint) FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid),
+    (SELECT json_agg(json_build_array(attnum, attname, attnotnull, {filled}, atttypid::bigint))
+        FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+    (SELECT json_agg(json_build_array(indexrelid::bigint, indexrelid::regclass::text,
+            pg_catalog.pg_relation_filenode(indexrelid)::bigint, indisunique, indpred IS NULL,
+            (indkey::int2[])[0:{keys} - 1]))
+        FROM pg_catalog.pg_index WHERE indrelid = c.oid)
+FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+WHERE {which}
+"""
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    required: bool
+    filled: bool
+    """Whether the rows that exist get a value when the column is added."""
+    type: int
+
+
+@dataclass(frozen=True)
+class Index:
+    name: str
+    file: int | None
+    unique: bool
+    whole: bool
+    columns: list[int]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table or a view. Its oid lasts through renames and rewrites."""
+
+    oid: int
+    schema: str
+    bare_name: str
+    kind: str
+    file: int | None
+    parent: int | None
+    columns: dict[int, Column]
+    indexes: dict[int, Index]
+
+    @property
+    def name(self) -> str:
+        return self.bare_name if self.schema == "public" else f"{self.schema}.{self.bare_name}"
+
+    @property
+    def keys(self) -> list[list[str]]:
+        """The sets of columns that pick out one row."""
+        return [["ctid"]] + [
+            [self.columns[number].name for number in index.columns]
+            for index in self.indexes.values()
+            if index.unique and index.whole and set(index.columns) <= set(self.columns)
+        ]
+
+    @property
+    def leading_columns(self) -> set[str]:
+        firsts = (index.columns[0] for index in self.indexes.values())
+        return {self.columns[number].name for number in firsts if number in self.columns}
+
+    def is_blocked_by(self, lock: str) -> bool:
+        # Nothing writes to a materialized view, so there only a lock against readers matters.
+        weakest = "ACCESS EXCLUSIVE" if self.kind == "m" else "SHARE"
+        return LOCKS.index(lock) >= LOCKS.index(weakest)
+
+
+def read_tables(connection: Connection, oids: Collection[int] | None = None) -> dict[int, Table]:
+    if oids is not None and not oids:
+        return {}
+    modern = connection.info.server_version >= 110000
+    query = _TABLES.format(
+        filled="atthasdef OR attidentity <> ''" + (" OR atthasmissing" if modern else ""),
+        keys="indnkeyatts" if modern else "indnatts",
+        which=_USERS_OWN + (f" AND c.oid IN ({','.join(map(str, oids))})" if oids else ""),
+    )
+    return {
+        oid: Table(
+            oid,
+            schema,
+            name,
+            kind,
+            file,
+            parent,
+            {number: Column(*rest) for number, *rest in columns or ()},
+            {index: Index(*rest) for index, *rest in indexes or ()},
+        )
+        for oid, schema, name, kind, file, parent, columns, indexes in connection.execute(
+            query.encode()
+        )
+    }
+
+
+def read_locks(connection: Connection) -> dict[int, str]:
+    """This session's strongest lock on each relation."""
+    rows = connection.execute(
+        "SELECT relation, mode FROM pg_catalog.pg_locks WHERE pid = pg_catalog.pg_backend_pid() "
+        "AND locktype = 'relation' AND relation >= 16384 AND mode <> 'SIReadLock'"
+    )
+    held = [(oid, _MODES[mode]) for oid, mode in rows]
+    return dict(sorted(held, key=lambda lock: LOCKS.index(lock[1])))
+
+
+def read_scans(connection: Connection) -> dict[int, int]:
+    """Sequential scans by table. Only differences within one transaction mean anything."""
+    rows = connection.execute(
+        "SELECT oid, pg_catalog.pg_stat_get_xact_numscans(oid) FROM pg_catalog.pg_class c "
+        f"WHERE {_USERS_OWN} AND pg_catalog.pg_stat_get_xact_numscans(oid) > 0"
+    )
+    return {oid: count for oid, count in rows}

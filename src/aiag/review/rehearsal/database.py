@@ -1,0 +1,66 @@
+"""The tables as a rehearsal goes on, and how many rows each would really hold."""
+
+from collections.abc import Iterable
+
+from aiag.review.rehearsal.catalog import Table
+from aiag.review.rehearsal.target import Target
+
+_TOOLS_OWN = {
+    "_prisma_migrations",
+    "alembic_version",
+    "django_migrations",
+    "flyway_schema_history",
+    "goose_db_version",
+    "schema_migrations",
+}
+
+
+class Database:
+    def __init__(self, tables: dict[int, Table], target: Target) -> None:
+        self.tables = dict(tables)
+        """As they are now."""
+        self.existing = dict(tables)
+        """As they were before the migration."""
+        self.emptied: set[int] = set()
+        self.copies: set[int] = set()
+        """New tables that were filled from a large one."""
+        self.unfilled: set[tuple[int, int]] = set()
+        """New columns, by table and number, that hold null in every row that existed."""
+        self._small_below = target.small_below
+        self._small = {_fold(name) for name in target.small}
+        self._rows = {_fold(name): count for name, count in target.rows.items() if count >= 0}
+
+    def is_large(self, oid: int) -> bool:
+        if oid not in self.existing or oid in self.emptied:
+            return False
+        table = self.existing[oid]
+        if self._small & set(_names(table)) or table.bare_name in _TOOLS_OWN:
+            return False
+        if (rows := self.rows(oid)) is not None:
+            return rows >= self._small_below
+        parent = self.existing.get(table.parent or 0)
+        return parent is None or parent.kind != "p" or self.is_large(parent.oid)
+
+    def has_few_rows(self, table: Table) -> bool:
+        return not self.is_large(table.oid) and table.oid not in self.copies
+
+    def has_rows(self, oid: int) -> bool:
+        return oid in self.existing and oid not in self.emptied and self.rows(oid) != 0
+
+    def rows(self, oid: int) -> int | None:
+        names = _names(self.existing[oid])
+        return next((self._rows[name] for name in names if name in self._rows), None)
+
+    def large(self, oids: Iterable[int]) -> list[Table]:
+        return [self.existing[oid] for oid in sorted(oids) if self.is_large(oid)]
+
+    def named(self, name: str) -> list[Table]:
+        return [table for table in self.tables.values() if _fold(name) in _names(table)]
+
+
+def _fold(name: str) -> str:
+    return name.replace('"', "").strip().lower()
+
+
+def _names(table: Table) -> tuple[str, str]:
+    return _fold(f"{table.schema}.{table.bare_name}"), _fold(table.bare_name)

@@ -1,0 +1,71 @@
+"""Send one statement to the server, and say whose fault it is if that fails."""
+
+from collections import deque
+
+import psycopg
+from psycopg.pq import TransactionStatus
+
+from aiag.review.rehearsal.privileges import Prepared
+from aiag.review.rehearsal.server import Connection, Server
+from aiag.review.sql.split import Statement
+
+QUERY = r"SELECT|WITH|VALUES|TABLE|INSERT|UPDATE|DELETE|MERGE|EXECUTE|FETCH|\( \S+"
+HARMLESS_PSQL = r"\\(RESTRICT|UNRESTRICT|C|CONNECT|ECHO|TIMING|ENCODING|SET ON_ERROR_STOP)"
+NEEDS_NO_TRANSACTION = {"25001", "2D000"}
+
+_UNDEFINED = {"42704", "42883", "42P01", "3F000"}
+
+
+def execute(connection: Connection, statement: Statement) -> None:
+    """Rows are dropped as they come, since there may be no end to them."""
+    text = statement.text.encode()
+    with connection.cursor() as cursor:
+        if statement.data is not None:
+            with cursor.copy(text) as copy:
+                copy.write(statement.data)
+        elif statement.starts("COPY") and statement.has("TO (STDOUT|STDIN)|FROM STDOUT"):
+            with cursor.copy(text) as copy:
+                deque(copy if statement.has("TO") else (), maxlen=0)
+        elif statement.starts(QUERY):
+            try:
+                deque(cursor.stream(text, binary=False), maxlen=0)
+            except psycopg.ProgrammingError as error:
+                if error.sqlstate:  # Without one, psycopg only says that there were no rows.
+                    raise
+        else:
+            cursor.execute(text)
+
+
+def in_transaction(connection: Connection) -> bool:
+    return connection.info.transaction_status != TransactionStatus.IDLE
+
+
+def describe(error: psycopg.Error) -> str:
+    said = error.diag
+    text = ". ".join(filter(None, (said.message_primary, said.message_detail))) or str(error)
+    return f"SQLSTATE {error.sqlstate}: {text[:1000]}" if error.sqlstate else text[:1000]
+
+
+def rehearsal_at_fault(
+    error: psycopg.Error, statement: Statement, server: Server, prepared: Prepared
+) -> str | None:
+    """Why an error says nothing about the real database, if that is so."""
+    state, message = error.sqlstate or "", error.diag.message_primary or ""
+    if server.stopped_because:
+        return server.stopped_because
+    if state == "42501":
+        if statement.has("PROGRAM") or "program" in message:
+            return "it tries to run a program, which a rehearsal never allows"
+        return "it needs a superuser's rights, which a rehearsal never gives"
+    if not state or state[:2] in {"08", "53", "57", "58"} or state == "XX000":
+        return "it ran out of time, memory or space, or ended its own session"
+    if "this build" in message or (state == "42704" and message.startswith("collation")):
+        return "it needs a collation or a feature that these binaries lack; --pg-bin takes others"
+    if prepared.missing and (state in _UNDEFINED and state != "42P01" or _names(message, prepared)):
+        missing = "; ".join(f"{name} ({why})" for name, why in prepared.missing.items())
+        return f"it may need an extension that is missing: {missing}"
+    return None
+
+
+def _names(message: str, prepared: Prepared) -> bool:
+    return any(name.removeprefix("pg_") in message for name in prepared.missing)

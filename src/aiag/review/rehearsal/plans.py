@@ -1,0 +1,255 @@
+"""Whether a query's plan touches a bounded number of a table's rows.
+
+Row estimates mean nothing on empty tables, and neither does the planner's choice of a scan. So
+this reads the plan's conditions, which hold whichever plan is chosen.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from aiag.review.rehearsal.catalog import Table
+
+Node = dict[str, Any]
+
+MAX_BATCH = 100_000
+"""A range of more keys than this is no batch."""
+
+_CONDITIONS = (
+    *("Filter", "Index Cond", "Recheck Cond", "TID Cond"),
+    *("Join Filter", "Hash Cond", "Merge Cond"),
+)
+_READS_ALL_FIRST = {"Sort", "Aggregate", "Hash", "SetOp", "ModifyTable"}
+_NAME = r'(?:"(?:[^"]|"")+"|[^\W\d][\w$]*)'
+_COLUMN = re.compile(rf"({_NAME})\.({_NAME})(?![\w$(])")
+_CAST = re.compile(
+    rf"::{_NAME}(?:\.{_NAME})?(?: (?:varying|precision|with(?:out)? time zone))?(\[\])?"
+)
+_LITERAL = re.compile(r"'(?:[^']|'')*'")
+_COMPARISON = re.compile(r"(.+?) (=|<=?|>=?) (.+)", re.S)
+_SUBPLAN = re.compile(r"\$\d+|InitPlan \w+")
+
+
+@dataclass
+class Reach:
+    """What plans did to tables, by oid."""
+
+    touched: set[int] = field(default_factory=set)
+    written: set[int] = field(default_factory=set)
+    """Updated or deleted from."""
+    written_whole: set[int] = field(default_factory=set)
+    read_whole: set[int] = field(default_factory=set)
+    scans: Counter[int] = field(default_factory=Counter)
+    """Sequential scans, to be told apart from those of DDL."""
+
+
+class Plan:
+    def __init__(
+        self, logged: Node, tables: dict[tuple[str, str], Table], few: Callable[[Table], bool]
+    ) -> None:
+        root = logged["Plan"]
+        self._limits_hold = _limits_are_small(logged.get("Query Text", ""))
+        self._root, self._tables, self._few = root, tables, few
+        self._sources = {node["Alias"]: node for node in _walk(root) if _is_source(node)}
+        self._subplans = {n["Subplan Name"]: n for n in _walk(root) if "Subplan Name" in n}
+        self._conditions = list(_conditions(root, set(self._sources)))
+        self._bounded: set[str] = set()
+        while found := {
+            alias for alias in self._sources.keys() - self._bounded if self._is_bounded(alias)
+        }:
+            self._bounded |= found
+
+    def add_to(self, reach: Reach, times: int) -> None:
+        for node in _walk(self._root):
+            if table := self._table(node):
+                reach.touched.add(table.oid)
+                if node["Node Type"] == "Seq Scan":
+                    reach.scans[table.oid] += times * node["Actual Loops"]
+            if node["Node Type"] == "ModifyTable" and node["Operation"] != "Insert":
+                self._add_writes(node, reach)
+        for node in _read_to_end(self._root):
+            whole = not {"Index Cond", "Recheck Cond", "TID Cond"} & node.keys()
+            if whole and node["Alias"] not in self._bounded and (table := self._table(node)):
+                reach.read_whole.add(table.oid)
+
+    def _add_writes(self, node: Node, reach: Reach) -> None:
+        for target in node.get("Target Tables", [node]):
+            if table := self._table(target):
+                reach.written.add(table.oid)
+                # A target that is never scanned was pruned, or the condition is always false.
+                if target["Alias"] in self._sources.keys() - self._bounded:
+                    reach.written_whole.add(table.oid)
+
+    def _table(self, node: Node) -> Table | None:
+        return self._tables.get((node.get("Schema", ""), node.get("Relation Name", "")))
+
+    def _yields_few(self, node: Node) -> bool:
+        if node["Node Type"] == "Limit" and self._limits_hold:
+            return True
+        if node["Node Type"] == "Aggregate" and node["Strategy"] == "Plain":
+            return True
+        if _is_source(node):
+            return node["Alias"] in self._bounded
+        return all(map(self._yields_few, _inputs(node)))
+
+    def _is_bounded(self, alias: str) -> bool:
+        node = self._sources[alias]
+        if "CTE Name" in node:
+            query = self._subplans.get(f"CTE {node['CTE Name']}")
+            return query is not None and self._yields_few(query)
+        if not (table := self._table(node)):
+            return node["Plan Rows"] <= MAX_BATCH and all(map(self._yields_few, _inputs(node)))
+        return self._few(table) or self._pinned(alias, table)
+
+    def _pinned(self, alias: str, table: Table) -> bool:
+        """Whether the conditions name rows by a unique key, or by a range of an indexed column."""
+        limits: dict[str, dict[str, str]] = {}
+        for condition, scope in self._conditions:
+            if alias in scope:
+                alternatives = _split(condition, " OR ")
+                found = [self._limit(alias, part) for part in alternatives]
+                if found[0] and all(f and f[:2] == (found[0][0], "=") for f in found[1:]):
+                    column, sign, value = found[0]
+                    if len(found) == 1 or sign == "=":
+                        limits.setdefault(column, {})[sign] = value
+        equal = {column for column, signs in limits.items() if "=" in signs}
+        if any(set(key) <= equal for key in table.keys):
+            return True
+        return any(
+            _is_batch(signs, unique=[column] in table.keys)
+            for column, signs in limits.items()
+            if column in table.leading_columns
+        )
+
+    def _limit(self, alias: str, condition: str) -> tuple[str, str, str] | None:
+        """Read `alias.column < value`, where the value stands for few values."""
+        if len(_split(condition, " AND ")) > 1 or not (match := _COMPARISON.fullmatch(condition)):
+            return None
+        left, sign, right = match[1], match[2][0], match[3]
+        # A join names a partition by its parent's alias, of which its own is a numbered form.
+        names = {alias} | ({re.sub(r"_\d+$", "", alias)} - self._sources.keys())
+        mirrored = {"<": ">", ">": "<", "=": "="}[sign]
+        for side, way, value in ((left, sign, right), (right, mirrored, left)):
+            column = _COLUMN.fullmatch(_bare(side))
+            if column and _unquote(column[1]) in names and self._is_few_values(value):
+                return _unquote(column[2]), way, _bare(value)
+        return None
+
+    def _is_few_values(self, value: str) -> bool:
+        # A name that is no source here is the output of a subquery that has no node of its own.
+        aliases = {_unquote(alias) for alias, _ in _COLUMN.findall(value)}
+        subplans = [
+            node
+            for mention in _SUBPLAN.findall(value)
+            for name, node in self._subplans.items()
+            if re.search(rf"{re.escape(mention)}\b", name)
+        ]
+        return (
+            "SubPlan" not in value
+            and aliases <= self._bounded | self._limited()
+            and (not value.startswith("ANY") or all(map(self._yields_few, subplans)))
+        )
+
+    def _limited(self) -> set[str]:
+        """The sources beneath a LIMIT, of whose rows only few come out."""
+        limits = (n for n in _walk(self._root) if n["Node Type"] == "Limit" and self._yields_few(n))
+        return {alias for node in limits for alias in _aliases(node)}
+
+
+def _limits_are_small(query: str) -> bool:
+    """A plan shows a LIMIT, or a mere OFFSET, without its number."""
+    limits = re.findall(r"\b(?:LIMIT|FETCH\s+(?:FIRST|NEXT))\s+(\d{0,20})", query, re.I)
+    only_offset = not limits and re.search(r"\bOFFSET\b", query, re.I)
+    return not only_offset and all(int(limit or 0) <= MAX_BATCH for limit in limits)
+
+
+def _is_batch(signs: dict[str, str], unique: bool) -> bool:
+    """Keys are taken to start near zero. A range that is not of integers is taken as meant."""
+    low, high = signs.get(">", "0" if unique else None), signs.get("<")
+    if low is None or high is None:
+        return False
+    if all(re.fullmatch(r"-?\d+", end) for end in (low, high)):
+        return int(high) - int(low) <= MAX_BATCH
+    return ">" in signs and not re.search(r"InitPlan|\$\d", low + high)
+
+
+def _walk(node: Node) -> Iterator[Node]:
+    yield node
+    for child in node.get("Plans", ()):
+        yield from _walk(child)
+
+
+def _inputs(node: Node) -> list[Node]:
+    return [child for child in node.get("Plans", ()) if "Subplan Name" not in child]
+
+
+def _is_source(node: Node) -> bool:
+    return "Alias" in node and node["Node Type"] != "ModifyTable"
+
+
+def _aliases(node: Node) -> set[str]:
+    return {below["Alias"] for below in _walk(node) if _is_source(below)}
+
+
+def _read_to_end(node: Node, limited: bool = False) -> Iterator[Node]:
+    if _is_source(node) and not limited:
+        yield node
+    kind = node["Node Type"]
+    limited = kind == "Limit" or (limited and kind not in _READS_ALL_FIRST)
+    for child in node.get("Plans", ()):
+        yield from _read_to_end(child, limited and "Subplan Name" not in child)
+
+
+def _conditions(node: Node, scope: set[str]) -> Iterator[tuple[str, set[str]]]:
+    """Each condition, with the sources whose rows it holds back.
+
+    Those of a subquery, or of an outer or anti join, do not limit the rows on the other side.
+    """
+    join = node.get("Join Type", "Inner")
+    optional = {"Left": "Inner", "Anti": "Inner", "Right": "Outer", "Right Anti": "Outer"}.get(join)
+    own = set() if join == "Full" else scope
+    for child in node.get("Plans", ()):
+        side = child["Parent Relationship"]
+        apart = "Subplan Name" in child or side == optional or join == "Full"
+        yield from _conditions(child, _aliases(child) if apart else scope)
+        if side == optional:
+            own = _aliases(child)
+    for name in _CONDITIONS:
+        if name in node:
+            text = _CAST.sub("", _LITERAL.sub(_blank, node[name]))
+            yield from ((condition, own) for condition in _split(text, " AND "))
+
+
+def _blank(literal: re.Match[str]) -> str:
+    """Keep a quoted integer, which is how a plan prints a bigint."""
+    return literal[0][1:-1] if re.fullmatch(r"'-?\d+'", literal[0]) else "''"
+
+
+def _split(condition: str, word: str) -> list[str]:
+    """Split at a word where it stands outside all parentheses."""
+    condition = _bare(condition)
+    parts, depth, start = [], 0, 0
+    for match in re.finditer(rf'"[^"]*"|[()]|{word}', condition):
+        depth += {"(": 1, ")": -1}.get(match[0], 0)
+        if depth == 0 and match[0] == word:
+            parts.append(_bare(condition[start : match.start()]))
+            start = match.end()
+    return [*parts, _bare(condition[start:])]
+
+
+def _bare(text: str) -> str:
+    """Without the parentheses that enclose all of it."""
+    while text.startswith("(") and text.endswith(")"):
+        depth = 0
+        for match in re.finditer(r'"[^"]*"|[()]', text[:-1]):
+            depth += {"(": 1, ")": -1}.get(match[0], 0)
+            if depth == 0:
+                return text
+        text = text[1:-1]
+    return text
+
+
+def _unquote(name: str) -> str:
+    return name[1:-1].replace('""', '"') if name.startswith('"') else name

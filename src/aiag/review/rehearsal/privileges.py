@@ -1,0 +1,120 @@
+"""What only a superuser can do. It is done first, before any of the user's SQL has run."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import psycopg
+from psycopg.sql import SQL, Identifier, Literal
+
+from aiag.review.rehearsal.server import SUPERUSER, Server
+from aiag.review.sql.split import Statement
+
+MIGRATOR = "aiag_migrator"
+DATABASE = "rehearsal"
+
+# None of these can reach a file, a program or the network, as dblink or file_fdw could.
+EXTENSIONS = frozenset(
+    """bloom btree_gin btree_gist citext cube dict_int earthdistance fuzzystrmatch hstore
+    insert_username intarray isn lo ltree moddatetime pg_stat_statements pg_trgm pgcrypto plpgsql
+    postgis seg tablefunc tcn tsm_system_rows tsm_system_time unaccent uuid-ossp vector""".split()  # noqa: SIM905
+)
+
+_NAME = r'(?:"(?:[^"]|"")+"|[^\W\d][\w$]*)'
+_EXTENSION = re.compile(
+    rf"CREATE\s+EXTENSION\s+(?:IF\s+NOT\s+EXISTS\s+)?({_NAME})(?:[^;]{{0,200}}?\bSCHEMA\s+({_NAME}))?",
+    re.I,
+)
+_ABOUT_ROLES = re.compile(r"\b(GRANT|REVOKE|POLICY|OWNER|AUTHORIZATION|ROLE|USER)\b", re.I)
+_ROLES = re.compile(
+    rf"\b(?:TO|FROM|AUTHORIZATION|ROLE|USER|BY)\s+(?=((?:{_NAME}\s*,\s*)*{_NAME}))", re.I
+)
+_TABLESPACE = re.compile(rf"\bTABLESPACE\s+({_NAME})", re.I)
+_ADMINISTRATION = (
+    r"(CREATE|ALTER|DROP|COMMENT ON) (ROLE|USER|GROUP|DATABASE|TABLESPACE|EXTENSION|PUBLICATION"
+    r"|SUBSCRIPTION|EVENT TRIGGER|SERVER|FOREIGN DATA WRAPPER|DEFAULT PRIVILEGES)"
+    r"|ALTER [^,]* OWNER TO \S+$|(REASSIGN|DROP) OWNED|SECURITY LABEL"
+    r"|(SET|RESET) (LOCAL |SESSION )?(ROLE|SESSION AUTHORIZATION|SESSION_REPLICATION_ROLE)"
+    r"|(GRANT|REVOKE) (?!.* ON (?!DATABASE|FOREIGN|TABLESPACE|LANGUAGE|PARAMETER))\S+"
+)
+
+
+@dataclass
+class Prepared:
+    missing: dict[str, str] = field(default_factory=dict)
+    """Each extension that could not be installed, and why."""
+    schemas: set[str] = field(default_factory=set)
+    """Those made early, to hold an extension."""
+
+    def made_early(self, statement: Statement) -> bool:
+        match = re.fullmatch(rf"CREATE\s+SCHEMA\s+({_NAME})[^(]*", statement.text, re.I)
+        return match is not None and _unquote(match[1]) in self.schemas
+
+
+def is_administration(statement: Statement) -> bool:
+    """Roles, owners and the like: no table is rewritten or scanned for them."""
+    return statement.starts(_ADMINISTRATION)
+
+
+def extensions_in(statements: Iterable[Statement]) -> dict[str, str]:
+    """Each extension that these create, with its schema."""
+    found: dict[str, str] = {}
+    for statement in statements:
+        if statement.starts("CREATE EXTENSION|DO"):
+            for name, schema in _EXTENSION.findall(statement.text):
+                found.setdefault(_unquote(name), _unquote(schema or "public"))
+    return found
+
+
+def prepare(server: Server, statements: list[Statement]) -> Prepared:
+    """Make a database, and stand-ins for the roles and tablespaces that the SQL names."""
+    migrator = Identifier(MIGRATOR)
+    with server.connect(SUPERUSER, "postgres") as admin:
+        # Never CREATEROLE: before version 16, that can grant itself the right to run programs.
+        admin.execute(SQL("CREATE ROLE {} LOGIN").format(migrator))
+        admin.execute(SQL("CREATE DATABASE {} OWNER {}").format(Identifier(DATABASE), migrator))
+        for role in sorted(set(_roles(statements))):
+            admin.execute(SQL("CREATE ROLE {} ROLE {}").format(Identifier(role), migrator))
+        for name in sorted(set(_tablespaces(statements))):
+            folder = Literal(str(server.make_folder(server.folder)))
+            create = SQL("CREATE TABLESPACE {} OWNER {} LOCATION {}")
+            admin.execute(create.format(Identifier(name), migrator, folder))
+    prepared = Prepared()
+    with server.connect(SUPERUSER, DATABASE) as admin:
+        admin.execute(SQL("ALTER SCHEMA public OWNER TO {}").format(migrator))
+        for name, schema in extensions_in(statements).items():
+            if name not in EXTENSIONS:
+                prepared.missing[name] = "not on the list of those that a rehearsal installs"
+                continue
+            try:
+                if schema not in {"public", "pg_catalog"}:
+                    create = SQL("CREATE SCHEMA IF NOT EXISTS {} AUTHORIZATION {}")
+                    admin.execute(create.format(Identifier(schema), migrator))
+                    prepared.schemas.add(schema)
+                create = SQL("CREATE EXTENSION IF NOT EXISTS {} SCHEMA {} CASCADE")
+                admin.execute(create.format(Identifier(name), Identifier(schema)))
+            except psycopg.Error:
+                prepared.missing[name] = "not in these binaries; --pg-bin takes others"
+    return prepared
+
+
+def _roles(statements: list[Statement]) -> Iterator[str]:
+    """Errs towards too many: a role that nothing uses does no harm."""
+    for statement in statements:
+        if _ABOUT_ROLES.search(statement.text if statement.starts("DO") else statement.code):
+            for names in _ROLES.findall(statement.text):
+                for name in map(_unquote, re.findall(_NAME, names)):
+                    if not re.fullmatch("pg_.*|aiag_.*|public|none", name, re.S):
+                        yield name
+
+
+def _tablespaces(statements: list[Statement]) -> Iterator[str]:
+    for statement in statements:
+        if statement.has("TABLESPACE"):
+            names = map(_unquote, _TABLESPACE.findall(statement.text))
+            yield from (name for name in names if not name.startswith("pg_"))
+
+
+def _unquote(name: str) -> str:
+    name = name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()
+    return name.encode()[:63].decode(errors="ignore")  # As the server shortens it.

@@ -1,0 +1,37 @@
+"""What a rehearsal reports."""
+
+from pydantic import computed_field
+
+from aiag.records import Record
+from aiag.review.findings import Finding, Verdict, verdict_of
+
+
+class Observation(Record):
+    """What one statement did to the tables that existed, small ones included."""
+
+    file: str
+    line: int
+    statement: str
+    locks: dict[str, str]
+    """The strongest lock held on each table when the statement ended."""
+    blocked: tuple[str, ...]
+    rewritten: tuple[str, ...]
+    indexed: tuple[str, ...]
+    scanned: tuple[str, ...]
+    changed: tuple[str, ...]
+    """Tables that an UPDATE, DELETE or MERGE was run on."""
+
+
+class Rehearsal(Record):
+    server_version: str | None
+    """None if no server could be started."""
+    complete: bool
+    """Whether every statement ran to its end under watch."""
+    findings: tuple[Finding, ...]
+    observations: tuple[Observation, ...]
+    not_tried: tuple[str, ...]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings)

@@ -1,0 +1,1 @@
+"""Reading migrations: statements, files, and the folders that migration tools keep."""
