@@ -47,7 +47,7 @@ def smallest_panel(target: float, error: float, correlation: float) -> SmallestP
         for n in sizes
         if n == 1 or not (hopeless or _attack_beats(n, error, correlation, limit))
     )
-    found = next((panel for panel in panels if panel.ceiling <= limit), None)
+    found = next((panel for panel in panels if panel.meets(target)), None)
     if correlation < 0:
         larger_fail = 1 - 1 / correlation <= _SIZES[-1]  # No larger panel exists.
     else:
@@ -79,7 +79,7 @@ def _attack_beats(votes: int, error: float, correlation: float, limit: float) ->
     square = mean + votes * (votes - 1) * both_wrong(error, correlation)
     needed = (votes + 1) // 2
     # Each attack puts all items on three counts of wrong members; the moments fix their shares.
-    low = np.arange(needed - 1)
+    low = np.arange(votes)
     counts = np.hstack(
         [[low, low + 1, np.full_like(low, needed)], [[0, needed - 1], [needed] * 2, [votes] * 2]]
     )

@@ -34,6 +34,9 @@ class Ceiling(Record):
     effective_votes: float | None
     attack: tuple[AttackStep, ...]
 
+    def meets(self, target: float) -> bool:
+        return self.ceiling <= target * (1 + ROUNDING)
+
 
 def ceiling(votes: int, error: float, correlation: float) -> Ceiling:
     """The exact worst case for `votes` members of this error rate and mean error correlation."""

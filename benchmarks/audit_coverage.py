@@ -1,0 +1,142 @@
+"""How often do the audit's limits and intervals cover the truth? Not timed.
+
+Each simulated panel is a known distribution over the 32 ways in which five judges can be right or
+wrong, so every true value is computed exactly from that, apart from the code under test.
+"""
+
+import argparse
+from collections import defaultdict
+from itertools import combinations, product
+
+import numpy as np
+from scipy.special import roots_jacobi
+
+from aiag.audit import ceiling
+from aiag.audit.analysis import best_member
+from aiag.audit.intervals import clopper_pearson
+from aiag.audit.pairs import pairs
+from aiag.audit.vote import Vote, difference, plurality, worst_failure
+
+JUDGES = 5
+UNSEEN_SIZE = 9
+PATTERNS = np.array(list(product([False, True], repeat=JUDGES)))
+FAILS = 2 * PATTERNS.sum(axis=1) >= JUDGES
+# Judges 1 to 3 share one wrong answer, 4 and 5 another, so that the plurality has ties to break.
+WRONG_ANSWERS = np.array([1, 1, 1, 2, 2])
+
+
+def mixture(weights, rates):
+    """Given its component, each judge errs alone."""
+    rates = np.array([np.broadcast_to(each, JUDGES) for each in rates])[:, None]
+    return np.asarray(weights) @ np.where(PATTERNS, rates, 1 - rates).prod(axis=2)
+
+
+def beta_mixture(error, correlation):
+    total = 1 / correlation - 1
+    nodes, weights = roots_jacobi(10, total * (1 - error) - 1, total * error - 1)  # Exact here.
+    return mixture(weights / weights.sum(), (nodes + 1) / 2)
+
+
+PANELS = {
+    "independent": mixture([1], [0.1]),
+    "independent, unequal": mixture([1], [[0.02, 0.05, 0.1, 0.2, 0.35]]),
+    "blind spot": mixture([0.9, 0.1], [0, 1]),
+    "rare blind spot": mixture([0.98, 0.02], [0.05, 1]),
+    "beta, 0.2": beta_mixture(0.1, 0.2),
+    "beta, 0.65": beta_mixture(0.15, 0.65),
+}
+
+
+def true_values(chances):
+    rates = chances @ PATTERNS
+    error = rates.mean()
+    both = (PATTERNS.T * chances) @ PATTERNS
+    rho = min((both[np.triu_indices(JUDGES, 1)].mean() - error**2) / (error * (1 - error)), 1)
+    blocs = np.array([(~PATTERNS).sum(1), PATTERNS[:, :3].sum(1), PATTERNS[:, 3:].sum(1)])
+    winners = blocs == blocs.max(axis=0)
+    trios = [chances @ (PATTERNS[:, trio].sum(1) >= 2) for trio in combinations(range(JUDGES), 3)]
+    return {
+        "rates": rates,
+        "certified": chances @ FAILS,
+        "certified ceiling": ceiling(JUDGES, error, rho).ceiling,
+        "certified ceiling, 9 votes": ceiling(UNSEEN_SIZE, error, rho).ceiling,
+        "error rate": error,
+        "correlation": rho,
+        "effective votes": JUDGES / (1 + (JUDGES - 1) * rho),
+        "observed": chances @ FAILS,
+        "observed, 3 of 5": np.mean(trios),
+        "independent": mixture([1], [rates]) @ FAILS,
+        "plurality": chances @ (1 - winners[0] / winners.sum(axis=0)),
+        "missed by all": chances[-1],
+        "conditional miss": both[0, 1] / rates[0],
+        "marginal miss": rates[1],
+        "pair correlation": (both[0, 1] - rates[:2].prod())
+        / np.sqrt((rates * (1 - rates))[:2].prod()),
+        "catch difference": both[0, 1] - both[0, 4],
+    }
+
+
+def intervals(wrong):
+    """Each interval as the audit gives it; None where it gives none."""
+    vote = Vote(wrong)
+    majority, (pair, _) = vote.majority(), pairs(wrong[:, :2], "ab")
+    rho = vote.correlation_interval()
+    caught = [~wrong[:, members].all(axis=1) for members in ([0, 1], [0, 4])]
+    best = best_member([str(judge) for judge in range(JUDGES)], vote, wrong)
+    return int(best.name), {
+        "certified": (0, majority.certified),
+        "certified ceiling": (0, majority.ceiling_certified),
+        "certified ceiling, 9 votes": (0, worst_failure(UNSEEN_SIZE, *vote.region) or 1),
+        "error rate": vote.error_interval,
+        "correlation": rho,
+        "effective votes": vote.effective_votes_interval(rho),
+        "observed": majority.observed_interval,
+        "observed, 3 of 5": vote.smaller(3)["observed_interval"],
+        "independent": majority.independent_interval,
+        "plurality": plurality(wrong, np.where(wrong, WRONG_ANSWERS, 0)).observed_interval,
+        "missed by all": clopper_pearson(vote.histogram[-1], vote.items),
+        "conditional miss": pair.conditional_miss_interval,
+        "marginal miss": pair.marginal_miss_interval,
+        "pair correlation": pair.correlation_interval,
+        "catch difference": difference(caught[1], caught[0])[1],
+        "majority less best": best.difference_interval,
+    }
+
+
+def coverage(chances, items, repeats, rng):
+    """For each figure, whether each interval that was given held the truth."""
+    truth, covered = true_values(chances), defaultdict(list)
+    for _ in range(repeats):
+        best, found = intervals(PATTERNS[rng.choice(len(PATTERNS), items, p=chances)])
+        truth["majority less best"] = truth["observed"] - truth["rates"][best]
+        for name, ends in found.items():
+            if ends is not None:
+                high = np.inf if ends[1] is None else ends[1]
+                covered[name].append(ends[0] - 1e-9 <= truth[name] <= high + 1e-9)
+    return covered
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=1000)
+    parser.add_argument("--items", type=int, nargs="+", default=[25, 100, 500, 5000])
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    rng = np.random.default_rng(options.seed)
+    results = defaultdict(dict)
+    for (panel, chances), items in product(PANELS.items(), options.items):
+        for name, covered in coverage(chances, items, options.repeats, rng).items():
+            results[name][f"{panel}; {items} items"] = covered
+    print("| Figure | Overall | Lowest (95% interval) | Where |\n|---|---|---|---|")
+    for name, settings in results.items():
+        where, lowest = min(settings.items(), key=lambda setting: np.mean(setting[1]))
+        low, high = clopper_pearson(sum(lowest), len(lowest))
+        overall = np.concatenate(list(settings.values())).mean()
+        print(
+            f"| {name} | {overall:.1%} | {np.mean(lowest):.1%} of {len(lowest)} "
+            f"({low:.1%} to {high:.1%}) | {where} |"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""Who was right and who was wrong, on which item."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from aiag.errors import InputError
+
+RIGHT, WRONG, UNSCORED = 0, 1, -1
+MAX_AGENTS = 500
+
+
+class Caution(str):
+    """A note on the input that casts doubt on the figures, so reports put it first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """An outcome table, as `read_outcomes` gives it.
+
+    `cells` is indexed by draw, item and agent. So are `answers` and `reasons`, whose codes are
+    equal for equal text and -1 for none. `groups` holds each item's index into `group_names`.
+    """
+
+    items: pl.Series
+    agents: tuple[str, ...]
+    cells: NDArray[np.int8]
+    answers: NDArray[np.int32] | None = None
+    reasons: NDArray[np.int32] | None = None
+    reason_texts: Sequence[str] = ()
+    groups: NDArray[np.int32] | None = None
+    group_names: Sequence[str] = ()
+    families: Mapping[str, str] = field(default_factory=dict)
+    costs: Mapping[str, float] = field(default_factory=dict)
+    sources: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def columns(self, names: Sequence[str] | None, *, repeats: bool = False) -> list[int]:
+        """The agents meant by these names, families or patterns such as "GPT-4/*"; else all."""
+        names = [names] if isinstance(names, str) else names
+        found = [i for name in names or () for i in self._matching(name)]
+        chosen = (found if repeats else list(dict.fromkeys(found))) or [*range(len(self.agents))]
+        if len(chosen) > MAX_AGENTS:
+            raise InputError(
+                f"There are {len(chosen):,} agents; the limit is {MAX_AGENTS}. "
+                "Choose some with --agents."
+            )
+        return chosen
+
+    def _matching(self, name: str) -> list[int]:
+        if name in self.agents:
+            return [self.agents.index(name)]
+        found = [i for i, agent in enumerate(self.agents) if matches(agent, name)] or [
+            i for i, agent in enumerate(self.agents) if self.families.get(agent) == name
+        ]
+        if not found:
+            close = get_close_matches(name, self.agents)
+            hint = f"Did you mean {listing(close)}?" if close else f"It has {listing(self.agents)}."
+            raise InputError(f"The input has no agent {name!r}. {hint}")
+        return found
+
+    def shared_items(self, cells: NDArray[np.int8], columns: Sequence[int]) -> NDArray[np.bool_]:
+        """Which rows of `cells` every agent scored. An error names the cause where none is."""
+        scored = cells != UNSCORED
+        shared: NDArray[np.bool_] = np.asarray(scored.all(axis=1))
+        if shared.any():
+            return shared
+        names = [self.agents[column] for column in columns]
+        silent = [name for name, any_ in zip(names, scored.any(axis=0), strict=True) if not any_]
+        if silent:
+            raise InputError(f"No item is scored for {listing(silent)}. Choose with --agents.")
+        last = int(np.argmin(np.logical_and.accumulate(scored, axis=1).any(axis=0)))
+        examples = [self.items[int(scored[:, column].argmax())] for column in (last, 0)]
+        raise InputError(
+            f"{names[last]!r} has no scored item in common with {listing(names[:last])}: its items "
+            f"start with {examples[0]!r}, the other's with {examples[1]!r}. Check that the "
+            "item ids match, or choose agents with --agents."
+        )
+
+
+def matches(agent: str, name: str) -> bool:
+    return agent == name or fnmatchcase(agent.casefold(), name.casefold())
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(f"{name!r:.80}" for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

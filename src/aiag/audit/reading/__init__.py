@@ -1,0 +1,141 @@
+"""Read outcome tables from files, logs, data frames and arrays."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from aiag.audit.outcomes import Outcomes, listing
+from aiag.audit.reading.assemble import SOURCE, Assembler, encode
+from aiag.audit.reading.logs import log_files, read_log
+from aiag.audit.reading.options import Reading
+from aiag.audit.reading.samples import Run, runs_as_table
+from aiag.audit.reading.shapes import find_roles, header_marks, to_cells
+from aiag.errors import InputError
+from aiag.tables import ROW, as_text, read_table
+
+__all__ = ["Reading", "read_outcomes"]
+
+
+def read_outcomes(
+    data: Any, reading: Reading | None = None, *, agents: Sequence[str] | None = None
+) -> Outcomes:
+    """Read one source, or a list of them, into one outcome table.
+
+    A source is a table file, a log or folder of logs (Inspect AI, lm-evaluation-harness,
+    promptfoo), a polars or pandas frame, a mapping of columns, a list of rows, or an array with
+    a row for each item and a column for each agent: true where right, NaN where unscored.
+    With `agents`, the other columns of a wide table are not read.
+    """
+    if isinstance(data, Outcomes):
+        return data
+    reading = reading or Reading()
+    agents = [agents] if isinstance(agents, str) else agents
+    if reading.threshold is not None and not math.isfinite(reading.threshold):
+        raise InputError("The threshold must be a number.")
+    marks = header_marks(reading)
+    notes: list[str] = []
+    sources: list[str] = []
+    frames: list[pl.DataFrame] = []
+    runs: list[Run] = []
+
+    def add(table: pl.DataFrame, source: str, how: Reading) -> None:
+        index = pl.lit(len(sources), pl.UInt16).alias(SOURCE)
+        frames.extend(f.with_columns(index) for f in to_cells(table, source, how, agents, notes))
+        sources.append(source)
+
+    for source in _sources(data):
+        if not isinstance(source, Path):
+            add(as_text(_as_frame(source), marks, "the table"), "the table", reading)
+        elif (logged := read_log(source, reading, notes)) is not None:
+            runs += logged
+        else:
+            table = read_table(source, marks, encoding=reading.encoding, sheet=reading.sheet)
+            add(table, str(source), reading)
+            del table  # Its text is several times the size of its cells.
+    if reading.threshold is not None and frames:
+        notes.append(f"Scores of {reading.threshold:g} or more are right.")
+    if runs or not frames:
+        add(runs_as_table(runs, reading, notes), "the logs", Reading(truth=reading.truth))
+    rows = pl.concat(frames, how="diagonal", rechunk=False)
+    frames.clear()
+    if reading.truth is not None:
+        rows = _with_truth(rows, reading, marks)
+    outcomes = Assembler(rows, sources, notes).outcomes()
+    named = [source for source in sources if source != "the logs"] + [run.source for run in runs]
+    return replace(outcomes, sources=tuple(dict.fromkeys(named)))
+
+
+def _sources(data: Any) -> list[Any]:
+    several = isinstance(data, list | tuple) and all(
+        isinstance(each, str | PathLike) or hasattr(each, "columns") for each in data
+    )
+    found: dict[object, Any] = {}
+    for source in data if several else [data]:
+        if isinstance(source, str | PathLike):
+            found |= {path.resolve(): path for path in log_files(Path(source))}
+        else:
+            found[id(source)] = source
+    if not found:
+        raise InputError("There is nothing to read.")
+    return list(found.values())
+
+
+def _as_frame(data: Any) -> pl.DataFrame:
+    try:
+        if isinstance(data, pl.DataFrame | pl.LazyFrame):
+            return data.lazy().collect()
+        if hasattr(data, "notna"):  # From pandas, by way of lists, which needs no pyarrow.
+            data = data.reset_index() if any(data.index.names) else data
+            data = data.astype(object).where(data.notna(), None).to_dict("list")
+        if isinstance(data, Mapping):
+            return pl.DataFrame({str(name): cells for name, cells in data.items()}, strict=False)
+        if isinstance(data, Sequence) and isinstance(data[0], Mapping):
+            return pl.DataFrame(data, infer_schema_length=None, strict=False)
+        array = np.asarray(data, float)
+        items, agents = array.shape
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(
+            "Expected a file, a data frame, or an array with a row for each item and a column "
+            f"for each agent ({error})."
+        ) from error
+    columns = {f"agent {column + 1}": array[:, column] for column in range(agents)}
+    return pl.DataFrame({"item": np.arange(items), **columns})
+
+
+def _with_truth(rows: pl.DataFrame, reading: Reading, marks: list[str]) -> pl.DataFrame:
+    source = str(reading.truth)
+    if "answer" not in rows.columns:
+        raise InputError(f"The input has no answers to compare with {source}.")
+    table = read_table(source, marks, encoding=reading.encoding)
+    named = {role: name for role, name in reading.columns.items() if name in table.columns}
+    roles = find_roles(table, source, Reading(columns=named), [])
+    others = [name for name in table.columns[1:] if name != roles.get("item")]
+    if "item" not in roles or ("truth" not in roles and len(others) != 1):
+        raise InputError(f"{source} needs the columns 'item' and 'truth'.")
+    truths = pl.DataFrame(
+        {
+            ROW: table[ROW],
+            "item": table[roles["item"]],
+            "truth": table[roles.get("truth", others[0])],
+        }
+    )
+    if truths["truth"].dtype != pl.String:
+        raise InputError(f"{source}: a truth must be one value, not a list.")
+    truths = truths.drop_nulls().unique(["item", "truth"], maintain_order=True)
+    if (twice := truths.filter(pl.col("item").is_duplicated())).height:
+        (row, item, _), *_ = twice.rows()
+        again = twice.filter(pl.col("item") == item)[ROW][1]
+        raise InputError(f"{source} gives {item!r} two truths, in rows {row} and {again}.")
+    item, items = encode(rows["item"])
+    truth = items.replace_strict(truths["item"], truths["truth"], default=None)
+    if truth.null_count() == len(truth):
+        raise InputError(
+            f"No item of {source} is in the input, which has {listing(items.to_list(), 3)}."
+        )
+    return rows.with_columns(truth=truth.cast(pl.Categorical).gather(item))

@@ -1,0 +1,173 @@
+"""Bring a long or a wide table into one form: a row for each cell."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from aiag.audit.outcomes import listing, matches
+from aiag.audit.reading.options import Reading
+from aiag.audit.reading.values import comparable, parse_costs, parse_scores
+from aiag.errors import InputError
+from aiag.tables import ROW, column_key
+
+ROLES = ("item", "agent", "correct", "answer", "truth", "group", "family", "draw", "cost", "reason")
+_SYNONYMS = {
+    "item": ("item_id", "id", "sample_id", "question_id", "example_id", "case_id", "case"),
+    "truth": ("ground_truth", "gold", "target", "label"),
+    "group": ("category",),
+    "draw": ("epoch", "trial"),
+    "correct": ("is_correct",),
+    "reason": ("reasons", "reasoning"),
+}
+_AGENT_SYNONYMS = ("judge", "grader", "model")
+_PROSE = re.compile(r"question|prompt|input|text|notes?|comments?|column_1|unnamed:_0|index")
+
+
+def header_marks(reading: Reading) -> list[str]:
+    unknown = [role for role in reading.columns if role not in ROLES]
+    if unknown:
+        raise InputError(f"No column has the role {unknown[0]!r}. Roles: {', '.join(ROLES)}.")
+    return [*ROLES, *_SYNONYMS["item"], *reading.columns.values()]
+
+
+def to_cells(
+    table: pl.DataFrame,
+    source: str,
+    reading: Reading,
+    agents: Sequence[str] | None,
+    notes: list[str],
+) -> list[pl.DataFrame]:
+    """Frames with `ROW`, item, agent, and whichever other roles the table fills."""
+    ignored = {column_key(name) for name in reading.ignore}
+    table = table.drop(name for name in table.columns if column_key(name) in ignored)
+    roles = find_roles(table, source, reading, notes)
+    shared = pl.DataFrame(
+        [
+            table[ROW],
+            *(_role_column(table, role, name, source, reading) for role, name in roles.items()),
+        ]
+    )
+    has_truth = "truth" in roles or reading.truth is not None
+    if "item" not in roles:
+        if "agent" in roles:
+            raise InputError(_missing(source, table, "item"))
+        notes.append(f"{source} has no column 'item', so its row numbers name the items.")
+        shared = shared.with_columns(item=pl.col(ROW).cast(pl.String).cast(pl.Categorical))
+    if "correct" in roles or "answer" in roles:
+        if "correct" not in roles and not has_truth:
+            raise InputError(
+                f"{source} has answers, but nothing says which are right. Add a column 'truth' or "
+                "'correct', or give --truth FILE."
+            )
+        return [shared if "agent" in roles else _of_agent(shared, Path(source).stem)]
+    if "agent" in roles:
+        raise InputError(_missing(source, table, "correct"))
+
+    names = _agent_columns(table, roles, source, agents, notes)
+    if not has_truth:
+        notes.append(
+            "There is no truth column, so 1, true, yes and pass were read as right, and 0, false, "
+            "no and fail as wrong."
+        )
+    role = "answer" if has_truth else "correct"
+    shared = shared.drop("cost", "family", "reason", strict=False)  # These belong to no one agent.
+    frames = [
+        _of_agent(shared, name).with_columns(_role_column(table, role, name, source, reading))
+        for name in names
+    ]
+    if "truth" in roles and not agents:
+        _refuse_strangers(frames, source)
+    return frames
+
+
+def find_roles(
+    table: pl.DataFrame, source: str, reading: Reading, notes: list[str]
+) -> dict[str, str]:
+    """The column that plays each role."""
+    free = {column_key(name): name for name in table.columns[1:]}
+    roles = {
+        role: free.pop(column_key(name))
+        for role, name in reading.columns.items()
+        if column_key(name) in free
+    }
+    for role in ROLES:
+        if role not in roles and role in free:
+            roles[role] = free.pop(role)
+        if role not in roles and role in reading.columns:
+            raise InputError(
+                f"{source} has no column {reading.columns[role]!r}, only "
+                f"{listing(table.columns[1:], 20)}."
+            )
+    for role, synonyms in (_SYNONYMS | {"agent": _AGENT_SYNONYMS}).items():
+        if role == "agent" and not roles.keys() & {"correct", "answer"}:
+            continue  # In a wide table, "judge" may well be an agent's name.
+        key = next((key for key in synonyms if key in free), None)
+        if role not in roles and key:
+            roles[role] = free.pop(key)
+            notes.append(f"The column {roles[role]!r} was read as {role!r}.")
+    first = table.columns[1]
+    if "item" not in roles and column_key(first) in {"column_1", "unnamed:_0"}:
+        roles["item"] = first
+    return roles
+
+
+def _role_column(
+    table: pl.DataFrame, role: str, name: str, source: str, reading: Reading
+) -> pl.Series:
+    column = table[name]
+    if column.dtype != pl.String:
+        column = column.list.join(", ")
+        table = table.with_columns(column)
+    if role in {"item", "agent"} and column.null_count():
+        row = table[ROW].filter(column.is_null())[0]
+        raise InputError(f"{source}, row {row}: the column {name!r} is empty.")
+    if role == "correct":
+        return parse_scores(table, name, source, reading.threshold).alias(role)
+    if role == "cost":
+        return parse_costs(table, name, source).alias(role)
+    return column.cast(pl.Categorical).alias(role)
+
+
+def _of_agent(frame: pl.DataFrame, name: str) -> pl.DataFrame:
+    return frame.with_columns(agent=pl.lit(name).cast(pl.Categorical))
+
+
+def _agent_columns(
+    table: pl.DataFrame,
+    roles: dict[str, str],
+    source: str,
+    agents: Sequence[str] | None,
+    notes: list[str],
+) -> list[str]:
+    names = [name for name in table.columns[1:] if name not in roles.values()]
+    if agents and all(any(matches(name, agent) for name in names) for agent in agents):
+        return [name for name in names if any(matches(name, agent) for agent in agents)]
+    prose = [name for name in names if _PROSE.fullmatch(column_key(name))]
+    if prose:
+        notes.append(f"Not read as agents: {listing(prose)}.")
+    if len(prose) == len(names):
+        raise InputError(_missing(source, table, "correct"))
+    return [name for name in names if name not in prose]
+
+
+def _refuse_strangers(frames: list[pl.DataFrame], source: str) -> None:
+    """Beside a truth, any stray column would pass for an agent that is always wrong."""
+    truths = frames[0]["truth"].drop_nulls().unique().cast(pl.String)
+    for frame in frames:
+        answers = frame["answer"].drop_nulls().unique().cast(pl.String)
+        known = comparable(truths, truths).drop_nulls()
+        if len(answers) and not comparable(answers, truths).is_in(known.implode()).any():
+            raise InputError(
+                f"{source}: the column {frame['agent'][0]!r} never holds one of the truth's values "
+                f"({listing(truths.sort().to_list(), 4)}). Leave it out with --ignore or, if it is "
+                "an agent, name the agents with --agents."
+            )
+
+
+def _missing(source: str, table: pl.DataFrame, role: str) -> str:
+    return (
+        f"{source} has no column {role!r}, only {listing(table.columns[1:], 20)}. "
+        f"Name it with --column {role}=NAME."
+    )

@@ -1,0 +1,68 @@
+"""What the text in a cell means."""
+
+import polars as pl
+
+from aiag.errors import InputError
+from aiag.tables import ROW, parse_bool, parse_bools
+from aiag.tables.values import MISSING
+
+
+def parse_scores(table: pl.DataFrame, name: str, source: str, threshold: float | None) -> pl.Series:
+    """Whether each cell is right. Numbers other than 0 and 1 need a threshold."""
+    if threshold is None:
+        try:
+            return parse_bools(table, name, source)
+        except InputError as error:
+            raise InputError(
+                f"{error} For scores give --threshold; for answers, a column 'truth' or --truth "
+                "FILE. --column item=NAME names the items, and --ignore leaves a column out."
+            ) from None
+    scores = _numbers(table[name])
+    words = table.select(ROW).with_columns(table[name].set(scores.is_not_null(), None))
+    return (scores >= threshold).fill_null(parse_bools(words, name, source))
+
+
+def parse_costs(table: pl.DataFrame, name: str, source: str) -> pl.Series:
+    text = table[name].str.strip_chars("$€£ ")
+    costs = _numbers(text)
+    ambiguous = text.str.contains(r"^[1-9]\d{0,2},\d{3}$")
+    unread = ~(costs.is_finite() & (costs >= 0)).fill_null(False) & ~_is_missing(text)
+    bad = (ambiguous | unread).fill_null(False)
+    if bad.any():
+        row = bad.arg_true()[0]
+        raise InputError(
+            f"{source}, row {table[ROW][row]}, column {name!r}: {table[name][row]!r:.60} is no "
+            "plain cost. Write a number of 0 or more, such as 1234.5."
+        )
+    return costs
+
+
+def comparable(texts: pl.Series, truths: pl.Series) -> pl.Series:
+    """Answers in a form in which equal ones match: "b" and "B", "2.0" and "2", "yes" and "TRUE"."""
+    words = texts.str.to_lowercase()
+    spellings = truths.str.to_lowercase().unique()
+    real = spellings.filter(~_is_missing(spellings))
+    # "None" is an answer where it can be the truth; other such words stand for an empty cell.
+    can_be_none = "none" in spellings and len(real) > 0
+    words = words.set((_is_missing(words) & ~((words == "none") & can_be_none)), None)
+    words = words.str.replace(r"^(-?\d+)[.,]0{1,2}$", "${1}").str.replace(
+        r"^(-?\d+\.\d*[1-9])0+$", "${1}"
+    )
+    if len(real) <= 8 and all(_as_bool(word) in {"1", "0"} for word in real):
+        return pl.Series([word and _as_bool(word) for word in words], dtype=pl.String)
+    return words
+
+
+def _as_bool(word: str) -> str:
+    try:
+        return {True: "1", False: "0", None: word}[parse_bool(word)]
+    except InputError:
+        return word
+
+
+def _numbers(texts: pl.Series) -> pl.Series:
+    return texts.str.replace(",", ".").cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def _is_missing(texts: pl.Series) -> pl.Series:
+    return texts.str.to_lowercase().is_in(list(MISSING))

@@ -1,0 +1,65 @@
+"""Slips, which come and go between draws, and gaps, which stay."""
+
+import re
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aiag.audit.intervals import clopper_pearson, mean_interval
+from aiag.audit.outcomes import UNSCORED, WRONG, Outcomes
+from aiag.audit.results import Likeness, Repeats
+
+_MOST_REASONS = 10  # Of one item; the comparisons grow with their square.
+
+
+def repeats(outcomes: Outcomes, column: int) -> Repeats | None:
+    """The split of one agent's errors, over the items on which it has two scored draws or more."""
+    if len(outcomes.cells) == 1:
+        return None
+    cells = outcomes.cells[:, :, column]
+    draws = (cells != UNSCORED).sum(axis=0)
+    repeated = draws > 1
+    if not repeated.any():
+        return None
+    wrong = (cells == WRONG) & repeated
+    erred = wrong.any(axis=0)
+    gap = erred & (wrong.sum(axis=0) == draws)
+    if outcomes.answers is not None:
+        answers = np.where(wrong, outcomes.answers[:, :, column], -1)
+        gap &= ((answers < 0) | (answers == answers.max(axis=0))).all(axis=0)
+    slips, errors = int((erred & ~gap).sum()), int(erred.sum())
+
+    def likeness(items: NDArray[np.bool_]) -> Likeness | None:
+        if outcomes.reasons is None:
+            return None
+        reasons = np.where(wrong, outcomes.reasons[:, :, column], -1)[:, items]
+        return _likeness(reasons.T.tolist(), outcomes.reason_texts)
+
+    return Repeats(
+        agent=outcomes.agents[column],
+        items=int(repeated.sum()),
+        draws=int(draws.max()),
+        clean=int(repeated.sum()) - errors,
+        slips=slips,
+        gaps=errors - slips,
+        slip_share=slips / errors if errors else None,
+        slip_share_interval=clopper_pearson(slips, errors) if errors else None,
+        slip_reasons=likeness(erred & ~gap),
+        gap_reasons=likeness(gap),
+    )
+
+
+def _likeness(items: list[list[int]], texts: Sequence[str]) -> Likeness | None:
+    overlaps = []
+    for codes in items:
+        reasons = [set(re.findall(r"\w+", texts[code].casefold())) for code in codes if code >= 0]
+        reasons = [words for words in reasons if words][:_MOST_REASONS]
+        if len(reasons) > 1:
+            overlaps.append(np.mean([len(a & b) / len(a | b) for a, b in combinations(reasons, 2)]))
+    if not overlaps:
+        return None
+    return Likeness(
+        items=len(overlaps), overlap=np.mean(overlaps), overlap_interval=mean_interval(overlaps)
+    )

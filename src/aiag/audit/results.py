@@ -1,0 +1,208 @@
+"""The records of an audit. Each `..._interval` is two-sided, at 95%."""
+
+from aiag.audit.certificate import Certificate, TrackRecord
+from aiag.audit.intervals import Interval
+from aiag.records import Record
+
+OpenInterval = tuple[float, float | None]  # An upper end of None stands for no limit.
+
+
+class Member(Record):
+    name: str
+    family: str | None
+    errors: int
+    error_rate: float
+    error_rate_interval: Interval
+    unscored: int
+
+
+class Pair(Record):
+    """How often `second` missed: where `first` missed (conditional), and overall (marginal)."""
+
+    first: str
+    second: str
+    first_missed: int
+    both_missed: int
+    conditional_miss: float | None
+    conditional_miss_interval: Interval | None
+    marginal_miss: float
+    marginal_miss_interval: Interval
+    correlation: float | None
+    correlation_interval: Interval | None
+    fisher_p: float
+    too_little_data: bool
+
+
+class Majority(Record):
+    """How often the vote fails. A tie fails. The two certified figures are upper limits."""
+
+    failures: int
+    observed: float
+    observed_interval: Interval
+    independent: float
+    independent_interval: Interval
+    chernoff: float | None
+    ceiling: float
+    ceiling_certified: float
+    cantelli_limit: float | None
+    certified: float
+
+
+class Plurality(Record):
+    observed: float
+    observed_interval: Interval
+
+
+class BestMember(Record):
+    """`difference` is the majority's failure rate less this member's error rate."""
+
+    name: str
+    error_rate: float
+    error_rate_interval: Interval
+    difference: float
+    difference_interval: Interval
+
+
+class IfIndependent(Record):
+    """The range in which members that erred alone would score, on this many items."""
+
+    correlation_interval: Interval
+    effective_votes_interval: OpenInterval
+
+
+class PanelSize(Record):
+    votes: int
+    observed: float | None = None
+    observed_interval: Interval | None = None
+    independent: float | None = None
+    ceiling: float | None
+    ceiling_certified: float | None
+
+
+class Slice(Record):
+    """The vote on one group's items, or among one family's `agents`."""
+
+    name: str
+    agents: tuple[str, ...]
+    items: int
+    error_rate: float
+    error_rate_interval: Interval
+    correlation: float | None
+    correlation_interval: Interval | None
+    effective_votes: float | None
+    effective_votes_interval: OpenInterval | None
+    failures: int
+    observed: float
+    observed_interval: Interval
+    independent: float
+    independent_interval: Interval
+    certified: float
+    too_little_data: bool
+
+
+class MissedByAll(Record):
+    count: int
+    share: float
+    share_interval: Interval
+    items: tuple[str, ...]
+
+
+class Likeness(Record):
+    """The mean overlap in words (Jaccard) between the reasons of an item's wrong draws."""
+
+    items: int
+    overlap: float
+    overlap_interval: Interval
+
+
+class Repeats(Record):
+    """One agent's items with several draws. `slip_share` is the share of slips among errors."""
+
+    agent: str
+    items: int
+    draws: int
+    clean: int
+    slips: int
+    gaps: int
+    slip_share: float | None
+    slip_share_interval: Interval | None
+    slip_reasons: Likeness | None
+    gap_reasons: Likeness | None
+
+
+class Catches(Record):
+    """Catch rates of two configurations. `difference` is the second less the first."""
+
+    name: str
+    items: int
+    difference: float
+    difference_interval: Interval
+    first: float
+    first_interval: Interval
+    second: float
+    second_interval: Interval
+    too_little_data: bool
+
+
+class Comparison(Record):
+    first: tuple[str, ...]
+    second: tuple[str, ...]
+    rule: str
+    left_out: int
+    overall: Catches
+    groups: tuple[Catches, ...]
+
+
+class Gate(Record):
+    """Whether `limit` is within `max_failure`, and if not, how many more labelled items it takes.
+
+    `more_items` assumes that none of them fails, `more_items_at_observed_rate` that they fail as
+    often as those so far. Either is None where no number would do.
+    """
+
+    max_failure: float
+    votes: int
+    limit: float
+    passed: bool
+    more_items: int | None = None
+    more_items_at_observed_rate: int | None = None
+
+
+class Audit(Record):
+    conclusion: str
+    items: int
+    left_out: int
+    agents: tuple[str, ...]
+    confidence: float
+    too_little_data: bool
+    error_rate: float
+    error_rate_interval: Interval
+    correlation: float | None
+    correlation_interval: Interval | None
+    effective_votes: float | None
+    effective_votes_interval: OpenInterval | None
+    if_independent: IfIndependent | None
+    majority: Majority
+    plurality: Plurality | None
+    best_member: BestMember
+    gate: Gate | None
+    comparison: Comparison | None
+    members: tuple[Member, ...]
+    pairs: tuple[Pair, ...]
+    sizes: tuple[PanelSize, ...]
+    groups: tuple[Slice, ...]
+    families: tuple[Slice, ...]
+    repeats: tuple[Repeats, ...]
+    missed_by_all: MissedByAll
+    sources: tuple[str, ...]
+    warnings: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    def certificate(self, labelled_by: str | None = None) -> Certificate:
+        return Certificate(
+            agents=self.agents,
+            confidence=self.confidence,
+            overall=TrackRecord.of(self.majority.failures, self.items, self.confidence),
+            labelled_by=labelled_by,
+            sources=self.sources,
+        )

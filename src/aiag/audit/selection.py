@@ -1,0 +1,233 @@
+"""Choose a panel on one half of the items, and judge it on the other."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betaincinv
+
+from aiag.audit.intervals import Floats, Interval, check_share, clopper_pearson
+from aiag.audit.intervals import clopper_pearson_upper as upper_limit
+from aiag.audit.outcomes import WRONG, Outcomes, counted, listing
+from aiag.audit.reading import Reading, read_outcomes
+from aiag.audit.vote import FEWEST_ITEMS, Wrong, difference
+from aiag.audit.wording import percent
+from aiag.errors import InputError
+from aiag.records import Record
+
+Panels = NDArray[np.int16]  # A row for each panel, holding its members' columns in order.
+
+_LARGEST_FOR_TARGET = 9
+_SEARCH_CELLS = 100_000_000  # Panels times items, at each size.
+_MOST_PANELS = 2_000_000
+_CHUNK_CELLS = 1 << 21
+
+
+class Candidate(Record):
+    """A panel's failure rate where it was chosen, which flatters it, and on held-out items."""
+
+    agents: tuple[str, ...]
+    cost: float | None
+    where_chosen: float
+    held_out: float
+    held_out_interval: Interval
+    certified: float
+
+
+class PanelChoice(Record):
+    """`difference` is the held-out failure rate of `chosen` less that of `best_single`."""
+
+    conclusion: str
+    choosing_items: int
+    held_out_items: int
+    left_out: int
+    seed: int
+    chosen: Candidate
+    best_single: Candidate
+    most_accurate: Candidate
+    difference: float
+    difference_interval: Interval
+    target: float | None
+    met: bool | None
+    exhaustive: bool
+    too_little_data: bool
+    notes: tuple[str, ...]
+
+
+def choose_panel(
+    data: Any,
+    agents: Sequence[str] | None = None,
+    *,
+    size: int | None = None,
+    target: float | None = None,
+    costs: Mapping[str, float] | None = None,
+    seed: int = 0,
+    reading: Reading | None = None,
+) -> PanelChoice:
+    """The `size` agents (3 by default) whose vote fails least, or the cheapest that meet `target`.
+
+    With a target, `size` is the largest panel to try, and the target is met if the certified
+    limit on the held-out items is within it. Without any costs, every agent costs the same.
+    """
+    outcomes = read_outcomes(data, reading, agents=agents)
+    columns = outcomes.columns(agents)
+    names = [outcomes.agents[column] for column in columns]
+    if target is not None:
+        check_share("target", target, open_ends=True)
+        size = min(_LARGEST_FOR_TARGET if size is None else size, len(names))
+    size = 3 if size is None else size
+    if not 1 <= size <= len(names):
+        raise InputError(f"A panel of {size} cannot be chosen from {counted(len(names), 'agent')}.")
+    prices = _prices(outcomes, names, costs or {}, needed=target is not None)
+    cells = outcomes.cells[0].take(columns, axis=1)
+    shared = outcomes.shared_items(cells, columns)
+    wrong = np.random.default_rng(seed).permutation(cells[shared] == WRONG)
+    if len(wrong) < 2:
+        raise InputError("Choosing a panel takes at least two items that every agent scored.")
+    choosing, held_out = np.array_split(wrong, 2)
+    search = _Search(choosing, np.ones(len(names)) if prices is None else prices)
+    members = search.best(size) if target is None else search.cheapest(size, target)
+    by_accuracy = np.argsort(choosing.sum(axis=0), kind="stable").tolist()
+
+    def candidate(panel: list[int]) -> Candidate:
+        failures = int(_failed(held_out, panel).sum())
+        return Candidate(
+            agents=tuple(names[column] for column in panel),
+            cost=None if prices is None else prices[panel].sum(),
+            where_chosen=_failed(choosing, panel).mean(),
+            held_out=failures / len(held_out),
+            held_out_interval=clopper_pearson(failures, len(held_out)),
+            certified=upper_limit(failures, len(held_out)),
+        )
+
+    chosen, single = candidate(members), candidate(by_accuracy[:1])
+    excess, interval = difference(_failed(held_out, members), _failed(held_out, by_accuracy[:1]))
+    too_little = len(held_out) < FEWEST_ITEMS
+    return PanelChoice(
+        conclusion=("Too little data. " if too_little else "")
+        + _conclusion(chosen, single, interval, target, size),
+        choosing_items=len(choosing),
+        held_out_items=len(held_out),
+        left_out=int((~shared).sum()),
+        seed=seed,
+        chosen=chosen,
+        best_single=single,
+        most_accurate=candidate(by_accuracy[: len(members)]),
+        difference=excess,
+        difference_interval=interval,
+        target=target,
+        met=None if target is None else chosen.certified <= target,
+        exhaustive=search.exhaustive,
+        too_little_data=too_little,
+        notes=(*outcomes.warnings, *outcomes.notes),
+    )
+
+
+class _Search:
+    """Grows panels a member at a time: all of them while they are few, else the most promising."""
+
+    def __init__(self, wrong: Wrong, prices: Floats) -> None:
+        self.wrong, self.prices = wrong.astype(np.float32), prices
+        self.exhaustive = True
+
+    def best(self, size: int) -> list[int]:
+        *_, (panels, failures) = self._sizes(size)
+        return list(map(int, panels[np.lexsort([self.prices[panels].sum(axis=1), failures])[0]]))
+
+    def cheapest(self, largest: int, target: float) -> list[int]:
+        """If no panel meets the target, the one that comes closest."""
+        items = len(self.wrong)
+        counts = np.arange(items)
+        allowed = int((betaincinv(counts + 1, items - counts, 0.95) <= target).sum()) - 1
+        winners = []
+        for panels, failures in self._sizes(largest, by_price=True):
+            size = panels.shape[1]
+            if size % 2:  # An even panel is never better than itself less one member.
+                keys = [np.maximum(failures, allowed), self.prices[panels].sum(axis=1), failures]
+                row = np.lexsort(keys[::-1])[0]
+                winners.append((*(key[row] for key in keys), size, panels[row].tolist()))
+            shortfall, cost, *_ = min(winners)
+            if shortfall == allowed and cost <= np.sort(self.prices)[: size + 1].sum():
+                break  # No larger panel is cheaper.
+        return list(min(winners)[-1])
+
+    def _sizes(self, largest: int, *, by_price: bool = False) -> Iterator[tuple[Panels, Floats]]:
+        items, agents = self.wrong.shape
+        width = max(min(_SEARCH_CELLS // items, _MOST_PANELS // agents) // max(largest // 3, 1), 20)
+        panels: Panels = np.zeros((1, 0), np.int16)
+        for size in range(1, largest + 1):
+            panels, failures, ties = self._extend(panels)
+            yield panels, failures
+            if len(panels) > width and size < largest:
+                self.exhaustive = False
+                # The next member breaks ties, so they count as half a failure here.
+                rank = np.argsort(np.argsort(failures - ties / 2))
+                if by_price:
+                    price_rank = np.argsort(np.argsort(self.prices[panels].sum(axis=1)))
+                    rank = np.minimum(rank, np.argsort(np.argsort(rank + price_rank)))
+                panels = panels[np.sort(np.argsort(rank)[:width])]
+
+    def _extend(self, panels: Panels) -> tuple[Panels, Floats, Floats]:
+        """Each panel with each further member, and on how many items it fails, and ties."""
+        (items, agents), size = self.wrong.shape, panels.shape[1] + 1
+        member = np.zeros((len(panels), agents), np.float32)
+        np.put_along_axis(member, panels, 1, axis=1)
+        needed = (size + 1) // 2
+        failures, ties = np.zeros((2, *member.shape), np.float32)
+        step = max(_CHUNK_CELLS // items, 16)
+        for rows in (slice(start, start + step) for start in range(0, len(panels), step)):
+            wrong = member[rows] @ self.wrong.T
+            decisive = (wrong == needed - 1).astype(np.float32) @ self.wrong
+            failures[rows] = (wrong >= needed).sum(axis=1, keepdims=True) + decisive
+            if size % 2 == 0:
+                ties[rows] = decisive + (wrong == needed).astype(np.float32) @ (1 - self.wrong)
+        free = member == 0
+        if self.exhaustive and size > 1:
+            free &= np.arange(agents) > panels[:, -1:]  # Makes each panel just once.
+        base, added = np.nonzero(free)
+        grown = np.sort(np.column_stack([panels[base], added.astype(np.int16)]), axis=1)
+        as_bytes = np.ascontiguousarray(grown).view(f"V{grown.itemsize * size}").ravel()
+        kept = np.sort(np.unique(as_bytes, return_index=True)[1])
+        return grown[kept], failures[free][kept], ties[free][kept]
+
+
+def _failed(wrong: Wrong, panel: list[int]) -> NDArray[np.bool_]:
+    return np.asarray(2 * wrong[:, panel].sum(axis=1) >= len(panel))
+
+
+def _prices(
+    outcomes: Outcomes, names: list[str], given: Mapping[str, float], *, needed: bool
+) -> Floats | None:
+    costs = dict(outcomes.costs)
+    for name, cost in given.items():
+        if not 0 <= cost < np.inf:
+            raise InputError(f"The cost of {name!r} must be a number of 0 or more.")
+        costs |= {outcomes.agents[column]: cost for column in outcomes.columns([name])}
+    unknown = [name for name in names if name not in costs]
+    if unknown and costs and needed:
+        raise InputError(f"No cost is known for {listing(unknown)}. Give --cost NAME=COST.")
+    return None if unknown else np.array([costs[name] for name in names], float)
+
+
+def _conclusion(
+    chosen: Candidate, single: Candidate, interval: Interval, target: float | None, size: int
+) -> str:
+    names, rate = ", ".join(chosen.agents), percent(chosen.held_out)
+    if target is not None:
+        figures = (
+            f"fails on {rate} of held-out items, at most {percent(chosen.certified)} certified"
+        )
+        if chosen.certified <= target:
+            return f"Use {names}: the cheapest choice found for {percent(target)}. It {figures}."
+        return (
+            f"No panel of up to {size} was shown to meet {percent(target)}. The one chosen, "
+            f"{names}, {figures}."
+        )
+    if size == 1:
+        return f"Use {names}. It errs on {rate} of held-out items."
+    figures = f"fails on {rate} of held-out items, against {percent(single.held_out)}"
+    if interval[1] < 0:
+        return f"Use {names}. Their vote {figures} for the best single judge."
+    gain = "no clear gain" if chosen.held_out < single.held_out else "no gain"
+    return f"Use one judge, {single.agents[0]}. The best panel of {size} {figures} for it: {gain}."

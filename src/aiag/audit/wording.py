@@ -1,0 +1,109 @@
+"""An audit's findings in plain words."""
+
+from aiag.audit.outcomes import counted
+from aiag.audit.results import BestMember, Comparison, Gate, OpenInterval, Plurality
+from aiag.audit.vote import Vote
+
+SEEDED = (
+    "Seeded defects cover known kinds of flaw only. On unknown kinds, the agents may well miss "
+    "the same items more often."
+)
+
+
+def percent(share: float | None) -> str:
+    """One decimal, or as many as it takes not to round a small risk to nothing."""
+    if share is None:
+        return "n/a"
+    if share <= 0 or share >= 1:
+        return f"{share:.0%}"
+    if share < 1e-6:
+        return "<0.0001%"
+    return f"{100 * share:.2g}%" if share < 0.01 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+.1f}"
+
+
+def conclusion(
+    vote: Vote, worth: OpenInterval | None, best: BestMember, plurality: Plurality | None
+) -> str:
+    rate = percent(vote.failures / vote.items)
+    if vote.size == 1:
+        sentences = [f"This one judge errs on {rate} of items. There is no panel to audit."]
+    elif vote.error == 0:
+        sentences = ["No judge made an error, so nothing shows whether they fail together."]
+    elif vote.error == 1:
+        sentences = ["Every judge is wrong on every item. Check that the input was read as meant."]
+    else:
+        sentences = [
+            _worth(vote, worth),
+            f"Their majority fails on {rate} of items, {_gain(best)}.",
+        ]
+        if vote.size == 2:
+            sentences.append("With two judges, every disagreement is a tie, and a tie fails.")
+        if plurality and abs(plurality.observed - vote.failures / vote.items) >= 0.001:
+            sentences.append(f"The most common answer is wrong on {percent(plurality.observed)}.")
+    if vote.too_little_data:
+        erred = vote.items - int(vote.histogram[0])
+        sentences.insert(
+            0, f"Too little data: {counted(vote.items, 'item')}, {erred} with an error."
+        )
+    return " ".join(sentences)
+
+
+def _worth(vote: Vote, interval: OpenInterval | None) -> str:
+    worth = vote.effective_votes(vote.correlation)
+    if worth is None:
+        return f"These {vote.size} judges err in different places more reliably than by chance."
+    sentence = f"These {vote.size} judges are worth {worth:.1f} independent votes"
+    if interval and (interval[1] is None or interval[1] > 2 * interval[0]):
+        upper = "any number" if interval[1] is None else f"{interval[1]:.1f}"
+        return f"{sentence}, though the data allow {interval[0]:.1f} to {upper}."
+    return f"{sentence}."
+
+
+def _gain(best: BestMember) -> str:
+    alone = f"the best one alone ({percent(best.error_rate)})"
+    if best.difference_interval[0] > 0:
+        return f"no better than {alone}: it is clearly worse"
+    if best.difference >= 0:
+        return f"no better than {alone}"
+    return f"{'' if best.difference_interval[1] < 0 else 'not clearly '}better than {alone}"
+
+
+def gate_verdict(gate: Gate, observed_votes: int) -> str:
+    subject = "the certified failure rate"
+    if gate.votes != observed_votes:
+        subject = f"the certified ceiling for {counted(gate.votes, 'vote')}"
+    budget = f"{100 * gate.max_failure:g}%"
+    if gate.passed:
+        return f"Gate passed: {subject}, {percent(gate.limit)}, is within {budget}."
+    verdict = f"Gate failed: {subject}, {percent(gate.limit)}, is above {budget}."
+    if gate.votes != observed_votes:
+        return f"{verdict} A record of that very panel would give a tighter limit."
+    if gate.more_items is None:
+        return f"{verdict} No number of labelled items could pass it."
+    verdict += (
+        f" It could pass with {counted(gate.more_items, 'more labelled item')} if none failed"
+    )
+    if gate.more_items_at_observed_rate is None:
+        return f"{verdict}, but at the observed failure rate no number would do."
+    return f"{verdict}, or about {gate.more_items_at_observed_rate:,} at the observed failure rate."
+
+
+def comparison_verdict(comparison: Comparison) -> str:
+    overall = comparison.overall
+    low, high = overall.difference_interval
+    amount = (
+        f"{abs(100 * overall.difference):.1f} points {'less' if overall.difference < 0 else 'more'}"
+    )
+    verdict = (
+        f"The second configuration catches {amount} than the first ({points(low)} to "
+        f"{points(high)}){', which may be chance' if low <= 0 <= high else ''}."
+    )
+    if len(comparison.groups) > 1:
+        hardest = comparison.groups[0]
+        ends = " to ".join(map(points, hardest.difference_interval))
+        verdict += f" In the hardest group, {hardest.name}: {points(hardest.difference)} ({ends})."
+    return verdict

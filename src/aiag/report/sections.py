@@ -1,0 +1,86 @@
+"""Tables of figures that read the same in a terminal and on a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich import box
+from rich.table import Table
+
+from aiag.audit.wording import percent, points
+from aiag.report.terminal import console, plain
+
+_PIPE_WIDTH = 160  # In a log or a file, keep each row on one line.
+
+Ends = tuple[float, float | None] | None
+
+
+@dataclass(frozen=True)
+class Section:
+    """The first `names` columns hold text, the others figures."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    remark: str = ""
+    names: int = 1
+
+    def first(self, count: int) -> "Section":
+        if len(self.rows) <= count:
+            return self
+        remark = f"The first {count} of {len(self.rows):,}; --json has all. {self.remark}"
+        return Section(self.title, self.header, self.rows[:count], remark.strip(), self.names)
+
+
+def print_section(section: Section) -> None:
+    out = console()
+    if not out.is_terminal:
+        out.width = _PIPE_WIDTH
+    out.print()
+    out.print(plain(section.title, "bold"))
+    table = Table(
+        box=box.SIMPLE_HEAD if any(section.header) else None,
+        show_header=any(section.header),
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+        padding=(0, 1) if any(section.header) else (0, 2),
+        header_style="dim",
+    )
+    for index, name in enumerate(section.header):
+        table.add_column(
+            name, justify="left" if index < section.names else "right", overflow="fold"
+        )
+    for row in section.rows:
+        table.add_row(*(plain(cell.replace("\n", "\\n")) for cell in row))
+    if section.rows:
+        out.print(table)
+    if section.remark:
+        out.print(plain(section.remark, "dim"))
+
+
+def print_sentence(text: str, style: str = "") -> None:
+    """Left unwrapped in a pipe, so that a log can be searched for it."""
+    out = console()
+    out.print(plain(text.replace("\n", "\\n"), style), soft_wrap=not out.is_terminal)
+
+
+def rate(share: float | None, interval: tuple[float, float] | None = None) -> str:
+    if share is None or interval is None:
+        return percent(share)
+    low, high = (percent(end).removesuffix("%") for end in interval)
+    return f"{percent(share)} ({low}–{high})"
+
+
+def number(value: float | None, interval: _PIPE_WIDTH = 160  # In a log or a file, keep each row on one line.
+
+Ends = None, digits: int = 2) -> str:
+    if value is None:
+        return "n/a"
+    if interval is None:
+        return f"{value:.{digits}f}"
+    low, high = ("∞" if end is None else f"{end:.{digits}f}" for end in interval)
+    return f"{value:.{digits}f} ({low}{' to ' if interval[0] < 0 else '–'}{high})"
+
+
+def change(difference: float, interval: tuple[float, float]) -> str:
+    return f"{points(difference)} ({points(interval[0])} to {points(interval[1])})"
