@@ -71,9 +71,7 @@ def rate(share: float | None, interval: tuple[float, float] | None = None) -> st
     return f"{percent(share)} ({low}–{high})"
 
 
-def number(value: float | None, interval: _PIPE_WIDTH = 160  # In a log or a file, keep each row on one line.
-
-Ends = None, digits: int = 2) -> str:
+def number(value: float | None, interval: Ends = None, digits: int = 2) -> str:
     if value is None:
         return "n/a"
     if interval is None:
