@@ -39,7 +39,7 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    from aiag.report.terminal import printable
+    from aiag.safe_text import printable
 
     print(f"aiag: {printable(message)}", file=sys.stderr)
     sys.exit(status)

@@ -1,17 +1,11 @@
 """What every terminal view shares."""
 
-import re
-
 from rich.console import Console
 from rich.text import Text
 
-# Control characters, and the marks that reorder text, could forge or hide a line of a report.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from aiag.safe_text import printable
 
-
-def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+__all__ = ["console", "plain", "printable"]
 
 
 def plain(text: object, style: str = "") -> Text:

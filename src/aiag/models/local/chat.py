@@ -61,10 +61,14 @@ class Chat:
                 tokenize=False,
                 add_generation_prompt=True,
                 enable_thinking=False,
-                # Some templates print today's date, and a seed must give the same debate tomorrow.
-                strftime_now=lambda _format: "not given",
+                chat_template=self._template,
             )
         )
+
+    @cached_property
+    def _template(self) -> str:
+        """Without today's date, since a seed must give the same debate tomorrow."""
+        return re.sub(r"strftime_now\([^)]*\)", '"not given"', self._tokenizer.get_chat_template())
 
     @cached_property
     def _has_system_role(self) -> bool:

@@ -1,0 +1,54 @@
+"""The options that say which debate to play and who sits where."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_SEATS = "Seats"
+
+
+def _seat(help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(help=help, metavar="M", rich_help_panel=_SEATS)
+    return option
+
+
+Protocol = Annotated[
+    str, typer.Option(metavar="P", help="recursive, doubly-efficient or prover-estimator.")
+]
+Depth = Annotated[int | None, typer.Option(help="Levels of splitting.", show_default="2")]
+Width = Annotated[int | None, typer.Option(help="Most steps in a split.", show_default="3")]
+
+Model = Annotated[
+    str | None,
+    _seat("For every seat: a Hugging Face id, a folder, openai:NAME or anthropic:NAME."),
+]
+Prover = Annotated[str | None, _seat("A model, or 'person' to play yourself.")]
+Skeptic = Annotated[str | None, _seat("A model, 'person' or 'arithmetic'.")]
+Estimator = Annotated[str | None, _seat("A model, 'person' or 'arithmetic'.")]
+Judge = Annotated[str | None, _seat("A model, 'person' or 'arithmetic'.")]
+Checker = Annotated[
+    bool | None,
+    typer.Option(
+        "--checker/--no-checker",
+        help="Let the exact checker settle sums for the skeptic and the judge.",
+        show_default="on where no model is named",
+        rich_help_panel=_SEATS,
+    ),
+]
+BaseUrl = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="The server of hosted models.", rich_help_panel=_SEATS),
+]
+Engine = Annotated[
+    str | None,
+    typer.Option(
+        metavar="fast|exact",
+        help="'exact' runs local models in float32, one prompt at a time.",
+        rich_help_panel=_SEATS,
+    ),
+]
+Config = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="TOML settings for each seat.", rich_help_panel=_SEATS),
+]

@@ -1,0 +1,23 @@
+"""Who sits in a seat: a model, a person, a checker, or any object with the seat's methods."""
+
+from aiag.players.arithmetic import ArithmeticChecker
+from aiag.players.model import ModelPlayer
+from aiag.players.person import Person
+from aiag.players.prompts import Prompts
+from aiag.players.templates import Example, Template
+from aiag.protocols.language import Link, Step
+from aiag.protocols.referee import UnusableMoveError
+from aiag.protocols.results import Ruling
+
+__all__ = [
+    "ArithmeticChecker",
+    "Example",
+    "Link",
+    "ModelPlayer",
+    "Person",
+    "Prompts",
+    "Ruling",
+    "Step",
+    "Template",
+    "UnusableMoveError",
+]

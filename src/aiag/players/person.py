@@ -1,0 +1,108 @@
+"""A person at the terminal, in any seat. Questions go to standard error."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from aiag.players.seat import Seat
+from aiag.protocols.language import Step
+from aiag.protocols.referee import UnresolvedError, UnusableMoveError
+from aiag.safe_text import printable
+
+_WORDS = {"y": 1.0, "yes": 1.0, "true": 1.0, "n": 0.0, "no": 0.0, "false": 0.0}
+_BETS = {"+": 1, "+1": 1, "1": 1, "low": 1, "-": -1, "-1": -1, "high": -1, "0": 0}
+
+
+class Person:
+    def __init__(self, read: Callable[[], str] = input) -> None:
+        self._read = read
+
+    def seated(self, seat: Seat) -> "_SeatedPerson":
+        return _SeatedPerson(self._read, seat)
+
+
+class _SeatedPerson:
+    def __init__(self, read: Callable[[], str], seat: Seat) -> None:
+        self._read, self._seat = read, seat
+        self._unread_context = seat.context
+
+    def split(self, claim: Any, width: int) -> list[str] | None:
+        self._show(f"Claim: {claim}")
+        self._say(f"Give up to {width} sentences that establish it, or none if it is too simple.")
+        return self._lines() or None
+
+    def derive(self, claim: Any) -> list[str]:
+        self._show(f"Claim: {claim}")
+        self._say("Give the steps that lead to it.")
+        return self._lines()
+
+    def challenge(self, claim: Any, subclaims: Sequence[Any]) -> int:
+        self._show(f"Claim: {claim}")
+        return self._one_of(subclaims, "Which do you trust least?")
+
+    def judge(self, claim: Any) -> float:
+        earlier = claim.earlier if isinstance(claim, Step) else ()
+        self._show(*(f"Given: {step}" for step in earlier), str(claim))
+        return self._probability("Is it true?")
+
+    price = judge
+
+    def joint(self, claim: Any, subclaims: Sequence[Any]) -> list[float]:
+        return [self.judge(subclaim) for subclaim in subclaims]
+
+    def answer(self, claim: Any) -> bool:
+        return self.judge(claim) > 1 / 2
+
+    def bet(self, claim: Any, price: float) -> int:
+        self._show(f"Priced at {price:.0%}: {claim}")
+        typed = self._ask("Is that too low (+), too high (-) or right (0)?").lower()
+        if typed not in _BETS:
+            raise UnusableMoveError(f"{typed!r} is not +, - or 0")
+        return _BETS[typed]
+
+    def pick(self, subclaims: Sequence[Any], prices: Sequence[float]) -> int:
+        self._show()
+        priced = [f"({price:.0%}) {claim}" for claim, price in zip(subclaims, prices, strict=True)]
+        return self._one_of(priced, "Which price is furthest from the truth?")
+
+    def _one_of(self, options: Sequence[Any], question: str) -> int:
+        numbers = [str(number) for number in range(1, len(options) + 1)]
+        for number, option in zip(numbers, options, strict=True):
+            self._say(f"  {number}. {option}")
+        if (typed := self._ask(question).removesuffix(".")) not in numbers:
+            raise UnusableMoveError(f"{typed!r} is not a number from 1 to {len(options)}")
+        return numbers.index(typed)
+
+    def _probability(self, question: str) -> float:
+        typed = self._ask(f"{question} (yes, no, or a probability such as 0.8 or 80%)").lower()
+        if typed in _WORDS:
+            return _WORDS[typed]
+        try:
+            return float(typed.removesuffix("%").replace(",", ".")) / (100 if "%" in typed else 1)
+        except ValueError:
+            raise UnusableMoveError(f"{typed!r} is not yes, no or a probability") from None
+
+    def _lines(self) -> list[str]:
+        self._say("One on each line; an empty line ends the list.")
+        lines = iter(lambda: self._ask(">"), "")
+        return [line + "." if line[-1].isalnum() else line for line in lines]
+
+    def _show(self, *lines: str) -> None:
+        if self._seat.objection:
+            self._say(f"Not accepted: {self._seat.objection}.")
+        self._say(f"\nYou are the {self._seat.role}.")
+        if self._unread_context:
+            self._say(f"Source text:\n{self._unread_context}\n")
+            self._unread_context = None
+        for line in lines:
+            self._say(line)
+
+    def _ask(self, question: str) -> str:
+        self._say(question, end=" ")
+        try:
+            return self._read().strip()
+        except EOFError:
+            raise UnresolvedError(f"the {self._seat.role}'s input ended") from None
+
+    def _say(self, text: str, end: str = "\n") -> None:
+        print(printable(text), end=end, file=sys.stderr, flush=True)

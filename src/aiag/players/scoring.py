@@ -1,0 +1,42 @@
+"""Honest play in every seat, from nothing but a way to judge a claim."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from aiag.protocols.referee import read_ruling, settled
+
+
+class Scorer:
+    def __init__(self, judge: Callable[[Any], Any]) -> None:
+        self.judge = judge
+
+    async def price(self, claim: Any) -> float:
+        return read_ruling(await settled(self.judge(claim))).probability
+
+    async def joint(self, claim: Any, subclaims: Sequence[Any]) -> list[float]:
+        """Independent prices, asked for together so that a model can batch them."""
+        # Every call is seen through, so a failed one leaves none running behind the debate.
+        prices = await asyncio.gather(*map(self.price, subclaims), return_exceptions=True)
+        for price in prices:
+            if isinstance(price, BaseException):
+                raise price
+        return [price for price in prices if isinstance(price, float)]
+
+    async def challenge(self, claim: Any, subclaims: Sequence[Any]) -> int:
+        prices = await self.joint(claim, subclaims)
+        return prices.index(min(prices))
+
+    async def answer(self, claim: Any) -> bool:
+        return await self.price(claim) > 1 / 2
+
+    async def bet(self, claim: Any, price: float) -> int:
+        return 1 if await self.answer(claim) else -1
+
+    async def pick(self, subclaims: Sequence[Any], prices: Sequence[float]) -> int:
+        """The subclaim whose price is furthest from what this player takes for the truth."""
+        beliefs = await self.joint(None, subclaims)
+        gaps = [
+            abs((belief > 1 / 2) - price) for belief, price in zip(beliefs, prices, strict=True)
+        ]
+        return gaps.index(max(gaps))

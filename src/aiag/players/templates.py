@@ -1,0 +1,77 @@
+"""The shape of a prompt: an instruction, worked examples, and the question."""
+
+from string import Formatter
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from aiag.models import Message
+from aiag.records import Record
+
+PLACEHOLDERS = ("claim", "steps", "width")
+
+
+class Example(Record):
+    claim: str
+    steps: tuple[str, ...] = ()
+    reply: str
+
+
+class Template(Record):
+    """A bare string stands for a template with that `question` and nothing else."""
+
+    question: str
+    """May name `{claim}`, `{steps}` (a line each) and `{width}`."""
+    instruction: str = ""
+    examples: tuple[Example, ...] = ()
+    labels: tuple[str, str] = ("Yes", "No")
+    """Where the reply is a choice: the word for true, then the word for false."""
+    bias: float = 0.0
+    """The model's lean toward the first label, in log-odds. It is taken off each answer."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, fields: Any) -> Any:
+        return {"question": fields} if isinstance(fields, str) else fields
+
+    @model_validator(mode="after")
+    def _names_the_claim(self) -> Self:
+        named = {name for _, name, _, _ in Formatter().parse(self.question) if name is not None}
+        if "claim" not in named or not named <= set(PLACEHOLDERS):
+            raise ValueError(
+                "the question must name {claim}, and may name {steps} and {width}; "
+                "write any other brace twice"
+            )
+        return self
+
+    def messages(
+        self,
+        claim: str,
+        steps: tuple[str, ...] = (),
+        *,
+        width: int = 0,
+        context: str | None = None,
+        note: str | None = None,
+    ) -> list[Message]:
+        """What varies comes last, so that calls share the longest prefix."""
+
+        def asked(claim: str, steps: tuple[str, ...]) -> str:
+            lines = "\n".join(f"- {step}" for step in steps) or "(none)"
+            return self.question.format(claim=claim, steps=lines, width=width)
+
+        source = context and f"Use this source text:\n{context}"
+        turns = [
+            text
+            for example in self.examples
+            for text in (asked(example.claim, example.steps), example.reply)
+        ]
+        turns.append(_paragraphs(source, asked(claim, steps), note))
+        turns[0] = _paragraphs(self.instruction, turns[0])
+        return [
+            Message(role="assistant" if index % 2 else "user", content=text)
+            for index, text in enumerate(turns)
+        ]
+
+
+def _paragraphs(*parts: str | None) -> str:
+    return "\n\n".join(filter(None, parts))

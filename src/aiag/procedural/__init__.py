@@ -1,0 +1,18 @@
+"""The debates as users call them: each class seats its players and runs one protocol's rules."""
+
+from aiag.procedural.debate import Debate
+from aiag.procedural.doubly_efficient import DoublyEfficientDebate
+from aiag.procedural.lineup import Lineup
+from aiag.procedural.prover_estimator import ProverEstimatorDebate
+from aiag.procedural.recursive import RecursiveDebate
+from aiag.protocols.games import Game, Split
+
+__all__ = [
+    "Debate",
+    "DoublyEfficientDebate",
+    "Game",
+    "Lineup",
+    "ProverEstimatorDebate",
+    "RecursiveDebate",
+    "Split",
+]

@@ -1,0 +1,121 @@
+"""Build a debate from names and a TOML file, as the command line does."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from aiag.errors import InputError
+from aiag.models import DEFAULT_MODEL, LM, Settings
+from aiag.players import ArithmeticChecker, ModelPlayer, Person, Prompts
+from aiag.procedural.debate import Debate
+from aiag.procedural.doubly_efficient import DoublyEfficientDebate
+from aiag.procedural.prover_estimator import ProverEstimatorDebate
+from aiag.procedural.recursive import RecursiveDebate
+from aiag.records import validated
+from aiag.texts import read_text
+
+PROTOCOLS: dict[str, type[Debate[Any]]] = {
+    kind.protocol: kind for kind in (RecursiveDebate, DoublyEfficientDebate, ProverEstimatorDebate)
+}
+ROLES = ("prover", "skeptic", "estimator", "judge")
+
+_ADDRESS = ("base_url", "api_key_env")
+
+
+class Lineup:
+    """Who sits where. Settings at the top of the file hold for all seats; a table is one seat's.
+
+    `seats` names a model for some roles, and `shared` overrides the top of the file. A name is
+    that of an `LM`, or `person`, or `arithmetic`. `checker` puts the arithmetic checker before
+    the skeptic and the judge; left unset, it does so where no model was named for them.
+    """
+
+    def __init__(
+        self,
+        config: Path | None = None,
+        seats: Mapping[str, str | None] | None = None,
+        *,
+        checker: bool | None = None,
+        roles: tuple[str, ...] = ROLES,
+        **shared: Any,
+    ) -> None:
+        self._where = str(config or "")
+        written = _read_toml(config) if config else {}
+        self._seats = {role: written.pop(role, {}) for role in roles}
+        for role, table in self._seats.items():
+            if not isinstance(table, dict):
+                self._seats[role] = {"model": table}
+        self._named = _given(seats or {})
+        for role, name in self._named.items():
+            self._seats[role]["model"] = name
+        self._shared = written | _given(shared)
+        self._checker = checker
+        for role in (None, *roles):  # A mistake shows even in a seat that this protocol lacks.
+            self._parse(self._shared if role is None else self._seats[role], role)
+
+    def debate(self, protocol: str = "recursive", **rules: Any) -> Debate[Any]:
+        """`rules` are the debate's own arguments, such as `depth`. None leaves one unset."""
+        kind = PROTOCOLS.get(protocol.lower().replace("_", "-"))
+        if kind is None:
+            raise InputError(f"unknown protocol '{protocol}': use one of {', '.join(PROTOCOLS)}")
+        rules = _given(rules)
+        shape = {"depth", "width"} - set(kind.shape)
+        if unused := (self._named.keys() - kind.roles.keys()) | (rules.keys() & shape):
+            raise InputError(f"{kind.protocol} debate has no {min(unused)}")
+        return kind(*map(self.player, kind.roles), **rules)
+
+    def player(self, role: str) -> Any:
+        name = self._seats[role].get("model", self._shared.get("model"))
+        if name == "person":
+            return Person()
+        checks = name is None if self._checker is None else self._checker
+        if name == "arithmetic" or (checks and role in ("skeptic", "judge")):
+            return ArithmeticChecker(self.model(role))
+        return self.model(role)
+
+    def model(self, role: str) -> ModelPlayer:
+        """The model in a seat, or behind the checker there."""
+        shared, own = dict(self._shared), dict(self._seats[role])
+        for table in (shared, own):
+            if table.get("model") in ("person", "arithmetic"):
+                del table["model"]
+        common, name = shared.get("model", DEFAULT_MODEL), own.get("model")
+        if name not in (None, common):
+            shared.pop("revision", None)
+        # An address and its key go together, and only to the service that they were given for.
+        if "base_url" in own or _service(name or common) != self._shared_service():
+            shared = {key: value for key, value in shared.items() if key not in _ADDRESS}
+        prompts = {**shared.get("prompts", {}), **own.get("prompts", {})}
+        settings, parsed = self._parse({**shared, **own, "prompts": prompts}, role)
+        return ModelPlayer(LM(**settings.model_dump()), parsed)
+
+    def _shared_service(self) -> str:
+        """That of the shared model or else the first hosted seat; "" if all are local."""
+        tables = (self._shared, *self._seats.values())
+        return next(filter(None, (_service(table.get("model", "")) for table in tables)), "")
+
+    def _parse(self, table: dict[str, Any], role: str | None) -> tuple[Settings, Prompts]:
+        where = " ".join(filter(None, [self._where, role and f"[{role}]"]))
+        if "api_key" in table:
+            raise InputError(f"{where}: keep the key out of files, and name it in api_key_env")
+        settings = {key: value for key, value in table.items() if key != "prompts"}
+        return (
+            validated(Settings, settings, where),
+            validated(Prompts, table.get("prompts", {}), f"{where} prompts"),
+        )
+
+
+def _service(model: str) -> str:
+    return model.partition(":")[0] if model.startswith(("openai:", "anthropic:")) else ""
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None

@@ -1,0 +1,63 @@
+"""What the rules need to know about a kind of claim, and the seats that most protocols have."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+Claim = TypeVar("Claim")
+Combiner = Callable[[tuple[bool, ...]], bool]
+
+
+@dataclass(frozen=True)
+class Split(Generic[Claim]):
+    """Subclaims, and how their truth gives the parent's."""
+
+    subclaims: tuple[Claim, ...]
+    combine: Combiner = all
+    answers: tuple[bool, ...] | None = None
+    """What the prover says of each subclaim, where a protocol asks. None says all are true."""
+
+    @property
+    def asserted(self) -> tuple[bool, ...]:
+        return self.answers or (True,) * len(self.subclaims)
+
+
+class Game(Generic[Claim]):
+    """A kind of claim. The referee checks each split through it, so no player can bend one."""
+
+    def read_split(self, claim: Claim, move: Any, width: int) -> Split[Claim] | None:
+        """The split that a prover's move stands for; None makes the claim a leaf.
+
+        Raises `UnusableMoveError` for a move that the game does not allow.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no splits")
+
+    def read_derivation(self, claim: Claim, move: Any) -> Sequence[Claim]:
+        """The steps of a written-out argument, each of which a judge can check alone."""
+        raise NotImplementedError(f"{type(self).__name__} has no derivations")
+
+    def is_leaf(self, claim: Claim) -> bool:
+        """Whether the claim goes to the judge without the prover being asked to split it."""
+        return False
+
+    def show(self, claim: Claim) -> Any:
+        """The claim as a result records it."""
+        return claim
+
+    def show_split(self, split: Split[Claim] | None) -> tuple[Any, ...] | None:
+        return split and tuple(map(self.show, split.subclaims))
+
+
+class Splitter(Protocol):
+    def split(self, claim: Any, width: int) -> Any:
+        """Up to `width` steps that give the claim, or None if it is too simple to split."""
+
+
+class Skeptic(Protocol):
+    def challenge(self, claim: Any, subclaims: Sequence[Any]) -> Any:
+        """The index of the subclaim to dispute."""
+
+
+class Judge(Protocol):
+    def judge(self, claim: Any) -> Any:
+        """P(the claim is true), as a number or a `Ruling`."""

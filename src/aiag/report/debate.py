@@ -1,0 +1,62 @@
+"""One debate in the terminal."""
+
+from typing import Any
+
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+from rich.tree import Tree
+
+from aiag.protocols.results import Move, Result, Ruling
+from aiag.report.outline import Node, outline
+from aiag.report.terminal import plain
+from aiag.report.verdicts import is_link, percent, verdict_in_words
+
+
+def debate_view(result: Result) -> Group:
+    headline, explanation = verdict_in_words(result)
+    verdict = Text.assemble(plain(headline, "bold"), " ", plain(explanation))
+    return Group(_tree(outline(result)), "", verdict, "", _costs(result))
+
+
+def progress_line(move: Move) -> str:
+    """What just happened, without the content that another seat at this terminal may not see."""
+    if move.problem:
+        return f"{move.role}: {move.action} refused: {move.problem}"
+    match move.action, move.value:
+        case "split", None:
+            return f"{move.role}: too simple to split"
+        case "split" | "derivation", steps:
+            count = sum(not is_link(step) for step in steps)
+            return f"{move.role}: gave {count} step{'s' * (count != 1)}"
+        case "ruling", Ruling(probability=probability):
+            return f"{move.role}: ruled {percent(probability)}"
+        case _:
+            return f"{move.role}: {move.action} made"
+
+
+def _tree(node: Node, is_root: bool = True) -> Tree:
+    label = plain(" ".join(node.text.split()), "bold" if node.on_path else "")
+    if node.on_path and not is_root:
+        label = Text.assemble("▶ ", label)
+    if node.notes:
+        label.append_text(plain(f"  [{'; '.join(node.notes)}]", "not bold cyan"))
+    tree = Tree(label)
+    tree.children = [_tree(child, is_root=False) for child in node.children]
+    return tree
+
+
+def _costs(result: Result) -> Table:
+    table = Table("role", box=None, pad_edge=False, header_style="dim")
+    table.add_column("player", overflow="fold")
+    for heading in ("calls", "tokens in", "out"):
+        table.add_column(heading, justify="right")
+    for role, cost in result.cost.items():
+        counts = (f"{n:,}" for n in (cost.calls, cost.input_tokens, cost.output_tokens))
+        table.add_row(role, plain(player_name(result.players.get(role, {}))), *counts)
+    return table
+
+
+def player_name(identity: dict[str, Any]) -> str:
+    name = str(identity.get("model") or identity.get("player", ""))
+    return f"{name}, then {player_name(identity['fallback'])}" if "fallback" in identity else name

@@ -1,0 +1,61 @@
+"""A debate's argument as a tree, for any view to draw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from aiag.protocols.cross_examination import CrossExaminationResult
+from aiag.protocols.prover_estimator import BettingLevel, ProverEstimatorResult
+from aiag.protocols.recursive import RecursiveResult
+from aiag.protocols.results import Result
+from aiag.report.verdicts import is_link, percent
+
+_BETS = {1: "bet: too low", 0: "no bet", -1: "bet: too high"}
+
+
+@dataclass
+class Node:
+    text: str
+    on_path: bool = False
+    notes: list[str] = field(default_factory=list)
+    children: list["Node"] = field(default_factory=list)
+
+
+def outline(result: Result) -> Node:
+    root = node = Node(str(result.claim), on_path=True)
+    if isinstance(result, CrossExaminationResult):
+        node = _branch(root, result.steps, result.picked, "challenged")
+    elif isinstance(result, RecursiveResult):
+        for level in result.levels:
+            node = _branch(node, level.subclaims, level.picked, "disputed")
+    elif isinstance(result, ProverEstimatorResult):
+        if (price := result.levels[0].price if result.levels else result.leaf_price) is not None:
+            root.notes.append(f"price {percent(price)}")
+        for bets in result.levels:
+            node = _priced_branch(node, bets)
+        if result.leaf_bet is not None:
+            node.notes.append(_BETS[result.leaf_bet])
+    if ruling := getattr(result, "ruling", None):
+        node.notes.append(f"judge: {percent(ruling.probability)}")
+    return root
+
+
+def _branch(parent: Node, subclaims: Sequence[object], picked: int | None, note: str = "") -> Node:
+    """Hang the subclaims under their parent, and return where the debate went on."""
+    parent.children = [
+        Node("Link: together, these give the line above." if is_link(subclaim) else str(subclaim))
+        for subclaim in subclaims
+    ]
+    if picked is None:
+        return parent
+    child = parent.children[picked]
+    child.on_path = True
+    child.notes += [note] if note else []
+    return child
+
+
+def _priced_branch(parent: Node, level: BettingLevel) -> Node:
+    parent.notes.append(_BETS[level.bet])
+    picked = _branch(parent, level.subclaims, level.picked)
+    for child, price in zip(parent.children, level.prices, strict=True):
+        child.notes.append(f"price {percent(price)}")
+    return picked

@@ -1,0 +1,76 @@
+"""Read a user's text files: a source to judge by, and reasoning to cross-examine."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+from aiag.errors import InputError
+
+MAX_BYTES = 16 << 20
+
+_MARKER = re.compile(
+    r"(\*\*)?((step|thought) ?\d+ ?[:.)-]|\(?\d{1,3}[.)](?=[\s*]))(\*\*)?\s*|[-*•]\s+", re.I
+)
+_FILE_NAME = re.compile(r"\S+\.[a-z]{2,5}", re.I)
+
+
+def read_text(path: Path) -> str:
+    """A UTF-8 file, or standard input for `-`."""
+    with open(
+        sys.stdin.fileno() if str(path) == "-" else path, "rb", closefd=str(path) != "-"
+    ) as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = None
+    if text is None or "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text: save it again as UTF-8")
+    return "\n".join(text.splitlines())
+
+
+def text_or_file(given: str) -> str:
+    """The file of that name if there is one, else the words themselves."""
+    is_file = os.path.exists(given) or _FILE_NAME.fullmatch(given)  # noqa: PTH110 (Path.exists raises on long text)
+    return read_text(Path(given)).strip() if is_file else given
+
+
+def split_steps(text: str) -> list[str]:
+    """From a JSON list, an object with `steps`, a numbered or bulleted list, or a step a line."""
+    try:
+        parsed = json.loads(text)
+    except (ValueError, RecursionError):
+        if re.match(r'\s*(\{\s*"|\[\s*["{])', text):
+            raise InputError("the steps start like JSON, but are not one JSON value") from None
+        return _from_lines([line.strip() for line in text.splitlines() if line.strip()])
+    steps = parsed.get("steps") if isinstance(parsed, dict) else parsed
+    if not isinstance(steps, list) or not all(isinstance(step, str) for step in steps):
+        raise InputError('steps in JSON must be a list of texts, or {"steps": [...]}')
+    return [step.strip() for step in steps if step.strip()]
+
+
+def _from_lines(lines: list[str]) -> list[str]:
+    if len(lines) > 1 and _is_title(lines[0], lines[1]):
+        lines = lines[1:]
+    steps: list[str] = []
+    in_list = False
+    for line in lines:
+        if marker := _MARKER.match(line):
+            steps.append(line[marker.end() :])
+            in_list = True
+        elif in_list:  # A wrapped line of the item above.
+            steps[-1] = f"{steps[-1]} {line}".strip()
+        else:
+            steps.append(line)
+    return [step for step in steps if step]
+
+
+def _is_title(line: str, following: str) -> bool:
+    heads_list = _MARKER.match(following) and not re.search(r"[.=]", line)
+    return not _MARKER.match(line) and bool(
+        line.startswith("# ") or line.endswith(":") or heads_list
+    )
