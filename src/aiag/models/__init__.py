@@ -1,12 +1,13 @@
 """Language models, local and hosted. Nothing here knows of debate."""
 
-from aiag.models.calls import Choice, Message, Prompt, Reply, Request, Usage
+from aiag.models.calls import AccessError, Choice, Message, Prompt, Reply, Request, Usage
 from aiag.models.lm import LM
 from aiag.models.settings import DEFAULT_MODEL, Settings
 
 __all__ = [
     "DEFAULT_MODEL",
     "LM",
+    "AccessError",
     "Choice",
     "Message",
     "Prompt",

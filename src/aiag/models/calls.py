@@ -3,7 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol
 
+from aiag.errors import NoAnswerError
 from aiag.records import Record
+
+
+class AccessError(NoAnswerError):
+    """A missing or refused key, or a spent quota. Every later call would fail too, so stop."""
 
 
 class Message(Record):
