@@ -1,0 +1,28 @@
+"""Seeded experiments with known ground truth, which put measured values beside the theory.
+
+Each is a module of this package, with a function `run(seed) -> Experiment`.
+"""
+
+from importlib import import_module
+
+from aiag.errors import InputError
+from aiag.lab.results import Experiment, Figure, Point
+
+__all__ = ["EXPERIMENTS", "Experiment", "Figure", "Point", "run"]
+
+EXPERIMENTS = {
+    "obfuscation": "A liar beats recursive debate, and earns nothing against an estimator.",
+    "stochastic": "Win rates and samples per role, against several kinds of liar.",
+    "blind-spot": "Failure against panel size, for independent and correlated evidence.",
+    "steering": "A prover aims at a panel's blind spot, and breaks a benchmark's certificate.",
+    "patient-adversary": "A clean record, then an attack: the monitor beside the pooled bound.",
+}
+
+
+def run(name: str, seed: int = 0) -> Experiment:
+    """Run one of `EXPERIMENTS`. The same seed gives the same result."""
+    known = name.strip().lower().replace("_", "-")
+    if known not in EXPERIMENTS:
+        raise InputError(f"unknown experiment '{name}': use one of {', '.join(EXPERIMENTS)}")
+    experiment: Experiment = import_module(f"{__name__}.{known.replace('-', '_')}").run(seed)
+    return experiment
