@@ -131,4 +131,4 @@ def read_scans(connection: Connection) -> dict[int, int]:
         "SELECT oid, pg_catalog.pg_stat_get_xact_numscans(oid) FROM pg_catalog.pg_class c "
         f"WHERE {_USERS_OWN} AND pg_catalog.pg_stat_get_xact_numscans(oid) > 0"
     )
-    return {oid: count for oid, count in rows}
+    return dict(rows.fetchall())

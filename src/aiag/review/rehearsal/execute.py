@@ -13,7 +13,7 @@ QUERY = r"SELECT|WITH|VALUES|TABLE|INSERT|UPDATE|DELETE|MERGE|EXECUTE|FETCH|\( \
 HARMLESS_PSQL = r"\\(RESTRICT|UNRESTRICT|C|CONNECT|ECHO|TIMING|ENCODING|SET ON_ERROR_STOP)"
 NEEDS_NO_TRANSACTION = {"25001", "2D000"}
 
-_UNDEFINED = {"42704", "42883", "42P01", "3F000"}
+_UNDEFINED = {"42704", "42883"}  # A type or a function.
 
 
 def execute(connection: Connection, statement: Statement) -> None:
@@ -60,12 +60,9 @@ def rehearsal_at_fault(
     if not state or state[:2] in {"08", "53", "57", "58"} or state == "XX000":
         return "it ran out of time, memory or space, or ended its own session"
     if "this build" in message or (state == "42704" and message.startswith("collation")):
-        return "it needs a collation or a feature that these binaries lack; --pg-bin takes others"
-    if prepared.missing and (state in _UNDEFINED and state != "42P01" or _names(message, prepared)):
+        return "these binaries lack a collation or a feature that it needs (see --pg-bin)"
+    named = any(name.removeprefix("pg_") in message for name in prepared.missing)
+    if named or (prepared.missing and state in _UNDEFINED):
         missing = "; ".join(f"{name} ({why})" for name, why in prepared.missing.items())
         return f"it may need an extension that is missing: {missing}"
     return None
-
-
-def _names(message: str, prepared: Prepared) -> bool:
-    return any(name.removeprefix("pg_") in message for name in prepared.missing)

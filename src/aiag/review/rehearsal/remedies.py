@@ -16,7 +16,8 @@ _REMEDIES: dict[str, list[tuple[str, str]]] = {
         ("REFRESH", "Give the view a unique index, and use REFRESH ... CONCURRENTLY."),
         ("ALTER .* TYPE", f"Do not change the type in place: {_SWAP}."),
         (r"ALWAYS AS \( .* STORED", f"Do without the generated column: {_SWAP}."),
-        ("ADD", f"Use a plain type, with no domain constraint, serial or identity. {_FILL}"),
+        (r"ADD .* (DEFAULT|\w*SERIAL\d?|IDENTITY)", _FILL),
+        ("ADD", f"Use the domain's base type. {_VALIDATE}"),
         ("", "Make a new table in the wanted form, copy the rows in batches, then switch over."),
     ],
     "index": [

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from psycopg.sql import SQL, Identifier
 
 from aiag.review.rehearsal.binaries import find_binaries
+from aiag.review.rehearsal.catalog import read_tables
+from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.privileges import (
     DATABASE,
     MIGRATOR,
@@ -16,7 +19,7 @@ from aiag.review.rehearsal.privileges import (
 from aiag.review.rehearsal.results import Rehearsal
 from aiag.review.rehearsal.run import Run
 from aiag.review.rehearsal.schema import load_schema
-from aiag.review.rehearsal.server import SUPERUSER, Connection, Server
+from aiag.review.rehearsal.server import SUPERUSER, Server
 from aiag.review.rehearsal.target import Target
 from aiag.review.sql.script import Script
 from aiag.review.sql.split import Statement
@@ -42,8 +45,16 @@ class Stage:
             admin.execute(SQL("CREATE DATABASE {} TEMPLATE {} OWNER {}").format(*names))
         return self.rehearse(scripts, "trial")
 
-    def connect(self) -> Connection:
-        return self._server.connect(MIGRATOR, DATABASE)
+    @property
+    def stopped(self) -> bool:
+        return self._server.stopped_because is not None
+
+    def about_large_tables(self, query: str) -> list[tuple[Any, ...]]:
+        """Run a query whose one parameter is the list of their oids."""
+        with self._server.connect(MIGRATOR, DATABASE) as connection:
+            database = Database(read_tables(connection), self._target)
+            oids = [table.oid for table in database.large(database.tables)]
+            return connection.execute(query.encode(), [oids]).fetchall()
 
 
 @contextmanager

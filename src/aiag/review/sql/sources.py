@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from aiag.errors import InputError
@@ -60,6 +61,15 @@ def gather(
         tuple(_script(file, transaction) for file in new),
         tuple(not_tried),
     )
+
+
+def each_alone(migrations: Source | Sequence[Source], schema: Source) -> list[Sources]:
+    """Each migration by itself, on the schema that precedes it."""
+    given = [migrations] if isinstance(migrations, Source) else migrations
+    files = [file for item in given for file in _files(_resolve(item, "migration", None))]
+    history = _files(_resolve(schema, "schema", None))
+    read = cache(lambda file: _script(file, None))
+    return [Sources(tuple(map(read, _before(history, [file]))), (read(file),)) for file in files]
 
 
 def _resolve(source: Source, name: str, transaction: bool | None) -> Path | Script:

@@ -1,0 +1,1 @@
+ALTER TABLE orders ADD COLUMN status text DEFAULT 'pending' NOT NULL;

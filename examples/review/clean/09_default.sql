@@ -1,0 +1,1 @@
+ALTER TABLE customers ALTER COLUMN points SET DEFAULT 0;

@@ -1,0 +1,202 @@
+"""`aiag review`, and the options that describe a target database."""
+
+import logging
+import pkgutil
+import re
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from aiag.cli.options import Json, Seed
+from aiag.errors import InputError, require_extra
+
+if TYPE_CHECKING:
+    from aiag.review import Checker, Panel, Review, Target
+
+commands = typer.Typer()
+
+
+def _in(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
+
+
+_DATABASE, _MODELS, _CI = "The target database", "The models", "In CI"
+
+Schema = Annotated[
+    Path | None,
+    _in(_DATABASE, "A pg_dump --schema-only file, or a folder of earlier migrations.", metavar="S"),
+]
+PgVersion = Annotated[str | None, _in(_DATABASE, "Its major version, 10 to 18.", metavar="N")]
+Small = Annotated[list[str] | None, _in(_DATABASE, "Tables that are small.", metavar="A,B")]
+Rows = Annotated[
+    list[str] | None,
+    _in(_DATABASE, "Row counts: TABLE=N, or a CSV or JSON file.", metavar="COUNTS"),
+]
+SmallBelow = Annotated[int, _in(_DATABASE, "A table with fewer rows is small.", metavar="N")]
+PgBin = Annotated[Path | None, _in(_DATABASE, "Use these PostgreSQL programs.", metavar="DIR")]
+Timeout = Annotated[float, _in(_DATABASE, "Stop a statement after this long.", metavar="SECONDS")]
+DiskMb = Annotated[int, _in(_DATABASE, "Stop the server past this much disk.", metavar="MB")]
+Question = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="Review any text, with this question.")
+]
+Rounds = Annotated[int, _in(_MODELS, "Rounds of the exchange.", metavar="N")]
+Config = Annotated[Path | None, _in(_MODELS, "A TOML file of settings by seat.", metavar="FILE")]
+
+
+@commands.command()
+def review(
+    context: typer.Context,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE...", help="Migrations, a folder of them, or - for a pipe."),
+    ] = None,
+    schema: Schema = None,
+    pg_version: PgVersion = None,
+    small: Small = None,
+    rows: Rows = None,
+    small_below: SmallBelow = 10_000,
+    transaction: Annotated[
+        bool | None,
+        _in(_DATABASE, "Run each file as one transaction, or not. By default, as the file says."),
+    ] = None,
+    pg_bin: PgBin = None,
+    timeout: Timeout = 30,
+    disk_mb: DiskMb = 1024,
+    no_model: Annotated[bool, _in(_MODELS, "Run only the rehearsal.", "--no-model")] = False,
+    model: Annotated[str | None, _in(_MODELS, "The model in every seat.", metavar="M")] = None,
+    reviewer: Annotated[
+        list[str] | None, _in(_MODELS, "A reviewer's model. Give it twice for two.", metavar="M")
+    ] = None,
+    judge: Annotated[str | None, _in(_MODELS, "The judge's model.", metavar="M")] = None,
+    config: Config = None,
+    rounds: Rounds = 2,
+    since: Annotated[
+        str | None, _in(_CI, "Review the folder's files added since this revision.", metavar="REF")
+    ] = None,
+    strict: Annotated[bool, _in(_CI, "Fail on a model's unchecked objection.", "--strict")] = False,
+    github: Annotated[bool, _in(_CI, "Also print GitHub annotations.", "--github")] = False,
+    markdown: Annotated[
+        Path | None, _in(_CI, "Write a report for a pull request.", metavar="FILE")
+    ] = None,
+    question: Question = None,
+    checker: Annotated[
+        str | None,
+        typer.Option(metavar="MODULE:NAME", help="With --question: a function to check premises."),
+    ] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Review a PostgreSQL migration. Exits 0 if safe, 1 if unsafe, 3 if undecided."""
+    from aiag.review import review_migration, review_text
+    from aiag.review.sql.script import Script
+
+    files = files or []
+    if markdown and markdown.resolve() in {path.resolve() for path in (*files, schema) if path}:
+        raise InputError(f"Writing {markdown} would overwrite an input.")
+    show_progress()
+    panel = None if no_model else _panel(model, reviewer or [], judge, config, rounds, seed)
+    if question is not None:
+        if panel is None or len(files) != 1 or schema or since or pg_version:
+            raise InputError("--question takes one file and models, and no database.")
+        plugged_in = _checker(checker) if checker else None
+        text = read_input(files[0])
+        result = review_text(text, question, panel, checker=plugged_in, name=str(files[0]))
+    else:
+        if checker:
+            raise InputError("--checker goes with --question. A migration's is the rehearsal.")
+        if not (schema or since or any(path.is_dir() for path in files)):
+            raise InputError("Give --schema: a pg_dump --schema-only file, or earlier migrations.")
+        piped = None
+        if Path("-") in files or not (files or since or sys.stdin.isatty()):
+            piped = Script.parse(read_input(Path("-")), "stdin", transaction)
+            if not piped.text.strip():  # Else a tool that failed upstream would pass as safe.
+                raise InputError("Nothing came from the pipe. Name a migration, or pipe one in.")
+            files = files or [Path("-")]
+        given = [piped if piped and path == Path("-") else path for path in files]
+        options: dict[str, Any] = {"since": since, "transaction": transaction, "strict": strict}
+        result = review_migration(given, schema, target(context), panel, **options)
+    _report(result, as_json, github, markdown)
+    raise typer.Exit(result.exit_status)
+
+
+def target(context: typer.Context) -> "Target":
+    """The options under "The target database"."""
+    from aiag.review import Target, read_rows
+    from aiag.review.rehearsal.target import parse_count
+
+    given = context.params
+    if not (version := re.fullmatch(r"(\d{1,3})(\.\d+)*", given["pg_version"] or "")):
+        raise InputError("Give --pg-version, the database's major version, such as 16.")
+    rows: dict[str, int] = {}
+    for counts in given["rows"] or ():
+        if "=" not in counts:
+            rows |= read_rows(counts)
+            continue
+        for pair in re.split(r",(?=[^,=]*=)", counts):
+            table, _, count = pair.rpartition("=")
+            rows[table.strip()] = parse_count(count, "--rows")
+    small = [name.strip() for names in given["small"] or () for name in names.split(",")]
+    limits = {name: given[name] for name in ("small_below", "pg_bin", "timeout", "disk_mb")}
+    return Target(int(version[1]), small=[*filter(None, small)], rows=rows, **limits)
+
+
+def read_input(path: Path) -> str:
+    from aiag.review.sql.script import read_stream, read_text
+
+    return read_stream(sys.stdin.buffer, "stdin") if path == Path("-") else read_text(path)
+
+
+def show_progress() -> None:
+    log = logging.getLogger("aiag")
+    log.setLevel(logging.INFO)
+    log.handlers = [logging.StreamHandler()]
+
+
+def _panel(
+    model: str | None,
+    reviewers: list[str],
+    judge: str | None,
+    config: Path | None,
+    rounds: int,
+    seed: int,
+) -> "Panel":
+    from aiag.models import LM
+    from aiag.models.lm import HOSTED_PREFIXES
+    from aiag.review import Panel
+
+    if len(reviewers) > 2:
+        raise InputError("There are two reviewers: give --reviewer once or twice.")
+    first, second = (reviewers * 2 or [None, None])[:2]
+    seats = [LM(name or model) for name in (first, second, judge)]
+    if not all(lm.name.startswith(HOSTED_PREFIXES) for lm in seats):
+        require_extra("local", "A local model (--no-model needs none)", "torch", "transformers")
+    return Panel(*seats, rounds=rounds, seed=seed)
+
+
+def _checker(name: str) -> "Checker":
+    sys.path.append(str(Path.cwd()))
+    try:
+        checker: Checker = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"Cannot load the checker '{name}': {error}") from None
+    if not callable(checker):
+        raise InputError(f"'{name}' is no function. Name one as MODULE:NAME.")
+    return checker
+
+
+def _report(result: "Review", as_json: bool, github: bool, markdown: Path | None) -> None:
+    from aiag.report import review_github
+    from aiag.report.review import print_review
+
+    if as_json:
+        print(result.to_json())
+    else:
+        with review_github.commands_off() if github else nullcontext():
+            print_review(result)
+    for annotation in review_github.annotations(result) if github else ():
+        print(annotation, file=sys.stderr if as_json else sys.stdout)
+    if markdown:
+        markdown.write_text(review_github.markdown(result), "utf-8")

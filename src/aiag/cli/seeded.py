@@ -1,0 +1,117 @@
+"""`aiag seeded`: plant flaws, and measure what a second reviewer adds."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aiag.cli import review as shared
+from aiag.cli.options import Json, Seed
+from aiag.errors import InputError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def seeded(
+    context: typer.Context,
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Sound inputs, or a folder of them.")
+    ],
+    pair: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Two reviewers' models. Repeat it to compare pairs."),
+    ] = None,
+    defects: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A TOML file of further classes.")
+    ] = None,
+    only: Annotated[str | None, typer.Option(metavar="A,B", help="Only these classes.")] = None,
+    per_class: Annotated[int, typer.Option(metavar="N", help="Cases of each class.")] = 5,
+    controls: Annotated[int, typer.Option(metavar="N", help="Inputs left as they are.")] = 10,
+    temperature: Annotated[float, typer.Option(help="Of each first opinion.")] = 0.8,
+    redraw: Annotated[
+        int | None, typer.Option(metavar="N", help="Missed cases to redraw. By default, all.")
+    ] = None,
+    draws: Annotated[int, typer.Option(metavar="N", help="Redraws at each temperature.")] = 5,
+    temperatures: Annotated[str, typer.Option(metavar="A,B", help="Of redraws.")] = "0.3,0.8,1.2",
+    exchange: Annotated[
+        int, typer.Option(metavar="N", help="Have each pair argue N cases, and answer again.")
+    ] = 0,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the cases and outcome tables.")
+    ] = None,
+    question: shared.Question = None,
+    schema: shared.Schema = None,
+    pg_version: shared.PgVersion = None,
+    small: shared.Small = None,
+    rows: shared.Rows = None,
+    small_below: shared.SmallBelow = 10_000,
+    pg_bin: shared.PgBin = None,
+    timeout: shared.Timeout = 30,
+    disk_mb: shared.DiskMb = 1024,
+    config: shared.Config = None,
+    rounds: shared.Rounds = 2,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Plant flaws in your own sound inputs, and measure what a second reviewer adds."""
+    from aiag.models import DEFAULT_MODEL, LM
+    from aiag.report.review_study import print_study
+    from aiag.review import seeded as library
+
+    shared.show_progress()
+    classes = [
+        *(library.MIGRATION_DEFECTS if question is None else ()),
+        *(library.read_defects(defects) if defects else ()),
+    ]
+    if only:
+        known = {defect.name: defect for defect in classes}
+        if unknown := [name for name in _list(only) if name not in known]:
+            raise InputError(f"There is no class '{unknown[0]}', only {', '.join(known)}.")
+        classes = [known[name] for name in _list(only)]
+    try:
+        heats = [float(text) for text in _list(temperatures)]
+    except ValueError:
+        raise InputError("--temperatures takes numbers, such as 0.3,0.8,1.2.") from None
+    pairs = {text: _list(text) for text in pair or [f"{DEFAULT_MODEL},{DEFAULT_MODEL}"]}
+    models = {name: LM(name) for names in pairs.values() for name in names}
+    study = library.SeededStudy(
+        {text: [models[name] for name in names] for text, names in pairs.items()},
+        temperature=temperature,
+        redraw=redraw,
+        draws=draws,
+        temperatures=heats,
+        exchange=exchange,
+        rounds=rounds,
+        seed=seed,
+    )
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+        if any(out.iterdir()):
+            raise InputError(f"{out} is not empty. Give --out a new folder.")
+    plan = {"per_class": per_class, "controls": controls, "seed": seed}
+    if question is None:
+        if not (schema := schema or next((path for path in inputs if path.is_dir()), None)):
+            raise InputError("Give --schema for migrations, or --question for other texts.")
+        cases = library.plant_in_migrations(inputs, schema, shared.target(context), classes, **plan)
+    elif defects:
+        files = [f for path in inputs for f in (_files(path) if path.is_dir() else [path])]
+        texts = {str(file): shared.read_input(file) for file in files}
+        cases = library.plant_in_texts(texts, question, classes, **plan)
+    else:
+        raise InputError("--question needs --defects: the classes that aiag ships are for SQL.")
+    result = study(cases)
+    if out:
+        result.save(out)
+    if as_json:
+        print(result.to_json())
+    else:
+        print_study(result)
+
+
+def _list(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_file() and path.name[0] != ".")

@@ -1,0 +1,95 @@
+"""A review on GitHub: annotations on the diff, and Markdown for a pull request."""
+
+import re
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from aiag.report.review import excerpt, headline, place, ruling, speaker
+from aiag.report.terminal import printable
+from aiag.review import Finding, Premise, Review
+
+_LEVELS = {"error": "error", "undecided": "error", "warning": "warning", "advice": "notice"}
+_COMMENT_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536.
+
+
+def annotations(review: Review) -> Iterator[str]:
+    for finding in review.findings:
+        path = Path(finding.file)
+        inside = path.is_absolute() and path.is_relative_to(Path.cwd())
+        file = _property(str(path.relative_to(Path.cwd()) if inside else path))
+        message = f"{finding.message}\nEvidence: {finding.evidence}\nSafe way: {finding.safe_way}"
+        where = f"file={file},line={finding.line},title={_property(f'aiag: {finding.kind}')}"
+        yield f"::{_LEVELS[finding.severity]} {where}::{_data(message)}"
+
+
+@contextmanager
+def commands_off() -> Iterator[None]:
+    """Within this, a runner obeys nothing that is printed, such as a line of a migration."""
+    token = secrets.token_hex(16)
+    print(f"::stop-commands::{token}", flush=True)
+    try:
+        yield
+    finally:
+        print(f"::{token}::", flush=True)
+
+
+def markdown(review: Review) -> str:
+    gravest_first = sorted(review.findings, key=lambda finding: [*_LEVELS].index(finding.severity))
+    turns = (*review.first_reads, *review.exchange)
+    waived = [f"{place(f)} [{f.kind}] {f.message} Reason: {f.waived}" for f in review.waived]
+    blocks = [
+        f"## Review: {review.verdict}\n\n{_text(headline(review))}",
+        *map(_finding, gravest_first),
+        _list("Waived", waived),
+        _list("Overruled by measurement", review.overruled),
+        _list("Premises that neither side disputed", [*map(_premise, review.premises)]),
+        _list("Not tried", review.not_tried),
+        _list("Warnings", review.warnings),
+    ]
+    if review.seats:
+        said = _list("Exchange", [*(f"{speaker(t)}: {t.text}" for t in turns), ruling(review)])
+        disputed = _list("Disputed premises", [*map(_premise, review.disputed)])
+        folded = f"<summary>What the models said</summary>\n\n{said}\n\n{disputed}"
+        blocks.append(f"<details>{folded}\n\n</details>")
+    page = ""
+    for block in filter(None, blocks):
+        if len(page) + len(block) > _COMMENT_CHARACTERS:
+            return page + "The rest is too long for a comment. The job's log has all of it.\n"
+        page += f"{block}\n\n"
+    return page.removesuffix("\n")
+
+
+def _finding(finding: Finding) -> str:
+    code = printable("\n".join(excerpt(finding)))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return (
+        f"### {finding.severity.capitalize()}: {finding.kind} at {_text(place(finding))}\n\n"
+        f"{_text(finding.message)}\n\n"
+        + (f"{fence}sql\n{code}\n{fence}\n\n" if code else "")
+        + f"- **Evidence:** {_text(finding.evidence)}\n- **Safe way:** {_text(finding.safe_way)}"
+    )
+
+
+def _premise(premise: Premise) -> str:
+    evidence = f" ({premise.evidence})" if premise.evidence else ""
+    return f"{premise.status.capitalize()}: {premise.text}{evidence}"
+
+
+def _list(title: str, items: Sequence[str]) -> str:
+    return f"### {title}\n\n" + "\n".join(f"- {_text(item)}" for item in items) if items else ""
+
+
+def _text(text: str) -> str:
+    """One line that makes no markup or link, and notifies nobody."""
+    line = re.sub(r"[\\`*_\[\]<>&|~#!$]", r"\\\g<0>", " ".join(printable(text).split()))
+    return re.sub(r"(@|#|:(?=//)|www(?=\.))", "\\1\u200b", line)
+
+
+def _data(text: str) -> str:
+    return printable(text).replace("%", "%25").replace("\n", "%0A")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")

@@ -1,0 +1,179 @@
+"""Review a migration, or any text."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from aiag.errors import InputError, NoAnswerError
+from aiag.models import LM
+from aiag.review import verdict as weigh
+from aiag.review.context import as_change
+from aiag.review.discussion import Discussion, check_rounds
+from aiag.review.facts import RehearsalChecker
+from aiag.review.findings import Finding, verdict_of
+from aiag.review.rehearsal import rehearse
+from aiag.review.rehearsal.results import Rehearsal
+from aiag.review.rehearsal.target import Target
+from aiag.review.seats import ModelPlayer, Seat, family_warnings
+from aiag.review.sql.sources import Source, Sources, gather
+from aiag.review.transcript import Change, Checker, Judge, Reviewer
+from aiag.review.verdict import Review
+from aiag.sync import run_sync
+
+MAX_CHARACTERS = 400_000
+
+
+class Panel:
+    """Two reviewers and a judge. Each is an `LM`, a model's name, or a plain object."""
+
+    def __init__(
+        self,
+        first: LM | str | Reviewer,
+        second: LM | str | Reviewer,
+        judge: LM | str | Judge,
+        *,
+        rounds: int = 2,
+        seed: int = 0,
+    ) -> None:
+        check_rounds(rounds)
+        models = {name: LM(name) for name in (first, second, judge) if isinstance(name, str)}
+        self.first, self.second, self.judge = (
+            models[player] if isinstance(player, str) else player
+            for player in (first, second, judge)
+        )
+        self.rounds, self.seed = rounds, seed
+        self._seats()  # Refuses a player that cannot play, before any work is done.
+
+    def _seats(self) -> tuple[Seat, Seat, Seat]:
+        return (
+            Seat("first reviewer", self.first, self.seed, "read", "argue"),
+            Seat("second reviewer", self.second, self.seed, "read", "argue"),
+            Seat("judge", self.judge, self.seed, "rule"),
+        )
+
+    async def _discuss(
+        self, change: Change, checker: Checker | None, spare: bool = False
+    ) -> tuple[Discussion, dict[str, Any]]:
+        """With `spare`, the verdict can do without the models, so their outage is a warning."""
+        if len(change.text) > MAX_CHARACTERS:
+            raise InputError(f"Models review at most {MAX_CHARACTERS:,} characters at once.")
+        seats = first, second, judge = self._seats()
+        discussion = Discussion(change, (first, second))
+        try:
+            await discussion.hold(self.rounds, checker, judge)
+        except NoAnswerError as error:
+            if not spare:
+                raise
+            discussion.lapses.append(f"The models did not finish their review. {error}")
+        return discussion, {
+            "seats": {seat.role: seat.name for seat in seats},
+            "first_reads": [turn for turn in discussion.turns if turn.round == 0],
+            "exchange": [turn for turn in discussion.turns if turn.round > 0],
+            "premises": [premise for premise in discussion.premises if not premise.disputed],
+            "disputed": [premise for premise in discussion.premises if premise.disputed],
+            "ruling": discussion.ruling,
+            "warnings": [*discussion.lapses, *family_warnings(*seats)],
+            "cost": {s.role: s.player.usage for s in seats if isinstance(s.player, ModelPlayer)},
+        }
+
+
+def review_text(
+    text: str, question: str, panel: Panel, *, checker: Checker | None = None, name: str = "text"
+) -> Review:
+    """Review a diff, a plan or any other text. Only a checker can settle its premises."""
+    return run_sync(areview_text(text, question, panel, checker=checker, name=name))
+
+
+async def areview_text(
+    text: str, question: str, panel: Panel, *, checker: Checker | None = None, name: str = "text"
+) -> Review:
+    if not (text.strip() and question.strip()):
+        raise InputError(f"There is nothing to review: {name} or the question is empty.")
+    discussion, told = await panel._discuss(Change(text=text, question=question), checker)
+    verdict, basis = weigh.decide_by_checks(discussion)
+    overruled = weigh.overruled(discussion, verdict, basis)
+    return Review(verdict=verdict, basis=basis, files=(name,), overruled=overruled, **told)
+
+
+def review_migration(
+    migration: Source | Sequence[Source],
+    schema: Source | None,
+    target: Target | int,
+    panel: Panel | None = None,
+    *,
+    since: str | None = None,
+    transaction: bool | None = None,
+    strict: bool = False,
+) -> Review:
+    """Rehearse a migration, and have the panel review it if there is one.
+
+    migration, schema: a file, a folder of migrations, or SQL itself.
+    target: a `Target`, or only its major version.
+    since: review the files that were added to the folder after this git revision.
+    transaction: whether a file runs as one transaction; by default, as the file says.
+    strict: a model's objection that could not be checked makes the migration unsafe.
+    """
+    target = target if isinstance(target, Target) else Target(target)
+    sources = gather(migration, schema, since, transaction)
+    rehearsal = rehearse(sources, target)
+    return run_sync(_conclude(sources, target, rehearsal, panel, strict))
+
+
+async def areview_migration(
+    migration: Source | Sequence[Source],
+    schema: Source | None,
+    target: Target | int,
+    panel: Panel | None = None,
+    *,
+    since: str | None = None,
+    transaction: bool | None = None,
+    strict: bool = False,
+) -> Review:
+    target = target if isinstance(target, Target) else Target(target)
+    sources = await asyncio.to_thread(gather, migration, schema, since, transaction)
+    rehearsal = await asyncio.to_thread(rehearse, sources, target)
+    return await _conclude(sources, target, rehearsal, panel, strict)
+
+
+async def _conclude(
+    sources: Sources, target: Target, rehearsal: Rehearsal, panel: Panel | None, strict: bool
+) -> Review:
+    scripts, findings = sources.migrations, rehearsal.findings
+    basis: weigh.Basis = "nothing" if rehearsal.verdict == "undecided" else "rehearsal"
+    verdict, told = rehearsal.verdict, {}
+    if panel and any(script.statements for script in scripts):
+        change = as_change(scripts, sources.schema, target)
+        checker = RehearsalChecker(rehearsal, target.pg_version)
+        discussion, told = await panel._discuss(change, checker, spare=True)
+        if verdict == "undecided" and discussion.ruling:
+            basis = "opinion"
+        if verdict == "safe" and (objection := weigh.objection(discussion)):
+            findings += (_objection(objection, scripts[0].name, strict),)
+            verdict, basis = verdict_of(findings), "opinion" if strict else basis
+        elif verdict == "safe" and strict and not discussion.ruling:
+            verdict, basis = "undecided", "nothing"
+        told["overruled"] = weigh.overruled(discussion, verdict, basis)
+    return Review(
+        verdict=verdict,
+        basis=basis,
+        files=tuple(script.name for script in scripts),
+        findings=tuple(finding for finding in findings if finding.waived is None),
+        waived=tuple(finding for finding in findings if finding.waived is not None),
+        not_tried=rehearsal.not_tried,
+        server_version=rehearsal.server_version,
+        observations=rehearsal.observations,
+        **told,
+    )
+
+
+def _objection(text: str, file: str, strict: bool) -> Finding:
+    return Finding(
+        kind="objection",
+        severity="error" if strict else "warning",
+        file=file,
+        line=1,
+        statement="",
+        message="The judge ruled it unsafe, on grounds that the rehearsal cannot check.",
+        evidence=f"Unchecked: {text}",
+        safe_way="Have a person weigh the objection.",
+    )

@@ -1,0 +1,159 @@
+"""Make cases, which are sound inputs with one planted flaw, and controls, which have none."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from random import Random
+from typing import Protocol
+
+from aiag.errors import InputError
+from aiag.records import Record
+from aiag.review.prompts import NO_DEFECT
+from aiag.review.seeded.defects import Defect, check_classes
+from aiag.review.transcript import Change
+
+MAX_PER_CLASS = 200
+_TRIES = 12
+_TRIES_BEFORE_FALLBACK = 8
+
+
+class Case(Record):
+    id: str
+    defect: str
+    """The class of its flaw, or `none` in a control."""
+    source: str
+    change: Change
+    confirmed: bool
+    """Whether a rehearsal confirmed the label."""
+
+
+class Cases(Record):
+    classes: dict[str, str]
+    """The description of each class, by name."""
+    cases: tuple[Case, ...]
+    notes: tuple[str, ...] = ()
+
+
+class Bed(Protocol):
+    """A sound input, in which flaws can be planted."""
+
+    name: str
+    text: str
+    lines: Sequence[int]
+    """Those before which a flaw may be inserted."""
+    confirms: bool
+
+    def names(self, rng: Random) -> Mapping[str, str]:
+        """Values for a template's placeholders."""
+
+    def bears(self, text: str, defect: Defect) -> bool:
+        """Whether this variant of the input has that flaw, and no other."""
+
+    def change(self, text: str) -> Change: ...
+
+
+class _TextBed:
+    confirms = False
+
+    def __init__(self, name: str, text: str, question: str) -> None:
+        self.name, self.text, self._question = name, text, question
+        self.lines: Sequence[int] = range(1, text.rstrip("\n").count("\n") + 3)
+
+    def names(self, rng: Random) -> Mapping[str, str]:
+        return {}
+
+    def bears(self, text: str, defect: Defect) -> bool:
+        return True
+
+    def change(self, text: str) -> Change:
+        return Change(text=text, question=self._question)
+
+
+def plant_in_texts(
+    texts: Mapping[str, str],
+    question: str,
+    defects: Sequence[Defect],
+    *,
+    per_class: int = 5,
+    controls: int = 10,
+    seed: int = 0,
+) -> Cases:
+    """Plant flaws in any texts, given by name. Nothing confirms these labels."""
+    check_plan(defects, per_class, controls)
+    beds = [_TextBed(name, text, question) for name, text in texts.items()]
+    return plant(beds, defects, per_class, controls, Random(seed))
+
+
+def check_plan(defects: Sequence[Defect], per_class: int, controls: int) -> None:
+    check_classes(defects)
+    if not 1 <= per_class <= MAX_PER_CLASS or controls < 0:
+        raise InputError(
+            f"A study takes 1 to {MAX_PER_CLASS} cases a class, and 0 controls or more."
+        )
+
+
+def plant(
+    beds: Sequence[Bed],
+    defects: Sequence[Defect],
+    per_class: int,
+    controls: int,
+    rng: Random,
+    notes: Sequence[str] = (),
+) -> Cases:
+    made: dict[str, list[Case]] = {defect.name: [] for defect in defects}
+    seen = {bed.text for bed in beds}
+    barren: set[tuple[int, str]] = set()
+    for number, defect in _rota(len(beds), defects, per_class):
+        bed, cases = beds[number], made[defect.name]
+        if len(cases) == per_class or (number, defect.name) in barren:
+            continue
+        if (text := _try_planting(bed, defect, seen, rng)) is None:
+            barren.add((number, defect.name))
+            continue
+        confirmed = bed.confirms and defect.finding is not None
+        cases.append(_case(bed, text, defect.name, len(cases) + 1, confirmed))
+    if not any(made.values()):
+        raise InputError("No defect could be planted: none of them fits these inputs.")
+    sound = [
+        _case(bed, bed.text, NO_DEFECT, number, bed.confirms)
+        for number, bed in enumerate(beds[:controls], 1)
+    ]
+    flawed = [case for cases in made.values() for case in cases]
+    notes = [*notes] + [
+        f"Only {len(cases)} of {per_class} cases of '{name}' could be planted."
+        for name, cases in made.items()
+        if len(cases) < per_class
+    ]
+    if len(sound) < controls:
+        notes.append(f"There are {len(sound)} controls, not {controls}: one for each sound input.")
+    if unconfirmed := sum(not case.confirmed for case in flawed):
+        notes.append(f"No rehearsal confirms the labels of {unconfirmed} cases.")
+    classes = {defect.name: defect.description for defect in defects}
+    return Cases(classes=classes, cases=(*flawed, *sound), notes=tuple(notes))
+
+
+def _rota(beds: int, defects: Sequence[Defect], per_class: int) -> Iterator[tuple[int, Defect]]:
+    """Spread each class over the inputs, and stay with one input for as long as possible."""
+    stride = max(1, beds // per_class)
+    for lap in range(stride * per_class):
+        for bed in range(beds):
+            yield from (
+                (bed, defect)
+                for number, defect in enumerate(defects)
+                if (bed + number + lap) % stride == 0
+            )
+
+
+def _try_planting(bed: Bed, defect: Defect, seen: set[str], rng: Random) -> str | None:
+    for attempt in range(_TRIES):
+        late = attempt >= _TRIES_BEFORE_FALLBACK
+        text = defect.planted(bed.text, bed.lines, bed.names(rng), rng, late)
+        if text is not None and text not in seen and bed.bears(text, defect):
+            seen.add(text)
+            return text
+    return None
+
+
+def _case(bed: Bed, text: str, defect: str, number: int, confirmed: bool) -> Case:
+    name = f"{'control' if defect == NO_DEFECT else defect}-{number}"
+    return Case(
+        id=name, defect=defect, source=bed.name, change=bed.change(text), confirmed=confirmed
+    )
