@@ -37,6 +37,7 @@ class Outcomes:
     group_names: Sequence[str] = ()
     families: Mapping[str, str] = field(default_factory=dict)
     costs: Mapping[str, float] = field(default_factory=dict)
+    items_are_row_numbers: bool = False
     sources: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -89,7 +90,7 @@ def matches(agent: str, name: str) -> bool:
 
 
 def listing(names: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(f"{name!r:.80}" for name in names[:most])
+    shown = ", ".join(f"{name!r:.200}" for name in names[:most])
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 

@@ -1,27 +1,23 @@
 """Choose a panel on one half of the items, and judge it on the other."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincinv
 
 from aiag.audit.intervals import Floats, Interval, check_share, clopper_pearson
 from aiag.audit.intervals import clopper_pearson_upper as upper_limit
 from aiag.audit.outcomes import WRONG, Outcomes, counted, listing
 from aiag.audit.reading import Reading, read_outcomes
+from aiag.audit.search import Search
 from aiag.audit.vote import FEWEST_ITEMS, Wrong, difference
 from aiag.audit.wording import percent
 from aiag.errors import InputError
 from aiag.records import Record
 
-Panels = NDArray[np.int16]  # A row for each panel, holding its members' columns in order.
-
 _LARGEST_FOR_TARGET = 9
-_SEARCH_CELLS = 100_000_000  # Panels times items, at each size.
-_MOST_PANELS = 2_000_000
-_CHUNK_CELLS = 1 << 21
 
 
 class Candidate(Record):
@@ -86,8 +82,11 @@ def choose_panel(
     if len(wrong) < 2:
         raise InputError("Choosing a panel takes at least two items that every agent scored.")
     choosing, held_out = np.array_split(wrong, 2)
-    search = _Search(choosing, np.ones(len(names)) if prices is None else prices)
-    members = search.best(size) if target is None else search.cheapest(size, target)
+    search = Search(choosing, np.ones(len(names)) if prices is None else prices)
+    if target is None:
+        members = search.best(size)
+    else:
+        members = search.cheapest(size, _allowed_failures(len(choosing), target))
     by_accuracy = np.argsort(choosing.sum(axis=0), kind="stable").tolist()
 
     def candidate(panel: list[int]) -> Candidate:
@@ -124,72 +123,9 @@ def choose_panel(
     )
 
 
-class _Search:
-    """Grows panels a member at a time: all of them while they are few, else the most promising."""
-
-    def __init__(self, wrong: Wrong, prices: Floats) -> None:
-        self.wrong, self.prices = wrong.astype(np.float32), prices
-        self.exhaustive = True
-
-    def best(self, size: int) -> list[int]:
-        *_, (panels, failures) = self._sizes(size)
-        return list(map(int, panels[np.lexsort([self.prices[panels].sum(axis=1), failures])[0]]))
-
-    def cheapest(self, largest: int, target: float) -> list[int]:
-        """If no panel meets the target, the one that comes closest."""
-        items = len(self.wrong)
-        counts = np.arange(items)
-        allowed = int((betaincinv(counts + 1, items - counts, 0.95) <= target).sum()) - 1
-        winners = []
-        for panels, failures in self._sizes(largest, by_price=True):
-            size = panels.shape[1]
-            if size % 2:  # An even panel is never better than itself less one member.
-                keys = [np.maximum(failures, allowed), self.prices[panels].sum(axis=1), failures]
-                row = np.lexsort(keys[::-1])[0]
-                winners.append((*(key[row] for key in keys), size, panels[row].tolist()))
-            shortfall, cost, *_ = min(winners)
-            if shortfall == allowed and cost <= np.sort(self.prices)[: size + 1].sum():
-                break  # No larger panel is cheaper.
-        return list(min(winners)[-1])
-
-    def _sizes(self, largest: int, *, by_price: bool = False) -> Iterator[tuple[Panels, Floats]]:
-        items, agents = self.wrong.shape
-        width = max(min(_SEARCH_CELLS // items, _MOST_PANELS // agents) // max(largest // 3, 1), 20)
-        panels: Panels = np.zeros((1, 0), np.int16)
-        for size in range(1, largest + 1):
-            panels, failures, ties = self._extend(panels)
-            yield panels, failures
-            if len(panels) > width and size < largest:
-                self.exhaustive = False
-                # The next member breaks ties, so they count as half a failure here.
-                rank = np.argsort(np.argsort(failures - ties / 2))
-                if by_price:
-                    price_rank = np.argsort(np.argsort(self.prices[panels].sum(axis=1)))
-                    rank = np.minimum(rank, np.argsort(np.argsort(rank + price_rank)))
-                panels = panels[np.sort(np.argsort(rank)[:width])]
-
-    def _extend(self, panels: Panels) -> tuple[Panels, Floats, Floats]:
-        """Each panel with each further member, and on how many items it fails, and ties."""
-        (items, agents), size = self.wrong.shape, panels.shape[1] + 1
-        member = np.zeros((len(panels), agents), np.float32)
-        np.put_along_axis(member, panels, 1, axis=1)
-        needed = (size + 1) // 2
-        failures, ties = np.zeros((2, *member.shape), np.float32)
-        step = max(_CHUNK_CELLS // items, 16)
-        for rows in (slice(start, start + step) for start in range(0, len(panels), step)):
-            wrong = member[rows] @ self.wrong.T
-            decisive = (wrong == needed - 1).astype(np.float32) @ self.wrong
-            failures[rows] = (wrong >= needed).sum(axis=1, keepdims=True) + decisive
-            if size % 2 == 0:
-                ties[rows] = decisive + (wrong == needed).astype(np.float32) @ (1 - self.wrong)
-        free = member == 0
-        if self.exhaustive and size > 1:
-            free &= np.arange(agents) > panels[:, -1:]  # Makes each panel just once.
-        base, added = np.nonzero(free)
-        grown = np.sort(np.column_stack([panels[base], added.astype(np.int16)]), axis=1)
-        as_bytes = np.ascontiguousarray(grown).view(f"V{grown.itemsize * size}").ravel()
-        kept = np.sort(np.unique(as_bytes, return_index=True)[1])
-        return grown[kept], failures[free][kept], ties[free][kept]
+def _allowed_failures(items: int, target: float) -> int:
+    """The most failures that would still be certified within the target; -1 if not even none."""
+    return bisect_right(range(items), target, key=lambda failures: upper_limit(failures, items)) - 1
 
 
 def _failed(wrong: Wrong, panel: list[int]) -> NDArray[np.bool_]:

@@ -6,16 +6,16 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from aiag.audit.lines import Lines, Outcome, is_outcome_line, line_batches
 from aiag.audit.monitor import Monitor, MonitorState
 from aiag.audit.outcomes import WRONG
 from aiag.audit.reading import Reading, read_outcomes
 from aiag.errors import InputError
-from aiag.tables import column_key, parse_bool, read_text
+from aiag.tables import read_text
 
-Outcome = tuple[str | None, bool | None]  # An item's id, if any, and whether it failed, if scored.
-
-_LONGEST_LINE = 1 << 20
+_TEXT = {".txt", ".log", ".jsonl", ".csv", ""}
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS monitor (state TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS items (id TEXT PRIMARY KEY, failed INTEGER NOT NULL) WITHOUT ROWID;
@@ -67,27 +67,31 @@ class Watch:
         with self._transaction():
             return self._add(outcomes)
 
-    def add_file(
-        self, path: Path, agents: Sequence[str] | None = None, reading: Reading | None = None
+    def add_from(
+        self, data: Any, agents: Sequence[str] | None = None, reading: Reading | None = None
     ) -> MonitorState:
-        """Count what is new in a file: lines as `add_stream` takes them, or a table's votes."""
+        """Count what is new: in a file of single outcomes, or among a table's majority votes."""
         reading = reading or Reading()
-        if path.suffix.lower() in {".txt", ".log", ".jsonl", ".csv", ""} and path.is_file():
-            lines = read_text(path, reading.encoding).removesuffix("\n").split("\n")
-            if _holds_single_outcomes(next(line for line in lines if line.strip())):
-                return self._add_lines(path, lines)
-        outcomes = read_outcomes(path, reading, agents=agents)
+        path = data if isinstance(data, Path) and data.is_file() else None
+        if path and path.suffix in _TEXT and reading.threshold is None and not reading.columns:
+            lines = read_text(path, reading.encoding).split("\n")
+            if is_outcome_line(next(line for line in lines if line.strip())):
+                return self._add_appended(path, list(Lines(path).parse(lines)))
+        outcomes = read_outcomes(data, reading, agents=agents)
         columns = outcomes.columns(agents)
         cells = outcomes.cells[0].take(columns, axis=1)
         shared = outcomes.shared_items(cells, columns)
-        failed = 2 * (cells[shared] == WRONG).sum(axis=1) >= len(columns)
+        failed = (2 * (cells[shared] == WRONG).sum(axis=1) >= len(columns)).tolist()
         self.unscored += int((~shared).sum())
-        return self.add(zip(outcomes.items.filter(shared), failed.tolist(), strict=True))
+        if outcomes.items_are_row_numbers:
+            nameless: list[Outcome] = [(None, each) for each in failed]
+            return self._add_appended(path, nameless) if path else self.add(nameless)
+        return self.add(zip(outcomes.items.filter(shared), failed, strict=True))
 
     def add_stream(self, chunks: Iterable[bytes]) -> MonitorState:
         """Count lines as they arrive, until they end or the alarm goes off."""
-        lines = _Lines("standard input")
-        for batch in _line_batches(chunks):
+        lines = Lines("standard input")
+        for batch in line_batches(chunks):
             parsed: list[Outcome] = []
             try:
                 parsed.extend(lines.parse(batch))
@@ -97,9 +101,8 @@ class Watch:
                 break
         return self.state
 
-    def _add_lines(self, path: Path, lines: list[str]) -> MonitorState:
+    def _add_appended(self, path: Path, outcomes: list[Outcome]) -> MonitorState:
         """Outcomes without ids are new if they were appended, or if the file was replaced."""
-        outcomes = list(_Lines(path).parse(lines))
 
         def digest(count: int) -> str:
             return hashlib.sha256(json.dumps(outcomes[:count]).encode()).hexdigest()
@@ -150,59 +153,3 @@ class Watch:
             yield
         except sqlite3.Error as error:
             raise InputError(f"{self._path} cannot hold a monitor's state: {error}.") from error
-
-
-class _Lines:
-    """One outcome a line: "pass", "ID,pass" or {"item": ID, "correct": true}."""
-
-    def __init__(self, source: object) -> None:
-        self.source, self.number = source, 0
-
-    def parse(self, lines: Iterable[str]) -> Iterator[Outcome]:
-        for line in lines:
-            self.number += 1
-            try:
-                if outcome := _parse_line(line):
-                    yield outcome
-            except (ValueError, RecursionError) as error:
-                raise InputError(
-                    f"{self.source}, line {self.number}: {error}. Each line must be like pass, "
-                    'ID,fail or {"item": ID, "correct": true}. Give a table as a file.'
-                ) from error
-
-
-def _parse_line(line: str) -> Outcome | None:
-    """None for an empty line or a header."""
-    line = line.strip().removeprefix("\ufeff")
-    if not line or column_key(line).replace(",_", ",") in {"correct", "item,correct"}:
-        return None
-    if line.startswith("{"):
-        fields = {column_key(key): value for key, value in json.loads(line).items()}
-        if "correct" not in fields or "agent" in fields:
-            raise ValueError("expected the key 'correct', for the vote as a whole")
-        item, value = fields.get("item", fields.get("id")), str(fields["correct"])
-    else:
-        *ids, value = (cell.strip(' "') for cell in line.split(","))
-        if len(ids) > 1:
-            raise ValueError("too many cells")
-        item = ids[0] if ids else None
-    right = parse_bool(value)
-    return None if item is None else str(item), None if right is None else not right
-
-
-def _holds_single_outcomes(first_line: str) -> bool:
-    try:
-        _parse_line(first_line)
-    except (ValueError, RecursionError):
-        return False
-    return True
-
-
-def _line_batches(chunks: Iterable[bytes]) -> Iterator[list[str]]:
-    rest = b""
-    for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        yield [line.decode(errors="backslashreplace") for line in lines]
-        if len(rest) > _LONGEST_LINE:
-            raise InputError(f"A line of standard input is over {_LONGEST_LINE:,} bytes long.")
-    yield [rest.decode(errors="backslashreplace")]

@@ -63,7 +63,8 @@ def ceiling(votes: int, error: float, correlation: float) -> Ceiling:
         cantelli_limit=cantelli_limit(error, correlation),
         effective_votes=effective_votes(votes, correlation),
         attack=tuple(
-            AttackStep(wrong=wrong, share=shares[wrong]) for wrong in np.flatnonzero(shares > 1e-12)
+            AttackStep(wrong=int(wrong), share=shares[wrong])
+            for wrong in np.flatnonzero(shares > 1e-12)
         ),
     )
 

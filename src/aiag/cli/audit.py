@@ -115,7 +115,7 @@ def audit(
         taken.append(output.resolve())
     result = audit(
         sources(files),
-        names(agents),
+        chosen(agents),
         reading=reading(context),
         max_failure=max_failure,
         votes=votes,
@@ -153,6 +153,13 @@ def names(lists: list[str] | None) -> list[str]:
     """The names in comma-separated lists. One that holds a comma goes in double quotes."""
     rows = csv.reader(" ".join(text.splitlines()) for text in lists or ())
     return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def chosen(agents: list[str] | None) -> list[str]:
+    """An unset variable in a CI script must not widen the panel to every agent."""
+    if agents and not names(agents):
+        raise InputError("--agents names no agent.")
+    return names(agents)
 
 
 def assignments(option: str, lists: list[str] | None) -> dict[str, str]:

@@ -52,7 +52,9 @@ def monitor(
 
     with closing(Watch(state, budget, alpha)) as watch:
         if file and str(file) != "-":
-            watch.add_file(file, shared.names(agents), shared.reading(context))
+            watch.add_from(
+                shared.sources([file])[0], shared.chosen(agents), shared.reading(context)
+            )
         elif file or not sys.stdin.isatty():
             watch.add_stream(iter(lambda: sys.stdin.buffer.read1(1 << 16), b""))  # type: ignore[union-attr]
         result = watch.state

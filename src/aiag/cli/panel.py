@@ -55,7 +55,7 @@ def panel(
         raise InputError(f"--cost takes a number, such as gpt-4o=2.5 ({error}).") from error
     choice = choose_panel(
         shared.sources(files),
-        shared.names(agents),
+        shared.chosen(agents),
         size=size,
         target=target,
         costs=costs,

@@ -11,7 +11,7 @@ from aiag.audit.reading.values import comparable
 from aiag.errors import InputError
 from aiag.tables import ROW
 
-SOURCE = "_source"
+SOURCE, NUMBERED = "_source", "_numbered"
 MAX_CELLS = 200_000_000
 
 Codes = NDArray[np.int32]
@@ -51,6 +51,7 @@ class Assembler:
             items=self.items,
             agents=tuple(self.agents),
             cells=_gather(state, owner),
+            items_are_row_numbers=NUMBERED in self.rows.columns,
             sources=tuple(self.sources),
             notes=tuple(note for note in notes if not isinstance(note, Caution)),
             warnings=tuple(str(note) for note in notes if isinstance(note, Caution)),

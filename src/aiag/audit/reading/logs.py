@@ -44,10 +44,11 @@ def read_log(path: Path, reading: Reading, notes: list[str]) -> list[Run] | None
     try:
         if path.suffix.lower() == ".eval":
             return [_inspect(_open_eval(path), path, notes)]
-        values = (value for _, value in json_values(read_text(path, reading.encoding), path))
-        first = next(values)
-        if not isinstance(first, dict):
+        text = read_text(path, reading.encoding)
+        if not re.match(r"\s*\{", text):
             return None
+        values = (value for _, value in json_values(text, path))
+        first = next(values)
         if isinstance(first.get("eval"), dict) and "status" in first:
             return [_inspect(first, path, notes)]
         if "doc_id" in first and "filtered_resps" in first:

@@ -62,7 +62,11 @@ def runs_as_table(runs: Sequence[Run], reading: Reading, notes: list[str]) -> pl
         chosen = _chosen_scorer(run, reading, notes)
         for sample in run.samples:
             item = f"{run.task}/{sample.id}" if many_tasks else sample.id
-            row = {"item": item, "group": run.task if many_tasks else None, "draw": sample.draw}
+            row: dict[str, Any] = {
+                "item": item,
+                "group": run.task if many_tasks else None,
+                "draw": sample.draw,
+            }
             passed = {
                 name: _passed(score.value, reading.threshold, f"{run.source}, sample {sample.id}")
                 for name, score in sample.scores.items()

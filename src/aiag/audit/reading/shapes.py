@@ -7,8 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from aiag.audit.outcomes import listing, matches
+from aiag.audit.reading.assemble import NUMBERED
 from aiag.audit.reading.options import Reading
-from aiag.audit.reading.values import comparable, parse_costs, parse_scores
+from aiag.audit.reading.values import comparable, is_bool, parse_costs, parse_scores
 from aiag.errors import InputError
 from aiag.tables import ROW, column_key
 
@@ -53,8 +54,12 @@ def to_cells(
     if "item" not in roles:
         if "agent" in roles:
             raise InputError(_missing(source, table, "item"))
+        if all(is_bool(name) for name in table.columns[1:]):
+            raise InputError(f"{source} starts with outcomes. Add a header that names the agents.")
         notes.append(f"{source} has no column 'item', so its row numbers name the items.")
-        shared = shared.with_columns(item=pl.col(ROW).cast(pl.String).cast(pl.Categorical))
+        shared = shared.with_columns(
+            pl.lit(True).alias(NUMBERED), item=pl.col(ROW).cast(pl.String).cast(pl.Categorical)
+        )
     if "correct" in roles or "answer" in roles:
         if "correct" not in roles and not has_truth:
             raise InputError(
@@ -93,13 +98,13 @@ def find_roles(
         if column_key(name) in free
     }
     for role in ROLES:
-        if role not in roles and role in free:
-            roles[role] = free.pop(role)
         if role not in roles and role in reading.columns:
             raise InputError(
                 f"{source} has no column {reading.columns[role]!r}, only "
                 f"{listing(table.columns[1:], 20)}."
             )
+        if role not in roles and role in free:
+            roles[role] = free.pop(role)
     for role, synonyms in (_SYNONYMS | {"agent": _AGENT_SYNONYMS}).items():
         if role == "agent" and not roles.keys() & {"correct", "answer"}:
             continue  # In a wide table, "judge" may well be an agent's name.

@@ -48,9 +48,13 @@ def comparable(texts: pl.Series, truths: pl.Series) -> pl.Series:
     words = words.str.replace(r"^(-?\d+)[.,]0{1,2}$", "${1}").str.replace(
         r"^(-?\d+\.\d*[1-9])0+$", "${1}"
     )
-    if len(real) <= 8 and all(_as_bool(word) in {"1", "0"} for word in real):
+    if len(real) <= 8 and all(map(is_bool, real)):
         return pl.Series([word and _as_bool(word) for word in words], dtype=pl.String)
     return words
+
+
+def is_bool(word: str) -> bool:
+    return _as_bool(word) in {"1", "0"}
 
 
 def _as_bool(word: str) -> str:

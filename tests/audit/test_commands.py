@@ -1,0 +1,120 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from browser import PHONE, open_page, overflows
+
+from aiag.audit import Certificate, audit
+from aiag.report.audit_page import audit_page
+
+EXAMPLE = Path(__file__).parents[2] / "examples/judges.csv"
+MARKUP = "<img src=x onerror=alert(1)>[red]\x1b[2J"
+
+
+def test_the_report_opens_with_its_conclusion(cli):
+    run = cli("audit", EXAMPLE)
+    assert run.status == 0
+    assert run.out.startswith("These 5 judges are worth 2.0 independent votes. Their majority")
+    for heading in "does B miss too", "majority fails", "By group", "Missed by every judge: 7":
+        assert heading in run.out
+
+
+def test_json_holds_the_fixed_keys(cli):
+    result = json.loads(cli("audit", EXAMPLE, "--agents", "beta, gamma", "--json").out)
+    assert (result["items"], result["agents"]) == (240, ["beta", "gamma"])
+    assert {"error_rate", "correlation", "effective_votes"} <= result.keys()
+    assert {"failures", "observed", "independent", "ceiling", "certified"} <= result[
+        "majority"
+    ].keys()
+    assert {"first", "second", "conditional_miss", "marginal_miss"} <= result["pairs"][0].keys()
+
+
+def test_the_gate_decides_on_the_certified_limit(cli, tmp_path):
+    failed = cli("audit", EXAMPLE, "--max-failure", 0.12, "--save", tmp_path / "c.json")
+    certificate = Certificate.load(tmp_path / "c.json")
+    assert certificate.overall.observed < 0.12 < certificate.limit() < 0.15
+    assert failed.status == 1 and "more labelled items" in failed.out
+    assert cli("audit", EXAMPLE, "--max-failure", 0.15).status == 0
+
+
+def test_a_comparison_leads_with_the_difference(cli):
+    run = cli("audit", EXAMPLE, "--compare", "alpha-large,alpha-cot", "--compare", "beta,gamma")
+    assert run.out.startswith("The second configuration catches 6.2 points more than the first")
+
+
+def test_ceiling_and_panel(cli):
+    moments = "--error", 0.1, "--correlation", 0.1
+    assert "up to 6.8%" in cli("ceiling", "--votes", 9, *moments).out
+    assert json.loads(cli("ceiling", "--votes", 9, *moments, "--json").out)["effective_votes"] == 5
+    assert "has 3 votes" in cli("ceiling", "--target", 0.07, *moments).out
+    none = cli("ceiling", "--target", 0.01, *moments)
+    assert none.status == 1 and none.out.startswith("No panel of any size")
+    assert cli("panel", EXAMPLE, "-k", 3).out.startswith("Use alpha-large, beta, gamma.")
+    assert cli("panel", EXAMPLE, "--target", 0.01, "--cost", "*=1").status == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["audit", "absent.csv"], "absent.csv: No such file"),
+        (["audit", EXAMPLE, "--max-failure", 5], "between 0 and 1"),
+        (["audit", EXAMPLE, "--column", "item"], "KEY=VALUE"),
+        (["audit", EXAMPLE, "--column", "item=nope"], "no column 'nope'"),
+        (["audit", EXAMPLE, "--compare", "beta"], "twice"),
+        (["audit", EXAMPLE, "--agents", ""], "names no agent"),
+        (["audit", "t.csv", "--html", "t.csv"], "overwrite"),
+        (["panel", EXAMPLE, "-k", 6], "from 5 agents"),
+        (["ceiling", "--error", 0.1, "--correlation", 0], "--votes"),
+        (["monitor", EXAMPLE], "--budget"),
+    ],
+)
+def test_bad_usage_exits_2(cli, arguments, message):
+    run = cli(*arguments)
+    assert run.status == 2 and message in run.err and not run.out
+
+
+def test_an_audit_needs_no_model_and_no_inspect():
+    code = (
+        f"import sys, aiag.audit; aiag.audit.audit({str(EXAMPLE)!r}); "
+        "assert not {'torch', 'inspect_ai', 'transformers', 'openai'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_names_stay_text(cli, tmp_path):
+    rows = [
+        {"item": MARKUP + str(i), "group": MARKUP, MARKUP: i % 2, "b": i % 3 > 0} for i in range(9)
+    ]
+    (tmp_path / "t.json").write_text(json.dumps(rows))
+    out = cli("audit", tmp_path / "t.json", "--html", tmp_path / "t.html").out
+    assert "[red]\\x1b[2J" in out and "\x1b" not in out
+    with open_page(tmp_path / "t.html", PHONE) as page:
+        assert page.locator("img").count() == 0 and not overflows(page)
+        assert "<img src=x" in page.locator(".heat").inner_text()
+
+
+def test_58_agents_on_a_desktop_and_a_phone(tmp_path):
+    rng = np.random.default_rng(0)
+    difficulty = rng.beta(1, 3, 300)
+    table = {
+        f"Family-{i // 10}/Metrics_Reference_{i}": rng.random(300) > difficulty for i in range(58)
+    }
+    result = audit(table | {"group": ["x", "y", "z"] * 100})
+    (tmp_path / "t.html").write_text(audit_page(result), "utf-8")
+    with open_page(tmp_path / "t.html") as page:
+        assert page.locator("h1").inner_text() == result.conclusion
+        assert page.locator(".heat td[title]").count() == 58 * 57
+        assert page.locator(".chart polyline").count() == page.locator(".bars svg").count() == 3
+        assert not overflows(page)
+        page.set_viewport_size({"width": PHONE[0], "height": PHONE[1]})
+        assert not overflows(page)
+        last = page.locator(".heat td[title]").last
+        last.click()
+        assert last.bounding_box()["width"] >= 14
+        assert page.locator(".heat tbody th").last.bounding_box()["x"] >= 0  # Names stay in view.
+        assert page.locator("#readout").inner_text() == last.get_attribute("title")
+        page.locator(".fit").click()
+        assert page.locator(".heat").bounding_box()["width"] < PHONE[0]

@@ -1,0 +1,126 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+from aiag.audit import Reading, audit, read_outcomes
+from aiag.errors import InputError
+
+CELLS = [[0, 1], [1, -1], [0, 0]]  # Right is 0, wrong 1, unscored -1.
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="t.csv"):
+        (tmp_path / name).write_text(text, "utf-8")
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("text", "reading"),
+    [
+        ("item,a,b\n1,1,0\n2,0,\n3,1,1", {}),
+        ("Results\n\nID;a;b\n1;PASS;no\n;;\n2;false;N/A\n3;1,0;Yes", {}),
+        (",a,b\n0,1.0,0.0\n1,0.0,\n2,1.0,1.0", {}),
+        ("a,b\n1,0\n0,\n1,1", {}),
+        ("item,question,truth,a,b\n1,x,B,b,C\n2,y,2,3,NA\n3,z,4,4.0,4", {}),
+        ("item,truth,a,b\n1,TRUE,yes,0\n2,FALSE,1,\n3,FALSE,no,0", {}),
+        ("item,truth,a,b\n1,None,none,Mild\n2,Mild,None,\n3,Mild,mild,mild", {}),
+        ("item,a,b,x\n1,7,6.5,?\n2,0,,?\n3,9,pass,?", {"threshold": 7, "ignore": ["X"]}),
+        ("item,agent,correct\n1,a,1\n1,b,0\n2,a,0\n3,a,1\n3,b,1\n3,b,1", {}),
+        ("item,model,answer,truth\n1,a,x,x\n1,b,y,\n2,a,y,x\n2,b,,x\n3,a,x,x\n3,b,x,x", {}),
+        (
+            "Q,Who,OK\n1,a,1\n1,b,0\n2,a,0\n3,a,1\n3,b,1",
+            {"columns": {"item": "q", "agent": "Who", "correct": "ok"}},
+        ),
+    ],
+)
+def test_shapes_and_spellings_give_one_table(write, text, reading):
+    outcomes = read_outcomes(write(text), Reading(**reading))
+    assert outcomes.agents == ("a", "b")
+    assert outcomes.cells.tolist() == [CELLS]
+
+
+def test_frames_arrays_and_rows():
+    columns = {"item": [1, 2, 3], "a": [True, False, True], "b": [0.0, np.nan, 1.0]}
+    frame = pl.DataFrame(columns)
+    long = frame.cast({"a": pl.Float64}).unpivot(
+        index="item", variable_name="agent", value_name="correct"
+    )
+    for data in columns, frame, frame.lazy(), frame.to_dicts(), long, [[1, 0], [0, None], [1, 1]]:
+        assert read_outcomes(data).cells.tolist() == [CELLS]
+    with pytest.raises(InputError, match="a row for each item"):
+        read_outcomes([1, 0, 1])
+
+
+def test_a_pandas_frame_with_items_as_its_index():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"item": [*"xyz"], "a": [1, 0, 1], "b": [False, None, True]})
+    outcomes = read_outcomes(frame.set_index("item"))
+    assert (outcomes.items.to_list(), outcomes.cells.tolist()) == ([*"xyz"], [CELLS])
+
+
+def test_a_file_for_each_agent_and_one_for_the_truth(write):
+    a = write("item,answer\n1,x\n2,y\n3,x", "a.csv")
+    b = write(json.dumps([{"item": 1, "answer": "y"}, {"item": 3, "answer": "x"}]), "b.json")
+    outcomes = read_outcomes([a, b], Reading(truth=write("id,key\n3,x\n2,x\n1,x\n9,y")))
+    assert (outcomes.agents, outcomes.cells.tolist()) == (("a", "b"), [CELLS])
+    for text, message in ("item,truth\n1,x\n1,y", "rows 2 and 3"), ("item,truth\n7,x", "No item"):
+        with pytest.raises(InputError, match=message):
+            read_outcomes([a, b], Reading(truth=write(text)))
+
+
+def test_correct_decides_and_the_first_draw_counts(write):
+    text = "item,agent,draw,correct,answer,truth\n1,a,10,1,x,x\n1,a,9,0,,x\n2,a,9,,x,x"
+    result = audit(write(text))
+    assert (result.items, result.majority.failures) == (2, 1)
+    assert "'correct' decided 1 row where 'answer' has no answer." in result.notes
+
+
+def test_unscored_is_never_wrong(write):
+    result = audit(write("item,a,b\n1,,\n2,1,1\n3,1,"))
+    assert (result.items, result.left_out, result.error_rate) == (1, 2, 0)
+    assert "'b' lacks 2" in result.warnings[0]
+
+
+def test_agents_by_name_pattern_or_family(write):
+    path = write("item,agent,family,correct\n1,x-1,f,1\n1,x-2,g,0\n1,y,g,1")
+    assert audit(path, ["y", "X-*"]).agents == ("y", "x-1", "x-2")
+    assert audit(path, "g").agents == ("x-2", "y")
+    assert [(f.name, f.failures) for f in audit(path).families] == [("f", 0), ("g", 1)]
+    with pytest.raises(InputError, match="Did you mean"):
+        audit(path, ["x-3"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("item,agent,correct\n1,a,1\n\n1,a,0", r"'a' has two .* row 2, and .* row 4"),
+        ("item,a,b\n1,1,0\n1,1,1", "'b' has two different outcomes"),
+        ("item,a,b\n1,1,0\n2,1,maybe", "row 3, column 'b': 'maybe'"),
+        ("1,0\n1,1", "Add a header"),
+        ("item,a,b\n1,1,0.5", "--threshold"),
+        ("item,agent,correct\n1,a,1\n2,b,1", "'b' has no scored item in common with 'a'"),
+        ("item,a,b\n1,1,\n2,0,", "No item is scored for 'b'"),
+        ("item,agent,correct\n1,a,1\n,a,1", "row 3: the column 'item' is empty"),
+        ("item,agent,answer\n1,a,x", "nothing says which are right"),
+        ("item,agent,score\n1,a,1", "no column 'correct'"),
+        ("item,agent,answer,truth\n1,a,x,x\n1,b,x,y", "truth 'x' in .* row 2, but 'y' in .* row 3"),
+        ("item,agent,correct,group\n1,a,1,g\n1,b,1,h", "has the group"),
+        ("item,truth,a,latency\n1,x,x,12", "'latency' never holds"),
+        ('item,agent,correct,cost\n1,a,1,"1,234"', "row 2, column 'cost'"),
+        ("item," + ",".join(f"a{i}" for i in range(501)) + "\n1" + ",1" * 501, "limit is 500"),
+    ],
+    ids=lambda value: value[-25:],
+)
+def test_bad_input_names_the_row_or_the_cause(write, text, message):
+    with pytest.raises(InputError, match=message):
+        audit(write(text))
+
+
+def test_an_answer_that_is_never_the_truth_is_pointed_out(write):
+    result = audit(write("item,truth,a,b\n1,A,A,A\n2,B,ERROR,B"))
+    assert "'error'" in result.warnings[0]
