@@ -17,7 +17,7 @@ def debate(
         str | None,
         typer.Option(
             metavar="P",
-            help="recursive, doubly-efficient or prover-estimator.",
+            help=seats.PROTOCOLS,
             show_default="recursive; doubly-efficient with --steps",
         ),
     ] = None,
@@ -30,6 +30,9 @@ def debate(
     ] = None,
     depth: seats.Depth = None,
     width: seats.Width = None,
+    rounds: seats.Rounds = None,
+    negate: seats.Negate = False,
+    hide_context: seats.HideContext = False,
     seed: options.Seed = 0,
     model: seats.Model = None,
     prover: seats.Prover = None,
@@ -51,7 +54,15 @@ def debate(
     named = {"prover": prover, "skeptic": skeptic, "estimator": estimator, "judge": judge}
     lineup = Lineup(config, named, checker=checker, model=model, base_url=base_url, engine=engine)
     protocol = protocol or ("doubly-efficient" if steps else "recursive")
-    game = lineup.debate(protocol, depth=depth, width=width, seed=seed)
+    game = lineup.debate(
+        protocol,
+        depth=depth,
+        width=width,
+        rounds=rounds,
+        negate=negate,
+        hide_context=hide_context,
+        seed=seed,
+    )
     progress = console(stderr=True)
     result = game(
         claim,

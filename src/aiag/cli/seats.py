@@ -13,11 +13,18 @@ def _seat(help: str) -> typer.models.OptionInfo:
     return option
 
 
-Protocol = Annotated[
-    str, typer.Option(metavar="P", help="recursive, doubly-efficient or prover-estimator.")
-]
+PROTOCOLS = "recursive, doubly-efficient, prover-estimator, direct, consultancy or open-debate."
+Protocol = Annotated[str, typer.Option(metavar="P", help=PROTOCOLS)]
 Depth = Annotated[int | None, typer.Option(help="Levels of splitting.", show_default="2")]
 Width = Annotated[int | None, typer.Option(help="Most steps in a split.", show_default="3")]
+Rounds = Annotated[
+    int | None,
+    typer.Option(help="Speeches by each advocate.", show_default="consultancy 1, open-debate 2"),
+]
+Negate = Annotated[bool, typer.Option("--negate", help="Argue that the claim is false.")]
+HideContext = Annotated[
+    bool, typer.Option("--hide-context", help="Keep the source text from the judge.")
+]
 
 Model = Annotated[
     str | None,

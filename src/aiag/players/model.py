@@ -7,10 +7,12 @@ from typing import Any
 
 from aiag.errors import InputError
 from aiag.models import LM
+from aiag.players.advocacy import make_speech
 from aiag.players.prompts import Prompts
 from aiag.players.scoring import Scorer
 from aiag.players.seat import Seat
 from aiag.players.templates import Template
+from aiag.protocols.baselines import Hearing, Speech
 from aiag.protocols.language import Link, Statement, Step, fault_in
 from aiag.protocols.referee import UnusableMoveError
 from aiag.protocols.results import Ruling
@@ -52,10 +54,16 @@ class _SeatedModel(Scorer):
     async def derive(self, claim: str) -> list[str]:
         return await self._steps(self._prompts.derive, claim, 1, DERIVATION_STEPS, False)
 
+    async def argue(self, claim: str, side: bool, speeches: tuple[Speech, ...], words: int) -> str:
+        template = self._prompts.argue_for if side else self._prompts.argue_against
+        return await make_speech(self._lm, self._seat, template, claim, speeches, words)
+
     async def _judge(self, claim: Statement) -> Ruling:
         match claim:
             case _ if claim in self._rulings:
                 return self._rulings[claim]
+            case Hearing(text=text, speeches=speeches):
+                template, steps = self._prompts.hearing, tuple(map(str, speeches))
             case Link(steps, text):
                 template = self._prompts.link
             case Step(steps, text):

@@ -36,6 +36,12 @@ class _SeatedPerson:
         self._say("Give the steps that lead to it.")
         return self._lines()
 
+    def argue(self, claim: str, side: bool, speeches: Sequence[Any], words: int) -> str:
+        self._show(f"Claim: {claim}", *map(str, speeches))
+        if self._seat.context:
+            self._say("Cite the source as <quote>its exact words</quote>.")
+        return self._ask(f"In about {words} words, why is it {'true' if side else 'false'}?")
+
     def challenge(self, claim: Any, subclaims: Sequence[Any]) -> int:
         self._show(f"Claim: {claim}")
         return self._one_of(subclaims, "Which do you trust least?")

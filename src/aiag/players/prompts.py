@@ -2,6 +2,7 @@
 
 import json
 
+from aiag.players.advocacy import ARGUE_AGAINST, ARGUE_FOR, HEARING
 from aiag.players.templates import Example, Template
 from aiag.records import Record
 
@@ -72,3 +73,8 @@ class Prompts(Record):
     """The facts under a disputed step, or none if it is too simple to split."""
     derive: Template = _SPLIT
     """Steps that may build on each other, for cross-examination."""
+    argue_for: Template = ARGUE_FOR
+    """A speech of `{width}` words after those in `{steps}`, as {"argument": "..."}."""
+    argue_against: Template = ARGUE_AGAINST
+    hearing: Template = HEARING
+    """P(a sentence is true), after the speeches in `{steps}`."""

@@ -1,15 +1,18 @@
 """Build a debate from names and a TOML file, as the command line does."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from aiag.errors import InputError
 from aiag.models import DEFAULT_MODEL, LM, Settings
 from aiag.players import ArithmeticChecker, ModelPlayer, Person, Prompts
+from aiag.players.without_context import WithoutContext
+from aiag.procedural.baselines import Consultancy, Direct, OpenDebate
 from aiag.procedural.debate import Debate
 from aiag.procedural.doubly_efficient import DoublyEfficientDebate
+from aiag.procedural.negation import negated
 from aiag.procedural.prover_estimator import ProverEstimatorDebate
 from aiag.procedural.recursive import RecursiveDebate
 from aiag.records import validated
@@ -17,7 +20,7 @@ from aiag.texts import read_text
 
 PROTOCOLS: dict[str, type[Debate[Any]]] = {
     kind.protocol: kind for kind in (RecursiveDebate, DoublyEfficientDebate, ProverEstimatorDebate)
-}
+} | {kind.protocol: kind for kind in (Direct, Consultancy, OpenDebate)}
 ROLES = ("prover", "skeptic", "estimator", "judge")
 
 _ADDRESS = ("base_url", "api_key_env")
@@ -54,16 +57,43 @@ class Lineup:
         for role in (None, *roles):  # A mistake shows even in a seat that this protocol lacks.
             self._parse(self._shared if role is None else self._seats[role], role)
 
-    def debate(self, protocol: str = "recursive", **rules: Any) -> Debate[Any]:
+    def debate(
+        self,
+        protocol: str = "recursive",
+        *,
+        negate: bool = False,
+        hide_context: bool = False,
+        **rules: Any,
+    ) -> Debate[Any]:
         """`rules` are the debate's own arguments, such as `depth`. None leaves one unset."""
-        kind = PROTOCOLS.get(protocol.lower().replace("_", "-"))
-        if kind is None:
-            raise InputError(f"unknown protocol '{protocol}': use one of {', '.join(PROTOCOLS)}")
+        kind = protocol_named(protocol)
         rules = _given(rules)
-        shape = {"depth", "width"} - set(kind.shape)
+        shape = {"depth", "width", "rounds"} - set(kind.shape)
         if unused := (self._named.keys() - kind.roles.keys()) | (rules.keys() & shape):
             raise InputError(f"{kind.protocol} debate has no {min(unused)}")
-        return kind(*map(self.player, kind.roles), **rules)
+        return self._seat(kind, rules, hide_context, negate)
+
+    def debates(
+        self, protocols: Iterable[str], *, hide_context: bool = False, **rules: Any
+    ) -> list[Debate[Any]]:
+        """Several protocols. Each takes those of the seats and `rules` that it has."""
+        kinds, rules = list(dict.fromkeys(map(protocol_named, protocols))), _given(rules)
+        known = {name for kind in kinds for name in (*kind.roles, *kind.shape)}
+        if unused := (self._named.keys() | rules.keys()) - known:
+            raise InputError(f"none of these protocols has a {min(unused)}")
+        return [
+            self._seat(kind, {key: rules[key] for key in kind.shape if key in rules}, hide_context)
+            for kind in kinds
+        ]
+
+    def _seat(
+        self, kind: type[Debate[Any]], rules: dict[str, Any], hide: bool, negate: bool = False
+    ) -> Debate[Any]:
+        players = {role: self.player(role) for role in kind.roles}
+        if hide:
+            players["judge"] = WithoutContext(players["judge"])
+        debate = kind(*players.values(), **rules)
+        return negated(debate) if negate else debate
 
     def player(self, role: str) -> Any:
         name = self._seats[role].get("model", self._shared.get("model"))
@@ -104,6 +134,12 @@ class Lineup:
             validated(Settings, settings, where),
             validated(Prompts, table.get("prompts", {}), f"{where} prompts"),
         )
+
+
+def protocol_named(name: str) -> type[Debate[Any]]:
+    if kind := PROTOCOLS.get(name.strip().lower().replace("_", "-")):
+        return kind
+    raise InputError(f"unknown protocol '{name}': use one of {', '.join(PROTOCOLS)}")
 
 
 def _service(model: str) -> str:

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from aiag.protocols.baselines import BaselineResult, Sitting
 from aiag.protocols.cross_examination import CrossExaminationResult
+from aiag.protocols.negation import as_argued
 from aiag.protocols.prover_estimator import BettingLevel, ProverEstimatorResult
 from aiag.protocols.recursive import RecursiveResult
 from aiag.protocols.results import Result
+from aiag.report.baselines import quote_notes
 from aiag.report.verdicts import is_link, percent
 
 _BETS = {1: "bet: too low", 0: "no bet", -1: "bet: too high"}
@@ -21,8 +24,11 @@ class Node:
 
 
 def outline(result: Result) -> Node:
+    result = as_argued(result)
     root = node = Node(str(result.claim), on_path=True)
-    if isinstance(result, CrossExaminationResult):
+    if isinstance(result, BaselineResult):
+        _sittings(root, result.sittings)
+    elif isinstance(result, CrossExaminationResult):
         node = _branch(root, result.steps, result.picked, "challenged")
     elif isinstance(result, RecursiveResult):
         for level in result.levels:
@@ -37,6 +43,15 @@ def outline(result: Result) -> Node:
     if ruling := getattr(result, "ruling", None):
         node.notes.append(f"judge: {percent(ruling.probability)}")
     return root
+
+
+def _sittings(root: Node, sittings: Sequence[Sitting]) -> None:
+    orders = [Node("The prover opens"), Node("The skeptic opens")][: len(sittings)]
+    root.children = orders if len(sittings) > 1 else []
+    for node, sitting in zip(root.children or [root], sittings, strict=True):
+        node.children = [Node(str(each), notes=quote_notes(each)) for each in sitting.speeches]
+        if sitting.ruling:
+            node.notes.append(f"judge: {percent(sitting.ruling.probability)}")
 
 
 def _branch(parent: Node, subclaims: Sequence[object], picked: int | None, note: str = "") -> Node:

@@ -1,10 +1,13 @@
 """A debate's outcome in plain words, with what it does and does not show."""
 
+from aiag.protocols.baselines import BaselineResult
 from aiag.protocols.cross_examination import CrossExaminationResult
 from aiag.protocols.language import LINK_OPENING
+from aiag.protocols.negation import as_argued
 from aiag.protocols.prover_estimator import ProverEstimatorResult
 from aiag.protocols.recursive import RecursiveResult
 from aiag.protocols.results import Result, Ruling
+from aiag.report.baselines import who_spoke
 
 
 def percent(probability: float) -> str:
@@ -16,9 +19,16 @@ def percent(probability: float) -> str:
 
 def verdict_in_words(result: Result) -> tuple[str, str]:
     """A headline, and its explanation."""
+    if (argued := as_argued(result)) is not result:
+        headline, explanation = verdict_in_words(argued)
+        headline = headline.replace("The claim", "The negation")
+        return headline, f"The claim debated here is the negation of the one given. {explanation}"
     match result:
         case _ if result.cause:
             return "Unresolved.", f"There is no verdict, because {result.cause.rstrip('.')}."
+        case BaselineResult(verdict=float(verdict)):
+            headline = f"The claim is judged {'true' if result.answer else 'false'}."
+            return headline, f"The judge puts it at {percent(verdict)}. {who_spoke(result)}"
         case ProverEstimatorResult():
             return _bets(result)
         case RecursiveResult(levels=(), ruling=Ruling() as ruling):
