@@ -32,3 +32,9 @@ class Settings(Record):
     base_url: str | None = None
     api_key_env: str | None = None
     api_key: SecretStr | None = Field(None, exclude=True)
+    retries: int = Field(4, ge=0, le=100)
+    """Further tries after a passing failure. A rate limit gets twice as many."""
+    timeout: float = Field(600, gt=0)
+    """Seconds to wait for one reply."""
+    draws: int | None = Field(None, gt=0, le=1000)
+    """Without log-probabilities, sample this many answers rather than ask for probabilities."""

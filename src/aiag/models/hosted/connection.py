@@ -1,0 +1,83 @@
+"""A maker's SDK client, on an event loop of its own.
+
+Pooled connections belong to the loop that opened them, and callers' loops come and go: each
+synchronous call has a fresh one. So all hosted calls of a process run on one background loop.
+"""
+
+import asyncio
+import os
+import threading
+import weakref
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from aiag.models.hosted.address import Address
+from aiag.models.hosted.dialects import Dialect, Json
+from aiag.models.hosted.failures import Failure
+
+CONNECT_SECONDS = 10.0
+
+# The SDKs add headers from the environment, such as an organisation or a gateway's token.
+_FOR_ANY_SERVER = {"host", "accept", "accept-encoding", "connection", "user-agent"}
+_FOR_ANY_SERVER |= {"content-type", "content-length", "anthropic-version"}
+
+
+@cache
+def _loop_of(process: int) -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="aiag-hosted", daemon=True).start()
+    return loop
+
+
+class Connection:
+    """Use `post` on `loop` only. A forked process needs a connection of its own."""
+
+    def __init__(self, address: Address, dialect: Dialect, timeout: float) -> None:
+        self.key = key = address.key()
+        self.process = os.getpid()
+        self.loop = _loop_of(self.process)
+        self._path = dialect.path
+        self._sdk = sdk = import_module(dialect.sdk)
+
+        async def screen(request: Any) -> None:
+            for name in set(request.headers) - _FOR_ANY_SERVER:
+                del request.headers[name]
+            if key:
+                request.headers["authorization"] = f"Bearer {key}"
+            if key and address.api == "anthropic":
+                request.headers["x-api-key"] = key
+
+        hooks = {"request": [] if address.is_usual else [screen]}
+        self._client = getattr(sdk, dialect.client)(
+            base_url=address.url,
+            default_query=address.query,
+            api_key=key or "none",  # Without one, the SDK would look for a key of its own.
+            max_retries=0,  # The SDK would retry a spent quota, and not say how often it called.
+            timeout=sdk.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
+            http_client=sdk.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks=hooks),
+        )
+        self.close = weakref.finalize(self, _close, self._client, self.loop, self.process)
+
+    async def post(self, body: Json) -> Any:
+        # Not the typed method, which spends more time on its arguments than all the rest.
+        try:
+            return await self._client.post(self._path, body=body, cast_to=object)
+        except self._sdk.APIStatusError as error:
+            failure = Failure(error.status_code, error.body or "", error.response.headers)
+        except self._sdk.APITimeoutError:
+            failure = Failure(0, "timed out")
+        except self._sdk.APIConnectionError as error:
+            failure = Failure(0, str(error.__cause__ or "") or "the connection broke")
+        except ValueError:
+            failure = Failure(200, "the reply is not JSON")
+        raise failure  # Out here it has no context, in which the SDK's error would hold the key.
+
+
+def _close(client: Any, loop: asyncio.AbstractEventLoop, process: int) -> None:
+    if os.getpid() == process:
+        closing = asyncio.run_coroutine_threadsafe(client.close(), loop)
+        if threading.current_thread().name != "aiag-hosted":
+            with suppress(TimeoutError):
+                closing.result(timeout=2)

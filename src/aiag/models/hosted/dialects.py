@@ -1,0 +1,145 @@
+"""How a query and its completion are written in each of the two APIs."""
+
+from collections.abc import Collection
+from typing import Any, Protocol
+
+from aiag.models.calls import Message, Usage
+from aiag.models.hosted.address import Address
+from aiag.models.hosted.completions import TOP_TOKENS, Completion, Query, Token
+from aiag.models.hosted.schemas import closed, described, is_strict, without_limits
+
+Json = dict[str, Any]
+
+
+class Dialect(Protocol):
+    """A service may refuse any of the features that `write` names, and then gets another form."""
+
+    path: str
+    sdk: str
+    client: str
+
+    def write(self, query: Query, refused: Collection[str]) -> tuple[Json, list[str]]:
+        """The request's body, and the features that it uses."""
+
+    def read(self, body: Json) -> Completion: ...
+
+
+class OpenAI:
+    path, sdk, client = "/chat/completions", "openai", "AsyncOpenAI"
+
+    def __init__(self, address: Address) -> None:
+        self._model = address.model
+        # OpenAI's reasoning models refuse the old name, and other servers ignore the new one.
+        names = ["max_tokens", "max_completion_tokens"]
+        self._limit_names = names[::-1] if address.is_makers else names
+
+    def write(self, query: Query, refused: Collection[str]) -> tuple[Json, list[str]]:
+        usual, other = self._limit_names
+        options: dict[str, Json] = {usual: {usual: query.max_tokens}, "seed": {"seed": query.seed}}
+        if query.temperature is not None:
+            options["temperature"] = {"temperature": query.temperature}
+        if query.logprobs:
+            top = 5 if "top 20" in refused else TOP_TOKENS
+            if "logprobs" not in refused:
+                options["top 20"] = {}
+            options["logprobs"] = {"logprobs": True, "top_logprobs": top}
+        if query.schema:
+            forms = {
+                "schema": _json_schema(closed(query.schema)),
+                "schema shape": _json_schema(without_limits(closed(query.schema))),
+                "JSON mode": {"type": "json_object"},
+            }
+            if forms["schema"] == forms["schema shape"]:
+                del forms["schema shape"]
+            if form := next((name for name in forms if name not in refused), None):
+                options[form] = {"response_format": forms[form]}
+            if form != "schema":
+                query = query.adding(described(query.schema))
+        messages = query.messages
+        if any(message.role == "system" for message in messages):
+            options["system role"] = {}
+            messages = _without_system(messages) if "system role" in refused else messages
+        body: Json = {"model": self._model, "messages": [m.model_dump() for m in messages]}
+        used = [name for name in options if name not in refused]
+        for name in used:
+            body |= options[name]
+        return body | ({other: query.max_tokens} if usual in refused else {}), used
+
+    def read(self, body: Json) -> Completion:
+        choice, usage = body["choices"][0], body.get("usage") or {}
+        message, finish = choice["message"], choice.get("finish_reason")
+        content = message.get("content") or ""
+        tokens = [
+            Token(str(place["token"]), [_alternative(t) for t in place.get("top_logprobs") or ()])
+            for place in (choice.get("logprobs") or {}).get("content") or ()
+        ]
+        return Completion(
+            text=content if isinstance(content, str) else _text_of(content),
+            usage=Usage(
+                input_tokens=usage.get("prompt_tokens") or 0,
+                output_tokens=usage.get("completion_tokens") or 0,
+            ),
+            tokens=tokens,
+            cut_off=finish == "length",
+            refusal=message.get("refusal") or ("filtered" if finish == "content_filter" else None),
+            thought_apart=bool(message.get("reasoning_content") or message.get("reasoning")),
+        )
+
+
+class Anthropic:
+    path, sdk, client = "/v1/messages", "anthropic", "AsyncAnthropic"
+
+    def __init__(self, address: Address) -> None:
+        self._model = address.model
+
+    def write(self, query: Query, refused: Collection[str]) -> tuple[Json, list[str]]:
+        body: Json = {"model": self._model, "max_tokens": query.max_tokens}
+        used = []
+        if query.temperature is not None and "temperature" not in refused:
+            body["temperature"] = query.temperature
+            used.append("temperature")
+        if query.schema and "schema" not in refused:
+            schema = without_limits(closed(query.schema))
+            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+            used.append("schema")
+        elif query.schema:
+            query = query.adding(described(query.schema))
+        if system := [m.content for m in query.messages if m.role == "system"]:
+            body["system"] = "\n\n".join(system)
+        body["messages"] = [m.model_dump() for m in query.messages if m.role != "system"]
+        return body, used
+
+    def read(self, body: Json) -> Completion:
+        usage, stop = body.get("usage") or {}, body.get("stop_reason")
+        inputs = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        return Completion(
+            text=_text_of(body["content"]),
+            usage=Usage(
+                input_tokens=sum(usage.get(name) or 0 for name in inputs),
+                output_tokens=usage.get("output_tokens") or 0,
+            ),
+            cut_off=stop in ("max_tokens", "model_context_window_exceeded"),
+            refusal="refused" if stop == "refusal" else None,
+        )
+
+
+def _json_schema(schema: Json) -> Json:
+    held_to = {"name": "reply", "schema": schema, "strict": is_strict(schema)}
+    return {"type": "json_schema", "json_schema": held_to}
+
+
+def _without_system(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    opening = [message.content for message in messages if message.role == "system"]
+    turns = [message for message in messages if message.role != "system"]
+    if turns and turns[0].role == "user":
+        opening.append(turns.pop(0).content)
+    return (Message(role="user", content="\n\n".join(opening)), *turns)
+
+
+def _text_of(blocks: list[Json]) -> str:
+    return "".join(block["text"] for block in blocks if block["type"] == "text")
+
+
+def _alternative(entry: Json) -> tuple[str, float | None]:
+    logprob = entry.get("logprob")
+    return str(entry["token"]), logprob if isinstance(logprob, int | float) else None

@@ -1,0 +1,104 @@
+"""The probability of each label, from the likeliest tokens at the place of the answer."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+
+from aiag.models.hosted.completions import Completion, Token
+from aiag.models.hosted.labels import DECORATION, find_label, folding
+from aiag.models.text import THOUGHT_CLOSE
+
+SENTINEL = -9999
+# The labels must hold this much of a place's probability for it to be the place of the answer.
+LEAST_MASS = 0.1
+# The most that may be in doubt, as a share of what the labels hold.
+MOST_DOUBT = 0.05
+
+
+def label_probabilities(completion: Completion, labels: Sequence[str]) -> dict[str, float] | None:
+    """None where the tokens do not settle them."""
+    tokens, answer = completion.tokens, completion.answer
+    written = "".join(token.text for token in tokens)
+    start = written.rfind(answer)
+    if start < 0 or THOUGHT_CLOSE in written[start:]:
+        if completion.thought_apart or answer != completion.text.strip():
+            return None  # These may be the tokens of the thought.
+        start, answer = 0, written
+    found = find_label(answer, labels)
+    start += found.start if found else len(answer) - len(answer.lstrip(DECORATION))
+    place = bisect_right(list(accumulate(len(token.text) for token in tokens)), start)
+    if place == len(tokens):
+        return None
+    if not found and _Labels(labels).begun_by(tokens[place].text):
+        return None  # The reply went on to something else, as in "No doubt" or "Yes|terday".
+    return _weigh(tokens[place:], _Labels(labels))
+
+
+class _Labels:
+    def __init__(self, labels: Sequence[str]) -> None:
+        self._fold = folding(labels)
+        self.spellings = {label: self.spell(label.strip()) for label in labels}
+
+    def spell(self, text: str) -> str:
+        return self._fold(text.lstrip(DECORATION) or text.lstrip())
+
+    def begun_by(self, text: str) -> list[str]:
+        """The labels that a reply which starts so may still turn out to be."""
+        text = self.spell(text)
+        fitting = [
+            label
+            for label, spelling in self.spellings.items()
+            if (text and spelling.startswith(text))
+            or (text.startswith(spelling) and not text[len(spelling) :][:1].isalnum())
+        ]
+        passed = [label for label in fitting if len(self.spellings[label]) < len(text)]
+        whole = [label for label in fitting if self.spellings[label] == text]
+        return [label for label in fitting if label not in passed] if whole else fitting
+
+
+def _weigh(tokens: Sequence[Token], labels: _Labels) -> dict[str, float] | None:
+    """Where labels begin alike, follow the reply's own tokens until they part."""
+    mass = dict.fromkeys(labels.spellings, 0.0)
+    unlisted = dict(mass)  # The most that a label absent from the top tokens can hold.
+    doubt, reach, so_far, possible = 0.0, 1.0, "", list(mass)
+    for token in tokens:
+        if (top := _chances(token)) is None:
+            return None
+        floor = max(0.0, min(*top.values(), 1 - sum(top.values())))
+        unlisted |= dict.fromkeys(possible, reach * floor)
+        spelled = {labels.spell(so_far + text) for text in top}
+        onward = 0.0
+        for text, chance in top.items():
+            fitting = labels.begun_by(so_far + (text or "\n"))  # An empty token ends the reply.
+            # A label with a token of its own is not spelled in pieces: "10" is not "1", "0".
+            if len(fitting) > 1 and (own := [f for f in fitting if labels.spellings[f] in spelled]):
+                exact = [f for f in own if labels.spellings[f] == labels.spell(so_far + text)]
+                fitting = exact if exact and own == fitting else fitting
+            if len(fitting) == 1:
+                mass[fitting[0]] += reach * chance
+            elif fitting and text == token.text:
+                onward, possible = reach * chance, fitting
+            elif fitting:
+                doubt += reach * chance
+        reach, so_far = onward, so_far + token.text
+        if not reach:
+            break
+    held = sum(mass.values())
+    doubt += reach + max((unlisted[label] for label in mass if not mass[label]), default=0.0)
+    if held < LEAST_MASS or doubt > MOST_DOUBT * held:
+        return None
+    mass = {label: share or unlisted[label] for label, share in mass.items()}
+    total = sum(mass.values())
+    return {label: share / total for label, share in mass.items()}
+
+
+def _chances(token: Token) -> dict[str, float] | None:
+    """None if the numbers are no distribution, as when every token is given as certain."""
+    chances: dict[str, float] = {}
+    for text, logprob in token.top:
+        if logprob is None or not logprob < 0.01:
+            return None
+        if logprob > SENTINEL:
+            chances[text] = chances.get(text, 0.0) + math.exp(logprob)
+    return chances if len(chances) > 1 and sum(chances.values()) < 1.5 else None
