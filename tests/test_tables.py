@@ -102,6 +102,7 @@ def test_encoding_is_an_option(read, tmp_path):
     [
         ("t.csv", " \n", "is empty"),
         ("t.csv", "item,a\n", "no rows"),
+        ("t.csv", "item,^a$\n1,2", "cannot be named"),
         ("t.csv", "item,a,a\n1,2,3\n", "two columns named 'a'"),
         ("t.csv", "item,a\n1,2\n\n1,2,3\n", "row 4: 3 cells"),
         ("t.csv", 'item,a\n1,"2\n3,4\n', "row 2: a quotation mark"),

@@ -95,13 +95,11 @@ def gate_verdict(gate: Gate, observed_votes: int) -> str:
 def comparison_verdict(comparison: Comparison) -> str:
     overall = comparison.overall
     low, high = overall.difference_interval
-    amount = (
-        f"{abs(100 * overall.difference):.1f} points {'less' if overall.difference < 0 else 'more'}"
-    )
-    verdict = (
-        f"The second configuration catches {amount} than the first ({points(low)} to "
-        f"{points(high)}){', which may be chance' if low <= 0 <= high else ''}."
-    )
+    size, side = abs(100 * overall.difference), "less" if overall.difference < 0 else "more"
+    amount = f"{size:.1f} points {side} than" if size >= 0.05 else "as much as"
+    verdict = f"The second configuration catches {amount} the first "
+    verdict += f"({points(low)} to {points(high)})"
+    verdict += ", which may be chance." if low <= 0 <= high else "."
     if len(comparison.groups) > 1:
         hardest = comparison.groups[0]
         ends = " to ".join(map(points, hardest.difference_interval))

@@ -235,6 +235,7 @@ def _comparison(comparison: Comparison) -> Section:
         ],
         f"First: {', '.join(comparison.first)}. Second: {', '.join(comparison.second)}. "
         f"An item is caught when {needed} right."
+        + (f" {comparison.left_out:,} unscored items are left out." if comparison.left_out else "")
         + (f" {_FEW}" if any(part.too_little_data for part in parts) else ""),
     )
 

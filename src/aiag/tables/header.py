@@ -42,5 +42,7 @@ def name_columns(header: Cells, expected: Iterable[str], source: object) -> list
     for name in names:
         if name in seen:
             raise InputError(f"{source} has two columns named {name!r}. Rename one.")
+        if name == "*" or (name[0], name[-1]) == ("^", "$"):  # Polars takes these as patterns.
+            raise InputError(f"{source}: a column cannot be named {name!r}. Rename it.")
         seen.add(name)
     return names

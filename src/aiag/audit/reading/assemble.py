@@ -45,7 +45,7 @@ class Assembler:
             extras["families"] = {agent: names[code] for agent, code in pairs if code >= 0}
         if self._has("cost"):
             means = self.rows.group_by("agent").agg(pl.col("cost").mean()).drop_nulls()
-            extras["costs"] = dict(means.rows())
+            extras["costs"] = dict(sorted(means.rows()))
         notes = dict.fromkeys(self.notes)
         return Outcomes(
             items=self.items,

@@ -23,7 +23,7 @@ _SYNONYMS = {
     "reason": ("reasons", "reasoning"),
 }
 _AGENT_SYNONYMS = ("judge", "grader", "model")
-_PROSE = re.compile(r"question|prompt|input|text|notes?|comments?|column_1|unnamed:_0|index")
+_PROSE = re.compile(r"question|prompt|input|text|(note|comment|remark)s?|column_1|unnamed:_0|index")
 
 
 def header_marks(reading: Reading) -> list[str]:
@@ -64,7 +64,7 @@ def to_cells(
         if "correct" not in roles and not has_truth:
             raise InputError(
                 f"{source} has answers, but nothing says which are right. Add a column 'truth' or "
-                "'correct', or give --truth FILE."
+                "'correct', or give --truth FILE. If they are the key, give --column truth=answer."
             )
         return [shared if "agent" in roles else _of_agent(shared, Path(source).stem)]
     if "agent" in roles:
@@ -161,9 +161,13 @@ def _refuse_strangers(frames: list[pl.DataFrame], source: str) -> None:
     """Beside a truth, any stray column would pass for an agent that is always wrong."""
     truths = frames[0]["truth"].drop_nulls().unique().cast(pl.String)
     for frame in frames:
-        answers = frame["answer"].drop_nulls().unique().cast(pl.String)
-        known = comparable(truths, truths).drop_nulls()
-        if len(answers) and not comparable(answers, truths).is_in(known.implode()).any():
+        if (
+            frame["answer"].null_count() == frame.height
+            or (frame["answer"] == frame["truth"]).any()
+        ):
+            continue
+        answers = comparable(frame["answer"].drop_nulls().unique().cast(pl.String), truths)
+        if not answers.is_in(comparable(truths, truths).implode()).any():
             raise InputError(
                 f"{source}: the column {frame['agent'][0]!r} never holds one of the truth's values "
                 f"({listing(truths.sort().to_list(), 4)}). Leave it out with --ignore or, if it is "
