@@ -43,6 +43,11 @@ def debate(
     base_url: seats.BaseUrl = None,
     engine: seats.Engine = None,
     config: seats.Config = None,
+    certificate: seats.Certificate = None,
+    max_failure: seats.MaxFailure = None,
+    monitor: seats.Monitor = None,
+    fallback: seats.Fallback = None,
+    evidence: seats.Evidence = None,
     as_json: options.Json = False,
 ) -> None:
     """Debate one claim, and show the argument, the verdict and the cost."""
@@ -52,7 +57,21 @@ def debate(
     from aiag.texts import read_text, split_steps, text_or_file
 
     named = {"prover": prover, "skeptic": skeptic, "estimator": estimator, "judge": judge}
-    lineup = Lineup(config, named, checker=checker, model=model, base_url=base_url, engine=engine)
+    lineup = Lineup(
+        config,
+        named,
+        checker=checker,
+        gate={
+            "certificate": certificate,
+            "max_failure": max_failure,
+            "monitor": monitor,
+            "fallback": fallback,
+        },
+        evidence=evidence,
+        model=model,
+        base_url=base_url,
+        engine=engine,
+    )
     protocol = protocol or ("doubly-efficient" if steps else "recursive")
     game = lineup.debate(
         protocol,
@@ -76,4 +95,5 @@ def debate(
         progress.print()
         console().print(debate_view(result))
     if result.status == "unresolved":
-        raise typer.Exit(3)
+        refused = result.gates and result.gates[-1].mark == "refused"
+        raise typer.Exit(1 if refused and not result.gates[-1].fell_back else 3)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 _SEATS = "Seats"
+_GATE = "Gate"
 
 
 def _seat(help: str) -> typer.models.OptionInfo:
@@ -33,7 +34,7 @@ Model = Annotated[
 Prover = Annotated[str | None, _seat("A model, or 'person' to play yourself.")]
 Skeptic = Annotated[str | None, _seat("A model, 'person' or 'arithmetic'.")]
 Estimator = Annotated[str | None, _seat("A model, 'person' or 'arithmetic'.")]
-Judge = Annotated[str | None, _seat("A model, 'person' or 'arithmetic'.")]
+Judge = Annotated[str | None, _seat("A model, 'person' or 'arithmetic'; A,B,C seats a panel.")]
 Checker = Annotated[
     bool | None,
     typer.Option(
@@ -58,4 +59,35 @@ Engine = Annotated[
 Config = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="TOML settings for each seat.", rich_help_panel=_SEATS),
+]
+
+Certificate = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The judge's, from aiag calibrate.", rich_help_panel=_GATE),
+]
+MaxFailure = Annotated[
+    float | None,
+    typer.Option(
+        metavar="RATE",
+        help="Refuse rulings whose certified limit is higher.",
+        rich_help_panel=_GATE,
+    ),
+]
+Monitor = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Refuse all once this monitor has alarmed.", rich_help_panel=_GATE
+    ),
+]
+Fallback = Annotated[
+    str | None,
+    typer.Option(metavar="M", help="The judge of what is refused.", rich_help_panel=_GATE),
+]
+Evidence = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="End prover-estimator debate in a majority over N pieces of evidence.",
+        rich_help_panel=_GATE,
+    ),
 ]

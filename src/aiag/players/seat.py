@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from aiag.models import LM, Prompt, Reply, Request, Usage
-from aiag.protocols.results import Cost
+from aiag.protocols.results import Cost, GateRuling
 
 Relay = Callable[[LM, Request], Awaitable[Reply]]
 """Stands between a seat and its model, to store, replay or ration calls."""
@@ -25,6 +25,9 @@ class Seat:
     relay: Relay = ask_directly
     objection: str | None = None
     """Why the referee refused this role's last move, if it did."""
+    lineup: dict[str, Any] = field(default_factory=dict)
+    """In the judge's seat, the fingerprint of the debate, which a certificate has to fit."""
+    gates: list[GateRuling] = field(default_factory=list)
     _replies: list[Reply] = field(default_factory=list)
     _asked: Counter[str] = field(default_factory=Counter)
 
@@ -46,7 +49,7 @@ class Seat:
 
     def member(self, name: str) -> "Seat":
         """A seat within this one, with draws of its own and the same bill."""
-        return replace(self, role=f"{self.role}/{name}")
+        return replace(self, role=f"{self.role}/{name}", lineup={}, gates=[])
 
     def cost(self, moves: int) -> Cost:
         usage = sum((reply.usage for reply in self._replies), Usage())

@@ -4,8 +4,10 @@ A player that needs its `Seat` has a method `seated(seat)`, which returns the ob
 One whose settings decide its moves reports them from `identity()`.
 """
 
+import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from aiag.errors import InputError
@@ -47,9 +49,22 @@ def identity(player: Any) -> dict[str, Any]:
     return {"player": type(player).__qualname__}
 
 
+def player_name(identity: dict[str, Any]) -> str:
+    if "members" in identity:
+        return f"panel of {', '.join(map(player_name, identity['members']))}"
+    name = str(identity.get("model") or identity.get("player", "")).rpartition("<locals>.")[2]
+    return f"{name}, then {player_name(identity['fallback'])}" if "fallback" in identity else name
+
+
 class _Function:
+    """Known by its name and its source, so that a certificate does not outlive an edit."""
+
     def __init__(self, judge: Callable[[Any], Any]) -> None:
         self.judge = judge
+        self._identity = {"player": getattr(judge, "__qualname__", type(judge).__qualname__)}
+        with suppress(OSError, TypeError):  # Typed at a prompt, or not a Python function.
+            source = inspect.getsource(judge).encode()
+            self._identity["source"] = hashlib.sha256(source).hexdigest()[:16]
 
     def identity(self) -> dict[str, Any]:
-        return {"player": getattr(self.judge, "__qualname__", type(self.judge).__qualname__)}
+        return identity(self.judge) if hasattr(self.judge, "identity") else self._identity

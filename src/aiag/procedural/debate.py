@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypedDict, TypeVar, Unpack
 
 from aiag.errors import InputError
+from aiag.players.gate import error_limit, fingerprint
 from aiag.players.prompts import Prompts
 from aiag.players.seat import Relay, Seat, ask_directly
 from aiag.players.seating import as_player, identity, seated
@@ -53,6 +54,7 @@ class Table:
     claim: Any
     players: Mapping[str, Any]
     steps: Sequence[str] | None
+    seats: Mapping[str, Seat]
 
 
 class Debate(ABC, Generic[R]):
@@ -93,6 +95,9 @@ class Debate(ABC, Generic[R]):
             role: seated(self.players[role], seats[role], self.roles[role]) for role in roles
         }
         identities = {role: identity(self.players[role]) for role in roles}
+        rules = {"protocol": self.protocol, "game": type(self.game).__qualname__, **self._rules()}
+        bench = seats.get("judge") or Seat("judge", seed)
+        bench.lineup = fingerprint(identities, rules)
 
         def tell(move: Move) -> None:
             if move.role in seats:
@@ -101,9 +106,11 @@ class Debate(ABC, Generic[R]):
                 watch(move)
 
         referee = Referee(seed, self.attempts, tell)
-        result = await self._play(Table(referee, self.game, claim, players, steps))
+        result = await self._play(Table(referee, self.game, claim, players, steps, seats))
         cost = {role: seats[role].cost(result.cost.get(role, Cost()).moves) for role in roles}
-        return result.model_copy(update={"context": context, "cost": cost, "players": identities})
+        table = {"context": context, "cost": cost, "players": identities, "rules": rules}
+        gates = {"gates": tuple(bench.gates), "error_limit": error_limit(result, bench.gates)}
+        return result.model_copy(update=table | gates)
 
     def check(
         self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None

@@ -7,11 +7,13 @@ from typing import Any
 
 from aiag.errors import InputError
 from aiag.models import DEFAULT_MODEL, LM, Settings
-from aiag.players import ArithmeticChecker, ModelPlayer, Person, Prompts
+from aiag.players import ArithmeticChecker, Gate, ModelPlayer, Panel, Person, Prompts
 from aiag.players.without_context import WithoutContext
 from aiag.procedural.baselines import Consultancy, Direct, OpenDebate
 from aiag.procedural.debate import Debate
 from aiag.procedural.doubly_efficient import DoublyEfficientDebate
+from aiag.procedural.evidence import EvidenceDebate
+from aiag.procedural.gate_settings import EvidenceSettings, panel_members, read_gate
 from aiag.procedural.negation import negated
 from aiag.procedural.prover_estimator import ProverEstimatorDebate
 from aiag.procedural.recursive import RecursiveDebate
@@ -32,6 +34,9 @@ class Lineup:
     `seats` names a model for some roles, and `shared` overrides the top of the file. A name is
     that of an `LM`, or `person`, or `arithmetic`. `checker` puts the arithmetic checker before
     the skeptic and the judge; left unset, it does so where no model was named for them.
+
+    Several names for the judge, with commas between them, seat a `Panel`. `gate` overrides the
+    file's `[gate]` table, and `evidence` the number of pieces in its `[evidence]` table.
     """
 
     def __init__(
@@ -41,20 +46,37 @@ class Lineup:
         *,
         checker: bool | None = None,
         roles: tuple[str, ...] = ROLES,
+        gate: Mapping[str, Any] | None = None,
+        evidence: int | None = None,
         **shared: Any,
     ) -> None:
         self._where = str(config or "")
         written = _read_toml(config) if config else {}
         self._seats = {role: written.pop(role, {}) for role in roles}
+        self._named = _given(seats or {})
+        members = panel_members(self._seats.get("judge", {}), self._named.get("judge"))
+        self._members = {f"judge {number}": each for number, each in enumerate(members, start=1)}
+        self._gates = {"fallback": read_gate(written.pop("gate", {}), _given(gate or {}), config)}
+        self._evidence = None
+        if "evidence" in written or evidence is not None:
+            read = validated(EvidenceSettings, written.pop("evidence", {}), f"{config} [evidence]")
+            self._evidence = read.model_copy(update=_given({"pieces": evidence}))
+            self._gates["evidence fallback"] = read.gate.beside(config)
+        self._seats |= self._members | {r: g.fallback for r, g in self._gates.items() if g.fallback}
         for role, table in self._seats.items():
             if not isinstance(table, dict):
                 self._seats[role] = {"model": table}
-        self._named = _given(seats or {})
         for role, name in self._named.items():
             self._seats[role]["model"] = name
+        if members:
+            self._seats["judge"] = {}
+        self._asks_evidence = evidence is not None
         self._shared = written | _given(shared)
         self._checker = checker
-        for role in (None, *roles):  # A mistake shows even in a seat that this protocol lacks.
+        for role in (
+            None,
+            *self._seats,
+        ):  # A mistake shows even in a seat that this protocol lacks.
             self._parse(self._shared if role is None else self._seats[role], role)
 
     def debate(
@@ -71,6 +93,8 @@ class Lineup:
         shape = {"depth", "width", "rounds"} - set(kind.shape)
         if unused := (self._named.keys() - kind.roles.keys()) | (rules.keys() & shape):
             raise InputError(f"{kind.protocol} debate has no {min(unused)}")
+        if self._asks_evidence and kind is not ProverEstimatorDebate:
+            raise InputError(f"evidence is for prover-estimator debate, not {kind.protocol}")
         return self._seat(kind, rules, hide_context, negate)
 
     def debates(
@@ -92,10 +116,29 @@ class Lineup:
         players = {role: self.player(role) for role in kind.roles}
         if hide:
             players["judge"] = WithoutContext(players["judge"])
+        if self._evidence and kind is ProverEstimatorDebate:
+            gate = self._gate("evidence fallback")
+            kind, rules = EvidenceDebate, rules | self._evidence.arguments() | {"gate": gate}
         debate = kind(*players.values(), **rules)
         return negated(debate) if negate else debate
 
     def player(self, role: str) -> Any:
+        gate = self._gate("fallback") if role == "judge" else None
+        if role == "judge" and self._members:
+            return Panel(*map(self._member, self._members), gate=gate)
+        return Panel(self._alone(role), gate=gate) if gate else self._alone(role)
+
+    def _gate(self, fallback: str) -> Gate | None:
+        settings = self._gates[fallback]
+        return settings.build(self._alone(fallback) if settings.fallback else None)
+
+    def _member(self, role: str) -> Any:
+        """In a panel the checker abstains on what it cannot compute, and asks no model."""
+        if self._seats[role].get("model") == "arithmetic":
+            return ArithmeticChecker()
+        return ArithmeticChecker(self._alone(role)) if self._checker else self._alone(role)
+
+    def _alone(self, role: str) -> Any:
         name = self._seats[role].get("model", self._shared.get("model"))
         if name == "person":
             return Person()

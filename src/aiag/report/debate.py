@@ -1,13 +1,13 @@
 """One debate in the terminal."""
 
-from typing import Any
-
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
+from aiag.players.seating import player_name
 from aiag.protocols.results import Move, Result, Ruling
+from aiag.report.gates import gate_lines
 from aiag.report.outline import Node, outline
 from aiag.report.terminal import plain
 from aiag.report.verdicts import is_link, percent, verdict_in_words
@@ -16,7 +16,8 @@ from aiag.report.verdicts import is_link, percent, verdict_in_words
 def debate_view(result: Result) -> Group:
     headline, explanation = verdict_in_words(result)
     verdict = Text.assemble(plain(headline, "bold"), " ", plain(explanation))
-    return Group(_tree(outline(result)), "", verdict, "", _costs(result))
+    gates = (_gates(result), "") if result.gates else ()
+    return Group(_tree(outline(result)), "", verdict, "", *gates, _costs(result))
 
 
 def progress_line(move: Move) -> str:
@@ -29,6 +30,10 @@ def progress_line(move: Move) -> str:
         case "split" | "derivation", steps:
             count = sum(not is_link(step) for step in steps)
             return f"{move.role}: gave {count} step{'s' * (count != 1)}"
+        case "evidence", pieces:
+            return f"{move.role}: gave {len(pieces)} piece{'s' * (len(pieces) != 1)} of evidence"
+        case "objection", None:
+            return f"{move.role}: no objection"
         case "ruling", Ruling(probability=probability):
             return f"{move.role}: ruled {percent(probability)}"
         case _:
@@ -46,6 +51,16 @@ def _tree(node: Node, is_root: bool = True) -> Tree:
     return tree
 
 
+def _gates(result: Result) -> Table:
+    colours = {"certified": "green", "refused": "red", "uncertified": "yellow"}
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for mark, grounds in gate_lines(result):
+        table.add_row(plain(mark, f"bold {colours.get(mark, '')}"), plain(grounds))
+    return table
+
+
 def _costs(result: Result) -> Table:
     table = Table("role", box=None, pad_edge=False, header_style="dim")
     table.add_column("player", overflow="fold")
@@ -55,8 +70,3 @@ def _costs(result: Result) -> Table:
         counts = (f"{n:,}" for n in (cost.calls, cost.input_tokens, cost.output_tokens))
         table.add_row(role, plain(player_name(result.players.get(role, {}))), *counts)
     return table
-
-
-def player_name(identity: dict[str, Any]) -> str:
-    name = str(identity.get("model") or identity.get("player", ""))
-    return f"{name}, then {player_name(identity['fallback'])}" if "fallback" in identity else name

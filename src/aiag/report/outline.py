@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from aiag.protocols.baselines import BaselineResult, Sitting
 from aiag.protocols.cross_examination import CrossExaminationResult
+from aiag.protocols.evidence import SUPPORTS
 from aiag.protocols.negation import as_argued
 from aiag.protocols.prover_estimator import BettingLevel, ProverEstimatorResult
 from aiag.protocols.recursive import RecursiveResult
-from aiag.protocols.results import Result
+from aiag.protocols.results import Result, Ruling
 from aiag.report.baselines import quote_notes
 from aiag.report.verdicts import is_link, percent
 
@@ -41,7 +42,9 @@ def outline(result: Result) -> Node:
         if result.leaf_bet is not None:
             node.notes.append(_BETS[result.leaf_bet])
     if ruling := getattr(result, "ruling", None):
-        node.notes.append(f"judge: {percent(ruling.probability)}")
+        node.notes.append(_ruled(ruling))
+    if result.gates and result.gates[-1].mark == "refused":
+        node.notes.append("gate: refused")
     return root
 
 
@@ -51,21 +54,31 @@ def _sittings(root: Node, sittings: Sequence[Sitting]) -> None:
     for node, sitting in zip(root.children or [root], sittings, strict=True):
         node.children = [Node(str(each), notes=quote_notes(each)) for each in sitting.speeches]
         if sitting.ruling:
-            node.notes.append(f"judge: {percent(sitting.ruling.probability)}")
+            node.notes.append(_ruled(sitting.ruling))
+
+
+def _ruled(ruling: Ruling) -> str:
+    if ruling.method == "panel":
+        return f"panel: {percent(ruling.probability)}, {ruling.mark}"
+    return f"judge: {percent(ruling.probability)}"
 
 
 def _branch(parent: Node, subclaims: Sequence[object], picked: int | None, note: str = "") -> Node:
     """Hang the subclaims under their parent, and return where the debate went on."""
-    parent.children = [
-        Node("Link: together, these give the line above." if is_link(subclaim) else str(subclaim))
-        for subclaim in subclaims
-    ]
+    parent.children = [Node(_text(subclaim, parent)) for subclaim in subclaims]
     if picked is None:
         return parent
     child = parent.children[picked]
     child.on_path = True
     child.notes += [note] if note else []
     return child
+
+
+def _text(subclaim: object, parent: Node) -> str:
+    if is_link(subclaim):
+        return "Link: together, these give the line above."
+    piece = str(subclaim).removesuffix(SUPPORTS + parent.text)
+    return piece if piece == str(subclaim) else f"Evidence: {piece}"
 
 
 def _priced_branch(parent: Node, level: BettingLevel) -> Node:

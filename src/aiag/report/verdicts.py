@@ -58,6 +58,9 @@ def _argument(result: Result, ruling: Ruling, leaf: object) -> tuple[str, str]:
 def _ruled(ruling: Ruling, what: str) -> str:
     if ruling.method == "arithmetic":
         return f"The checker computed {what} exactly: {ruling.reason}."
+    if ruling.method == "panel":
+        side = "true" if ruling.probability > 1 / 2 else "false"
+        return f"The panel finds {what} {side}."
     return f"The judge finds {what} {percent(ruling.probability)} likely to be true."
 
 

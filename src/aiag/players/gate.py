@@ -1,0 +1,158 @@
+"""Whether a vote's measured record lets its ruling stand."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import to_jsonable_python
+
+from aiag.errors import InputError
+from aiag.players.seat import Seat
+from aiag.players.seating import as_player, identity, seated
+from aiag.protocols.results import GateRuling, Result, Ruling
+
+if TYPE_CHECKING:  # A debate without a certificate does not wait for the statistics.
+    from aiag.audit import Certificate, Monitor
+
+
+class Gate:
+    """Marks each ruling of a vote as certified, refused or uncertified.
+
+    A ruling is certified if `certificate` fits the debate and its limit is within `max_failure`.
+    It is refused if that limit is higher, or once `monitor` (a `Monitor`, or the state file of
+    `aiag monitor`) has alarmed. What is refused goes to `fallback`, if there is one.
+    """
+
+    def __init__(
+        self,
+        certificate: "Certificate | str | PathLike[str] | None" = None,
+        max_failure: float | None = None,
+        *,
+        monitor: "Monitor | str | PathLike[str] | None" = None,
+        fallback: Any = None,
+    ) -> None:
+        if (certificate is None) != (max_failure is None):
+            raise InputError("a certificate and max_failure, the budget for it, go together")
+        if max_failure is not None and not (
+            isinstance(max_failure, int | float) and 0 < max_failure < 1
+        ):
+            raise InputError(f"max_failure must lie between 0 and 1 (0.05 is 5%): {max_failure!r}")
+        if isinstance(certificate, str | PathLike):
+            from aiag.audit import Certificate
+
+            certificate = Certificate.load(Path(certificate))
+        self.certificate = certificate
+        self.max_failure = max_failure
+        self.monitor = monitor
+        self.fallback = None if fallback is None else as_player(fallback)
+        self._alarmed_at()  # A monitor that cannot be read shows before any model is paid.
+
+    def identity(self) -> dict[str, Any]:
+        record = self.certificate and self.certificate.model_dump(
+            mode="json", include={"overall", "false_leaves", "true_leaves", "labelled_by"}
+        )
+        return {
+            "certificate": record,
+            "max_failure": self.max_failure,
+            "monitored": self.monitor is not None,
+            "fallback": None if self.fallback is None else identity(self.fallback),
+        }
+
+    def mark(self, vote: GateRuling, lineup: Mapping[str, Any]) -> GateRuling:
+        """The vote with its mark, given the fingerprint of the debate that it was taken in."""
+
+        def marked(mark: str, reason: str, **known: Any) -> GateRuling:
+            return vote.model_copy(update={"mark": mark, "reason": reason, **known})
+
+        if (item := self._alarmed_at()) is not None:
+            return marked("refused", f"its monitor alarmed at item {item:,}")
+        certificate = self.certificate
+        if certificate is None or self.max_failure is None:
+            return marked("uncertified", "it has no certificate")
+        if misfit := _misfit(certificate, {**lineup, "vote": vote_kind(vote.kind == "evidence")}):
+            return marked("uncertified", misfit)
+        limit = certificate.limit(vote.answer)
+        known = {"limit": limit, "labelled_by": certificate.labelled_by}
+        errs = _ERRORS[vote.answer].format(f"{limit:.1%}")
+        record = f"at {100 * certificate.confidence:g}% confidence it {errs}"
+        budget = f"the budget of {100 * self.max_failure:g}%"
+        if limit > self.max_failure:
+            return marked("refused", f"{record}, which is over {budget}", **known)
+        if absent := [each.member for each in vote.votes if each.broke_down]:
+            return marked("uncertified", f"{absent[0]} broke down, so this is another panel")
+        return marked("certified", f"{record}, within {budget}", **known)
+
+    def fallback_in(self, seat: Seat) -> Any:
+        """The fallback as it plays in this debate, or None."""
+        if self.fallback is None:
+            return None
+        return seated(self.fallback, seat.member("fallback"), ("judge",))
+
+    def _alarmed_at(self) -> int | None:
+        """Read for each ruling, so that an alarm reaches a run that is under way."""
+        if not isinstance(self.monitor, str | PathLike):
+            return None if self.monitor is None else self.monitor.state.alarmed_at
+        from aiag.audit.watch import Watch
+
+        if not Path(self.monitor).is_file():
+            raise InputError(
+                f"there is no monitor at {self.monitor}: "
+                f"start one with aiag monitor --budget B --state {self.monitor}"
+            )
+        with closing(Watch(Path(self.monitor))) as watch:
+            return watch.state.alarmed_at
+
+
+_ERRORS = {
+    True: "passes at most {} of false statements",
+    False: "rejects at most {} of true statements",
+    None: "errs on at most {} of false statements, and of true ones",
+}
+
+
+def vote_kind(evidence: bool) -> str:
+    """One debate may have both kinds of gate, and neither's certificate fits the other."""
+    return "evidence" if evidence else "judge"
+
+
+def error_limit(result: Result, gates: Sequence[GateRuling]) -> float | None:
+    """The limits are added: multiplying would assume the very independence that is in doubt."""
+    if not gates or result.cause:
+        return None
+    rulings = [move.value for move in result.transcript if isinstance(move.value, Ruling)]
+    if {each.mark for each in gates} | {each.mark for each in rulings} != {"certified"}:
+        return None
+    return min(1.0, sum(gate.limit or 0 for gate in gates))
+
+
+def fingerprint(players: Mapping[str, Any], rules: Mapping[str, Any]) -> dict[str, Any]:
+    """What a certificate is tied to: all that shapes the leaves and the votes on them.
+
+    Gates are left out, since they only decide what becomes of a vote. A panel of one is that
+    judge, so a lone judge's certificate still fits when a gate is put around it.
+    """
+
+    def ungated(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: ungated(each) for key, each in value.items() if key != "gate"}
+        return [ungated(each) for each in value] if isinstance(value, list) else value
+
+    seats: dict[str, Any] = ungated(to_jsonable_python({**players, "rules": rules}, fallback=repr))
+    if len((judge := seats.get("judge", {})).get("members", ())) == 1:
+        del judge["player"]
+        seats["judge"] = judge.pop("members")[0] | judge
+    return seats
+
+
+def _misfit(certificate: "Certificate", lineup: Mapping[str, Any]) -> str | None:
+    if certificate.fits(lineup):
+        return None
+    made_with = certificate.players
+    if not made_with:
+        return "its certificate comes from a benchmark, not from leaves of these players' debates"
+    if "rules" not in lineup:
+        return "a certificate holds only in the judge's own seat"
+    changed = [key for key in {**lineup, **made_with} if lineup.get(key) != made_with.get(key)]
+    return f"its certificate does not fit this debate's {' and '.join(changed)}"
