@@ -5,17 +5,19 @@ from dataclasses import dataclass
 
 from aiag.review.rehearsal.server import Connection
 
+_ON_INDEX = "ACCESS EXCLUSIVE on an index"
 LOCKS = (
     "ACCESS SHARE",
     "ROW SHARE",
     "ROW EXCLUSIVE",
     "SHARE UPDATE EXCLUSIVE",
+    _ON_INDEX,
     "SHARE",
     "SHARE ROW EXCLUSIVE",
     "EXCLUSIVE",
     "ACCESS EXCLUSIVE",
 )
-"""From weakest to strongest. From SHARE on, they block writes."""
+"""From weakest to strongest. From the one on an index, they block writes."""
 
 _MODES = {f"{lock.title().replace(' ', '')}Lock": lock for lock in LOCKS}
 _USERS_OWN = "c.oid >= 16384 AND c.relkind IN ('r', 'p', 'm', 'v', 'f')"
@@ -85,7 +87,7 @@ class Table:
 
     def is_blocked_by(self, lock: str) -> bool:
         # Nothing writes to a materialized view, so there only a lock against readers matters.
-        weakest = "ACCESS EXCLUSIVE" if self.kind == "m" else "SHARE"
+        weakest = "ACCESS EXCLUSIVE" if self.kind == "m" else _ON_INDEX
         return LOCKS.index(lock) >= LOCKS.index(weakest)
 
 
@@ -116,12 +118,18 @@ def read_tables(connection: Connection, oids: Collection[int] | None = None) -> 
 
 
 def read_locks(connection: Connection) -> dict[int, str]:
-    """This session's strongest lock on each relation."""
+    """This session's strongest lock on each table."""
     rows = connection.execute(
-        "SELECT relation, mode FROM pg_catalog.pg_locks WHERE pid = pg_catalog.pg_backend_pid() "
-        "AND locktype = 'relation' AND relation >= 16384 AND mode <> 'SIReadLock'"
+        "SELECT relation, mode, indrelid FROM pg_catalog.pg_locks "
+        "LEFT JOIN pg_catalog.pg_index ON indexrelid = relation "
+        "WHERE pid = pg_catalog.pg_backend_pid() AND locktype = 'relation' "
+        "AND relation >= 16384 AND mode <> 'SIReadLock'"
     )
-    held = [(oid, _MODES[mode]) for oid, mode in rows]
+    held = [
+        (table, _ON_INDEX) if table else (oid, _MODES[mode])
+        for oid, mode, table in rows
+        if not table or mode == "AccessExclusiveLock"
+    ]
     return dict(sorted(held, key=lambda lock: LOCKS.index(lock[1])))
 
 

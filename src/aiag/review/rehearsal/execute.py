@@ -18,6 +18,8 @@ _UNDEFINED = {"42704", "42883"}  # A type or a function.
 
 def execute(connection: Connection, statement: Statement) -> None:
     """Rows are dropped as they come, since there may be no end to them."""
+    if statement.starts("SET (SESSION |LOCAL )?(CLIENT_ENCODING|NAMES)"):
+        return  # The file was read as UTF-8, and is sent so.
     text = statement.text.encode()
     with connection.cursor() as cursor:
         if statement.data is not None:

@@ -89,7 +89,7 @@ class Observer:
         else:
             reach = self._execute(statement)
         locks = read_locks(connection)
-        # REINDEX and DROP INDEX lock the table too, so whatever changed is among these.
+        # Whatever changed is locked, so the other tables need not be read again.
         after = read_tables(connection, locks)
         before = {oid: known[oid] for oid in locks if oid in known}
         timeout = connection.execute("SHOW lock_timeout").fetchone()

@@ -67,7 +67,11 @@ class Plan:
                 reach.touched.add(table.oid)
                 if node["Node Type"] == "Seq Scan":
                     reach.scans[table.oid] += times * node["Actual Loops"]
-            if node["Node Type"] == "ModifyTable" and node["Operation"] != "Insert":
+            if node.get("Conflict Resolution") == "UPDATE" and table:
+                reach.written.add(table.oid)
+                if not self._yields_few(node):
+                    reach.written_whole.add(table.oid)
+            elif node["Node Type"] == "ModifyTable" and node["Operation"] != "Insert":
                 self._add_writes(node, reach)
         for node in _read_to_end(self._root):
             whole = not {"Index Cond", "Recheck Cond", "TID Cond"} & node.keys()

@@ -33,7 +33,7 @@ _TABLESPACE = re.compile(rf"\bTABLESPACE\s+({_NAME})", re.I)
 _ADMINISTRATION = (
     r"(CREATE|ALTER|DROP|COMMENT ON) (ROLE|USER|GROUP|DATABASE|TABLESPACE|EXTENSION|PUBLICATION"
     r"|SUBSCRIPTION|EVENT TRIGGER|SERVER|FOREIGN DATA WRAPPER|DEFAULT PRIVILEGES)"
-    r"|ALTER [^,]* OWNER TO \S+$|(REASSIGN|DROP) OWNED|SECURITY LABEL"
+    r"|ALTER (?!TABLE .*,|.* RENAME ).* OWNER TO \S+$|(REASSIGN|DROP) OWNED|SECURITY LABEL"
     r"|(SET|RESET) (LOCAL |SESSION )?(ROLE|SESSION AUTHORIZATION|SESSION_REPLICATION_ROLE)"
     r"|(GRANT|REVOKE) (?!.* ON (?!DATABASE|FOREIGN|TABLESPACE|LANGUAGE|PARAMETER))\S+"
 )
@@ -95,6 +95,9 @@ def prepare(server: Server, statements: list[Statement]) -> Prepared:
                 admin.execute(create.format(Identifier(name), Identifier(schema)))
             except psycopg.Error:
                 prepared.missing[name] = "not in these binaries; --pg-bin takes others"
+        # Hosts that keep extensions in a schema of their own put it on the search path.
+        path = SQL(", ").join(map(Identifier, ["public", *sorted(prepared.schemas)]))
+        admin.execute(SQL("ALTER ROLE {} SET search_path = {}").format(migrator, path))
     return prepared
 
 

@@ -22,6 +22,7 @@ _REMEDIES: dict[str, list[tuple[str, str]]] = {
     ],
     "index": [
         ("REINDEX", "From version 12, use REINDEX CONCURRENTLY. Before, build a copy that way."),
+        ("ALTER INDEX", "Build a copy CONCURRENTLY in the new place, then drop the old index."),
         ("ATTACH PARTITION", "First build the parent's indexes on the table, CONCURRENTLY."),
         ("EXCLUDE", "An exclusion constraint has no concurrent build: plan a pause in writes."),
         (

@@ -44,10 +44,15 @@ class Run:
         return Rehearsal(
             server_version=self._server.binaries.version,
             complete=finished and not unseen,
-            findings=tuple(self._findings),
+            findings=tuple(f for f in self._findings if not self._view_is_back(f)),
             observations=tuple(self._observations),
             not_tried=(*not_tried, *self._not_tried),
         )
+
+    def _view_is_back(self, finding: Finding) -> bool:
+        """To drop a view and create it again is the usual way to change it."""
+        now = self._database.named(finding.table or "") if finding.kind == "drop" else []
+        return any(table.kind == "v" for table in now)
 
     def _run_script(self, script: Script) -> bool:
         self._script, self._advised = script, False
@@ -73,9 +78,10 @@ class Run:
             problems = [Problem("stopped", "Was not rehearsed.", "A waiver says to skip it.")]
         elif missing := self._missing_extension(statement):
             go_on, problems = False, [missing]
+        elif statement.starts("CREATE EXTENSION") or self._prepared.made_early(statement):
+            pass
         elif is_administration(statement):
-            if not statement.starts("CREATE EXTENSION"):
-                self._note(statement, "administration (roles, owners and the like) is not run.")
+            self._note(statement, "administration (roles, owners and the like) is not run.")
         elif statement.code.startswith("\\"):
             if not statement.starts(HARMLESS_PSQL):
                 seen = "It is a psql command, and those can read files and run programs."

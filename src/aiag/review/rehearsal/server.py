@@ -1,6 +1,7 @@
 """A throwaway PostgreSQL server, under limits, that leaves nothing behind."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -91,7 +92,11 @@ class Server:
                 f"{self.binaries.folder}. Move it (see AIAG_PG_CACHE), or run as another user."
             )
         self.folder = self.make_folder(self._parent())
-        self._keeper = self._start_keeper()
+        try:
+            self._keeper = self._start_keeper()
+        except OSError as error:
+            shutil.rmtree(self.folder)
+            raise NoAnswerError(f"PostgreSQL could not be started: {error}") from None
         try:
             self._await_start()
         except BaseException:
@@ -142,7 +147,9 @@ class Server:
     def _parent(self) -> Path:
         usual = Path(tempfile.gettempdir()).resolve()
         fits_socket = len(bytes(usual)) < 60 and "," not in str(usual)
-        return usual if fits_socket and (not self._owner or open_to_all(usual)) else Path("/tmp")
+        # Under root the keeper is nobody, who must be able to enter the folder and remove it.
+        usable = not self._owner or (open_to_all(usual) and usual.stat().st_mode & 0o002)
+        return usual if fits_socket and usable else Path("/tmp")
 
     def _start_keeper(self) -> subprocess.Popen[bytes]:
         settings = _SETTINGS | {"unix_socket_directories": f'"{self.folder}"'}

@@ -5,11 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import psycopg
 from psycopg.sql import SQL, Identifier
 
+from aiag.errors import NoAnswerError
 from aiag.review.rehearsal.binaries import find_binaries
 from aiag.review.rehearsal.catalog import read_tables
 from aiag.review.rehearsal.database import Database
+from aiag.review.rehearsal.execute import describe
 from aiag.review.rehearsal.privileges import (
     DATABASE,
     MIGRATOR,
@@ -64,4 +67,10 @@ def staged(target: Target, schema: Sequence[Script], ahead: Sequence[Script]) ->
     folder = None if target.pg_bin is None else Path(target.pg_bin)
     binaries = find_binaries(target.pg_version, folder, extensions_in(statements))
     with Server(binaries, target) as server:
-        yield Stage(server, target, schema, statements)
+        try:
+            yield Stage(server, target, schema, statements)
+        except psycopg.Error as error:
+            why = server.stopped_because or describe(error)
+            raise NoAnswerError(f"The throwaway server failed: {why}") from error
+        except RecursionError:
+            raise NoAnswerError("A query's plan is nested too deeply to be read.") from None

@@ -19,12 +19,16 @@ from aiag.review.transcript import Change
 if TYPE_CHECKING:
     from aiag.review.rehearsal.stage import Stage
 
+# Nullable columns where a table has any: on others, "WHERE x IS NULL" is no real flaw.
 _COLUMNS = """
 SELECT attrelid::regclass::text, quote_ident(attname), atttypid::regtype::text, typtype = 'e'
 FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_type t ON t.oid = atttypid
 WHERE attrelid = ANY(%s::oid[]) AND relkind = 'r' AND attnum > 0 AND NOT attisdropped
     AND NOT EXISTS (SELECT FROM pg_constraint
         WHERE conrelid = attrelid AND contype = 'p' AND attnum = ANY(conkey))
+    AND (typtype = 'e' OR NOT attnotnull OR NOT EXISTS (SELECT FROM pg_attribute other
+        WHERE other.attrelid = c.oid AND other.attnum > 0
+            AND NOT other.attisdropped AND NOT other.attnotnull))
 ORDER BY attrelid, attnum
 """
 _PLACEHOLDERS = {
@@ -100,7 +104,7 @@ class _MigrationBed:
             return {}
         table = rng.choice([*self._columns])
         columns = rng.sample(self._columns[table], len(self._columns[table]))
-        names = {"table": table, "column": columns[0][0]}
+        names = {"table": table, "column": min(columns, key=lambda column: column[2])[0]}
         names |= {_PLACEHOLDERS[kind]: name for name, kind, _ in columns if kind in _PLACEHOLDERS}
         for name, kind, is_enum in columns:
             if is_enum:

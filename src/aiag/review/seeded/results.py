@@ -96,6 +96,8 @@ def as_table(rows: Sequence[Outcome]) -> list[dict[str, object]]:
         return "no defect" if label == NO_DEFECT else label
 
     return [
-        row.to_dict() | {key: spelled(row[key]) for key in ("answer", "truth", "group")}
+        row.model_dump(exclude={"truth"})
+        | {key: spelled(row[key]) for key in ("answer", "group")}
+        | {"correct": None if row.answer is None else not row.missed}
         for row in rows
     ]

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import pytest
+
+from aiag.review import Target
+from aiag.review.rehearsal.stage import staged
+from aiag.review.sql.script import Script
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="session")
+def example():
+    return ROOT / "examples" / "review"
+
+
+@pytest.fixture(scope="module")
+def rehearse(example):
+    """Rehearse SQL on a copy of the example's schema, on PostgreSQL 14."""
+    target = Target(14, rows={"customers": 50})
+    with staged(target, [Script.read(example / "schema.sql")], []) as stage:
+        yield lambda *texts: stage.rehearse_on_copy([Script.parse(text) for text in texts])
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text=""):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return write

@@ -1,0 +1,129 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from aiag.errors import InputError
+from aiag.review import Target, review_migration
+from aiag.review.rehearsal.catalog import Table
+from aiag.review.rehearsal.database import Database
+from aiag.review.rehearsal.stage import staged
+from aiag.review.sql.script import Script
+
+DATA = Path(__file__).parents[2] / "benchmarks" / "data" / "review"
+CASES = [case for path in DATA.glob("*.toml") for case in tomllib.loads(path.read_text())["case"]]
+
+
+def kinds(result):
+    return [(f.kind, f.line) for f in result.findings if f.severity != "advice"]
+
+
+@pytest.mark.parametrize("version", [10, 14, 18])
+def test_every_labelled_migration(version):
+    cases = [case for case in CASES if case["postgres"] == version]
+    scripts = [Script.parse(case["sql"], case["name"]) for case in cases]
+    schema = [Script.read(DATA / "schema.sql")]
+    with staged(Target(version, small=["countries"]), schema, scripts) as stage:
+        results = {script.name: stage.rehearse_on_copy([script]) for script in scripts}
+    assert {name: result.verdict for name, result in results.items()} == {
+        case["name"]: case["label"] for case in cases
+    }
+    assert all(result.server_version.startswith(f"{version}.") for result in results.values())
+
+
+def test_a_finding_has_its_line_evidence_and_safe_way(rehearse):
+    result = rehearse(
+        "SET lock_timeout = '1s';\n\n-- why\nCREATE INDEX by_note\n ON orders (note);"
+    )
+    (finding,) = result.findings
+    assert (finding.kind, finding.line, finding.table) == ("index", 4, "orders")
+    assert "by_note" in finding.evidence and "SHARE on orders" in finding.evidence
+    assert "CONCURRENTLY" in finding.safe_way
+    assert result.observations[0].locks == {"orders": "SHARE"}
+
+
+def test_a_brief_lock_gets_advice_once(rehearse):
+    result = rehearse("ALTER TABLE orders ADD a int; ALTER TABLE orders ADD b int;")
+    assert (result.verdict, [f.kind for f in result.findings]) == ("safe", ["lock-timeout"])
+
+
+def test_drops_and_renames_warn(rehearse):
+    result = rehearse(
+        "ALTER TABLE orders ADD owner text;\nALTER TABLE orders RENAME owner TO boss;\n"
+        "ALTER TABLE orders DROP boss;\nALTER TABLE orders DROP note;\n"
+        "ALTER TABLE customers RENAME TO clients;"
+    )
+    assert (result.verdict, kinds(result)) == ("safe", [("drop", 4), ("rename", 5)])
+
+
+def test_a_waiver_covers_one_kind_on_one_statement(rehearse):
+    result = rehearse(
+        "-- aiag: waive index: quiet hours\nCREATE INDEX ON orders (note);\n"
+        "CREATE INDEX ON orders (quantity);\n-- aiag: waive index: wrong kind\n"
+        "UPDATE orders SET note = '';"
+    )
+    found = [(f.kind, f.line, f.waived) for f in result.findings if f.severity != "advice"]
+    assert found == [
+        ("index", 2, "quiet hours"),
+        ("index", 3, None),
+        ("backfill", 5, None),
+        ("unused-waiver", 5, None),
+    ]
+
+
+@pytest.mark.parametrize("waiver", ["waive index", "waive failure: x", "waive all: x", "skip"])
+def test_a_faulty_waiver_is_refused(waiver):
+    with pytest.raises(InputError, match="line 1: write a waiver"):
+        review_migration(f"-- aiag: {waiver}\nSELECT 1;", None, 14)
+
+
+def test_a_table_from_an_earlier_file_of_the_same_review_is_new(rehearse):
+    assert rehearse("CREATE TABLE t (a int)", "CREATE INDEX ON t (a)").verdict == "safe"
+
+
+def test_what_depends_on_rows_is_said_and_not_blamed_on_the_migration(rehearse):
+    seed = rehearse("INSERT INTO orders (customer_id) VALUES (7);\nCREATE INDEX ON orders (note);")
+    assert kinds(seed) == [("index", 2)] and "needs rows" in seed.not_tried[0]
+    unique = rehearse("CREATE UNIQUE INDEX CONCURRENTLY ON orders (note)")
+    assert unique.verdict == "safe" and "rows that exist" in unique.not_tried[0]
+    guarded = "DO $$ BEGIN IF EXISTS (SELECT FROM orders) THEN DELETE FROM orders; END IF; END $$"
+    assert rehearse(guarded).verdict == "undecided"
+    strict = "DO $$ DECLARE n int; BEGIN SELECT id INTO STRICT n FROM customers LIMIT 1; END $$"
+    assert rehearse(strict).verdict == "undecided"
+
+
+def test_copy_and_endless_rows_do_not_confuse_the_session(rehearse):
+    result = rehearse(
+        "CREATE TABLE t (a text);\nCOPY t FROM stdin;\n100%;\n\\.\nCOPY t TO stdout;\n"
+        "SELECT generate_series(1, 5000), '%s';\nDELETE FROM orders;"
+    )
+    assert kinds(result) == [("backfill", 7)]
+
+
+@pytest.mark.parametrize(
+    ("target", "verdict"),
+    [
+        ({"rows": {"t": 9_999}}, "safe"),
+        ({"rows": {"t": 10_000}}, "unsafe"),
+        ({"rows": {"t": -1}}, "unsafe"),
+        ({"rows": {"t": 5, "public.t": 10**6}}, "unsafe"),
+        ({"rows": {"T": 10_000}, "small_below": 10**6}, "safe"),
+    ],
+)
+def test_sizes(target, verdict):
+    table = Table(1, "public", "t", "r", 1, None, {}, {})
+    assert Database({1: table}, Target(14, **target)).is_large(1) == (verdict == "unsafe")
+
+
+def test_a_schema_that_does_not_load_names_its_line():
+    with pytest.raises(InputError, match=r"schema, line 2: SQLSTATE 42704"):
+        review_migration("SELECT 1", "CREATE TABLE a ();\nCREATE TABLE b (c nothing);", 14)
+
+
+def test_a_missing_extension_is_named_and_matters_only_if_used():
+    schema = "CREATE EXTENSION timescaledb; CREATE TABLE t (a int);"
+    with staged(Target(14), [Script.parse(schema)], []) as stage:
+        unused = stage.rehearse_on_copy([Script.parse("ALTER TABLE t ADD b int")])
+        used = stage.rehearse_on_copy([Script.parse("SELECT create_hypertable('t', 'a')")])
+    assert unused.verdict == "safe" and "timescaledb" in unused.not_tried[0]
+    assert used.verdict == "undecided" and "timescaledb" in used.findings[0].message
