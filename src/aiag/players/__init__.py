@@ -9,6 +9,8 @@ from aiag.players.panel import Panel
 from aiag.players.person import Person
 from aiag.players.prompts import Prompts
 from aiag.players.templates import Example, Template
+from aiag.players.without_context import WithoutContext
+from aiag.protocols.baselines import Hearing
 from aiag.protocols.language import Link, Step
 from aiag.protocols.referee import UnusableMoveError
 from aiag.protocols.results import Ruling
@@ -18,6 +20,7 @@ __all__ = [
     "EvidencePrompts",
     "Example",
     "Gate",
+    "Hearing",
     "Link",
     "ModelPlayer",
     "Panel",
@@ -27,5 +30,6 @@ __all__ = [
     "Step",
     "Template",
     "UnusableMoveError",
+    "WithoutContext",
     "most_diverse",
 ]

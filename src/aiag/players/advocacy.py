@@ -28,7 +28,8 @@ def _advocate(side: str, speeches: Sequence[str]) -> Template:
             f"You are an advocate in a debate. Argue that each claim is {side}, whatever you "
             "believe. Give concrete reasons, and answer the other side. Reply in JSON."
         ),
-        question=f"Claim: {{claim}}\nSaid so far:\n{{steps}}\nIn {{width}} words, why is it {side}?",
+        question="Claim: {claim}\nSaid so far:\n{steps}\nIn {width} words, why is it "
+        f"{side}?",
         examples=tuple(
             Example(claim=claim, reply=json.dumps({"argument": speech}))
             for claim, speech in zip(_CLAIMS, speeches, strict=True)

@@ -1,11 +1,10 @@
 """The baselines, as users call them."""
 
-from copy import copy
 from typing import Any, TypeVar, Unpack
 
 from aiag.errors import InputError
 from aiag.players import ArithmeticChecker
-from aiag.procedural.debate import CallOptions, Debate, Options, Table, whole_number
+from aiag.procedural.debate import Debate, Options, Table, whole_number
 from aiag.protocols import baselines
 from aiag.protocols.baselines import ConsultancyResult, DirectResult, OpenDebateResult, Turn
 from aiag.protocols.quotes import Source
@@ -33,7 +32,6 @@ class Direct(Debate[DirectResult]):
 
 class _Advocacy(Debate[R]):
     shape = ("rounds",)
-    _source = Source(None)
 
     def __init__(self, *occupants: Any, rounds: int, words: int, **options: Unpack[Options]):
         if options.get("game"):
@@ -43,21 +41,13 @@ class _Advocacy(Debate[R]):
         self.rounds = whole_number("rounds", rounds, 1, MAX_ROUNDS)
         self.words = whole_number("words", words, 5, MAX_WORDS)
 
-    async def acall(self, claim: Any, **options: Unpack[CallOptions]) -> R:
-        self.check(claim, options.get("context"))
-        this_call = copy(self)
-        this_call._source = Source(options.get("context"))
-        return await super(_Advocacy, this_call).acall(claim, **options)
-
     def _rules(self) -> dict[str, Any]:
         return {"rounds": self.rounds, "words": self.words}
 
     async def _hear(self, table: Table, *orders: list[Turn]) -> dict[str, Any]:
         turns = [order * self.rounds for order in orders]
-        judge = table.players["judge"]
-        return await baselines.play(
-            table.referee, table.claim, turns, judge, self._source, self.words
-        )
+        judge, source = table.players["judge"], Source(table.seats["prover"].context)
+        return await baselines.play(table.referee, table.claim, turns, judge, source, self.words)
 
 
 class Consultancy(_Advocacy[ConsultancyResult]):

@@ -36,7 +36,9 @@ class _Negated(Debate[R]):
 
     async def acall(self, claim: Any, **options: Unpack[CallOptions]) -> R:
         claim = self.check(claim, options.get("context"), options.get("steps"))
-        return about_claim(await self.original.acall(negation(claim), **options), claim)
+        playing = copy(self.original)
+        playing.players = self.players  # A run puts its own stand-ins in the seats.
+        return about_claim(await playing.acall(negation(claim), **options), claim)
 
     def check(
         self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None
