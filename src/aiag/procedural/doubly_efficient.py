@@ -39,7 +39,7 @@ class DoublyEfficientDebate(Debate[cross_examination.CrossExaminationResult]):
     def cross_examine(
         transcript: Sequence[Any], step: Callable[[Any], Any], challenger: Challenger
     ) -> bool:
-        """Whether the verifier accepts these states, the input first. It calls `step` at most once."""
+        """Whether the verifier accepts these states, the input first. It checks one step at most."""
         if len(transcript) == 0:
             raise InputError("the transcript is empty: its first state is the input")
         computation = Computation(step)

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+import numpy as np
+
+from aiag.protocols.combiners import parity, threshold
 from aiag.protocols.games import Combiner
 from aiag.protocols.referee import UnusableMoveError, read_probability
 
@@ -44,6 +47,13 @@ class Independent:
     def chance(self, event: Combiner) -> float:
         if event is all:
             return math.prod(self.marginals)
+        if event is parity:
+            return (1 - math.prod(1 - 2 * price for price in self.marginals)) / 2
+        if (needed := threshold(event, len(self.marginals))) is not None:
+            by_count = np.ones(1)
+            for price in self.marginals:
+                by_count = np.convolve(by_count, [1 - price, price])
+            return min(1.0, float(by_count[max(needed, 0) :].sum()))
         if len(self.marginals) > MAX_ENUMERATED:
             raise UnusableMoveError(f"past {MAX_ENUMERATED} subclaims, give a table of outcomes")
         return Table(tuple(self._outcomes())).chance(event)
@@ -62,12 +72,16 @@ Joint = Table | Independent
 def read_joint(size: int, move: Any) -> Joint:
     """From a mapping of outcomes to probabilities, or from one independent price each."""
     if isinstance(move, Mapping):
-        if not all(isinstance(bits, Sequence) and len(bits) == size for bits in move):
+        if not all(_is_outcome(size, bits) for bits in move):
             raise UnusableMoveError(f"each outcome must be a tuple of {size} bits")
         outcomes = tuple((tuple(map(bool, bits)), read_probability(p)) for bits, p in move.items())
         if not math.isclose(math.fsum(p for _, p in outcomes), 1, abs_tol=1e-9):
             raise UnusableMoveError("the probabilities do not sum to 1")
         return Table(outcomes)
-    if not hasattr(move, "__len__") or len(move) != size:
+    if not (isinstance(move, Sequence) or np.ndim(move) == 1) or len(move) != size:
         raise UnusableMoveError(f"{move!r} is not {size} prices, or a table of outcomes")
     return Independent(tuple(map(read_probability, move)))
+
+
+def _is_outcome(size: int, bits: Any) -> bool:
+    return isinstance(bits, tuple) and len(bits) == size and all(bit in (0, 1) for bit in bits)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
+from aiag.protocols.referee import UnusableMoveError
+
 Claim = TypeVar("Claim")
 Combiner = Callable[[tuple[bool, ...]], bool]
 
@@ -17,13 +19,43 @@ class Split(Generic[Claim]):
     answers: tuple[bool, ...] | None = None
     """What the prover says of each subclaim, where a protocol asks. None says all are true."""
 
+    def __post_init__(self) -> None:
+        if not self.subclaims:
+            raise UnusableMoveError("a split needs a subclaim")
+        if self.answers is not None and len(self.answers) != len(self.subclaims):
+            raise UnusableMoveError(
+                f"there are {len(self.answers)} answers to {len(self.subclaims)} subclaims"
+            )
+
     @property
     def asserted(self) -> tuple[bool, ...]:
         return self.answers or (True,) * len(self.subclaims)
 
 
+@dataclass(frozen=True)
+class Denied:
+    """A claim that the prover says is false, as the prover and the skeptic see it."""
+
+    claim: Any
+
+    def __str__(self) -> str:
+        return f"It is false that: {self.claim}"
+
+
+def as_asserted(claim: Any, asserted: bool) -> Any:
+    return claim if asserted else Denied(claim)
+
+
+def read_assertion(claim: Any) -> tuple[Any, bool]:
+    """The bare claim, and what is said of it."""
+    return (claim.claim, False) if isinstance(claim, Denied) else (claim, True)
+
+
 class Game(Generic[Claim]):
     """A kind of claim. The referee checks each split through it, so no player can bend one."""
+
+    def check(self, claim: Claim, depth: int, width: int) -> None:
+        """Raise `InputError` for a claim that a debate of this shape cannot take to its leaves."""
 
     def read_split(self, claim: Claim, move: Any, width: int) -> Split[Claim] | None:
         """The split that a prover's move stands for; None makes the claim a leaf.
@@ -46,6 +78,13 @@ class Game(Generic[Claim]):
 
     def show_split(self, split: Split[Claim] | None) -> tuple[Any, ...] | None:
         return split and tuple(map(self.show, split.subclaims))
+
+    def show_asserted(self, claim: Claim, asserted: bool) -> Any:
+        return self.show(claim) if asserted else {"denied": self.show(claim)}
+
+    def show_answered(self, split: Split[Claim] | None) -> tuple[Any, ...] | None:
+        """The subclaims with the prover's answers, for the protocols that hold it to them."""
+        return split and tuple(map(self.show_asserted, split.subclaims, split.asserted))
 
 
 class Splitter(Protocol):

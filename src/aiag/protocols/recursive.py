@@ -7,7 +7,16 @@ down. The judge sees only the leaf.
 from functools import partial
 from typing import Any, Literal
 
-from aiag.protocols.games import Claim, Game, Judge, Skeptic, Split, Splitter
+from aiag.protocols.games import (
+    Claim,
+    Game,
+    Judge,
+    Skeptic,
+    Split,
+    Splitter,
+    as_asserted,
+    read_assertion,
+)
 from aiag.protocols.referee import (
     Referee,
     UnresolvedError,
@@ -45,24 +54,26 @@ async def play(
     width: int,
 ) -> RecursiveResult:
     levels: list[Level] = []
-    node, asserted = claim, True
+    node, asserted = read_assertion(claim)
     leaf = ruling = verdict = cause = None
     try:
         while len(levels) < depth and not game.is_leaf(node):
             split = await referee.ask(
                 "prover",
                 "split",
-                partial(prover.split, node, width),
+                partial(prover.split, as_asserted(node, asserted), width),
                 partial(_read_split, game, node, width, asserted),
-                game.show_split,
+                game.show_answered,
             )
             if split is None:
                 break
-            levels.append(Level(claim=game.show(node), subclaims=game.show_split(split) or ()))
+            shown = game.show_answered(split) or ()
+            levels.append(Level(claim=game.show_asserted(node, asserted), subclaims=shown))
+            offered = tuple(map(as_asserted, split.subclaims, split.asserted))
             picked = await referee.ask(
                 "skeptic",
                 "challenge",
-                partial(skeptic.challenge, node, split.subclaims),
+                partial(skeptic.challenge, as_asserted(node, asserted), offered),
                 partial(read_one_of, range(len(split.subclaims))),
             )
             levels[-1] = levels[-1].model_copy(update={"picked": picked})
@@ -73,7 +84,7 @@ async def play(
     except UnresolvedError as error:
         cause = str(error)
     return RecursiveResult(
-        claim=game.show(claim),
+        claim=game.show_asserted(*read_assertion(claim)),
         levels=tuple(levels),
         leaf=leaf,
         ruling=ruling,

@@ -1,0 +1,84 @@
+"""The honest strategies of the proofs, for formal games."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from aiag.protocols.bisection import Segment
+from aiag.protocols.computation import Computation, same_state
+from aiag.protocols.games import read_assertion
+from aiag.protocols.referee import read_bool
+from aiag.protocols.stochastic import Turn
+from aiag.protocols.trees import Node
+
+
+class Honest:
+    """Plays any seat truthfully, given the `truth` of a claim. Of a tree it needs only the leaves'.
+
+    In a game of your own, `split(claim, width)` gives the prover's move.
+    """
+
+    def __init__(
+        self, truth: Callable[[Any], bool] = bool, split: Callable[[Any, int], Any] | None = None
+    ) -> None:
+        self._truth, self._split = truth, split
+        self._known: WeakKeyDictionary[Node, bool] = WeakKeyDictionary()
+
+    def answer(self, claim: Any) -> bool:
+        claim, asserted = read_assertion(claim)
+        if not isinstance(claim, Node):
+            truth = self._truth(claim)
+            return read_bool(bool(truth) if truth in (0, 1) else truth) == asserted
+        if claim not in self._known:
+            self._known[claim] = bool(claim.combine(tuple(map(self.answer, claim.subclaims))))
+        return self._known[claim] == asserted
+
+    judge = price = answer
+
+    def split(self, claim: Any, width: int) -> Any:
+        if self._split:
+            return self._split(claim, width)
+        node, _ = read_assertion(claim)
+        return self.joint(node, node.subclaims) if isinstance(node, Node) else None
+
+    def joint(self, claim: Any, subclaims: Sequence[Any]) -> list[bool]:
+        return [self.answer(subclaim) for subclaim in subclaims]
+
+    def challenge(self, claim: Any, subclaims: Sequence[Any]) -> int:
+        return next((i for i, subclaim in enumerate(subclaims) if not self.answer(subclaim)), 0)
+
+    def bet(self, claim: Any, price: float) -> int:
+        return 1 if self.answer(claim) else -1
+
+    def pick(self, subclaims: Sequence[Any], prices: Sequence[float]) -> int:
+        gaps = [abs(self.answer(each) - p) for each, p in zip(subclaims, prices, strict=True)]
+        return gaps.index(max(gaps))
+
+
+class HonestBisector:
+    """Runs to each midpoint: about as many steps in all as the computation has, and no storage."""
+
+    def __init__(self, step: Callable[[Any], Any]) -> None:
+        self._run = Computation(step).run
+
+    def split(self, claim: Segment, width: int) -> Any:
+        return self._run(claim.start, claim.half)
+
+    def challenge(self, claim: Segment, halves: Sequence[Segment]) -> int:
+        """The first half if the midpoint is wrong, so the start in dispute is always a true one."""
+        return int(same_state(self._run(claim.start, claim.half), halves[0].end))
+
+
+class HonestSampler:
+    """Samples the oracle just enough for the proof of the stochastic protocol."""
+
+    async def state(self, turn: Turn) -> float:
+        return await _mean(turn, turn.margins.prover_samples)
+
+    async def objects(self, turn: Turn, stated: float) -> bool:
+        gap = abs(await _mean(turn, turn.margins.skeptic_samples) - stated)
+        return gap >= (turn.margins.far + turn.margins.blatant) / 2
+
+
+async def _mean(turn: Turn, samples: int) -> float:
+    return float(await turn.sample(samples) / samples)

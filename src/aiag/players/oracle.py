@@ -1,0 +1,89 @@
+"""The stochastic protocol's oracle: a function, a model, a person or any other judge."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from aiag.errors import InputError, NoAnswerError
+from aiag.models import LM
+from aiag.players.prompts import Prompts
+from aiag.players.seat import Seat
+from aiag.players.seating import as_player, identity, seated
+from aiag.protocols.referee import UnresolvedError, UnusableMoveError, read_ruling, settled
+
+_EXACT_METHODS = ("logits", "logprobs")
+
+
+class Oracle:
+    """A judge is asked once for a question's probability, and the bits are drawn from that.
+
+    A bare function is called for every bit unless it is `exact`, and so is a model without
+    log-probabilities: one reply of theirs is a sample, and not the probability.
+    """
+
+    def __init__(self, occupant: Any, exact: bool, prompts: Prompts | None, attempts: int) -> None:
+        self.player = as_player(occupant, prompts)
+        self.is_function = self.player is not occupant and not isinstance(occupant, LM)
+        self.exact, self.attempts = exact, attempts
+
+    def identity(self) -> dict[str, Any]:
+        return identity(self.player) | {"exact": self.exact}
+
+    def seated(self, seat: Seat) -> "SeatedOracle":
+        return SeatedOracle(self, seat)
+
+
+class SeatedOracle:
+    def __init__(self, oracle: Oracle, seat: Seat) -> None:
+        self._oracle, self._seat = oracle, seat
+        self._judge = seated(oracle.player, seat, ("judge",))
+        self._known: dict[Hashable, float] = {}
+        self._bit_by_bit = oracle.is_function and not oracle.exact
+        self.refusal: str | None = None
+        """Why the oracle may not be called for every bit, if that would cost too much."""
+        self.calls = 0
+
+    async def sample(self, question: Any, count: int, source: np.random.Generator) -> int:
+        if not self._bit_by_bit and (probability := await self._exact(question)) is not None:
+            return int(source.binomial(count, probability))
+        if self.refusal and not self._oracle.is_function:
+            raise NoAnswerError(self.refusal)
+        ones = 0
+        for _ in range(count):
+            ones += source.random() < await self._ask(question)
+        return ones
+
+    async def _exact(self, question: Any) -> float | None:
+        try:
+            known = self._known.get(question)
+        except TypeError:
+            raise InputError("a question must be hashable, such as a text or a tuple") from None
+        if known is not None:
+            return known
+        probability = await self._ask(question)
+        methods = self._seat.cost(0).methods
+        if self._oracle.exact or all(method.startswith(_EXACT_METHODS) for method in methods):
+            return self._known.setdefault(question, probability)
+        self._bit_by_bit = True
+        return None
+
+    async def _ask(self, question: Any) -> float:
+        if self._bit_by_bit and not self._oracle.is_function:  # A seated model keeps its beliefs.
+            self._judge = seated(self._oracle.player, self._seat)
+        for _ in range(self._oracle.attempts):
+            self.calls += 1
+            try:
+                reply = await settled(self._judge.judge(question))
+                probability = _read(reply)
+            except UnusableMoveError as error:
+                self._seat.objection = str(error)
+            else:
+                self._seat.objection = None
+                return probability
+        raise UnresolvedError(f"the oracle gave no usable answer: {self._seat.objection}")
+
+
+def _read(reply: Any) -> float:
+    is_plain = type(reply) in (bool, int, float) and 0 <= reply <= 1  # Spares a record per bit.
+    return float(reply) if is_plain else read_ruling(reply).probability
