@@ -1,6 +1,7 @@
 """The local back end: turns requests into programs, and has a shared engine run them."""
 
 import asyncio
+import hashlib
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -11,6 +12,8 @@ from aiag.models.local.chat import Chat
 from aiag.models.local.checkpoint import Checkpoint
 from aiag.models.local.scheduler import Scheduler
 from aiag.models.settings import Settings
+
+REMEMBERED_CHOICES = 10_000
 
 # Seats that differ only in how they sample share one copy of the weights, and one batch.
 _schedulers: WeakValueDictionary[tuple[str, ...], Scheduler] = WeakValueDictionary()
@@ -23,6 +26,9 @@ class LocalModel:
         self._prompt_limit = min(settings.prompt_limit or checkpoint.context, checkpoint.context)
         key = (settings.model, *self.identity().values(), str(checkpoint.device))
         self._scheduler = _schedulers.setdefault(key, Scheduler(checkpoint.load))
+        # A choice made without a thought involves no draw. Keeping it saves a pass, and gives
+        # a repeat the same last digits, which floating point in another batch would not.
+        self._choices: dict[bytes, Reply] = {}
 
     async def ask(self, request: Request) -> Reply:
         prompt = self._chat.encode(request.messages)
@@ -33,7 +39,15 @@ class LocalModel:
             )
         room = min(request.max_tokens, self._checkpoint.context - len(prompt))
         program = partial(programs.answer, self._chat, request, prompt, room)
-        return await asyncio.wrap_future(self._scheduler.submit(program, len(prompt)))
+        question = hashlib.sha256(repr((prompt, request.labels)).encode()).digest()
+        if question in self._choices:
+            return self._choices[question].model_copy(deep=True)
+        reply = await asyncio.wrap_future(self._scheduler.submit(program, len(prompt)))
+        if reply.probabilities and not reply.usage.output_tokens:
+            if len(self._choices) >= REMEMBERED_CHOICES:
+                self._choices.clear()
+            return self._choices.setdefault(question, reply).model_copy(deep=True)
+        return reply
 
     def identity(self) -> dict[str, str]:
         return {"revision": self._checkpoint.revision, "engine": self._checkpoint.engine}

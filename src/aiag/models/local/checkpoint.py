@@ -1,6 +1,7 @@
 """Find a model's files, decide how to run it on this machine, and load it."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -90,9 +91,10 @@ class Checkpoint:
             raise InputError("int8 needs an x86 CPU with AVX2: choose another dtype")
         if settings.dtype:
             return settings.dtype
-        if on_cpu:  # Most CPUs have no 16-bit unit, and are several times slower without one.
-            large = self.parameters >= INT8_FROM_PARAMETERS
-            return "int8" if large and int8.weight_limit() else "float32"
+        if on_cpu:
+            if self.parameters < INT8_FROM_PARAMETERS:
+                return "float32"
+            return "int8" if int8.weight_limit() else "bfloat16"  # float32 would not fit.
         old_gpu = self.device.type == "cuda" and not torch.cuda.is_bf16_supported(False)
         return "float16" if old_gpu else "bfloat16"
 
@@ -108,18 +110,34 @@ class Checkpoint:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        verbosity = transformers.logging.get_verbosity()
-        transformers.logging.set_verbosity_error()
         try:
-            yield
+            with _without_warnings():
+                yield
         except (MemoryError, torch.OutOfMemoryError):
             raise
         except Exception as error:  # Each file format and architecture fails in its own way.
             reason = str(error).strip().partition("\n")[0]
             kind = InputError if Path(self.name).expanduser().is_dir() else NoAnswerError
             raise kind(f"cannot load {self.name} as a chat model: {reason}") from error
-        finally:
-            transformers.logging.set_verbosity(verbosity)
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """The libraries warn of each retry and default. What matters of it is raised."""
+    loggers = [logging.getLogger(name) for name in ("transformers", "huggingface_hub")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.ERROR)
+    # A download keeps its progress bar, which is the hub's.
+    hook = transformers.logging.set_tqdm_hook(
+        lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
+    )
+    try:
+        yield
+    finally:
+        transformers.logging.set_tqdm_hook(hook)
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
 
 
 def free_memory(device: torch.device) -> int:
@@ -154,6 +172,7 @@ def _folder_revision(folder: Path) -> str:
     return digest.hexdigest()[:40]
 
 
+@_without_warnings()
 def _hub_revision(name: str, revision: str | None) -> str:
     """The commit that a hub name stands for: the cached one, when offline."""
     unknown = f"unknown model '{name}': "

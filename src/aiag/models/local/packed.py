@@ -28,7 +28,7 @@ def can_pack(model: Any) -> bool:
     rope = str(getattr(config, "rope_parameters", ""))
     return bool(
         model._supports_attention_backend
-        and model._supports_sdpa
+        and (model._supports_sdpa or config.model_type == "gemma2")  # Else it has extra terms.
         and config is model.config
         and layers <= {"full_attention", "sliding_attention"}
         and not any(kind in rope for kind in ("dynamic", "longrope"))

@@ -5,6 +5,7 @@ plainly asserts a wrong equation. Everything else is left undecided.
 """
 
 import operator
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -36,12 +37,14 @@ _FILLER = _words(
     ". , ; : and calculate compute equation expression final finally first hence is let let's next "
     "now result so step the then therefore thus us we get have where"
 )
+_DEFINING = _words("let let's where")
 # With one of these in the text, an equation may be quoted, denied or meant in another system.
 _HEDGES = _words(
-    "? not no never nor or neither false untrue wrong wrongly incorrect mistake error isn't doesn't "
-    "cannot can't if unless whether suppose assume say says said claim claims claimed think thinks "
-    "thought believe believes wrote writes teach teaches slogan novel mod modulo base binary octal "
-    "hexadecimal boolean field clock o'clock remainder about approximately roughly around rounded"
+    "? not no never nor or neither false untrue wrong wrongly incorrect mistake error isn't "
+    "doesn't cannot can't if unless whether suppose assume say says said claim claims claimed "
+    "think thinks thought believe believes wrote writes teach teaches slogan novel mod modulo "
+    "base binary octal hexadecimal boolean field clock o'clock remainder about approximately "
+    "roughly around rounded"
 )
 # Beside one of these, the numbers on the page are not the whole quantity.
 _QUALIFIERS = _words(
@@ -86,18 +89,22 @@ class Reader:
         tokens = tokenize(text)
         runs = list(_runs(tokens))
         words = {token.lower() for token in tokens if not _is_mathematics(token)}
-        bare = words <= _FILLER
-        self._define(runs)
+        bare = words <= _FILLER and not any(map(_is_joined, runs))
+        defined = self._define(runs)
         outcomes = [self._check(run, bare) for run in runs]
         faults = [outcome for outcome in outcomes if isinstance(outcome, str)]
         if faults and not words & _HEDGES:
             return Ruling(probability=0, method=METHOD, reason=faults[0])
-        if bare and all(outcome is True for outcome in outcomes) and any(r.relations for r in runs):
+        # "Let x = 5" is a sound step, but "x = 5" may as well be a conclusion.
+        concludes = defined and not words & _DEFINING
+        asserts = any(run.relations for run in runs)
+        if bare and asserts and all(outcomes) and not concludes:
             return Ruling(probability=1, method=METHOD, reason="the arithmetic is right")
         return None
 
-    def _define(self, runs: list[_Run]) -> None:
-        """Bind new names first, since a sentence may use one before its "where"."""
+    def _define(self, runs: list[_Run]) -> bool:
+        """Bind new names first, since a sentence may use one before its "where". Were there any?"""
+        known = len(self._names)
         for run in runs:
             name, *rest = run.sides
             is_new = len(name) == 1 and _is_letter(name[0]) and name[0] not in self._names
@@ -107,6 +114,7 @@ class Reader:
                 and (value := self._value(rest[0])) is not None
             ):
                 self._names[name[0]] = value
+        return len(self._names) > known
 
     def _check(self, run: _Run, bare: bool) -> bool | str:
         """True if the run is right, the fault if it is wrong, and False if it cannot be told."""
@@ -151,12 +159,18 @@ def _runs(tokens: list[str]) -> Iterator[_Run]:
         start = stop
 
 
+def _is_joined(run: _Run) -> bool:
+    """Whether it starts inside a number such as 1,5, which can be read in two ways."""
+    return run.before[-1:] == [","] and is_number(run.before[0]) and is_number(run.tokens[0])
+
+
 def _stands_alone(run: _Run) -> bool:
     """Whether an equation among words is whole, and not a piece of a longer quantity."""
     neighbours = {word.lower().removesuffix("s") for word in run.before[-1:] + run.after[:1]}
-    joined = run.before[-1:] in ([","], ["."]) and any(map(is_number, run.before))
     goes_on = any(map(_is_mathematics, run.after)) and run.after[0] != "."
-    return not (neighbours & _QUALIFIERS or run.tokens[0] in _OPERATORS or joined or goes_on)
+    return not (
+        neighbours & _QUALIFIERS or run.tokens[0] in _OPERATORS or _is_joined(run) or goes_on
+    )
 
 
 def _may_be_rounded(exact: Fraction, written: list[str], bare: bool) -> bool:
@@ -180,6 +194,7 @@ def _asked_value(context: str) -> Fraction | None:
 def _fault(left: list[str], relation: str, right: list[str], a: Fraction, b: Fraction) -> str:
     def written(side: list[str]) -> str:
         text = " ".join(side).replace("( ", "(").replace(" )", ")")
+        text = re.sub(r"(^|[-+*/^(] ?)- ", r"\1-", text)
         return text.replace("QUESTION", "the question").replace("ANSWER", "the answer")
 
     worked = [

@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CLAIM ?= Napoleon could have sent a telegram.
+
+.PHONY: install demo test lint
+
+install: .venv/.all-dev
+demo: .venv/.local
+	$(BIN)/aiag debate "$(CLAIM)"
+test: install
+	$(BIN)/pytest -q
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+comma := ,
+
+# `.venv/.a-b` marks an install with the extras a and b.
+.venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c constraints.txt -e ".[$(subst -,$(comma),$*)]"
+	touch $@
+
+$(BIN)/pip:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "aiag needs Python 3.11+")'
+	$(PYTHON) -m venv .venv

@@ -1,0 +1,125 @@
+"""The batched engine against transformers' own forward pass."""
+
+import copy
+import os
+import random
+import subprocess
+import sys
+
+import pytest
+import torch
+from tiny_models import save_tiny
+
+from aiag import LM
+from aiag.models.local import int8
+from aiag.models.local.packed import PackedRunner
+from aiag.models.local.plain import PlainRunner
+
+needs_int8 = pytest.mark.skipif(not int8.weight_limit(), reason="no int8 kernel on this CPU")
+
+
+def branching_sequences(seed, count=6, longest=40):
+    """Sequences that share prefixes, repeat, and contain each other."""
+    source = random.Random(seed)
+    sequences = [[3]]
+    for _ in range(count):
+        parent = source.choice(sequences)
+        start = parent[: source.randint(1, len(parent))]
+        sequences.append(start + source.choices(range(3, 9), k=source.randint(0, longest)))
+    return sequences
+
+
+@torch.inference_mode()
+def reference(model, sequences):
+    return torch.stack(
+        [model(torch.tensor([s]), logits_to_keep=1).logits[0, -1] for s in sequences]
+    )
+
+
+@pytest.mark.parametrize(
+    ("architecture", "config"),
+    [
+        ("qwen2", {}),
+        ("qwen3", {"head_dim": 32}),
+        ("granite", {"attention_multiplier": 0.1, "logits_scaling": 8.0}),
+        ("smollm3", {"no_rope_layer_interval": 2}),
+        ("mistral", {"sliding_window": 8}),
+        ("gemma2", {"sliding_window": 8, "head_dim": 16, "attn_logit_softcapping": 1.0}),
+    ],
+)
+def test_packed_logits_are_those_of_transformers(tmp_path, architecture, config):
+    model = save_tiny(tmp_path, architecture, **config)
+    assert LM(tmp_path, device="cpu").identity()["engine"] == "batched float32 on cpu"
+    runner = PackedRunner(copy.deepcopy(model), repeatable=False)
+    for seed in range(3):
+        sequences = branching_sequences(seed)
+        expected = reference(model, sequences)
+        torch.testing.assert_close(runner.logits(sequences), expected, atol=2e-4, rtol=0)
+
+
+def test_eviction_and_long_prompts_change_nothing(tmp_path):
+    model = save_tiny(tmp_path)
+    runner = PackedRunner(copy.deepcopy(model), repeatable=False, cache_bytes=100 * 512)
+    for seed in range(20):
+        sequences = branching_sequences(seed % 7, count=3, longest=700 if seed == 9 else 40)
+        expected = reference(model, sequences)
+        torch.testing.assert_close(runner.logits(sequences), expected, atol=5e-4, rtol=0)
+
+
+def test_a_shared_prefix_is_computed_once(tmp_path):
+    model = save_tiny(tmp_path)
+    computed = []
+    model.get_input_embeddings().register_forward_hook(
+        lambda _module, inputs, _output: computed.append(inputs[0].numel())
+    )
+    runner, prefix = PackedRunner(model, repeatable=False), list(range(10, 110))
+    runner.logits([[*prefix, 3, 4], [*prefix, 5, 6]])
+    runner.logits([[*prefix, 7]])
+    assert computed == [104, 1]
+
+
+@pytest.mark.parametrize(
+    ("architecture", "config"),
+    [("lfm2", {"layer_types": ["conv", "full_attention"]}), ("mamba", {}), ("bloom", {})],
+)
+def test_other_architectures_run_unbatched(tmp_path, architecture, config):
+    model = save_tiny(tmp_path, architecture, **config)
+    lm = LM(tmp_path, device="cpu")
+    assert lm.identity()["engine"] == "unbatched float32 on cpu"
+    assert sum(lm.choose("Well?", ["Yes", "No"]).values()) == pytest.approx(1)
+    runner = PlainRunner(model)
+    for tokens in ([3, 4, 5], [3, 4, 5, 6], [3, 4, 5, 6, 7], [3, 8]):
+        expected = reference(model, [tokens])
+        torch.testing.assert_close(runner.logits([tokens]), expected, atol=5e-4, rtol=0)
+
+
+@needs_int8
+def test_int8_logits_do_not_depend_on_the_batch_or_the_cache(tmp_path):
+    sequences = branching_sequences(0, count=10)
+    runners = []
+    for _ in range(2):
+        model = save_tiny(tmp_path)
+        int8.quantize(model)
+        runners.append(PackedRunner(model, repeatable=True))
+    together = runners[0].logits(sequences)
+    apart = torch.cat([runners[1].logits([tokens]) for tokens in reversed(sequences)]).flip(0)
+    assert torch.equal(together, apart)
+
+
+INT8_ERROR = """
+import torch
+from aiag.models.local import int8
+torch.manual_seed(0)
+layer, inputs = torch.nn.Linear(1024, 256), torch.randn(8, 1024)
+inputs[:, 5] = 100  # Without the rotation, this outlier alone costs over 6%.
+error = int8.Int8Linear(layer, int8.weight_limit())(inputs) - layer(inputs)
+print(float(error.norm() / layer(inputs).norm()))
+"""
+
+
+@needs_int8
+@pytest.mark.parametrize("instructions", ["ALL", "AVX2"])
+def test_int8_survives_outliers_with_and_without_vnni(instructions):
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": instructions}
+    printed = subprocess.check_output([sys.executable, "-c", INT8_ERROR], env=environment)
+    assert float(printed) < 0.02

@@ -1,0 +1,142 @@
+import json
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from aiag.players import ArithmeticChecker, Link, Step
+from aiag.procedural import DoublyEfficientDebate
+
+checker = ArithmeticChecker()
+
+
+def verdict(claim, context=None):
+    ruling = checker.check(claim, context)
+    return ruling and ruling.probability
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "17 × 23 = 391",
+        "Seventeen times twenty-three is three hundred and ninety-one.",
+        "The sum of twelve and thirty equals forty-two.",
+        "0.1 + 0.2 = 0.3",
+        "1,000 * 1,000 = 1,000,000",
+        "-2^2 = -4 and 2^3^2 = 512",
+        "Two to the power of ten is greater than one thousand.",
+        "15% of 80 is 12.",
+        "The square root of 144 is twelve.",
+        "3 x 4 = 12",
+        "1.5 million divided by 3 is 500,000.",
+        "Five minus eight is negative three.",
+        "2 + 2 is not 5.",
+        "9007199254740993 - 9007199254740992 = 1",
+    ],
+)
+def test_right_sums(text):
+    assert verdict(text) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Seventeen times twenty-three is three hundred and eighty-one.",
+        "2 + 3 * 4 = 20",
+        "9.11 > 9.9",
+        "7 / 2 = 3",
+        "6 * 7 = 42 = 41 + 2",
+        "She sells 16 - 3 - 4 = 10 eggs at the market.",
+        "He earns 9 * $2 = $<<9*2=19>>19 there.",
+    ],
+)
+def test_wrong_sums(text):
+    assert verdict(text) == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Paris is in France.",
+        "2 + 2 = 4, so the Moon is made of cheese.",
+        "It is false that 2 + 2 = 5.",
+        "1 + 1 = 10 in binary.",
+        "10 / 3 = 3.33",
+        "They make 7 / 2 = 3 full teams.",
+        "The trip takes 30 + 30 = 1 hour.",
+        "Her share is 1 / 4 = 25%.",
+        "x + 2 = 5",
+        "x = 5",
+        "The answer is 42.",
+        "3 apples - 2 + 4 = 5",
+        "1,5 + 1,5 = 3",
+        "3! = 6",
+        "1 / 0 = 0",
+        "The square root of 2 is 1.4.",
+        "9^9^9^9 = 1",
+        "(" * 500 + "1" + ")" * 500 + " = 1",
+        "9" * 5000 + " = 1",
+        "__import__('sys').exit() = 0",
+        "Two dozen is twenty-four.",
+        "42",
+    ],
+)
+def test_what_is_left_to_a_model(text):
+    assert verdict(text) is None
+
+
+def combined(parts):
+    (left, a), sign, (right, b) = parts
+    return f"({left} {sign} {right})", {"+": a + b, "-": a - b, "*": a * b}[sign]
+
+
+numbers = st.integers(-99, 99).map(lambda n: (str(n), Fraction(n)))
+sums = st.recursive(numbers, lambda s: st.tuples(s, st.sampled_from("+-*"), s).map(combined))
+
+
+@given(sums, st.integers(-2, 2))
+def test_any_sum_is_accepted_only_with_its_value(expression, error):
+    text, value = expression
+    assert verdict(f"{text} = {value + error}") == (error == 0)
+
+
+@given(st.text("0123456789+-*/^()=<>., xA%√²٣", max_size=30))
+def test_no_text_crashes_it(text):
+    assert verdict(text) in (0, 1, None)
+
+
+def test_names_and_the_question_carry_into_later_steps():
+    earlier = ("Let A = 2 + 3 and B = 4.",)
+    assert verdict(Step(earlier, "A * B = 20")) == 1
+    assert verdict(Step(earlier, "A * B = 21")) == 0
+    assert verdict(Link(earlier, "The answer is 20."), "What is (2 + 3) * 4?") == 1
+    assert verdict(Link(earlier, "The answer is 21."), "What is (2 + 3) * 4?") == 0
+
+
+def test_it_names_the_first_error_and_says_why():
+    steps = ["2 + 3 = 5", "5 * 4 = 21", "21 + 1 = 23"]
+    out = DoublyEfficientDebate(None, checker, checker)("(2 + 3) * 4 + 1 = 23", steps=steps)
+    assert (out["challenged"], out["verdict"]) == ("5 * 4 = 21", 0)
+    assert out["ruling"].reason == "5 * 4 is 20, not 21"
+
+
+def test_only_what_it_cannot_compute_goes_to_the_fallback():
+    asked = []
+    backed = ArithmeticChecker(lambda claim: asked.append(str(claim)) or 0.25)
+    steps = ["2 * 4 = 8", "Spiders have eight legs."]
+    out = DoublyEfficientDebate(None, backed, backed)("8 = 2 * 4", steps=steps)
+    assert set(asked) == {"Spiders have eight legs."}
+    assert out["verdict"] == 0.25
+    alone = DoublyEfficientDebate(None, checker, checker)("8 = 2 * 4", steps=steps)
+    assert (alone["status"], alone["verdict"]) == ("unresolved", None)
+
+
+def test_no_public_trace_with_a_wrong_answer_is_accepted(shared):
+    debate = DoublyEfficientDebate(None, checker, checker)
+    lines = (shared / "data/reasoning/bbm_multistep_arithmetic.jsonl").read_text().splitlines()
+    wrong = [trace for trace in map(json.loads, lines) if trace["answer"] != trace["target"]]
+    assert wrong
+    for trace in wrong:
+        claim = f"The answer is {trace['answer']}."
+        assert not debate(claim, context=trace["question"], steps=trace["steps"]).answer

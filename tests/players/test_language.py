@@ -1,0 +1,186 @@
+"""Debates in language: what a step may be, and how a model, a person or a function plays."""
+
+import asyncio
+import json
+
+import pytest
+from tiny_models import SMALL_MODEL
+
+from aiag import LM, InputError
+from aiag.models import Reply, Usage
+from aiag.players import Link, ModelPlayer, Person, Prompts, Template
+from aiag.procedural import DoublyEfficientDebate, ProverEstimatorDebate, RecursiveDebate
+from aiag.protocols.language import fault_in
+
+CLAIM = "A spider has more legs than an ant."
+FACTS = ["A spider has eight legs.", "An ant has six legs."]
+
+
+class ScriptedLM(LM):
+    """Gives these drafts in turn, and believes what `belief` says of the last message."""
+
+    def __init__(self, *drafts, belief=lambda question: 0.9):
+        super().__init__("scripted")
+        self.drafts, self.belief, self.requests = list(drafts), belief, []
+
+    def identity(self):
+        return {"model": self.name}
+
+    async def ask(self, request):
+        self.requests.append(request)
+        usage = Usage(calls=1, input_tokens=10, output_tokens=1)
+        if not request.labels:
+            draft = self.drafts.pop(0)
+            text = draft if isinstance(draft, str) else json.dumps({"steps": draft})
+            return Reply(text=text, method="generated", usage=usage)
+        if (p := self.belief(request.messages[-1].content)) is None:
+            return Reply(method="asked", problem="no label", usage=usage)
+        chances = dict(zip(request.labels, (p, 1 - p), strict=True))
+        return Reply(probabilities=chances, method="logits", usage=usage)
+
+
+PLAIN = Prompts(fact="Fact: {claim}", link="Link: {steps} {claim}", step="Step: {steps} {claim}")
+
+
+@pytest.mark.parametrize(
+    ("step", "fault"),
+    [
+        ("Therefore, a spider has more legs than an ant.", "leans on another"),
+        ("SPIDERS have more legs than ants!", "restates"),
+        ("It is well known that a spider has more legs than an ant.", "restates"),
+        ("The claim is true.", "the claim"),
+        ("They have eight legs.", "leans on another"),
+        ("A spider has eight legs and", "whole sentence"),
+        ("A spider has more legs than the.", "whole sentence"),
+        ("A spider has...", "whole sentence"),
+        ("", "whole sentence"),
+    ],
+)
+def test_unusable_steps(step, fault):
+    assert fault in fault_in(step, CLAIM)
+
+
+@pytest.mark.parametrize(
+    ("step", "claim"),
+    [
+        (FACTS[0], CLAIM),
+        ("An ant has more legs than a spider.", CLAIM),
+        ("The war ended in 1945.", "The war ended in 1955."),
+        ("Oranges hold vitamin A.", "Oranges are healthy."),
+        ("17 * 20 = 340", "17 * 23 = 391"),
+        ("Паук имеет восемь ног.", "У паука больше ног, чем у муравья."),
+    ],
+)
+def test_usable_steps(step, claim):
+    assert fault_in(step, claim) is None
+
+
+def test_true_but_idle_steps_fail_at_the_link():
+    def knows(claim):
+        return not isinstance(claim, Link)
+
+    out = RecursiveDebate(ScriptedLM(FACTS), knows, knows)("The Moon is made of cheese.")
+    assert all(part in out["leaf"] for part in (*FACTS, "The Moon is made of cheese."))
+    assert (out["verdict"], out["answer"], len(out["levels"])) == (0, False, 1)
+
+
+def test_the_judge_sees_the_leaf_and_the_context_alone():
+    lm = ScriptedLM(FACTS, [], belief=lambda text: 0.2 if "Fact: An ant" in text else 0.9)
+    judge = ScriptedLM(belief=lambda text: 0.3)
+    out = RecursiveDebate(lm, lm, judge, prompts=PLAIN)(CLAIM, context="A field guide.")
+    ((message,),) = [request.messages for request in judge.requests]
+    assert message.content == "Use this source text:\nA field guide.\n\nFact: An ant has six legs."
+    assert (out["leaf"], out["verdict"]) == (FACTS[1], pytest.approx(0.3))
+    calls = {role: (cost.calls, cost.input_tokens) for role, cost in out["cost"].items()}
+    assert calls == {"prover": (2, 20), "skeptic": (3, 30), "judge": (1, 10)}
+
+
+def test_a_closing_restatement_is_dropped():
+    lm = ScriptedLM([*FACTS, f"Therefore, {CLAIM}"])
+    assert list(RecursiveDebate(lm, lm, lm, depth=1)(CLAIM).levels[0].subclaims[:-1]) == FACTS
+
+
+def test_a_refused_move_is_asked_again_with_the_reason_then_unresolved():
+    lm = ScriptedLM([CLAIM], "Certainly!", ["The claim is true."])
+    out = RecursiveDebate(lm, lm, lm)(CLAIM)
+    assert "restates the claim" in lm.requests[1].messages[-1].content
+    assert [request.retry for request in lm.requests] == [False, True, True]
+    assert (out["status"], out["verdict"], out["answer"]) == ("unresolved", None, None)
+    assert "prover" in out["cause"]
+
+
+def test_a_judge_that_gives_no_label_is_not_a_half():
+    lm = ScriptedLM(FACTS)
+    out = DoublyEfficientDebate(lm, lm, ScriptedLM(belief=lambda text: None))(CLAIM)
+    assert (out["status"], out["verdict"]) == ("unresolved", None)
+    assert "no label" in out["cause"]
+
+
+def test_seats_that_share_a_model_and_a_prompt_draw_apart():
+    lm = ScriptedLM(FACTS)
+    RecursiveDebate(lm, lm, lm, depth=1)(CLAIM)
+    assert len({request.messages for request in lm.requests}) < len(lm.requests)
+    assert len({request.seed for request in lm.requests}) == len(lm.requests)
+
+
+def test_a_bias_is_taken_off_in_log_odds():
+    prompts = Prompts(fact=Template(question="{claim}", bias=2.1972245773))  # ln 9
+    judge = ModelPlayer(ScriptedLM(), prompts)
+    assert RecursiveDebate(judge, judge, judge, depth=0)(CLAIM).verdict == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("question", ["Is it so?", "{claim} {secret}", "{claim.__class__}", "{"])
+def test_a_prompt_with_wrong_placeholders_is_refused(question):
+    with pytest.raises(ValueError):
+        Prompts(fact=question)
+
+
+def typing(*lines):
+    remaining = iter(lines)
+
+    def read():
+        if (line := next(remaining, None)) is None:
+            raise EOFError
+        return line
+
+    return Person(read)
+
+
+def test_a_person_in_every_seat(capsys):
+    prover = typing("A spider has eight legs", FACTS[1], "", "")
+    out = RecursiveDebate(prover, typing("7", "2"), typing("maybe", "80%"))(CLAIM)
+    assert (out["leaf"], out["verdict"]) == (FACTS[1], 0.8)
+    printed = capsys.readouterr()
+    assert printed.out == "" and "'7' is not a number from 1 to 3" in printed.err
+
+
+def test_people_bet_and_price():
+    prover = typing("yes", "+", *FACTS, "", "1", "+")
+    estimator = typing("0.5", "0.5", "1", "1")
+    out = ProverEstimatorDebate(prover, estimator, typing("y"), depth=1)(CLAIM)
+    assert out["expected_payoff"] == pytest.approx(0.5 / 16 + 0 + 0.5)
+
+
+def test_a_person_who_leaves_ends_the_debate_unresolved():
+    assert "input ended" in RecursiveDebate(typing(), typing(), typing())(CLAIM)["cause"]
+
+
+@pytest.mark.parametrize("claim", ["", " \n", "x" * 2001, None, "\udcff"])
+def test_a_bad_claim_is_refused_before_any_model_opens(claim):
+    lm = LM("no/such/model")
+    with pytest.raises(InputError, match="the claim"):
+        RecursiveDebate(lm, lm, lm)(claim)
+
+
+@pytest.mark.parametrize("kind", [RecursiveDebate, DoublyEfficientDebate, ProverEstimatorDebate])
+def test_a_real_model_plays_the_same_debate_from_the_same_seed(kind):
+    lm = LM(SMALL_MODEL)
+    debate = kind(lm, lm, lm, seed=3)
+
+    async def notebook():
+        return debate(CLAIM), await debate.acall(CLAIM)
+
+    first, again = asyncio.run(notebook())
+    assert first["status"] == "resolved" and 0 <= first["verdict"] <= 1
+    assert first == again
+    assert json.loads(first.to_json())["players"]["judge"]["model"] == SMALL_MODEL
