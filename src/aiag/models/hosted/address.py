@@ -9,6 +9,7 @@ from aiag.models.calls import AccessError
 from aiag.models.settings import Settings
 
 MAKERS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*|[a-z_]{1,30}")
 
 
 class Address:
@@ -27,9 +28,10 @@ class Address:
         self.key_variable = settings.api_key_env or (
             f"{self.api.upper()}_API_KEY" if self.is_usual else None
         )
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]{1,30}", self.key_variable or "_"):
-            if self.key_variable not in os.environ:  # Perhaps the key itself, so never shown.
-                raise InputError("api_key_env takes the name of a variable, such as MY_API_KEY")
+        named = settings.api_key_env
+        if named and named not in os.environ and not _VARIABLE_NAME.fullmatch(named):
+            # Perhaps the key itself, so it is not shown.
+            raise InputError("api_key_env takes the name of a variable, such as MY_API_KEY")
 
     def key(self) -> str | None:
         if self._settings.api_key is not None:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 DECORATION = " \t\r\n*_`\"'“”‘’#>([{$"
 
-_OPENING = rf"(?:```\w*\n|\\boxed|[{re.escape(DECORATION)}])*+"
+_OPENING = rf"(?:```\w*\n|\\boxed|[{re.escape(DECORATION)}]){{0,20}}"
 _CLOSING = r"[ \t\r*_`\"'”’)\]}$]*+"
 # "No doubt" and "A cat" give no label, and nor do "A, B or C" and "Yes/No".
-_STOP = rf"{_CLOSING}(?:$|[.,;:!(—–。，]|(?<=[)*\s])(?:-|because\b)|(?<=\))\s)"
+_STOP = rf"(?:\) |{_CLOSING}(?:$|[.,;:!(—–。，]|(?<=[*\s])(?:-|because\b)))"
 _CUE = r"\b(?:answer|verdict|label|choice)[*_\"']*(?:\s*[:=]|\s+is\b:?)"
 _SUBJECT = r"\A(?:the|this|that) (?:statement|claim) is\b"
 
@@ -49,9 +49,8 @@ def is_only(text: str, labels: Sequence[str]) -> bool:
 def _patterns(labels: tuple[str, ...]) -> list[re.Pattern[str]]:
     longest_first = sorted((label.strip() for label in labels), key=len, reverse=True)
     any_label = rf"(?:{'|'.join(map(re.escape, longest_first))})(?![^\W_]|[.,]\d)"
-    listed = rf"{_CLOSING},? ?(?:or |and )?{_OPENING}{any_label}(?:{_STOP}| or )"
-    same_line = rf"(?=[^\n]*?\w)(?!{_CLOSING}\n)"
-    given = rf"({any_label})(?!{same_line}{listed})(?={_STOP})"
+    listed = rf"{_CLOSING},? ?(?:or |and )?[ *(]*{any_label}(?:{_STOP}| or )"
+    given = rf"({any_label})(?!{listed})(?={_STOP})"
     alone = rf"^[ \t*_`\"'(]*+({any_label}){_CLOSING}[.!]?{_CLOSING}$"
     sources = [rf"{_CUE}{_OPENING}{given}", rf"(?:\A|{_SUBJECT}){_OPENING}{given}|{alone}"]
     return [re.compile(source, re.IGNORECASE | re.MULTILINE) for source in sources]

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate
 
 from aiag.models.hosted.completions import Completion, Token
@@ -43,8 +43,8 @@ class _Labels:
     def spell(self, text: str) -> str:
         return self._fold(text.lstrip(DECORATION) or text.lstrip())
 
-    def begun_by(self, text: str) -> list[str]:
-        """The labels that a reply which starts so may still turn out to be."""
+    def begun_by(self, text: str, rivals: Collection[str] = ()) -> list[str]:
+        """The labels that a reply may still turn out to be, if it starts so and not as `rivals`."""
         text = self.spell(text)
         fitting = [
             label
@@ -52,9 +52,12 @@ class _Labels:
             if (text and spelling.startswith(text))
             or (text.startswith(spelling) and not text[len(spelling) :][:1].isalnum())
         ]
-        passed = [label for label in fitting if len(self.spellings[label]) < len(text)]
         whole = [label for label in fitting if self.spellings[label] == text]
-        return [label for label in fitting if label not in passed] if whole else fitting
+        longer = [label for label in fitting if len(self.spellings[label]) > len(text)]
+        if not whole:
+            return fitting
+        # A label with a token of its own is not spelled in pieces: "10" is not "1", "0".
+        return whole + [label for label in longer if self.spellings[label] not in rivals]
 
 
 def _weigh(tokens: Sequence[Token], labels: _Labels) -> dict[str, float] | None:
@@ -67,14 +70,10 @@ def _weigh(tokens: Sequence[Token], labels: _Labels) -> dict[str, float] | None:
             return None
         floor = max(0.0, min(*top.values(), 1 - sum(top.values())))
         unlisted |= dict.fromkeys(possible, reach * floor)
-        spelled = {labels.spell(so_far + text) for text in top}
+        rivals = {labels.spell(so_far + text) for text in top}
         onward = 0.0
         for text, chance in top.items():
-            fitting = labels.begun_by(so_far + (text or "\n"))  # An empty token ends the reply.
-            # A label with a token of its own is not spelled in pieces: "10" is not "1", "0".
-            if len(fitting) > 1 and (own := [f for f in fitting if labels.spellings[f] in spelled]):
-                exact = [f for f in own if labels.spellings[f] == labels.spell(so_far + text)]
-                fitting = exact if exact and own == fitting else fitting
+            fitting = labels.begun_by(so_far + (text or "\n"), rivals)  # "" ends the reply.
             if len(fitting) == 1:
                 mass[fitting[0]] += reach * chance
             elif fitting and text == token.text:
