@@ -1,0 +1,116 @@
+"""Put settings and claims in a store, or say how they differ from those that it holds."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from aiag.errors import InputError
+from aiag.procedural import Debate
+from aiag.runs.claims import Claim, Claims, located
+from aiag.runs.store import Store
+
+_ELSEWHERE = "Change that back, or use another folder."
+
+
+def settings_of(debate: Debate[Any], seed: int) -> dict[str, Any]:
+    """All that decides the run's results, as it reads back from JSON."""
+    game = {"game": type(debate.game).__qualname__}
+    return dict(json.loads(json.dumps({**game, **debate.identity(), "seed": seed}, default=repr)))
+
+
+def enrol(store: Store, debate: Debate[Any], seed: int, claims: Claims) -> None:
+    """All or nothing. Claims may be added and labels corrected; all else must be as stored."""
+    db = store.db
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        stage(db, debate, claims)
+        settings = settings_of(debate, seed)
+        if has_work(db):
+            compare(db, settings, store.folder)
+        else:  # Nothing to mix with, as after a mistyped model name.
+            db.execute("DELETE FROM claims")
+            db.execute("DELETE FROM run")
+            db.execute("INSERT INTO run VALUES (?)", [json.dumps(settings)])
+        db.execute(
+            "INSERT INTO claims (id, label, question) "
+            "SELECT id, label, question FROM given WHERE true ORDER BY rowid "
+            "ON CONFLICT (id) DO UPDATE SET label = excluded.label "
+            "WHERE excluded.label IS NOT NULL AND label IS NOT excluded.label"
+        )
+        db.execute("DROP TABLE given")
+
+
+def stage(db: sqlite3.Connection, debate: Debate[Any], claims: Claims) -> int:
+    """Check every claim, put it in the temporary table `given`, and count them."""
+    db.execute("CREATE TEMP TABLE given (id TEXT UNIQUE, label, question)")
+    count = 0
+    for where, claim in located(claims):
+        try:
+            question = _question(debate, claim)
+            name = _derived_id(db, question) if claim.id is None else claim.id
+            db.execute("INSERT INTO given VALUES (?, ?, ?)", [name, claim.label, question])
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+        except sqlite3.IntegrityError:
+            raise InputError(f"{where}: an earlier claim has the id {claim.id!r:.60}") from None
+        count += 1
+    if not count:
+        raise InputError("there are no claims to debate")
+    return count
+
+
+def has_work(db: sqlite3.Connection) -> bool:
+    return bool(
+        db.execute("SELECT 1 FROM results UNION ALL SELECT 1 FROM calls LIMIT 1").fetchone()
+    )
+
+
+def compare(db: sqlite3.Connection, settings: dict[str, Any], folder: object) -> None:
+    """Refuse settings, or staged claims, that would mix two experiments."""
+    stored = json.loads(db.execute("SELECT settings FROM run").fetchone()[0])
+    if changed := list(islice(_differences(stored, settings), 6)):
+        raise InputError(
+            f"{folder} was run with other settings: {'; '.join(changed)}. {_ELSEWHERE}"
+        )
+    row = db.execute(
+        "SELECT id, claims.question, given.question FROM claims LEFT JOIN given USING (id) "
+        "WHERE claims.question IS NOT given.question ORDER BY position LIMIT 1"
+    ).fetchone()
+    if row:
+        name, before, now = row[0], json.loads(row[1]), json.loads(row[2] or "null")
+        change = next(_differences(before, now)) if now else f"{before['claim']!r:.80} is gone"
+        raise InputError(f"{folder} was run on other claims: in id {name}, {change}. {_ELSEWHERE}")
+
+
+def _differences(before: Any, now: Any, name: str = "") -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(now, dict):
+        for key in before | now:
+            yield from _differences(before.get(key), now.get(key), f"{name} {key}".strip())
+    elif before != now:
+        was, is_now = ("unset" if each is None else f"{each!r:.80}" for each in (before, now))
+        yield f"{name.removeprefix('players ')} was {was} and is now {is_now}"
+
+
+def _question(debate: Debate[Any], claim: Claim) -> str:
+    """All that the players are given, in one spelling."""
+    fields = {
+        "claim": debate.check(claim.claim, claim.context, claim.steps),
+        "context": claim.context,
+        "steps": claim.steps and list(claim.steps),
+    }
+    text = json.dumps(fields, sort_keys=True, default=repr)
+    if not isinstance(fields["claim"], str) and json.loads(text) != fields:
+        raise InputError("a stored claim must be text or a JSON value, such as a list")
+    return text
+
+
+def _derived_id(db: sqlite3.Connection, question: str) -> str:
+    """Not the row's number: a sorted file must resume, and two runs must join on equal claims."""
+    name = hashlib.sha256(question.encode()).hexdigest()[:12]
+    last = db.execute(
+        "SELECT max(id) FROM given WHERE id BETWEEN ? AND ?", [name, f"{name}-9999999"]
+    ).fetchone()[0]
+    return name if last is None else f"{name}-{int(last[13:] or 1) + 1:07}"

@@ -1,0 +1,55 @@
+"""A run as data for other tools: lines to train on, and an outcome table to audit."""
+
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from aiag.errors import InputError
+from aiag.protocols.catalog import rewards
+from aiag.runs.folder import read_run
+from aiag.runs.store import reading
+
+
+def export_lines(folder: str | PathLike[str], *, calls: bool = False) -> Iterator[dict[str, Any]]:
+    """Each finished debate as JSON: `id`, `label`, the result's keys, and `rewards` by role.
+
+    `calls` adds every model call, with its role, its messages and its reply.
+    """
+    run = read_run(folder)
+    for debated in run:
+        line = {"id": debated.id, "claim": None, "label": debated.label}
+        line |= debated.result.to_dict() | {"rewards": rewards(debated.result)}
+        if calls:
+            line["calls"] = [call.to_dict() for call in run.calls(debated.id)]
+        yield line
+
+
+def outcome_table(folder: str | PathLike[str], *, agent: str | None = None) -> pl.DataFrame:
+    """A row of `item`, `agent` and `correct` for each labelled claim.
+
+    A debate that is unresolved or unfinished is unscored: `correct` is null. The agent is
+    named after the folder, which no other run shares.
+    """
+    path = read_run(folder).folder
+    with reading(path) as db:
+        rows = db.execute(
+            "SELECT id, answer = label FROM claims LEFT JOIN results USING (position) "
+            "WHERE label IS NOT NULL ORDER BY position"
+        ).fetchall()
+    if not rows:
+        raise InputError(
+            f"no claim in {path} has a label. Add a 'label' column to the claims and run "
+            "them again: no debate is repeated."
+        )
+    table = pl.DataFrame(rows, {"item": pl.String, "correct": pl.Int8}, orient="row")
+    return table.select(
+        "item", agent=pl.lit(agent or _name(path)), correct=pl.col("correct").cast(pl.Boolean)
+    )
+
+
+def _name(folder: Path) -> str:
+    path, here = folder.resolve(), Path.cwd()
+    return (path.relative_to(here) if here in path.parents else path).as_posix()
