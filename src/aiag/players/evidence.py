@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from aiag.players.arithmetic import ArithmeticChecker
 from aiag.players.model import ModelPlayer
-from aiag.players.person import Person
+from aiag.players.person import _SeatedPerson
+from aiag.players.prompts import Prompts
 from aiag.players.seat import Seat
 from aiag.players.templates import Example, Template
 from aiag.protocols.referee import UnusableMoveError
@@ -72,7 +72,7 @@ def offering(
     player: Any, playing: Any, seat: Seat, prompts: EvidencePrompts
 ) -> Callable[[Any, int], Any]:
     """A prover's `evidence(claim, count)`. One that has no such method gives a split."""
-    if isinstance(player, ModelPlayer):
+    if _is_model(player) and not hasattr(playing, "evidence"):
         recast = player.prompts.model_copy(update={"split": prompts.offer})
         playing = ModelPlayer(player.lm, recast).seated(seat)
     offer: Callable[[Any, int], Any] = getattr(playing, "evidence", playing.split)
@@ -83,13 +83,16 @@ def objecting(
     player: Any, playing: Any, seat: Seat, prompts: EvidencePrompts
 ) -> Callable[[Any, Sequence[Any]], Any] | None:
     """An estimator's `shared_premise(claim, pieces)`. One that has none never objects."""
-    if isinstance(player, ArithmeticChecker):
-        player = player.fallback
-    if isinstance(player, ModelPlayer):
+    if hasattr(playing, "shared_premise"):
+        return partial(playing.shared_premise)
+    if _is_model(player := getattr(player, "fallback", player)):  # The model behind a checker.
         return partial(_model_objects, player, seat, prompts.objection)
-    if isinstance(player, Person):
-        return partial(_person_objects, player.seated(seat))
-    return getattr(playing, "shared_premise", None)
+    return partial(_person_objects, playing) if isinstance(playing, _SeatedPerson) else None
+
+
+def _is_model(player: Any) -> bool:
+    """By its parts, since a run puts a wrapper around each player."""
+    return isinstance(getattr(player, "prompts", None), Prompts) and hasattr(player, "lm")
 
 
 async def _model_objects(
@@ -118,7 +121,9 @@ async def _model_objects(
     return (premise, sorted(sharing)) if len(sharing) > 1 else None
 
 
-def _person_objects(person: Any, claim: Any, pieces: Sequence[Any]) -> tuple[str, list[int]] | None:
+def _person_objects(
+    person: _SeatedPerson, claim: Any, pieces: Sequence[Any]
+) -> tuple[str, list[int]] | None:
     person._show(f"Claim: {claim}", *_numbered(pieces))
     if not (premise := person._ask("Name a premise that several share, or leave this empty.")):
         return None

@@ -64,7 +64,7 @@ class _SeatedPanel:
         # If the fallback's ruling was unusable, it is asked again, and the panel is not.
         if claim is not self._refused:
             vote = await self._vote(claim)
-            if vote.mark != "refused":
+            if vote.mark != "refused" and vote.probability is not None:
                 self._seat.gates.append(vote)
                 return Ruling(
                     probability=vote.probability,

@@ -13,7 +13,7 @@ from aiag.players.seating import as_player, identity, seated
 from aiag.protocols.games import Game
 from aiag.protocols.language import Language
 from aiag.protocols.referee import ATTEMPTS, Referee
-from aiag.protocols.results import Cost, Move, Result
+from aiag.protocols.results import Cost, GateRuling, Move, Result
 from aiag.sync import run_sync
 
 R = TypeVar("R", bound=Result)
@@ -109,8 +109,15 @@ class Debate(ABC, Generic[R]):
         result = await self._play(Table(referee, self.game, claim, players, steps, seats))
         cost = {role: seats[role].cost(result.cost.get(role, Cost()).moves) for role in roles}
         table = {"context": context, "cost": cost, "players": identities, "rules": rules}
-        gates = {"gates": tuple(bench.gates), "error_limit": error_limit(result, bench.gates)}
+        shown = tuple(map(self._shown, bench.gates))
+        gates = {"gates": shown, "error_limit": error_limit(result, shown)}
         return result.model_copy(update=table | gates)
+
+    def _shown(self, gate: GateRuling) -> GateRuling:
+        """A panel does not know the game, and so not how a result records its claims."""
+        if gate.kind != "leaf":
+            return gate
+        return gate.model_copy(update={"statement": self.game.show(gate.statement)})
 
     def check(
         self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None

@@ -12,7 +12,9 @@ _MOST_SHOWN = 8
 
 def gate_lines(result: Result) -> list[tuple[str, str]]:
     """Each gate's mark and its grounds, then what they come to together."""
-    lines = [(gate.mark, _grounds(gate)) for gate in result.gates[:_MOST_SHOWN]]
+    lines: list[tuple[str, str]] = [
+        (gate.mark, _grounds(gate)) for gate in result.gates[:_MOST_SHOWN]
+    ]
     if more := len(result.gates) - len(lines):
         lines.append(("", f"--json has {more:,} more gates."))
     if len(result.gates) > 1 and result.error_limit is not None:

@@ -1,0 +1,173 @@
+"""`aiag leaves` and `aiag calibrate`: from a run to a certificate."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from aiag.cli import audit, options, seats
+from aiag.errors import InputError
+
+if TYPE_CHECKING:
+    from aiag.protocols.results import Result
+
+commands = typer.Typer()
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run.")]
+Evidence = Annotated[
+    bool, typer.Option("--evidence", help="Take the majorities over evidence, not the judge.")
+]
+
+
+@commands.command()
+def leaves(
+    folder: Folder,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new CSV file for the sheet.")
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="A random sample of N leaves.")
+    ] = None,
+    labeller: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="M",
+            help="'arithmetic', 'person' or a model. Repeat it: each labels what is still blank.",
+        ),
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A sheet that is partly labelled.")
+    ] = None,
+    evidence: Evidence = False,
+    base_url: seats.BaseUrl = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="TOML settings for the labelling model.")
+    ] = None,
+    as_json: options.Json = False,
+    encoding: audit.Encoding = "utf-8",
+    sheet: audit.Sheet = None,
+) -> None:
+    """Export the statements that a run's judge ruled on, as a sheet to label."""
+    from aiag.players import ArithmeticChecker
+    from aiag.procedural import Lineup
+    from aiag.runs import calibration
+
+    if out and (out.is_file() or out.suffix.lower() not in (".csv", "")):
+        raise InputError(f"{out} must be a new .csv file, so that no labels are lost")
+    rows = calibration.leaves(_results(folder), evidence=evidence, limit=limit)
+    known = calibration.read_labels(labels, encoding=encoding, sheet=sheet) if labels else {}
+    if known and not any(row.id in known for row in rows):
+        raise InputError(f"no id in {labels} is a leaf of this run")
+    labellers = [
+        ArithmeticChecker()
+        if name == "arithmetic"
+        else Lineup(config, roles=("labeller",), model=name, base_url=base_url).player("labeller")
+        for name in labeller or ()
+    ]
+
+    def blank() -> list[calibration.Leaf]:
+        return [row for row in rows if known.get(row.id, calibration.Label()).true is None]
+
+    with out.open("w", encoding="utf-8-sig") if out else nullcontext(sys.stdout) as file:
+        try:
+            for player in labellers:
+                known.update(calibration.label_leaves(blank(), player))
+        finally:  # An interruption keeps the labels so far.
+            if out or not as_json:
+                calibration.write_sheet(file, rows, known)
+    if as_json:
+        for row in rows:
+            label = known.get(row.id, calibration.Label())
+            fields = {"statement": row.text, "label": label.true, "labelled_by": label.by}
+            print(json.dumps({"id": row.id, **fields, "context": row.context}))
+    print(
+        f"Statements: {len(rows):,}. Still to label true or false: {len(blank()):,}.",
+        file=sys.stderr,
+    )
+
+
+@commands.command()
+def calibrate(
+    folder: Folder,
+    labels: Annotated[Path, typer.Option(metavar="FILE", help="The labelled sheet of leaves.")],
+    labelled_by: Annotated[
+        str | None, typer.Option(metavar="WHO", help="For rows whose labelled_by is empty.")
+    ] = None,
+    max_failure: Annotated[
+        float | None, typer.Option(metavar="RATE", help="Exit 1 unless both limits are within it.")
+    ] = None,
+    confidence: Annotated[float, typer.Option(help="Of each limit.")] = 0.95,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For the certificate.", show_default="in DIR"),
+    ] = None,
+    monitor: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Make no certificate, but feed the false leaves to this monitor; exit 1 on alarm.",
+        ),
+    ] = None,
+    evidence: Evidence = False,
+    as_json: options.Json = False,
+    encoding: audit.Encoding = "utf-8",
+    sheet: audit.Sheet = None,
+) -> None:
+    """Certify a run's panel of judges on its labelled leaves."""
+    from aiag.report.calibration import print_calibration
+    from aiag.runs import calibration
+
+    if monitor and out:
+        raise InputError("--monitor makes no certificate, so it takes no --out")
+    read = calibration.read_labels(labels, encoding=encoding, sheet=sheet)
+    if monitor:
+        outcomes = calibration.checked_outcomes(_results(folder), read, evidence=evidence)
+        raise typer.Exit(_watch(monitor, max_failure, outcomes, as_json))
+    result = calibration.calibrate(
+        _results(folder),
+        read,
+        labelled_by=labelled_by,
+        max_failure=max_failure,
+        confidence=confidence,
+        evidence=evidence,
+        sources=(str(folder), str(labels)),
+    )
+    home = folder if folder.is_dir() else folder.parent
+    path = out or home / f"{'evidence-' * evidence}certificate.json"
+    if path.is_file() and path.samefile(labels):
+        raise InputError(f"the certificate would overwrite the labels in {labels}")
+    result.certificate.save(path)
+    if as_json:
+        print(result.to_json(indent=2))
+    else:
+        print_calibration(result, path)
+    if False in (result.certifies_true, result.certifies_false):
+        raise typer.Exit(1)
+
+
+def _results(folder: Path) -> Iterator["Result"]:
+    from aiag.runs import read_run
+
+    return (debated.result for debated in read_run(folder))
+
+
+def _watch(
+    path: Path, budget: float | None, outcomes: list[tuple[str, bool]], as_json: bool
+) -> int:
+    from aiag.audit.watch import Watch
+    from aiag.report.monitor import print_monitor
+
+    if budget is None and not path.exists():
+        raise InputError("a new monitor needs a budget, such as --max-failure 0.05")
+    with closing(Watch(path, budget)) as watch:
+        state = watch.add(outcomes)
+    alarm = state.alarmed_at is not None
+    if as_json:
+        print(json.dumps({"alarm": alarm, **state.to_dict(), "skipped": watch.skipped}))
+    else:
+        print_monitor(state, skipped=watch.skipped, unscored=0)
+    return int(alarm)

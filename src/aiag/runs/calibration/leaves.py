@@ -1,0 +1,138 @@
+"""Which of a run's rulings a certificate is made on."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from aiag.errors import InputError
+from aiag.players.gate import fingerprint, vote_kind
+from aiag.protocols.language import LINK_OPENING, Link, Step
+from aiag.protocols.negation import as_argued
+from aiag.protocols.results import Anything, GateRuling, Result, Ruling
+from aiag.records import Record
+
+
+class Leaf(Record):
+    """A row of the sheet. It leaves out the ruling, which would sway whoever labels it."""
+
+    id: str
+    statement: Anything
+    """As the judge was asked it."""
+    context: str | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.statement, Step) and self.statement.earlier:
+            return str(Link(self.statement.earlier, self.statement.text))
+        return str(self.statement)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One vote, and the rows whose labels show if it failed."""
+
+    gate: GateRuling
+    leaf: Leaf
+    pieces: tuple[Leaf, ...]
+    seed: int
+
+    @property
+    def rows(self) -> tuple[Leaf, ...]:
+        return self.leaf, *self.pieces
+
+
+@dataclass(frozen=True)
+class Sample:
+    """At most one vote for each claim, in the order of play: votes on one claim fail together."""
+
+    cases: list[Case]
+    players: dict[str, Any]
+    debates: int
+
+    def shuffled(self) -> list[Case]:
+        """Ids are hashes, so the first so many in their order are a random sample."""
+        return sorted(self.cases, key=lambda case: case.leaf.id)
+
+
+def leaves(
+    results: Iterable[Result], *, evidence: bool = False, limit: int | None = None
+) -> list[Leaf]:
+    """The statements to label, shuffled: those of `limit` votes, or of all.
+
+    With `evidence`, each is a subclaim followed by the pieces that voted on it.
+    """
+    return [row for case in sample(results, evidence).shuffled()[:limit] for row in case.rows]
+
+
+def sample(results: Iterable[Result], evidence: bool) -> Sample:
+    chosen: dict[str, tuple[str, Case]] = {}
+    players, debates = None, 0
+    for result in results:
+        debates += 1
+        seats = fingerprint(result.players, result.rules)
+        if seats != (players := players or seats):
+            raise InputError("these debates had different players or rules: take each kind apart")
+        claim = _digest(result.model_dump(mode="json", include={"claim"}), result.context)
+        for turn, case in enumerate(_cases(as_argued(result), claim, evidence)):
+            lot = (_digest(case.leaf.id, case.seed, turn), case)
+            chosen[claim] = min(chosen.get(claim, lot), lot, key=lambda drawn: drawn[0])
+    if not chosen or players is None:
+        wanted = "a majority over evidence" if evidence else "a ruling of the judge"
+        raise InputError(f"none of these {debates:,} debates came to {wanted}")
+    cases = [case for _, case in chosen.values()]
+    return Sample(cases, players | {"vote": vote_kind(evidence)}, debates)
+
+
+def _cases(result: Result, claim: str, evidence: bool) -> Iterator[Case]:
+    def row(statement: Any) -> Leaf:
+        leaf = Leaf(id="", statement=statement, context=result.context)
+        # The prefix keeps a spreadsheet from reading an id as a number.
+        return leaf.model_copy(update={"id": f"leaf-{_digest(claim, _stored(leaf))}"})
+
+    gates = [gate for gate in result.gates if (gate.kind == "evidence") == evidence]
+    for gate in gates if evidence else [*gates, *_lone_rulings(result)]:
+        # Without a quorum nothing was ruled, and after a breakdown another panel did.
+        if gate.has_quorum and not any(vote.broke_down for vote in gate.votes):
+            leaf = row(_as_asked(gate.statement, result))
+            yield Case(gate, leaf, tuple(map(row, gate.pieces)), result.seed)
+
+
+def _lone_rulings(result: Result) -> Iterator[GateRuling]:
+    """A judge that is no panel leaves its rulings in the result, and none among the gates."""
+    judge = result.players.get("judge", {})
+    while "fallback" in judge:  # A panel may sit behind the checker.
+        judge = judge["fallback"]
+    if "members" in judge or any(gate.fell_back for gate in result.gates):
+        return
+    for part in getattr(result, "sittings", None) or getattr(result, "descents", [result]):
+        if isinstance(ruling := getattr(part, "ruling", None), Ruling):
+            statement = getattr(part, "leaf", getattr(part, "challenged", result.claim))
+            yield GateRuling(statement=statement, probability=ruling.probability)
+
+
+def _as_asked(statement: Any, result: Result) -> Any:
+    """Results hold text. A labeller needs a link's steps, and the steps before a step."""
+    if not isinstance(statement, str):
+        return statement
+    steps, claim = getattr(result, "steps", ()), result.claim
+    if (
+        steps
+        and (picked := getattr(result, "picked", None)) is not None
+        and picked < len(steps) - 1
+    ):
+        return Step(steps[:picked], statement)
+    if levels := getattr(result, "levels", ()):
+        steps, claim = levels[-1].subclaims, levels[-1].claim
+    is_link = statement.startswith(LINK_OPENING) and statement in steps[-1:]
+    return Link(steps[:-1], claim) if is_link else statement
+
+
+def _stored(leaf: Leaf) -> Any:
+    """The same in memory as when read back from a run."""
+    return leaf.text if isinstance(leaf.statement, Link | Step) else leaf.to_dict()["statement"]
+
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:14]
