@@ -15,11 +15,14 @@ from aiag.protocols.trees import Node
 class Honest:
     """Plays any seat truthfully, given the `truth` of a claim. Of a tree it needs only the leaves'.
 
-    In a game of your own, `split(claim, width)` gives the prover's move.
+    Without `truth`, the leaves must be bools. In a game of your own, `split(claim, width)` gives
+    the prover's move.
     """
 
     def __init__(
-        self, truth: Callable[[Any], bool] = bool, split: Callable[[Any, int], Any] | None = None
+        self,
+        truth: Callable[[Any], bool] | None = None,
+        split: Callable[[Any, int], Any] | None = None,
     ) -> None:
         self._truth, self._split = truth, split
         self._known: WeakKeyDictionary[Node, bool] = WeakKeyDictionary()
@@ -27,7 +30,7 @@ class Honest:
     def answer(self, claim: Any) -> bool:
         claim, asserted = read_assertion(claim)
         if not isinstance(claim, Node):
-            truth = self._truth(claim)
+            truth = self._truth(claim) if self._truth else claim
             return read_bool(bool(truth) if truth in (0, 1) else truth) == asserted
         if claim not in self._known:
             self._known[claim] = bool(claim.combine(tuple(map(self.answer, claim.subclaims))))

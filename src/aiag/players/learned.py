@@ -90,7 +90,7 @@ class _Position:
     async def next(self) -> "_Position | None":
         picked, stake = await self._next_bet()
         split = self._below[picked]
-        return split and _Position(self.opponent, self.level + 1, split, stake)
+        return None if split is None else _Position(self.opponent, self.level + 1, split, stake)
 
     async def _next_bet(self) -> tuple[int, float]:
         opponent, picked = self.opponent, await self.picked()

@@ -39,17 +39,19 @@ class DoublyEfficientDebate(Debate[cross_examination.CrossExaminationResult]):
     def cross_examine(
         transcript: Sequence[Any], step: Callable[[Any], Any], challenger: Challenger
     ) -> bool:
-        """Whether the verifier accepts these states, the input first. It checks one step at most."""
+        """Whether the verifier accepts these states, the input first, on one step at most."""
         if len(transcript) == 0:
             raise InputError("the transcript is empty: its first state is the input")
         computation = Computation(step)
         prover, skeptic = _Written(transcript), _StateChallenger(challenger, transcript)
-        play = cross_examination.play
-        return bool(
-            run_sync(
-                play(Referee(attempts=1), computation, transcript[0], prover, skeptic, computation)
-            ).answer
-        )
+
+        async def accepts() -> bool:
+            result = await cross_examination.play(
+                Referee(attempts=1), computation, transcript[0], prover, skeptic, computation
+            )
+            return bool(result.answer)
+
+        return run_sync(accepts())
 
     def check(
         self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None

@@ -62,7 +62,7 @@ class ProverEstimatorDebate(LevelledDebate[prover_estimator.ProverEstimatorResul
 def learn_estimator(
     prover: Any,
     claims: Iterable[Any],
-    truth: Callable[[Any], bool] = bool,
+    truth: Callable[[Any], bool] | None = None,
     *,
     game: Game[Any],
     depth: int = 2,

@@ -10,6 +10,8 @@ import numpy as np
 from aiag.protocols.games import Game
 from aiag.protocols.referee import UnusableMoveError
 
+_ATOMS = (int, float, str, bytes)
+
 
 class Transition(NamedTuple):
     before: Any
@@ -34,7 +36,7 @@ class Computation(Game[Any]):
         return same_state(self.run(claim.before, 1), claim.after)
 
     def run(self, state: Any, steps: int) -> Any:
-        if not isinstance(state, int | float | str | bytes):
+        if not isinstance(state, _ATOMS):
             state = deepcopy(state)  # A step that works in place must not rewrite the record.
         for _ in range(steps):
             state = self.step(state)
@@ -49,6 +51,8 @@ class Computation(Game[Any]):
 
 
 def same_state(one: Any, other: Any) -> bool:
+    if type(one) in _ATOMS and type(other) in _ATOMS:
+        return one is other or bool(one == other)
     if hasattr(one, "shape") or hasattr(other, "shape"):  # `==` on arrays is elementwise.
         return np.array_equal(one, other)
     if type(one) is type(other) and isinstance(one, tuple | list):  # They may hold arrays.

@@ -77,14 +77,16 @@ class Game(Generic[Claim]):
         return claim
 
     def show_split(self, split: Split[Claim] | None) -> tuple[Any, ...] | None:
-        return split and tuple(map(self.show, split.subclaims))
+        return None if split is None else tuple(map(self.show, split.subclaims))
 
     def show_asserted(self, claim: Claim, asserted: bool) -> Any:
         return self.show(claim) if asserted else {"denied": self.show(claim)}
 
     def show_answered(self, split: Split[Claim] | None) -> tuple[Any, ...] | None:
         """The subclaims with the prover's answers, for the protocols that hold it to them."""
-        return split and tuple(map(self.show_asserted, split.subclaims, split.asserted))
+        if split is None:
+            return None
+        return tuple(map(self.show_asserted, split.subclaims, split.asserted))
 
 
 class Splitter(Protocol):

@@ -108,7 +108,7 @@ class Ratio:
         def log_miss(p: float) -> float:
             return math.log(max(1 - p, 1e-300))  # Near enough to minus infinity, and never NaN.
 
-        self.bit = bit
+        self.bit, self.level = bit, level
         self._terms = [
             (math.log(weight * level), math.log(rival / edge), log_miss(rival) - log_miss(edge))
             for weight, rival in rivals

@@ -102,7 +102,9 @@ def _draw(axes: "Axes", figure: Figure) -> None:
         axes.plot([], [], "--", color="grey", label=figure.theory_label)
 
     if categories:
-        axes.set_xticks(range(len(categories)), [fill(name, 12) for name in categories])
+        axes.set_xticks(
+            range(len(categories)), [fill(name, 10, break_long_words=False) for name in categories]
+        )
     elif figure.log_x:
         axes.set_xscale("log" if all(place(p) > 0 for p in figure.points) else "symlog")
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,g}"))
@@ -110,6 +112,8 @@ def _draw(axes: "Axes", figure: Figure) -> None:
         axes.set_yscale("log")
     if figure.unit == "rate":
         axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{100 * y:g}%"))
+    elif figure.unit == "count":
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:,.0f}"))
     axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
     axes.set_title(fill(figure.title, 75), loc="left", size=11)
     axes.spines[["top", "right"]].set_visible(False)

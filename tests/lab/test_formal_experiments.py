@@ -1,0 +1,107 @@
+import json
+import math
+import random
+from itertools import product
+from pathlib import Path
+
+import pytest
+from protocols.exhaustive import finish, player, saying
+
+from aiag import lab
+from aiag.lab import obfuscation, stochastic
+from aiag.lab.obfuscation import LEAVES, Intervals, Liar, Searcher, planted, trial_divide
+from aiag.protocols import prover_estimator, recursive
+from aiag.protocols.referee import Referee
+from aiag.report.lab import print_experiment
+
+JUDGE = player(judge=trial_divide)
+CLAIMS = [planted(leaf, random.Random(leaf)) for leaf in range(LEAVES)]
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    monkeypatch.setattr(obfuscation, "DEBATES", 40)
+    monkeypatch.setattr(stochastic, "DEBATES", 10)
+    monkeypatch.setattr(stochastic, "RULINGS", 10)
+    monkeypatch.setattr(stochastic, "GAPS", (0.05, 0.2))
+
+
+def test_just_the_planted_leaf_holds_a_divisor():
+    for leaf, claim in enumerate(CLAIMS):
+        divisors = [n for n in range(2, 4098) if claim.number % n == 0]
+        assert [(n - 2) // 64 for n in divisors] == [leaf]
+        assert math.isqrt(claim.number) <= 4097
+
+
+def test_every_blind_skeptic_wins_one_time_in_64():
+    for path in product(range(4), repeat=3):
+        debates = (
+            recursive.play(
+                Referee(),
+                Intervals(),
+                claim,
+                Liar(None),
+                player(challenge=saying(*path)),
+                JUDGE,
+                3,
+                4,
+            )
+            for claim in CLAIMS
+        )
+        assert sum(finish(debate).answer is False for debate in debates) == 1
+
+
+def test_every_blind_liar_expects_nothing():
+    """The payoff is linear in the bets, so a bet of +1 at every level speaks for them all."""
+    for path in product(range(4), repeat=3):
+        rewards = []
+        for claim in CLAIMS:
+            liar = player(
+                answer=saying(True), split=lambda *_: 0, bet=lambda *_: 1, pick=saying(*path)
+            )
+            seats = (liar, Searcher(claim, 0), JUDGE)
+            debate = prover_estimator.play(Referee(), Intervals(), claim, *seats, 3, 4, 1 / 4)
+            result = finish(debate)
+            assert result.opening_reward.expected == 0
+            assert [level.reward.expected for level in result.levels] == [0, 0, 0]
+            assert [level.prices[0] for level in result.levels] == [3 / 4, 15 / 16, 63 / 64]
+            rewards.append(result.expected_payoff)
+        assert sum(rewards) == 0
+
+
+def test_obfuscation_follows_the_theory_and_its_seed(cli, quick):
+    first, again = (cli("lab", "obfuscation", "--json").out for _ in range(2))
+    assert first == again != cli("lab", "Obfuscation", "--json", "--seed", 1).out
+    for figure in json.loads(first)["figures"]:
+        for point in figure["points"]:
+            assert point["measured"] == pytest.approx(point["theory"], abs=0.25)
+
+
+def test_stochastic_prints_tables_and_draws_a_plot(cli, quick, tmp_path):
+    done = cli("lab", "stochastic", "--plot", tmp_path / "plot.svg")
+    assert done.status == 0
+    assert all(text in done.out for text in ("prover adds 0.2", "105,967", "423,866", "At least"))
+    assert "Wins of the honest side" in (tmp_path / "plot.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["bisect"], "use one of obfuscation"),
+        (["stochastic", "--plot", "plot.txt"], ".png"),
+        (["stochastic", "--plot", "missing/plot.png"], "no folder"),
+    ],
+)
+def test_mistakes_are_named(cli, arguments, message):
+    done = cli("lab", *arguments)
+    assert (done.status, message in done.err) == (2, True)
+
+
+def test_the_experiments_are_listed(cli):
+    assert all(name in cli("lab").out for name in lab.EXPERIMENTS)
+
+
+def test_a_stored_experiment_still_opens(capsys):
+    stored = Path(__file__).parent / "fixtures" / "experiment_v1.json"
+    print_experiment(lab.Experiment.model_validate_json(stored.read_text()))
+    assert "98.1% (96.8–98.9)" in capsys.readouterr().out
