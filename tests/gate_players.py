@@ -33,6 +33,9 @@ class Debater:
     def challenge(self, claim, subclaims):
         return 0
 
+    def judge(self, statement):
+        return gullible(statement)
+
 
 def claims(count, start=0):
     return [f"Case {index} is sound." for index in range(start, start + count)]

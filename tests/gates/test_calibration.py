@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import random
+from pathlib import Path
 
 import pytest
 from gate_players import Debater, claims, debate, gullible, number, truth
@@ -13,7 +14,7 @@ from aiag.audit import Certificate
 from aiag.players import ArithmeticChecker, Gate, Link, Panel, Person
 from aiag.procedural import Direct, DoublyEfficientDebate, RecursiveDebate
 from aiag.runs import read_run, run
-from aiag.runs.calibration import calibrate, label_leaves, leaves
+from aiag.runs.calibration import calibrate, label_leaves, leaves, read_labels
 
 MEMBERS = (truth, gullible, gullible)
 
@@ -58,6 +59,15 @@ def test_a_calibration_counts_each_side_and_fits_the_same_players(results):
     assert [member.wrong for member in calibration.members] == [0, 20, 20]
     game = debate(Panel(MEMBERS, gate=Gate(calibration.certificate, 0.1)))
     assert [game(claim).gates[0].mark for claim in claims(2, start=2)] == ["refused", "certified"]
+
+
+def test_a_stored_sheet_and_certificate_still_match_their_debates():
+    here, judges = Path(__file__).parent, [Debater()] * 3
+    played = list(map(debate(Panel(judges)), claims(20)))
+    labels = read_labels(here / "leaves-v1.csv")
+    assert counts(calibrate(played, labels).certificate) == [(2, 10), (0, 10)]
+    gate = Gate(here / "certificate-v1.json", 0.6)
+    assert debate(Panel(judges, gate=gate))(claims(1)[0]).ruling.mark == "certified"
 
 
 def test_a_refused_run_can_be_calibrated_again(results):

@@ -77,8 +77,8 @@ def run(seed: int) -> Experiment:
         seed=seed,
         finding=(
             f"Every member errs on {ERROR:.0%} of items. A panel of {SIZES[-1]} fails on "
-            f"{percent(largest['independent'])} if they err alone, on {largest['worst case']:.1%} in "
-            f"the worst case at a correlation of {CORRELATION}, and on "
+            f"{percent(largest['independent'])} if they err alone, on "
+            f"{largest['worst case']:.1%} at worst for a correlation of {CORRELATION}, and on "
             f"{largest['blind spot']:.1%} if they share a blind spot."
         ),
         figures=(

@@ -55,7 +55,6 @@ def run(seed: int) -> Experiment:
                 x_label="Failure rate under attack",
                 y_label="Items until withdrawn",
                 unit="count",
-                log_x=True,
                 log_y=True,
                 points=tuple(point(each, x, USUAL_RECORD, x) for each in both for x in ATTACKS),
                 remark=remark,
@@ -68,6 +67,7 @@ def run(seed: int) -> Experiment:
                 log_x=True,
                 log_y=True,
                 points=tuple(point(each, x, x, USUAL_ATTACK) for each in both for x in RECORDS),
+                remark="As above, the monitor's theory is a floor, not a forecast.",
             ),
             Figure(
                 title="False alarms on a gate that fails exactly at its budget",

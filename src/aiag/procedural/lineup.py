@@ -73,11 +73,9 @@ class Lineup:
         self._asks_evidence = evidence is not None
         self._shared = written | _given(shared)
         self._checker = checker
-        for role in (
-            None,
-            *self._seats,
-        ):  # A mistake shows even in a seat that this protocol lacks.
-            self._parse(self._shared if role is None else self._seats[role], role)
+        self._parse(self._shared, None)
+        for role, table in self._seats.items():  # A mistake shows even in a seat left unused.
+            self._parse(table, role)
 
     def debate(
         self,

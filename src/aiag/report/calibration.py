@@ -85,7 +85,7 @@ def _notes(result: Calibration) -> Iterator[str]:
         if best.wrong <= overall.failures:
             yield f"On these leaves the panel does no better than {best.name} alone."
     if False in (result.certifies_true, result.certifies_false):
-        yield f"Even with no failure, this budget takes {result.clean_leaves_needed:,} leaves a side."
+        yield f"With no failure, this budget takes {result.clean_leaves_needed:,} leaves a side."
 
 
 def _share(count: int, total: int) -> str:
