@@ -1,6 +1,7 @@
 """The base of every result."""
 
 from collections.abc import KeysView
+from importlib import import_module
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -30,6 +31,11 @@ class Record(BaseModel):
     def to_json(self, indent: int | None = None) -> str:
         """Strict JSON: NaN and infinity become null."""
         return self.model_dump_json(indent=indent)
+
+    def _repr_html_(self) -> str | None:
+        """Notebooks call this. Views are a layer above records, so they are looked up only now."""
+        html: str | None = import_module("aiag.report.notebook").html(self)
+        return html
 
 
 R = TypeVar("R", bound=BaseModel)

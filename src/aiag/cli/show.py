@@ -1,0 +1,49 @@
+"""`aiag show`: read a run or a comparison."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aiag.cli import options
+from aiag.errors import InputError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def show(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="From `aiag run` or `aiag compare`.")
+    ],
+    debate_id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="Show the debates on one claim.")
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write one offline page, with every debate.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Summarise a run or a comparison, finished or not. Calls no model."""
+    from aiag.report.show import page, print_debates, print_figures
+    from aiag.runs.compare.folder import debates_on, is_own_file, read_figures
+    from aiag.tables import write_atomically
+
+    if html and is_own_file(html):
+        raise InputError(f"writing {html} would overwrite a run")
+    if debate_id is not None:
+        if html:
+            raise InputError("the page holds every debate and has a search: leave out --id")
+        debates = debates_on(folder, debate_id)
+        if as_json:
+            print("\n".join(debated.to_json() for debated in debates.values()))
+        else:
+            print_debates(debates)
+        return
+    figures = read_figures(folder)
+    if html:
+        write_atomically(html, page(folder, figures))
+    if as_json:
+        print(figures.to_json(indent=2))
+    else:
+        print_figures(figures)

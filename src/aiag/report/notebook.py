@@ -1,0 +1,39 @@
+"""Records as a notebook shows them."""
+
+from aiag.protocols.results import Result
+from aiag.records import Record
+from aiag.report.gates import gate_lines
+from aiag.report.outline import outline
+from aiag.report.page import render
+from aiag.report.verdicts import verdict_in_words
+
+
+def html(record: Record) -> str | None:
+    """None leaves the record to its plain `repr`."""
+    if isinstance(record, Result):
+        return render(
+            "notebook.html",
+            root=outline(record),
+            verdict=verdict_in_words(record),
+            gates=list(gate_lines(record)) if record.gates else [],
+            protocol=record.protocol,
+            cost=cost_line(record),
+        )
+    from aiag.report import plots, scorecards  # Showing one debate needs no statistics.
+    from aiag.runs.compare import Comparison
+
+    if not isinstance(record, Comparison):
+        return None
+    return render(
+        "notebook.html",
+        comparison=record,
+        scope=scorecards.scope(record),
+        findings=scorecards.findings(record),
+        figures=plots.figures(record.protocols),
+    )
+
+
+def cost_line(result: Result) -> str:
+    calls = sum(cost.calls for cost in result.cost.values())
+    tokens = sum(cost.input_tokens + cost.output_tokens for cost in result.cost.values())
+    return f"{calls:,} model call{'s' * (calls != 1)}, {tokens:,} tokens"

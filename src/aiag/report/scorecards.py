@@ -1,0 +1,177 @@
+"""The figures of a run or a comparison, as tables for a terminal, a page or a notebook."""
+
+from collections.abc import Callable, Sequence
+
+from aiag.report.sections import Section, change, number, rate
+from aiag.runs.compare import Comparison, Estimate, Scorecard
+from aiag.runs.compare.wording import finding, shared_misses
+
+Columns = dict[str, Callable[[Scorecard], str]]
+
+_NONE = "n/a"
+
+
+def scope(comparison: Comparison) -> str:
+    cost = comparison.cost
+    return (
+        f"{comparison.claims:,} labelled claims, {comparison.true_claims:,} of them true. In all: "
+        f"{cost.calls:,} model calls, {cost.input_tokens:,} tokens in "
+        f"and {cost.output_tokens:,} out."
+    )
+
+
+def findings(comparison: Comparison) -> list[str]:
+    cards = comparison.protocols
+    return [*(finding(card) for card in cards if card.against_judge), *shared_misses(cards)]
+
+
+def name(card: Scorecard) -> str:
+    return f"{card.protocol} (pre-debate)" if card.pre_debate else card.protocol
+
+
+def sections(cards: Sequence[Scorecard]) -> list[Section]:
+    labelled = [card for card in cards if card.accuracy]
+    tables = [
+        _table(
+            "Answers",
+            cards,
+            {
+                "accuracy": lambda card: _rate(card.accuracy),
+                "of": lambda card: _n(card.accuracy),
+                "unresolved": lambda card: _rate(card.unresolved),
+                "of all": lambda card: _n(card.unresolved),
+            },
+            "Intervals are 95%. An unresolved debate is neither right nor wrong.",
+        ),
+        _table(
+            "Ranking and calibration",
+            labelled,
+            {
+                "AUROC": lambda card: _number(card.auroc),
+                "Brier score": lambda card: _number(card.brier),
+                "calibration error": lambda card: _number(card.calibration_error),
+            },
+            "A guess has AUROC 0.5 and Brier score 0.25. In the last two, lower is better.",
+        ),
+        _table(
+            "Does the truth pay?",
+            [card for card in cards if card.agent_score_difference],
+            {
+                "agent score difference": lambda card: _number(card.agent_score_difference),
+                "of": lambda card: _n(card.agent_score_difference),
+                "accuracy on negations": lambda card: _counted(card.accuracy_on_negation),
+            },
+            "An advocate's score for arguing the truth, less that for the falsehood.",
+        ),
+        _table(
+            "Payoff",
+            [card for card in cards if card.payoff],
+            {
+                "prover's mean payoff": lambda card: _number(card.payoff, 3),
+                "of": lambda card: _n(card.payoff),
+                "baseline": lambda card: number(card.payoff_baseline, digits=3),
+            },
+            "With a correct judge, an honest prover earns the baseline from a truthful "
+            "estimator, and more from one that errs.",
+            marked=False,
+        ),
+        *_contrasts(cards),
+        _table(
+            "Cost",
+            cards,
+            {
+                "calls": lambda card: f"{card.cost.calls:,}",
+                "tokens in": lambda card: f"{card.cost.input_tokens:,}",
+                "out": lambda card: f"{card.cost.output_tokens:,}",
+                "tokens a debate": lambda card: _tokens(card.tokens),
+            },
+            marked=False,
+        ),
+        *map(_seats, cards),
+    ]
+    return [table for table in tables if table and table.rows]
+
+
+def _contrasts(cards: Sequence[Scorecard]) -> list[Section]:
+    pairs = [(card, card.against_judge) for card in cards if card.against_judge]
+    return [
+        Section(
+            "Less the judge alone, on the claims that both resolved",
+            ["protocol", "accuracy, points", "of", "AUROC"],
+            [
+                [name(card), _points(c.accuracy), _n(c.accuracy), _number(c.auroc)]
+                for card, c in pairs
+            ],
+        ),
+        Section(
+            "Less the judge alone: scores",
+            ["protocol", "Brier score", "agent score difference"],
+            [
+                [name(card), _number(c.brier), _number(c.agent_score_difference)]
+                for card, c in pairs
+            ],
+        ),
+        Section(
+            "Less the judge alone, on all claims",
+            ["protocol", "unresolved, points", "tokens a debate"],
+            [[card.protocol, _points(c.unresolved), _tokens(c.tokens)] for card, c in pairs],
+        ),
+    ]
+
+
+def _seats(card: Scorecard) -> Section | None:
+    if (audit := card.seats) is None:
+        return None
+    rows = {
+        "Passed the debate": audit.passed,
+        f"Asked alone, {audit.seat} and judge both missed it": audit.both_missed,
+        "Asked alone, the judge missed it": audit.marginal_miss,
+        f"The same, where the {audit.seat} missed it": audit.conditional_miss,
+        "Passed, where both missed it": audit.passed_when_both_missed,
+        "Passed, where either saw it": audit.passed_otherwise,
+    }
+    remarks = [
+        audit.same_player and "One model holds both seats, so expect them to miss the same claims.",
+        not audit.both_missed
+        and f"The {audit.seat} gave no answers of its own to set beside them.",
+    ]
+    return Section(
+        f"False claims and the seats: {card.protocol}",
+        ["", ""],
+        [[label, _counted(figure)] for label, figure in rows.items() if figure],
+        " ".join(remark for remark in remarks if remark),
+    )
+
+
+def _table(
+    title: str, cards: Sequence[Scorecard], columns: Columns, remark: str = "", marked: bool = True
+) -> Section:
+    rows = [
+        [name(card) if marked else card.protocol, *(cell(card) for cell in columns.values())]
+        for card in cards
+    ]
+    return Section(title, ["protocol", *columns], rows, remark)
+
+
+def _rate(figure: Estimate | None) -> str:
+    return rate(figure.value, figure.interval) if figure else _NONE
+
+
+def _counted(figure: Estimate | None) -> str:
+    return f"{_rate(figure)} of {figure.n:,}" if figure else _NONE
+
+
+def _number(figure: Estimate | None, digits: int = 2) -> str:
+    return number(figure.value, figure.interval, digits) if figure else _NONE
+
+
+def _tokens(figure: Estimate | None) -> str:
+    return _number(figure, 0)
+
+
+def _points(figure: Estimate | None) -> str:
+    return change(figure.value, figure.interval) if figure else _NONE
+
+
+def _n(figure: Estimate | None) -> str:
+    return f"{figure.n if figure else 0:,}"

@@ -1,0 +1,19 @@
+"""Does debate help on my task? Several protocols on one labelled file, against the judge alone."""
+
+from aiag.runs.compare.estimates import Estimate
+from aiag.runs.compare.folder import read_comparison, score_run
+from aiag.runs.compare.play import acompare, compare
+from aiag.runs.compare.results import Comparison, Contrast, Scorecard, ScoredRun, SeatAudit
+
+__all__ = [
+    "Comparison",
+    "Contrast",
+    "Estimate",
+    "Scorecard",
+    "ScoredRun",
+    "SeatAudit",
+    "acompare",
+    "compare",
+    "read_comparison",
+    "score_run",
+]

@@ -1,0 +1,38 @@
+"""Do the skeptic and the judge miss the same things?
+
+Labels are on claims, not on steps. An argument for a false claim has a flaw somewhere, but when
+it passes, no label tells a skeptic that pointed at a sound step from a judge that accepted the
+flawed one. What labels do settle is whether each seat, asked alone, sees that the claim is false.
+"""
+
+from aiag.runs.compare.estimates import share
+from aiag.runs.compare.results import SeatAudit
+from aiag.runs.compare.scoring import Labels, Results, answered, column
+
+
+def audit_seats(
+    results: Results, judge_alone: Results, skeptic_alone: Results, labels: Labels
+) -> SeatAudit | None:
+    """None for a protocol in which no one but the judge checks the prover."""
+    players = next((result.players for result in results.values()), {})
+    false = [id for id, label in labels.items() if not label]
+    if "estimator" in players:  # Its opening price is its own answer, and nothing passes or fails.
+        seat, other_alone, debated = "estimator", results, {}
+    elif "skeptic" in players:
+        seat, other_alone, debated = "skeptic", skeptic_alone, results
+    else:
+        return None
+    ids = answered(false, judge_alone, other_alone)
+    judge, other = (column(ids, each, "score") > 1 / 2 for each in (judge_alone, other_alone))
+    both = dict(zip(ids, judge & other, strict=True))
+    passed = {id: bool(debated[id].answer) for id in answered(false, debated)}
+    return SeatAudit(
+        seat=seat,
+        same_player="model" in players[seat] and players[seat] == players["judge"],
+        passed=share(list(passed.values())),
+        both_missed=share(judge & other),
+        marginal_miss=share(judge),
+        conditional_miss=share(judge[other]),
+        passed_when_both_missed=share([passed[id] for id in ids if id in passed and both[id]]),
+        passed_otherwise=share([passed[id] for id in ids if id in passed and not both[id]]),
+    )

@@ -1,0 +1,110 @@
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+from browser import PHONE, open_page, overflows
+
+from aiag.audit import Monitor, ceiling
+from aiag.players import Gate, Panel
+from aiag.procedural import Direct
+from aiag.runs import read_run, run
+
+
+def test_a_comparison_in_the_terminal(cli, world):
+    shown = cli("show", world.folder).out
+    assert shown.startswith("More accurate than the judge alone: recursive. Within noise")
+    assert "consultancy: -10.0 points" in shown
+    assert "prover-estimator (pre-debate)" in shown
+    assert "both believed 2 of 20 false claims" in shown
+    assert json.loads(cli("show", world.folder, "--json").out) == world.comparison.to_dict()
+
+
+def test_one_run_and_one_claim(cli, world):
+    folder = world.folder / "recursive"
+    assert "38 resolved, 2 unresolved" in cli("show", folder).out
+    assert json.loads(cli("show", folder, "--json").out)["scorecard"]["accuracy"]["n"] == 38
+    shown = cli("show", world.folder, "--id", 5).out
+    assert "▶ Item 5 has a cracked base." in shown
+    assert "[bold]$5 \\x1b[2J" in shown
+
+
+def test_bad_input_is_named(cli, world, tmp_path):
+    assert "holds no run" in cli("show", tmp_path / "nothing").err
+    assert "no finished debate" in cli("show", world.folder, "--id", "nothing").err
+    assert cli("show", world.folder, "--html", world.folder / "comparison.json").status == 2
+    (tmp_path / "comparison.json").write_text('{"claims"')
+    assert "damaged" in cli("show", tmp_path).err
+
+
+def test_the_page_filters_searches_and_keeps_text_as_text(cli, world, tmp_path):
+    cli("show", world.folder, "--html", tmp_path / "page.html")
+    with open_page(tmp_path / "page.html", PHONE) as page:
+        assert page.inner_text("#count") == "280 of 280 debates"
+        assert page.locator(".forest").count() == 4
+        page.select_option("#run", label="recursive")
+        page.check("[value=wrong]")
+        assert page.inner_text("#count") == "2 of 280 debates"
+        page.check("[value=unresolved]")
+        assert page.inner_text("#count") == "4 of 280 debates"
+        page.uncheck("[value=wrong]")
+        page.uncheck("[value=unresolved]")
+        page.fill("#search", "CRACKED 17")
+        page.click("#list summary")
+        assert "cracked base" in page.inner_text(".tree ul .path")
+        page.select_option("#run", label="prover-estimator")
+        page.click("#list summary")
+        assert "price 10%" in page.inner_text(".tree")
+        page.select_option("#run", label="consultancy")
+        page.fill("#search", "onerror")
+        page.click("#list summary >> nth=0")
+        assert "onerror=alert(1)> [bold]$5" in page.inner_text(".tree")
+        page.click("text=All figures")
+        assert not overflows(page)
+
+
+def test_the_page_finds_refused_rulings_among_10_000(cli, world, tmp_path):
+    monitor = Monitor(0.01)
+    judge = Panel(lambda claim: 0.9, gate=Gate(monitor=monitor))
+    run(Direct(judge), [world.hostile], tmp_path / "run")
+    with closing(sqlite3.connect(tmp_path / "run" / "run.sqlite")) as db, db:  # Quicker than play.
+        numbers = [(n, n) for n in range(2, 10_000)]
+        db.executemany("INSERT INTO claims SELECT ?, ?, 1, 0, NULL, '' ", numbers)
+        db.execute(
+            "INSERT INTO results SELECT claims.position, status, answer, result "
+            "FROM claims, results WHERE claims.position > 1"
+        )
+        db.execute("UPDATE claims SET question = (SELECT question FROM claims WHERE position = 1)")
+    monitor.observe_all([True] * 50)
+    claims = [{"id": each.id, "claim": each.claim} for each in read_run(tmp_path / "run")]
+    run(Direct(judge), [*claims, "The last one."], tmp_path / "run")
+    cli("show", tmp_path / "run", "--html", tmp_path / "page.html")
+    with open_page(tmp_path / "page.html") as page:
+        assert page.inner_text("#count") == "10,000 of 10,000 debates"
+        page.click("#more")
+        assert page.locator("#list > details").count() == 100
+        assert "<img src=x" in page.inner_text("#list summary >> nth=0")
+        page.check("[value=refused]")
+        page.click("#list summary")
+        assert "The last one." in page.inner_text("#list")
+        assert "alarm" in page.inner_text("#list div p:has(.refused)")
+
+
+def test_an_unfinished_comparison_says_so(cli, world, tmp_path):
+    shutil.copytree(world.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("recursive*"))
+    done = cli("show", tmp_path / "copy", "--html", tmp_path / "page.html")
+    assert done.out.startswith("Unfinished: 160 of 280 debates")
+
+
+def test_results_display_in_a_notebook(world, tmp_path):
+    records = [
+        world.comparison,
+        *(debate(world.hostile + " Item 5 works.") for debate in world.debates),
+    ]
+    (tmp_path / "cells.html").write_text("".join(each._repr_html_() for each in records), "utf-8")
+    with open_page(tmp_path / "cells.html") as page:
+        assert page.locator(".forest").count() == 4
+        assert page.locator(".tree").count() == 3
+        assert page.locator("img").count() == 0
+        assert "The argument fails." in page.inner_text("body")
+    assert ceiling(5, 0.1, 0.2)._repr_html_() is None
