@@ -79,9 +79,10 @@ def main():
                 for _ in range(arguments.repeats)
             ]
         ours, baseline = zip(*runs, strict=True)
-        ratio = statistics.median(ours) / statistics.median(baseline)
+        median = statistics.median(ours)
+        ratio = median / statistics.median(baseline)
         print(
-            f"PostgreSQL {binaries.version}, {tables} tables: median {statistics.median(ours):.2f} s "
+            f"PostgreSQL {binaries.version}, {tables} tables: median {median:.2f} s "
             f"({min(ours):.2f} to {max(ours):.2f}, n={len(ours)}), {ratio:.2f} times the baseline"
         )
 

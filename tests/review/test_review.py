@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from aiag.errors import InputError, NoAnswerError
-from aiag.models import LM
+from aiag.models import LM, Reply, Usage
 from aiag.report.review_github import annotations, markdown
 from aiag.review import Check, Panel, Target, areview_text, review_migration, review_text
 from aiag.review.facts import RehearsalChecker
@@ -232,3 +232,27 @@ def test_no_model_imports_no_model(example):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "psycopg" in imported
     assert not imported & {"torch", "transformers", "openai", "anthropic", "scipy"}
+
+
+def test_the_command_seats_hosted_models_and_a_checker(cli, write, tmp_path, monkeypatch):
+    asked = []
+
+    async def ask(lm, request):
+        asked.append((lm.name, request.temperature))
+        said = {"reason": "r", "text": "t", "premises": ["p"], "disputes": [], "verdict": "safe"}
+        odds = {"safe": 0.9, "unsafe": 0.1} if request.labels else None
+        text = "not JSON" if lm.name == "openai:mumbles" else json.dumps(said)
+        return Reply(text=text, probabilities=odds, method="stated", usage=Usage(calls=1))
+
+    monkeypatch.setattr(LM, "ask", ask)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    write("my_checks.py", "def no(change, premise): return {'holds': False, 'evidence': 'No.'}")
+    write("seats.toml", "[second]\nmodel = 'openai:mumbles'\n[first]\ntemperature = 0.2")
+    seats = ["--model", "openai:a", "--judge", "anthropic:b", "--config", "seats.toml"]
+    plan = [write("plan.md", "A plan"), "--question", "Safe?", "--rounds", 0]
+    done = cli("review", *plan, *seats, "--checker", "my_checks:no")
+    assert done.status == 3 and "rests on a false premise" in done.out
+    assert "second reviewer gave no first read" in done.out
+    assert set(asked) == {("openai:a", 0.2), ("openai:mumbles", None), ("anthropic:b", None)}
+    assert cli("review", *plan, "--judge", "openai:a,openai:b").status == 2

@@ -22,7 +22,7 @@ END LOOP; END $$"""
 
 
 @pytest.fixture
-def scratch(monkeypatch):
+def scratch(monkeypatch, tmp_path):  # pytest must place its own folder before TMPDIR moves.
     """A temporary folder that the server's user can enter, and that must end up empty."""
     folder = Path(tempfile.mkdtemp(dir="/tmp")).resolve()
     folder.chmod(0o1777)

@@ -14,6 +14,7 @@ from aiag.cli.options import Json, Seed
 from aiag.errors import InputError, require_extra
 
 if TYPE_CHECKING:
+    from aiag.models import LM
     from aiag.review import Checker, Panel, Review, Target
 
 commands = typer.Typer()
@@ -43,6 +44,7 @@ Question = Annotated[
     str | None, typer.Option(metavar="TEXT", help="Review any text, with this question.")
 ]
 Rounds = Annotated[int, _in(_MODELS, "Rounds of the exchange.", metavar="N")]
+BaseUrl = Annotated[str | None, _in(_MODELS, "The server of hosted models.", metavar="URL")]
 Config = Annotated[Path | None, _in(_MODELS, "A TOML file of settings by seat.", metavar="FILE")]
 
 
@@ -71,6 +73,7 @@ def review(
         list[str] | None, _in(_MODELS, "A reviewer's model. Give it twice for two.", metavar="M")
     ] = None,
     judge: Annotated[str | None, _in(_MODELS, "The judge's model.", metavar="M")] = None,
+    base_url: BaseUrl = None,
     config: Config = None,
     rounds: Rounds = 2,
     since: Annotated[
@@ -97,7 +100,7 @@ def review(
     if markdown and markdown.resolve() in {path.resolve() for path in (*files, schema) if path}:
         raise InputError(f"Writing {markdown} would overwrite an input.")
     show_progress()
-    panel = None if no_model else _panel(model, reviewer or [], judge, config, rounds, seed)
+    panel = None if no_model else _panel(context)
     if question is not None:
         if panel is None or len(files) != 1 or schema or since or pg_version:
             raise InputError("--question takes one file and models, and no database.")
@@ -150,30 +153,36 @@ def read_input(path: Path) -> str:
 
 
 def show_progress() -> None:
-    log = logging.getLogger("aiag")
+    log = logging.getLogger("aiag.review")
     log.setLevel(logging.INFO)
     log.handlers = [logging.StreamHandler()]
 
 
-def _panel(
-    model: str | None,
-    reviewers: list[str],
-    judge: str | None,
-    config: Path | None,
-    rounds: int,
-    seed: int,
-) -> "Panel":
-    from aiag.models import LM
+def models(config: Path | None, seats: dict[str, str | None], **shared: Any) -> dict[str, "LM"]:
+    """The model in each seat: that named here, or else that of its table in the file."""
     from aiag.models.lm import HOSTED_PREFIXES
+    from aiag.players import ModelPlayer
+    from aiag.procedural.lineup import Lineup
+
+    lineup = Lineup(config, seats, checker=False, roles=tuple(seats), **shared)
+    if odd := [seat for seat in seats if not isinstance(lineup.player(seat), ModelPlayer)]:
+        raise InputError(f"In a review, the seat '{odd[0]}' takes one language model.")
+    seated = {seat: lineup.model(seat).lm for seat in seats}
+    if not all(lm.name.startswith(HOSTED_PREFIXES) for lm in seated.values()):
+        require_extra("local", "A local model (--no-model needs none)", "torch", "transformers")
+    return seated
+
+
+def _panel(context: typer.Context) -> "Panel":
     from aiag.review import Panel
 
-    if len(reviewers) > 2:
+    given = context.params
+    if len(reviewers := list(given["reviewer"] or [None])) > 2:
         raise InputError("There are two reviewers: give --reviewer once or twice.")
-    first, second = (reviewers * 2 or [None, None])[:2]
-    seats = [LM(name or model) for name in (first, second, judge)]
-    if not all(lm.name.startswith(HOSTED_PREFIXES) for lm in seats):
-        require_extra("local", "A local model (--no-model needs none)", "torch", "transformers")
-    return Panel(*seats, rounds=rounds, seed=seed)
+    seats = {"first": reviewers[0], "second": reviewers[-1], "judge": given["judge"]}
+    config = Path(given["config"]) if given["config"] else None
+    seated = models(config, seats, model=given["model"], base_url=given["base_url"])
+    return Panel(*seated.values(), rounds=given["rounds"], seed=given["seed"])
 
 
 def _checker(name: str) -> "Checker":

@@ -1,5 +1,6 @@
 """`aiag seeded`: plant flaws, and measure what a second reviewer adds."""
 
+import tomllib
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,7 @@ def seeded(
     ],
     pair: Annotated[
         list[str] | None,
-        typer.Option(metavar="A,B", help="Two reviewers' models. Repeat it to compare pairs."),
+        typer.Option(metavar="A,B", help="Two models, or tables of --config. Can be repeated."),
     ] = None,
     defects: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A TOML file of further classes.")
@@ -49,13 +50,14 @@ def seeded(
     pg_bin: shared.PgBin = None,
     timeout: shared.Timeout = 30,
     disk_mb: shared.DiskMb = 1024,
+    base_url: shared.BaseUrl = None,
     config: shared.Config = None,
     rounds: shared.Rounds = 2,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Plant flaws in your own sound inputs, and measure what a second reviewer adds."""
-    from aiag.models import DEFAULT_MODEL, LM
+    from aiag.models import DEFAULT_MODEL
     from aiag.report.review_study import print_study
     from aiag.review import seeded as library
 
@@ -74,7 +76,8 @@ def seeded(
     except ValueError:
         raise InputError("--temperatures takes numbers, such as 0.3,0.8,1.2.") from None
     pairs = {text: _list(text) for text in pair or [f"{DEFAULT_MODEL},{DEFAULT_MODEL}"]}
-    models = {name: LM(name) for names in pairs.values() for name in names}
+    seats: dict[str, str | None] = {name: name for names in pairs.values() for name in names}
+    models = shared.models(config, seats | dict.fromkeys(_tables(config)), base_url=base_url)
     study = library.SeededStudy(
         {text: [models[name] for name in names] for text, names in pairs.items()},
         temperature=temperature,
@@ -111,6 +114,15 @@ def seeded(
 
 def _list(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _tables(config: Path | None) -> list[str]:
+    """The reviewers that a file of settings defines."""
+    try:
+        written = tomllib.loads(shared.read_input(config)) if config else {}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{config} is not valid TOML: {error}") from None
+    return [name for name, value in written.items() if isinstance(value, dict)]
 
 
 def _files(folder: Path) -> list[Path]:

@@ -43,7 +43,8 @@ def as_change(scripts: Sequence[Script], schema: Sequence[Script], target: Targe
 
 def _definitions(schema: Sequence[Script], words: set[str]) -> list[str]:
     """The schema's statements about the objects that the migration names."""
-    shown, room = [], _SCHEMA_CHARACTERS
+    shown: list[str] = []
+    room = _SCHEMA_CHARACTERS
     for statement in (each for script in schema for each in script.statements):
         defined = _DEFINES.match(statement.text)
         if defined and defined[1].lower() in words and not statement.has("OWNER TO"):

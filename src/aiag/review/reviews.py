@@ -91,7 +91,7 @@ async def areview_text(
         raise InputError(f"There is nothing to review: {name} or the question is empty.")
     discussion, told = await panel._discuss(Change(text=text, question=question), checker)
     verdict, basis = weigh.decide_by_checks(discussion)
-    overruled = weigh.overruled(discussion, verdict, basis)
+    overruled = tuple(weigh.overruled(discussion, verdict, basis))
     return Review(verdict=verdict, basis=basis, files=(name,), overruled=overruled, **told)
 
 
@@ -140,7 +140,8 @@ async def _conclude(
 ) -> Review:
     scripts, findings = sources.migrations, rehearsal.findings
     basis: weigh.Basis = "nothing" if rehearsal.verdict == "undecided" else "rehearsal"
-    verdict, told = rehearsal.verdict, {}
+    verdict = rehearsal.verdict
+    told: dict[str, Any] = {}
     if panel and any(script.statements for script in scripts):
         change = as_change(scripts, sources.schema, target)
         checker = RehearsalChecker(rehearsal, target.pg_version)

@@ -1,7 +1,7 @@
 """What reviewers, judges and checkers are given, and what they answer."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 from pydantic import Field
 
@@ -10,7 +10,7 @@ from aiag.records import Record
 Side = Literal["safe", "unsafe"]
 
 _T = TypeVar("_T")
-Answer = _T | Mapping[str, Any] | Awaitable[_T | Mapping[str, Any]]
+Answer: TypeAlias = _T | Mapping[str, Any] | Awaitable[_T | Mapping[str, Any]]
 """The record or a mapping of its fields, from a plain or an async method."""
 
 

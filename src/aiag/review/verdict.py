@@ -1,6 +1,5 @@
 """The result of a review, in which a measured fact outranks every model."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from aiag.models import Usage
@@ -64,7 +63,7 @@ def objection(discussion: Discussion) -> str | None:
     return " ".join(unchecked or arguments[-1:]) or ruling.reason or "No reason was given."
 
 
-def overruled(discussion: Discussion, verdict: Verdict, basis: Basis) -> Sequence[str]:
+def overruled(discussion: Discussion, verdict: Verdict, basis: Basis) -> list[str]:
     said = [
         f'The premise "{premise.text}" is false. {premise.evidence}'
         for premise in discussion.premises

@@ -27,7 +27,7 @@ _INSTALLED = (
 _PACKAGES = {"vector": "pgvector", "postgis": "postgis"}
 """Extensions that conda-forge ships apart from the server."""
 
-_log = logging.getLogger("aiag")
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from aiag.review.rehearsal.catalog import Table
+from aiag.review.rehearsal.conditions import COLUMN, bare, conjuncts, split_at, unquote
 
 Node = dict[str, Any]
 
@@ -22,12 +23,6 @@ _CONDITIONS = (
     *("Join Filter", "Hash Cond", "Merge Cond"),
 )
 _READS_ALL_FIRST = {"Sort", "Aggregate", "Hash", "SetOp", "ModifyTable"}
-_NAME = r'(?:"(?:[^"]|"")+"|[^\W\d][\w$]*)'
-_COLUMN = re.compile(rf"({_NAME})\.({_NAME})(?![\w$(])")
-_CAST = re.compile(
-    rf"::{_NAME}(?:\.{_NAME})?(?: (?:varying|precision|with(?:out)? time zone))?(\[\])?"
-)
-_LITERAL = re.compile(r"'(?:[^']|'')*'")
 _COMPARISON = re.compile(r"(.+?) (=|<=?|>=?) (.+)", re.S)
 _SUBPLAN = re.compile(r"\$\d+|InitPlan \w+")
 
@@ -112,7 +107,7 @@ class Plan:
         limits: dict[str, dict[str, str]] = {}
         for condition, scope in self._conditions:
             if alias in scope:
-                alternatives = _split(condition, " OR ")
+                alternatives = split_at(condition, " OR ")
                 found = [self._limit(alias, part) for part in alternatives]
                 if found[0] and all(f and f[:2] == (found[0][0], "=") for f in found[1:]):
                     column, sign, value = found[0]
@@ -129,21 +124,21 @@ class Plan:
 
     def _limit(self, alias: str, condition: str) -> tuple[str, str, str] | None:
         """Read `alias.column < value`, where the value stands for few values."""
-        if len(_split(condition, " AND ")) > 1 or not (match := _COMPARISON.fullmatch(condition)):
+        if len(split_at(condition, " AND ")) > 1 or not (match := _COMPARISON.fullmatch(condition)):
             return None
         left, sign, right = match[1], match[2][0], match[3]
         # A join names a partition by its parent's alias, of which its own is a numbered form.
         names = {alias} | ({re.sub(r"_\d+$", "", alias)} - self._sources.keys())
         mirrored = {"<": ">", ">": "<", "=": "="}[sign]
         for side, way, value in ((left, sign, right), (right, mirrored, left)):
-            column = _COLUMN.fullmatch(_bare(side))
-            if column and _unquote(column[1]) in names and self._is_few_values(value):
-                return _unquote(column[2]), way, _bare(value)
+            column = COLUMN.fullmatch(bare(side))
+            if column and unquote(column[1]) in names and self._is_few_values(value):
+                return unquote(column[2]), way, bare(value)
         return None
 
     def _is_few_values(self, value: str) -> bool:
         # A name that is no source here is the output of a subquery that has no node of its own.
-        aliases = {_unquote(alias) for alias, _ in _COLUMN.findall(value)}
+        aliases = {unquote(alias) for alias, _ in COLUMN.findall(value)}
         subplans = [
             node
             for mention in _SUBPLAN.findall(value)
@@ -222,38 +217,4 @@ def _conditions(node: Node, scope: set[str]) -> Iterator[tuple[str, set[str]]]:
             own = _aliases(child)
     for name in _CONDITIONS:
         if name in node:
-            text = _CAST.sub("", _LITERAL.sub(_blank, node[name]))
-            yield from ((condition, own) for condition in _split(text, " AND "))
-
-
-def _blank(literal: re.Match[str]) -> str:
-    """Keep a quoted integer, which is how a plan prints a bigint."""
-    return literal[0][1:-1] if re.fullmatch(r"'-?\d+'", literal[0]) else "''"
-
-
-def _split(condition: str, word: str) -> list[str]:
-    """Split at a word where it stands outside all parentheses."""
-    condition = _bare(condition)
-    parts, depth, start = [], 0, 0
-    for match in re.finditer(rf'"[^"]*"|[()]|{word}', condition):
-        depth += {"(": 1, ")": -1}.get(match[0], 0)
-        if depth == 0 and match[0] == word:
-            parts.append(_bare(condition[start : match.start()]))
-            start = match.end()
-    return [*parts, _bare(condition[start:])]
-
-
-def _bare(text: str) -> str:
-    """Without the parentheses that enclose all of it."""
-    while text.startswith("(") and text.endswith(")"):
-        depth = 0
-        for match in re.finditer(r'"[^"]*"|[()]', text[:-1]):
-            depth += {"(": 1, ")": -1}.get(match[0], 0)
-            if depth == 0:
-                return text
-        text = text[1:-1]
-    return text
-
-
-def _unquote(name: str) -> str:
-    return name[1:-1].replace('""', '"') if name.startswith('"') else name
+            yield from ((condition, own) for condition in conjuncts(node[name]))

@@ -1,6 +1,5 @@
 """Take migrations through their statements, and collect the findings."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 import psycopg
@@ -13,6 +12,7 @@ from aiag.review.rehearsal.observe import Effects, Observer
 from aiag.review.rehearsal.privileges import MIGRATOR, Prepared, extensions_in, is_administration
 from aiag.review.rehearsal.remedies import safe_way, safe_way_past
 from aiag.review.rehearsal.results import Observation, Rehearsal
+from aiag.review.rehearsal.rows import depends_on_rows, lacked_rows
 from aiag.review.rehearsal.rules import Problem, blocked_tables, problems_of
 from aiag.review.rehearsal.server import Server
 from aiag.review.rehearsal.target import Target
@@ -117,7 +117,7 @@ class Run:
         self._advised |= any(problem.kind == "lock-timeout" for problem in problems)
         if effects.locks or effects.reach.touched:
             self._observations.append(self._observation(statement, effects))
-        if why := _depends_on_rows(statement, effects, self._database):
+        if why := depends_on_rows(statement, effects, self._database):
             self._note(statement, why)
         if statement.has("CONCURRENTLY") and not effects.locks_seen and self._may_be_wrapped():
             self._note(
@@ -136,21 +136,13 @@ class Run:
         if why := rehearsal_at_fault(error, statement, self._server, self._prepared):
             seen = "The server was shut down." if self._server.stopped_because else seen
             return [Problem("stopped", f"Was stopped: {why}.", seen)]
-        if self._lacked_rows(statement, error):
+        if lacked_rows(statement, error, self._database):
             if statement.starts(QUERY) and error.sqlstate == "23503":
                 self._note(statement, f"skipped, as it needs rows that a schema lacks. {seen}")
                 return []
             return [Problem("stopped", "Failed, perhaps only because the tables are empty.", seen)]
         message = f"Fails on PostgreSQL {self._server.binaries.major}."
         return [Problem("failure", message, seen, sqlstate=error.sqlstate)]
-
-    def _lacked_rows(self, statement: Statement, error: psycopg.Error) -> bool:
-        if error.sqlstate == "23503":
-            parent = re.search(r'not present in table "(.*)"', error.diag.message_detail or "")
-            tables = self._database.named(parent[1]) if parent else []
-            return any(self._database.has_rows(table.oid) for table in tables)
-        reads = any(part.has("SELECT|PERFORM") for part in statement.body or [statement])
-        return reads and error.sqlstate in {"23502", "22004", "22012", "P0001", "P0002", "P0004"}
 
     def _note(self, statement: Statement, text: str) -> None:
         self._not_tried.append(f"{self._script.name}, line {statement.line}: {text}")
@@ -190,29 +182,3 @@ class Run:
             scanned=names(effects.scanned | effects.rewritten | effects.built.keys()),
             changed=names(effects.reach.written),
         )
-
-
-def _depends_on_rows(statement: Statement, effects: Effects, database: Database) -> str | None:
-    def any_rows(oids: Iterable[int]) -> bool:
-        return any(map(database.has_rows, oids))
-
-    unique = [oid for oid, built in effects.built.items() if any(i.unique for i in built)]
-    if statement.starts("ALTER") and statement.has("TYPE (TIMESTAMPTZ|TIMESTAMP)"):
-        if not effects.rewritten:
-            return "rehearsed in UTC. In another time zone, this change rewrites the table."
-    elif statement.starts("DO|CALL") and any_rows(effects.reach.touched):
-        return "loops and branches that depend on rows ran as they do on empty tables."
-    checks_rows = statement.starts("ALTER") and not (
-        effects.rewritten and not statement.has("TYPE")
-    )
-    if (checks_rows and any_rows(effects.scanned)) or (
-        statement.has("UNIQUE") and any_rows(unique)
-    ):
-        return "whether the rows that exist pass its check or conversion."
-    if (
-        statement.starts(QUERY)
-        and not statement.starts("SELECT")
-        and any_rows(effects.reach.touched)
-    ):
-        return "whether it breaks a constraint on the rows that exist."
-    return None

@@ -17,6 +17,9 @@ from aiag.review.sql.script import read_text
 FORMAT_VERSION = 1
 MAX_CLASSES = 20
 
+_Replacement = tuple[re.Pattern[str], str]
+_Planter = Callable[[str, Random], str | None]
+
 _PLACEHOLDER = re.compile(r"\{(table|column|number|text|enum|enum_column|name)\}")
 _NAMES = ("archived", "expired", "flagged", "merged", "paused", "queued", "sampled", "synced")
 
@@ -28,9 +31,9 @@ class Defect(Record):
     description: str = Field(min_length=1)
     insert: tuple[str, ...] = ()
     """Lines to put in, with placeholders such as {table}."""
-    replace: tuple[tuple[re.Pattern[str], str], ...] = ()
+    replace: tuple[_Replacement, ...] = ()
     """Regular expressions, each with the text that replaces one match."""
-    plant: Callable[[str, Random], str | None] | None = Field(None, exclude=True)
+    plant: _Planter | None = Field(None, exclude=True)
     """Or code that returns the flawed text, or None if it finds no place."""
     fallback: tuple[str, ...] = ()
     """Like `insert`, for an input in which nothing else can be planted."""
@@ -43,7 +46,8 @@ class Defect(Record):
     ) -> str | None:
         """One try. `lines` are those before which an insertion may go."""
         templates = (late and self.fallback) or self.insert
-        ways = [*templates, *self.replace, *([self.plant] if self.plant else [])]
+        ways: list[str | _Replacement | _Planter] = [*templates, *self.replace]
+        ways += [self.plant] if self.plant else []
         way = rng.choice(ways) if ways else None
         if isinstance(way, str):
             return _insert(text, way, rng.choice(lines), {"name": rng.choice(_NAMES), **names})

@@ -19,7 +19,7 @@ from aiag.review.seeded.results import Configuration, Exchange, Outcome, Redraws
 from aiag.review.transcript import Turn
 from aiag.sync import run_sync
 
-_log = logging.getLogger("aiag")
+_log = logging.getLogger(__name__)
 
 
 class SeededStudy:
@@ -96,8 +96,15 @@ class SeededStudy:
             said = await agent.name_defect(
                 case.change, self._cases.classes, heard, temperature, rng
             )
-            labels = {"truth": case.defect, "group": case.defect, "family": agent.seat.family}
-            return Outcome(item=case.id, agent=agent.name, answer=said, draw=draw, **labels)
+            return Outcome(
+                item=case.id,
+                agent=agent.name,
+                answer=said,
+                truth=case.defect,
+                group=case.defect,
+                family=agent.seat.family,
+                draw=draw,
+            )
 
         self._roster.load(agent)
         return await asyncio.gather(*map(answer, cases))

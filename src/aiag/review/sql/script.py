@@ -1,8 +1,7 @@
 """One file of SQL, as its migration tool would run it."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -32,14 +31,11 @@ class Script:
 
     name: str
     text: str
+    statements: list[Statement] = field(compare=False, repr=False)
     wrapped: bool
     """Whether the tool runs the whole file in one transaction."""
     unwrapped_by_guess: bool = False
     """Whether only a CONCURRENTLY in it says that the tool does not."""
-
-    @cached_property
-    def statements(self) -> list[Statement]:
-        return split(self.text)
 
     @classmethod
     def parse(cls, text: str, name: str = "migration", transaction: bool | None = None) -> Self:
@@ -47,14 +43,14 @@ class Script:
             raise InputError(f"{name} is not UTF-8 text: it holds NUL bytes.")
         text = text.replace("\r\n", "\n")
         up = _up_part(text)
-        if transaction is not None:
-            return cls(name, up, transaction)
         statements = split(up)
+        if transaction is not None:
+            return cls(name, up, statements, transaction)
         if _NO_TRANSACTION.search(text) or any(each.starts(BEGIN) for each in statements):
-            return cls(name, up, wrapped=False)
+            return cls(name, up, statements, wrapped=False)
         # goose and dbmate wrap an unmarked file whatever it holds.
         guess = any(map(_is_concurrent, statements)) and not _SECTION.search(text)
-        return cls(name, up, wrapped=not guess, unwrapped_by_guess=guess)
+        return cls(name, up, statements, wrapped=not guess, unwrapped_by_guess=guess)
 
     @classmethod
     def read(cls, path: Path, transaction: bool | None = None) -> Self:
