@@ -1,6 +1,7 @@
 """Many debates: stored as they go, resumable, within a budget, on one machine or a cluster."""
 
 from aiag.runs.claims import Claim, read_claims
+from aiag.runs.dry_run import Estimate, estimate
 from aiag.runs.export import export_lines, outcome_table
 from aiag.runs.folder import Run, read_run
 from aiag.runs.results import Call, Debated, Summary
@@ -10,10 +11,12 @@ __all__ = [
     "Call",
     "Claim",
     "Debated",
+    "Estimate",
     "Run",
     "RunStoppedError",
     "Summary",
     "arun",
+    "estimate",
     "export_lines",
     "outcome_table",
     "read_claims",

@@ -1,9 +1,10 @@
 """A run as data for other tools: lines to train on, and an outcome table to audit."""
 
+import json
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from aiag.errors import InputError
 from aiag.protocols.catalog import rewards
 from aiag.runs.folder import read_run
 from aiag.runs.store import reading
+from aiag.tables import write_csv
 
 
 def export_lines(folder: str | PathLike[str], *, calls: bool = False) -> Iterator[dict[str, Any]]:
@@ -21,7 +23,7 @@ def export_lines(folder: str | PathLike[str], *, calls: bool = False) -> Iterato
     run = read_run(folder)
     for debated in run:
         line = {"id": debated.id, "claim": None, "label": debated.label}
-        line |= debated.result.to_dict() | {"rewards": rewards(debated.result)}
+        line |= json.loads(debated.result.to_json()) | {"rewards": rewards(debated.result)}
         if calls:
             line["calls"] = [call.to_dict() for call in run.calls(debated.id)]
         yield line
@@ -48,6 +50,12 @@ def outcome_table(folder: str | PathLike[str], *, agent: str | None = None) -> p
     return table.select(
         "item", agent=pl.lit(agent or _name(path)), correct=pl.col("correct").cast(pl.Boolean)
     )
+
+
+def write_outcomes(folder: str | PathLike[str], file: TextIO) -> None:
+    """The outcome table as CSV, with 1, 0 or an empty cell under `correct`."""
+    table = outcome_table(folder).cast({"correct": pl.Int8})
+    write_csv(file, table.columns, table.iter_rows())
 
 
 def _name(folder: Path) -> str:

@@ -41,6 +41,12 @@ class Run:
         with reading(self.folder) as db:
             return int(db.execute("SELECT count(*) FROM results").fetchone()[0])
 
+    def unfinished(self) -> int:
+        """How many claims have no result yet."""
+        query = "SELECT (SELECT count(*) FROM claims) - count(*) FROM results"
+        with reading(self.folder) as db:
+            return int(db.execute(query).fetchone()[0])
+
     def debate(self, id: str) -> Debated:
         with reading(self.folder) as db:
             row = db.execute(f"{_DEBATES} WHERE id = ?", [id]).fetchone()

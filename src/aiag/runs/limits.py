@@ -44,7 +44,7 @@ class Limits(Record):
         return total if self.prices else None
 
     def check_prices(self, settings: Mapping[str, Any]) -> None:
-        models = sorted(set(_models(settings)))
+        models = sorted(set(named(settings, "model")))
         if unknown := self.prices.keys() - {ANY_MODEL, *models}:
             seated = ", ".join(models) or "no model"
             raise InputError(f"there is a price for {min(unknown)}, but the seats hold {seated}")
@@ -58,14 +58,15 @@ class Limits(Record):
             )
 
 
-def _models(settings: Any) -> Iterator[str]:
+def named(settings: Any, key: str) -> Iterator[str]:
+    """Each `model` or `player` in a debate's identity, however deep in a panel it sits."""
     if isinstance(settings, Mapping):
-        if isinstance(settings.get("model"), str):
-            yield settings["model"]
+        if isinstance(settings.get(key), str):
+            yield settings[key]
         settings = list(settings.values())
-    if isinstance(settings, list):
+    if isinstance(settings, list | tuple):
         for part in settings:
-            yield from _models(part)
+            yield from named(part, key)
 
 
 def tokens(usage: Mapping[str, Usage]) -> int:
@@ -168,7 +169,7 @@ class Gate:
         for budget in self._budgets:
             left = budget.limit - budget.cost(self.spent)
             if left <= 0:
-                self.halt(BudgetSpentError(f"the budget of {budget.name} is spent"))
+                self.halt(BudgetSpentError(f"the budget of {budget.name} is spent: raise it"))
             if self._in_flight and left <= budget.held:
                 return False
         return True

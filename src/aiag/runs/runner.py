@@ -15,7 +15,7 @@ from aiag.records import validated
 from aiag.runs.claims import Claims
 from aiag.runs.enrolment import enrol, settings_of
 from aiag.runs.folder import summarise, usage_by_model
-from aiag.runs.limits import BudgetSpentError, Gate, HaltedError, Limits, Prices, tokens
+from aiag.runs.limits import BudgetSpentError, Gate, HaltedError, Limits, Prices, named, tokens
 from aiag.runs.recorder import Recorder, naming_roles
 from aiag.runs.results import Progress, Summary
 from aiag.runs.store import Store, StoreError, writing
@@ -97,7 +97,7 @@ async def arun(
 
 
 def has_person(debate: Debate[Any]) -> bool:
-    return any(isinstance(player, Person) for player in debate.players.values())
+    return Person.__qualname__ in named(debate.identity(), "player")
 
 
 def seed_of(run_seed: int, claim_id: str | None) -> int:
@@ -170,7 +170,7 @@ class _Runner:
             )
             if recorder.fault:
                 raise recorder.fault
-            if self._has_person and (result.cause or "").endswith("input ended"):
+            if self._has_person and (result.cause or "").endswith("input ended"):  # They left.
                 self._gate.halt(NoAnswerError(result.cause))
                 return
             self._store.finish(position, result)

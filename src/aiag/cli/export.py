@@ -1,0 +1,40 @@
+"""`aiag export`: a run as data."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+commands = typer.Typer()
+
+
+@commands.command()
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder from aiag run.")],
+    calls: Annotated[
+        bool, typer.Option("--calls", help="Add each model call: role, messages and reply.")
+    ] = False,
+    outcomes: Annotated[
+        bool, typer.Option("--outcomes", help="Print CSV for aiag audit: item, agent, correct.")
+    ] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="JSON Lines, also with --outcomes.")
+    ] = False,
+) -> None:
+    """Print a run's debates as JSON Lines, with transcripts and each role's reward."""
+    from aiag.errors import InputError
+    from aiag.runs.export import export_lines, outcome_table, write_outcomes
+    from aiag.runs.folder import read_run
+
+    if calls and outcomes:
+        raise InputError("an outcome table has no calls: drop --calls or --outcomes")
+    if outcomes and not as_json:
+        write_outcomes(folder, sys.stdout)
+    else:
+        lines = outcome_table(folder).to_dicts() if outcomes else export_lines(folder, calls=calls)
+        for line in lines:
+            print(json.dumps(line, allow_nan=False))
+    if missing := read_run(folder).unfinished():
+        print(f"aiag: the run is unfinished: {missing:,} debates have no result", file=sys.stderr)

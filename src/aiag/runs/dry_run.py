@@ -1,0 +1,148 @@
+"""What a run would cost, found by playing its debates against stand-ins for the models."""
+
+import json
+import math
+import random
+import sqlite3
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from aiag.errors import InputError
+from aiag.models import LM, Reply, Request, Usage
+from aiag.procedural import Debate
+from aiag.records import Record, validated
+from aiag.runs.claims import Claims
+from aiag.runs.enrolment import compare, has_work, settings_of, stage
+from aiag.runs.limits import Limits, Prices
+from aiag.runs.runner import has_person
+from aiag.runs.store import FILE, reading
+from aiag.sync import run_sync
+
+SAMPLE = 200
+BYTES_PER_TOKEN = 4
+TOKENS_PER_MESSAGE = 4
+SENTENCES_PER_SPEECH = 4
+
+
+class Estimate(Record):
+    """For the debates still to play. It assumes that no reply has to be asked for again."""
+
+    debates: int
+    already_finished: int
+    sampled: int
+    """So many debates were played against stand-ins, and scaled up."""
+    usage: dict[str, Usage]
+    """By model, with replies of ordinary length and no thoughts."""
+    usd: float | None
+    ceiling: dict[str, Usage]
+    """The same calls, if every reply ran to its model's `max_tokens`."""
+    ceiling_usd: float | None
+
+
+def estimate(
+    debate: Debate[Any],
+    claims: Claims,
+    out: str | PathLike[str] | None = None,
+    *,
+    seed: int | None = None,
+    prices: Prices | None = None,
+) -> Estimate:
+    """Check what `run` would check, and count its calls. No model is asked, and nothing written."""
+    limits = validated(Limits, {"prices": prices or {}})
+    with closing(sqlite3.connect("")) as scratch:
+        if out is not None and (Path(out) / FILE).is_file():
+            with reading(Path(out)) as db:
+                db.execute("PRAGMA query_only = OFF")  # For the temporary table alone.
+                total, left, sample = _sample(db, debate, claims, seed, out)
+        else:
+            total, left, sample = _sample(scratch, debate, claims, seed, None)
+    limits.check_prices(debate.identity())
+    if has_person(debate):
+        raise InputError("a dry run cannot stand in for a person")
+    stand_in = _StandIn()
+    run_sync(stand_in.play(debate, sample))
+    usage, ceiling = (_scaled(used, left / max(len(sample), 1)) for used in stand_in.tallies)
+    return Estimate(
+        debates=left,
+        already_finished=total - left,
+        sampled=len(sample),
+        usage=usage,
+        usd=limits.usd(usage),
+        ceiling=ceiling,
+        ceiling_usd=limits.usd(ceiling),
+    )
+
+
+def _sample(
+    db: sqlite3.Connection, debate: Debate[Any], claims: Claims, seed: int | None, folder: object
+) -> tuple[int, int, list[dict[str, Any]]]:
+    """How many claims there are, how many are left, and an even spread of those by length."""
+    total = stage(db, debate, claims)
+    if folder is not None and has_work(db):
+        compare(db, settings_of(debate, debate.seed if seed is None else seed), folder)
+        db.execute("DELETE FROM given WHERE id IN (SELECT id FROM claims NATURAL JOIN results)")
+    rows = [row for (row,) in db.execute("SELECT rowid FROM given ORDER BY length(question)")]
+    size = min(SAMPLE, len(rows))
+    picked = (rows[int((index + 1 / 2) * len(rows) / size)] for index in range(size))
+    query = "SELECT question FROM given WHERE rowid = ?"
+    return total, len(rows), [json.loads(db.execute(query, [row]).fetchone()[0]) for row in picked]
+
+
+def _scaled(usage: Mapping[str, Usage], factor: float) -> dict[str, Usage]:
+    return {
+        model: Usage(**{key: round(count * factor) for key, count in used})
+        for model, used in usage.items()
+    }
+
+
+class _StandIn:
+    """Gives every request a reply of the right form, as full as its schema allows."""
+
+    def __init__(self) -> None:
+        self._random = random.Random(0)
+        self.tallies: list[defaultdict[str, Usage]] = [defaultdict(Usage), defaultdict(Usage)]
+
+    async def play(self, debate: Debate[Any], questions: list[dict[str, Any]]) -> None:
+        for seed, question in enumerate(questions):
+            await debate.acall(**question, seed=seed, relay=self._ask)
+
+    async def _ask(self, lm: LM, request: Request) -> Reply:
+        weights = {label: 1 - self._random.random() for label in request.labels}
+        shares = {label: weight / sum(weights.values()) for label, weight in weights.items()}
+        if request.labels:
+            text = request.labels[0]
+        elif request.json_schema:
+            text = json.dumps(self._instance(request.json_schema))
+        else:
+            text = " ".join(self._sentence() for _ in range(SENTENCES_PER_SPEECH))
+        read = sum(_tokens(message.content) + TOKENS_PER_MESSAGE for message in request.messages)
+        lengths = min(_tokens(text), request.max_tokens), request.max_tokens
+        for tally, written in zip(self.tallies, lengths, strict=True):
+            tally[lm.name] += Usage(calls=1, input_tokens=read, output_tokens=written)
+        return Reply(text=text, probabilities=shares or None, method="stand-in", usage=Usage())
+
+    def _instance(self, schema: Mapping[str, Any]) -> Any:
+        if "enum" in schema:
+            return self._random.choice(schema["enum"])
+        match schema.get("type"):
+            case "object":
+                return {name: self._instance(part) for name, part in schema["properties"].items()}
+            case "array":
+                return [self._instance(schema["items"]) for _ in range(schema.get("maxItems", 3))]
+            case "number" | "integer":
+                return schema.get("minimum", 1)
+            case "boolean":
+                return self._random.random() < 1 / 2
+        return self._sentence()
+
+    def _sentence(self) -> str:
+        entry, shelf, year = (self._random.randrange(1000, 2000) for _ in range(3))
+        return f"Entry {entry} of the register has stood on shelf {shelf} since {year}."
+
+
+def _tokens(text: str) -> int:
+    return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)
