@@ -138,6 +138,8 @@ def test_refused_evidence_is_unresolved_or_goes_to_the_fallback():
     assert "majority over evidence was refused" in gated(Gate(poor, 0.1))(CLAIM).cause
     out = gated(Gate(poor, 0.1, fallback=lambda statement: 0.25))(CLAIM)
     assert (out.leaf, out.verdict, out.levels) == (CLAIM, 0.25, ())
+    borrower = Panel(agrees, gate=Gate(certificate_for(out), 0.1))
+    assert gated(Gate(poor, 0.1, fallback=borrower))(CLAIM).ruling.mark == "uncertified"
 
 
 def test_a_majority_over_evidence_is_calibrated_on_labelled_pieces():
