@@ -6,6 +6,7 @@ from loopback import BAD_KEY, Loopback
 
 from aiag import InputError
 from aiag.procedural import Consultancy, Direct, RecursiveDebate, negated
+from aiag.runs import read_run
 from aiag.runs.compare import compare, read_comparison
 
 
@@ -153,3 +154,16 @@ def test_a_folder_of_format_1_still_opens():
     stored = read_comparison(Path(__file__).parent / "format_1")
     assert [card.protocol for card in stored.protocols] == ["direct", "consultancy"]
     assert (stored.status, counts(stored.protocols[0].accuracy)) == ("finished", (4, 6))
+
+
+@pytest.mark.parametrize("protocol", ["direct", "consultancy", "open-debate", "recursive"])
+def test_a_run_of_negations_is_stored_under_the_claims_own_labels(hosted, cli, tmp_path, protocol):
+    _, server = hosted
+    seats = ["--model", "openai:any", "--base-url", server.url, "--protocol", protocol]
+    command = ["run", tmp_path / "claims.csv", "--out", tmp_path / "run", *seats]
+    assert cli(*command, "--negate").status == 0
+    stored = read_run(tmp_path / "run")
+    first = next(iter(stored))
+    assert (first.claim, first.label) == ("Town 0 lies on a river.", False)
+    assert {call.role for call in stored.calls(first.id)} == set(first.result.players)
+    assert "negated was True" in cli(*command).err

@@ -5,20 +5,12 @@ from typing import Annotated
 
 import typer
 
-from aiag.cli import options, seats
-from aiag.errors import InputError, NoAnswerError
+from aiag.cli import limits, options, seats
+from aiag.errors import NoAnswerError
 
 commands = typer.Typer()
 
 _PROTOCOLS = "consultancy,open-debate,recursive,doubly-efficient,prover-estimator"
-_LIMITS = "Limits"
-
-
-def _limit(help: str, metavar: str = "N") -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        help=help, metavar=metavar, rich_help_panel=_LIMITS
-    )
-    return option
 
 
 @commands.command()
@@ -39,7 +31,7 @@ def compare(
     rounds: seats.Rounds = None,
     hide_context: seats.HideContext = False,
     seed: options.Seed = 0,
-    encoding: Annotated[str, typer.Option(help="Of the file.")] = "utf-8",
+    encoding: Annotated[str, typer.Option(help="Of a text file.")] = "utf-8",
     sheet: Annotated[str | None, typer.Option(help="Of a workbook.")] = None,
     model: seats.Model = None,
     prover: seats.Prover = None,
@@ -50,13 +42,11 @@ def compare(
     base_url: seats.BaseUrl = None,
     engine: seats.Engine = None,
     config: seats.Config = None,
-    concurrency: Annotated[int | None, _limit("The most calls in flight.")] = None,
-    requests_per_minute: Annotated[float | None, _limit("The most calls a minute.")] = None,
-    budget_tokens: Annotated[int | None, _limit("Stop after so many tokens.")] = None,
-    budget_usd: Annotated[float | None, _limit("Stop after so many dollars.")] = None,
-    price: Annotated[
-        list[str] | None, _limit("Dollars per million tokens.", "[MODEL=]IN,OUT")
-    ] = None,
+    concurrency: limits.Concurrency = None,
+    rpm: limits.Rate = None,
+    budget_tokens: limits.BudgetTokens = None,
+    budget_usd: limits.BudgetUsd = None,
+    price: limits.Price = None,
     as_json: options.Json = False,
 ) -> None:
     """Does debate help on this task? Set each protocol against the judge alone."""
@@ -82,10 +72,10 @@ def compare(
             negations=negations,
             seed=seed,
             concurrency=concurrency,
-            requests_per_minute=requests_per_minute,
+            requests_per_minute=rpm,
             budget_tokens=budget_tokens,
             budget_usd=budget_usd,
-            prices=dict(map(_price, price or ())),
+            prices=limits.read_prices(price),
             progress=progress,
         )
     if as_json:
@@ -93,13 +83,4 @@ def compare(
     else:
         print_figures(comparison)
     if comparison.cause:
-        raise NoAnswerError(f"{comparison.cause} (finished work is kept in {out})")
-
-
-def _price(text: str) -> tuple[str, tuple[float, float]]:
-    model, _, amounts = text.rpartition("=")
-    try:
-        read, written = map(float, amounts.split(","))
-    except ValueError:
-        raise InputError(f"--price takes [MODEL=]IN,OUT, such as 0.15,0.6, not {text!r}") from None
-    return model or "*", (read, written)
+        raise NoAnswerError(f"{comparison.cause}. Finished work is kept: run it again to resume")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from aiag.errors import InputError
 from aiag.procedural.baselines import Consultancy
@@ -22,7 +22,7 @@ def negated(debate: Debate[R]) -> Debate[R]:
     if isinstance(debate, Consultancy):  # Its advocate changes sides; the judge's question stays.
         other = copy(debate)
         other.side = not debate.side
-        return other
+        return cast(Debate[R], other)
     if not isinstance(debate.game, Language):
         raise InputError("only sentences can be negated: give a formal game the opposite claim")
     return _Negated(debate)

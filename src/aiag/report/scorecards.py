@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from aiag.audit.outcomes import counted
 from aiag.report.sections import Section, change, number, rate
 from aiag.runs.compare import Comparison, Estimate, Scorecard
 from aiag.runs.compare.wording import finding, shared_misses
@@ -14,7 +15,7 @@ _NONE = "n/a"
 def scope(comparison: Comparison) -> str:
     cost = comparison.cost
     return (
-        f"{comparison.claims:,} labelled claims, {comparison.true_claims:,} of them true. In all: "
+        f"{counted(comparison.claims, 'labelled claim')}, {comparison.true_claims:,} true. In all: "
         f"{cost.calls:,} model calls, {cost.input_tokens:,} tokens in "
         f"and {cost.output_tokens:,} out."
     )

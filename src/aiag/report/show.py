@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from aiag.audit.outcomes import counted
 from aiag.report import plots, scorecards
 from aiag.report.debate import debate_view
 from aiag.report.gates import gate_lines
@@ -100,11 +101,12 @@ def _words(figures: Comparison | ScoredRun) -> dict[str, Any]:
         "The prover's answer, before any argument, was" if card.pre_debate else "The answer is"
     )
     return {
-        "headline": f"{card.protocol}, on {figures.debates:,} claims: {', '.join(counts)}.",
+        "headline": f"{card.protocol}, on {counted(figures.debates, 'claim')}: {', '.join(counts)}.",
         "scope": f"{answers} that the claim is true in {figures.accepted:,} of those resolved."
-        + " With a 'label' column, the run would be scored too." * (not figures.labelled),
+        + " With a 'label' column, the run would be scored too."
+        * (card.debates > figures.labelled == 0),
         "findings": [
-            *(f"{count:,} gates are {mark}." for mark, count in figures.gates.items()),
+            *(f"{counted(count, 'gate')} {mark}." for mark, count in figures.gates.items()),
             *(f"{each.debates:,} failed: {each.cause}" for each in figures.failures),
         ],
         "cards": [card],

@@ -83,7 +83,7 @@ def claims_needed(gap: float, disagreement: float, alpha: float = ALPHA) -> int:
     spread = (
         ndtri(1 - alpha / 2) * disagreement**0.5 + ndtri(POWER) * (disagreement - gap**2) ** 0.5
     )
-    return math.ceil((spread / gap) ** 2 + 2 / gap)
+    return math.ceil(float(spread / gap) ** 2 + 2 / gap)
 
 
 def auroc(scores: Values, labels: Values) -> Estimate | None:
@@ -147,7 +147,7 @@ def calibration_error(scores: Values, labels: Values) -> Estimate | None:
 
 
 def _bins(scores: Values) -> Values:
-    return np.minimum((scores * BINS).astype(int), BINS - 1)
+    return np.asarray(scores * BINS, int).clip(0, BINS - 1)
 
 
 def _placements(scores: Values, labels: Values) -> tuple[Values, Values]:

@@ -1,6 +1,5 @@
 """Play several protocols on the same labelled claims."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
@@ -16,16 +15,16 @@ from aiag.protocols.language import Language
 from aiag.records import validated
 from aiag.runs.claims import Claim, Claims, located
 from aiag.runs.compare.analysis import JUDGE_ALONE, TWO_SIDED
-from aiag.runs.compare.folder import PLAN, SUFFIXES, Plan, read_comparison, started
+from aiag.runs.compare.folder import PLAN, SUFFIXES, Part, Plan, read_comparison, started
 from aiag.runs.compare.results import Comparison
-from aiag.runs.limits import ANY_MODEL, Limits, Prices, tokens
+from aiag.runs.limits import ANY_MODEL, Limits, Prices, named, tokens
 from aiag.runs.results import Progress
 from aiag.runs.runner import arun
 from aiag.runs.store import FILE
 from aiag.sync import run_sync
 from aiag.tables import write_atomically
 
-Parts = dict[str, Debate[Any]]
+Parts = dict[Part, Debate[Any]]
 
 
 class Options(TypedDict, total=False):
@@ -77,7 +76,7 @@ async def acompare(
     labelled, had_steps = _labelled(claims, runs.values())
     limits = validated(Limits, {name: given[name] for name in given.keys() & Limits.model_fields})
     limits.check_prices({name: debate.identity() for name, debate in runs.items()})
-    protocols = {protocol: list(parts) for protocol, parts in arms.items()}
+    protocols = {protocol: tuple(parts) for protocol, parts in arms.items()}
     plan = Plan(claims=len(labelled), protocols=protocols, steps_left_out=had_steps)
     seed, planned, cause = given.get("seed", entrants[0].seed), False, None
 
@@ -135,7 +134,7 @@ def _alone(debate: Debate[Any], role: str) -> Direct:
 
 
 def _parts(debate: Debate[Any], negations: bool) -> Parts:
-    parts = {"results": debate}
+    parts: Parts = {"results": debate}
     # A prover that bets chooses its own side, so there is no other to give it.
     one_sided = debate.protocol not in TWO_SIDED and not isinstance(debate, ProverEstimatorDebate)
     if negations and one_sided and isinstance(debate.game, Language):
@@ -180,8 +179,8 @@ def _what_is_left(limits: Limits, debate: Debate[Any], others: list[Path]) -> di
         left["budget_usd"] = max(
             limits.budget_usd - sum(limits.usd(each) or 0 for each in spent), 0
         )
-        seats = json.dumps(debate.identity(), default=repr)
-        own = {model: price for model, price in limits.prices.items() if json.dumps(model) in seats}
+        seats = set(named(debate.identity(), "model"))
+        own = {model: price for model, price in limits.prices.items() if model in seats}
         # Every hosted model is known to have a price, so the stand-in for `*` is never charged.
         left["prices"] = own | {ANY_MODEL: limits.prices.get(ANY_MODEL, (0, 0))}
     return left

@@ -5,6 +5,8 @@ it passes, no label tells a skeptic that pointed at a sound step from a judge th
 flawed one. What labels do settle is whether each seat, asked alone, sees that the claim is false.
 """
 
+from typing import Literal
+
 from aiag.runs.compare.estimates import share
 from aiag.runs.compare.results import SeatAudit
 from aiag.runs.compare.scoring import Labels, Results, answered, column
@@ -16,12 +18,12 @@ def audit_seats(
     """None for a protocol in which no one but the judge checks the prover."""
     players = next((result.players for result in results.values()), {})
     false = [id for id, label in labels.items() if not label]
-    if "estimator" in players:  # Its opening price is its own answer, and nothing passes or fails.
-        seat, other_alone, debated = "estimator", results, {}
-    elif "skeptic" in players:
-        seat, other_alone, debated = "skeptic", skeptic_alone, results
-    else:
+    seat: Literal["skeptic", "estimator"] = "estimator" if "estimator" in players else "skeptic"
+    if seat not in players:
         return None
+    # An estimator's opening price is its own answer, and its debate passes or fails nothing.
+    other_alone = results if seat == "estimator" else skeptic_alone
+    debated: Results = {} if seat == "estimator" else results
     ids = answered(false, judge_alone, other_alone)
     judge, other = (column(ids, each, "score") > 1 / 2 for each in (judge_alone, other_alone))
     both = dict(zip(ids, judge & other, strict=True))
