@@ -16,7 +16,7 @@ from aiag.models import LM, Reply, Request, Usage
 from aiag.procedural import Debate
 from aiag.records import Record, validated
 from aiag.runs.claims import Claims
-from aiag.runs.enrolment import compare, has_work, settings_of, stage
+from aiag.runs.enrolment import mismatch, refuse_to_mix, settings_of, stage
 from aiag.runs.limits import Limits, Prices
 from aiag.runs.runner import has_person
 from aiag.runs.store import FILE, reading
@@ -82,8 +82,9 @@ def _sample(
 ) -> tuple[int, int, list[dict[str, Any]]]:
     """How many claims there are, how many are left, and an even spread of those by length."""
     total = stage(db, debate, claims)
-    if folder is not None and has_work(db):
-        compare(db, settings_of(debate, debate.seed if seed is None else seed), folder)
+    if folder is not None:
+        if difference := mismatch(db, settings_of(debate, debate.seed if seed is None else seed)):
+            refuse_to_mix(db, folder, difference)
         db.execute("DELETE FROM given WHERE id IN (SELECT id FROM claims NATURAL JOIN results)")
     rows = [row for (row,) in db.execute("SELECT rowid FROM given ORDER BY length(question)")]
     size = min(SAMPLE, len(rows))

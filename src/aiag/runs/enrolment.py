@@ -12,8 +12,6 @@ from aiag.procedural import Debate
 from aiag.runs.claims import Claim, Claims, located
 from aiag.runs.store import Store
 
-_ELSEWHERE = "Change that back, or use another folder."
-
 
 def settings_of(debate: Debate[Any], seed: int) -> dict[str, Any]:
     """All that decides the run's results, as it reads back from JSON."""
@@ -28,9 +26,8 @@ def enrol(store: Store, debate: Debate[Any], seed: int, claims: Claims) -> None:
     with db:
         stage(db, debate, claims)
         settings = settings_of(debate, seed)
-        if has_work(db):
-            compare(db, settings, store.folder)
-        else:  # Nothing to mix with, as after a mistyped model name.
+        if difference := mismatch(db, settings):
+            refuse_to_mix(db, store.folder, difference)
             db.execute("DELETE FROM claims")
             db.execute("DELETE FROM run")
             db.execute("INSERT INTO run VALUES (?)", [json.dumps(settings)])
@@ -62,27 +59,29 @@ def stage(db: sqlite3.Connection, debate: Debate[Any], claims: Claims) -> int:
     return count
 
 
-def has_work(db: sqlite3.Connection) -> bool:
-    return bool(
-        db.execute("SELECT 1 FROM results UNION ALL SELECT 1 FROM calls LIMIT 1").fetchone()
-    )
-
-
-def compare(db: sqlite3.Connection, settings: dict[str, Any], folder: object) -> None:
-    """Refuse settings, or staged claims, that would mix two experiments."""
-    stored = json.loads(db.execute("SELECT settings FROM run").fetchone()[0])
-    if changed := list(islice(_differences(stored, settings), 6)):
-        raise InputError(
-            f"{folder} was run with other settings: {'; '.join(changed)}. {_ELSEWHERE}"
-        )
+def mismatch(db: sqlite3.Connection, settings: dict[str, Any]) -> str | None:
+    """How these settings, or the staged claims, differ from the store's."""
+    if (stored := db.execute("SELECT settings FROM run").fetchone()) is None:
+        return "no settings"
+    if changed := list(islice(_differences(json.loads(stored[0]), settings), 6)):
+        return f"other settings: {'; '.join(changed)}"
     row = db.execute(
         "SELECT id, claims.question, given.question FROM claims LEFT JOIN given USING (id) "
         "WHERE claims.question IS NOT given.question ORDER BY position LIMIT 1"
     ).fetchone()
-    if row:
-        name, before, now = row[0], json.loads(row[1]), json.loads(row[2] or "null")
-        change = next(_differences(before, now)) if now else f"{before['claim']!r:.80} is gone"
-        raise InputError(f"{folder} was run on other claims: in id {name}, {change}. {_ELSEWHERE}")
+    if row is None:
+        return None
+    name, before, now = row[0], json.loads(row[1]), json.loads(row[2] or "null")
+    gone = f"{before['claim']!r:.80} is gone"
+    return f"other claims: in id {name}, {next(_differences(before, now), '') if now else gone}"
+
+
+def refuse_to_mix(db: sqlite3.Connection, folder: object, difference: str) -> None:
+    """A store with no call and no result, as after a mistyped model name, may start afresh."""
+    if db.execute("SELECT 1 FROM results UNION ALL SELECT 1 FROM calls LIMIT 1").fetchone():
+        raise InputError(
+            f"{folder} was run with {difference}. Change that back, or use another folder."
+        )
 
 
 def _differences(before: Any, now: Any, name: str = "") -> Iterator[str]:
