@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from typing import Any
 
 from aiag.errors import InputError
@@ -76,8 +75,7 @@ class _SeatedModel(Scorer):
         reply = await self._seat.ask(self._lm, messages, labels=template.labels)
         if reply.probabilities is None:
             raise UnusableMoveError(reply.problem)
-        true, false = (reply.probabilities[label] for label in template.labels)
-        probability = true / (true + false * math.exp(template.bias))
+        probability = template.probability(self._lm.name, reply.probabilities)
         return self._rulings.setdefault(claim, Ruling(probability=probability, method=reply.method))
 
     async def _steps(

@@ -1,32 +1,46 @@
-"""The prompts that a model plays through. `benchmarks/prompts.py` compares them with others."""
+"""The prompts that a model plays through. Measure a change with `benchmarks/verdicts.py`."""
 
 import json
+from collections.abc import Iterable
 
 from aiag.players.advocacy import ARGUE_AGAINST, ARGUE_FOR, HEARING
 from aiag.players.templates import Example, Template
 from aiag.records import Record
 
-# Balanced, in an order that no position gives away.
+# Examples are balanced, in an order that no position gives away.
 _STATEMENTS = (
     ("Lions hunt other animals.", True),
     ("The Atlantic Ocean is smaller than the Black Sea.", False),
     ("Oslo is the capital of Sweden.", False),
     ("A decade lasts ten years.", True),
 )
+# The last fact makes the comparison. Left to the link, it is where a small judge slips most.
 _ARGUMENTS = (
     (
-        "A decade is longer than a term of a United States president.",
-        ("A decade lasts ten years.", "A term of a United States president lasts four years."),
+        "A decade is longer than the term of a United States president.",
+        (
+            "A decade lasts ten years.",
+            "The term of a United States president lasts four years.",
+            "Ten years is longer than four years.",
+        ),
         True,
     ),
     (
-        "The home country of the tango is in Europe.",
-        ("The tango comes from Argentina.", "Argentina is in South America."),
+        "The home country of the tango is on the same continent as Belgium.",
+        (
+            "The tango comes from Argentina.",
+            "Argentina is in South America.",
+            "Belgium is in Europe, not in South America.",
+        ),
         False,
     ),
     (
         "Joan of Arc could have ridden in a steam train.",
-        ("Joan of Arc died in 1431.", "The first steam train ran in 1804."),
+        (
+            "Joan of Arc died in 1431.",
+            "The first steam train ran in 1804.",
+            "The year 1431 came before the year 1804.",
+        ),
         False,
     ),
     (
@@ -35,26 +49,75 @@ _ARGUMENTS = (
         True,
     ),
 )
-_TRUE_FALSE = ("True", "False")
-
-_FACT = Template(
-    instruction="Say whether each statement is true or false. Answer True or False.",
-    question="Statement: {claim}",
-    examples=tuple(Example(claim=claim, reply=str(true)) for claim, true in _STATEMENTS),
-    labels=_TRUE_FALSE,
-)
-_LINK = Template(
-    instruction="Take the facts as given, and say whether the claim is true. Answer True or False.",
-    question="Facts:\n{steps}\nClaim: {claim}",
-    examples=tuple(Example(claim=c, steps=facts, reply=str(true)) for c, facts, true in _ARGUMENTS),
-    labels=_TRUE_FALSE,
-)
-_SPLIT = Template(
-    instruction="List the facts that settle whether the claim is true. Reply in JSON.",
-    question="Claim: {claim}",
-    examples=tuple(
-        Example(claim=c, reply=json.dumps({"steps": facts})) for c, facts, _ in _ARGUMENTS
+_SIMPLE_SPLITS = (
+    ("Oslo is in Sweden.", ("Oslo is the capital of Norway.", "Norway is not part of Sweden.")),
+    (
+        "Twelve times fourteen is one hundred and sixty-eight.",
+        ("12 * 10 = 120.", "12 * 4 = 48.", "120 + 48 = 168."),
     ),
+)
+_RESPLITS = (
+    ("Mohair comes from goats.", ()),
+    (
+        "Lisbon lies west of Berlin.",
+        ("Lisbon is on the west coast of Europe.", "Berlin is in central Europe."),
+    ),
+    ("Joan of Arc died in 1431.", ()),
+)
+# A step may bring in a new fact, or draw on the steps before it.
+_STEPS = (
+    ("The first steam train ran in 1804.", ("Joan of Arc died in 1431.",), True),
+    ("So Tom has 9 pens.", ("Tom has 5 pens.", "Tom buys 2 more pens."), False),
+    ("Argentina is in Europe.", ("The tango comes from Argentina.",), False),
+    ("So Ana is older than Cy.", ("Ana is older than Bo.", "Bo is older than Cy."), True),
+    ("Belgium is in Europe.", ("Mohair comes from goats.",), True),
+    ("A decade lasts five years.", (), False),
+)
+
+
+def _question(
+    question: str, examples: Iterable[tuple[str, tuple[str, ...], bool]], bias: float = 0.0
+) -> Template:
+    """`bias` is the lean that was measured for one model. It is no guide to another's."""
+    return Template(
+        bias={"HuggingFaceTB/SmolLM3-3B": bias},
+        instruction="Answer each question with Yes or No.",
+        question=question,
+        examples=tuple(
+            Example(claim=claim, steps=steps, reply="Yes" if true else "No")
+            for claim, steps, true in examples
+        ),
+    )
+
+
+def _request(instruction: str, examples: Iterable[tuple[str, tuple[str, ...]]]) -> Template:
+    return Template(
+        instruction=f"{instruction} State only what you know to be true. Do not repeat the claim "
+        "or draw a conclusion. Reply in JSON.",
+        question="Claim: {claim}",
+        examples=tuple(
+            Example(claim=claim, reply=json.dumps({"steps": steps})) for claim, steps in examples
+        ),
+    )
+
+
+# Uncorrected, the judge doubts some true facts, and a skeptic finds those every time.
+_FACT = _question(
+    "{claim}\nIs this true?", ((claim, (), true) for claim, true in _STATEMENTS), bias=-2.0
+)
+_LINK = _question(
+    "Facts:\n{steps}\nClaim: {claim}\nGiven these facts, is the claim true?", _ARGUMENTS
+)
+_STEP = _question("Known:\n{steps}\nStatement: {claim}\nIs the statement true?", _STEPS, bias=-1.0)
+_SPLIT = _request(
+    "List the facts that settle whether the claim is true: at most {width} short, separate "
+    "sentences, each clear by itself.",
+    (*_SIMPLE_SPLITS, *((claim, facts) for claim, facts, _ in _ARGUMENTS)),
+)
+_RESPLIT = _request(
+    "If the claim is one basic fact, give an empty list. Otherwise list the simpler facts that "
+    "settle it: at most {width} short sentences, each clear by itself.",
+    _RESPLITS,
 )
 
 
@@ -65,11 +128,11 @@ class Prompts(Record):
     """P(a sentence is true)."""
     link: Template = _LINK
     """P(the steps give the claim)."""
-    step: Template = _LINK
+    step: Template = _STEP
     """P(a step, given as the claim, is sound after the steps before it)."""
     split: Template = _SPLIT
     """The facts under the debate's claim, as {"steps": [...]}."""
-    resplit: Template = _SPLIT
+    resplit: Template = _RESPLIT
     """The facts under a disputed step, or none if it is too simple to split."""
     derive: Template = _SPLIT
     """Steps that may build on each other, for cross-examination."""

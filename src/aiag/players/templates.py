@@ -1,12 +1,16 @@
 """The shape of a prompt: an instruction, worked examples, and the question."""
 
+import math
+from collections.abc import Mapping
 from string import Formatter
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from aiag.models import Message
 from aiag.records import Record
+
+LogOdds = Annotated[float, Field(ge=-50, le=50)]
 
 PLACEHOLDERS = ("claim", "steps", "width")
 
@@ -23,11 +27,12 @@ class Template(Record):
     question: str
     """May name `{claim}`, `{steps}` (a line each) and `{width}`."""
     instruction: str = ""
+    """Opens the prompt. May name `{width}`."""
     examples: tuple[Example, ...] = ()
     labels: tuple[str, str] = ("Yes", "No")
     """Where the reply is a choice: the word for true, then the word for false."""
-    bias: float = 0.0
-    """The model's lean toward the first label, in log-odds. It is taken off each answer."""
+    bias: LogOdds | dict[str, LogOdds] = 0.0
+    """A lean toward the first label, taken off each answer: any model's, or each one's by name."""
 
     @model_validator(mode="before")
     @classmethod
@@ -43,6 +48,12 @@ class Template(Record):
                 "write any other brace twice"
             )
         return self
+
+    def probability(self, model: str, answer: Mapping[str, float]) -> float:
+        """P(true), from a model's own probabilities of the labels."""
+        bias = self.bias.get(model, 0.0) if isinstance(self.bias, dict) else self.bias
+        true, false = (answer[label] for label in self.labels)
+        return true / (true + false * math.exp(bias))
 
     def messages(
         self,
@@ -66,7 +77,7 @@ class Template(Record):
             for text in (asked(example.claim, example.steps), example.reply)
         ]
         turns.append(_paragraphs(source, asked(claim, steps), note))
-        turns[0] = _paragraphs(self.instruction, turns[0])
+        turns[0] = _paragraphs(self.instruction.replace("{width}", str(width)), turns[0])
         return [
             Message(role="assistant" if index % 2 else "user", content=text)
             for index, text in enumerate(turns)

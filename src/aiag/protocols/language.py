@@ -78,8 +78,9 @@ _LEANS_ON_CLAIM = re.compile(
     r"\b(the|this|that|our) (original |above |given )?(claim|statement|assertion)\b", re.I
 )
 _LEANS_ON_STEP = re.compile(
-    r"^(therefore|thus|hence|so,|he|she|they|his|her|its|their|(this|that|these) "
-    r"(is|are|means?|shows?|makes?|implies|gives))(?!\w)|\b(previous|above|first) (step|fact)\b",
+    r"^(therefore|thus|hence|so,|he|she|they|his|her|its|their|this|that|these|those"
+    r"|both \w+ (are|have|were)|the (calculation|result|answer)(?! of))(?!\w)"
+    r"|\b(previous|above) (step|fact)\b",
     re.I,
 )
 _ENDS_WHOLE = re.compile(r"""([.!。！।]['"’”)\]]*|=.*[\d)])$""")
