@@ -101,7 +101,7 @@ def _words(figures: Comparison | ScoredRun) -> dict[str, Any]:
         "The prover's answer, before any argument, was" if card.pre_debate else "The answer is"
     )
     return {
-        "headline": f"{card.protocol}, on {counted(figures.debates, 'claim')}: {', '.join(counts)}.",
+        "headline": f"{card.protocol}, {counted(figures.debates, 'claim')}: {', '.join(counts)}.",
         "scope": f"{answers} that the claim is true in {figures.accepted:,} of those resolved."
         + " With a 'label' column, the run would be scored too."
         * (card.debates > figures.labelled == 0),
