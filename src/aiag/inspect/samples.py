@@ -57,7 +57,7 @@ class SampleDebate:
         # Epochs are meant to be separate draws.
         seed = zlib.crc32(f"{self._debate.seed} {state.sample_id} {state.epoch}".encode())
         result = await self._debate.acall(claim, context=context, steps=steps, seed=seed)
-        return result.to_dict() | {"summary": " ".join(verdict_in_words(result))}
+        return {**result.to_dict(), "summary": " ".join(verdict_in_words(result))}
 
 
 class _InspectLineup(Lineup):
