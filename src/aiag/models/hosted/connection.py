@@ -18,6 +18,8 @@ from aiag.models.hosted.dialects import Dialect, Json
 from aiag.models.hosted.failures import Failure
 
 CONNECT_SECONDS = 10.0
+# About as many turns of the event loop as a request takes to reach its socket.
+TURNS_TO_SEND = 4
 
 # The SDKs add headers from the environment, such as an organisation or a gateway's token.
 _FOR_ANY_SERVER = {"host", "accept", "accept-encoding", "connection", "user-agent"}
@@ -39,6 +41,7 @@ class Connection:
         self.process = os.getpid()
         self.loop = _loop_of(self.process)
         self._path = dialect.path
+        self._turnstile = asyncio.Lock()
         self._sdk = sdk = import_module(dialect.sdk)
 
         async def screen(request: Any) -> None:
@@ -61,6 +64,10 @@ class Connection:
         self.close = weakref.finalize(self, _close, self._client, self.loop, self.process)
 
     async def post(self, body: Json) -> Any:
+        # Requests that start together advance in step, so all would leave as late as the last.
+        async with self._turnstile:
+            for _ in range(TURNS_TO_SEND):
+                await asyncio.sleep(0)
         # Not the typed method, which spends more time on its arguments than all the rest.
         try:
             return await self._client.post(self._path, body=body, cast_to=object)
