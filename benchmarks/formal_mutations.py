@@ -69,7 +69,7 @@ MUTATIONS = {
         ("draws follow it", "source.choices(outcomes, weights)", "source.choices(outcomes, [1] * len(weights))", "prover_estimator all_true_tree"),
     ],
     "players/learned.py": [
-        ("steps go toward the truth", "1)), gaps[widest])", "1)), 1)", "prover_estimator right_answers"),
+        ("steps go toward the truth", "safe), gaps[widest])", "safe), 1)", "prover_estimator right_answers"),
         ("the next bet is a test", "stake * self._bits[picked]", "0 * self._bits[picked]", "prover_estimator right_answers"),
     ],
     "protocols/stability.py": [

@@ -180,14 +180,20 @@ def test_an_oracle_that_gives_no_probability_leaves_it_unresolved():
     assert (result.answer, result.cause.split(":")[0]) == (None, "the oracle gave no usable answer")
 
 
+class Unopened(LM):
+    """The relay answers for it."""
+
+    def identity(self):
+        return {"model": "unopened"}
+
+
 def model_debate(method, log, **options):
     async def relay(lm, request):
         log.append(request)
         probabilities = dict(zip(request.labels, (0.8, 0.2), strict=True))
         return Reply(probabilities=probabilities, method=method, usage=Usage(calls=1))
 
-    lm = LM("openai:unused", base_url="http://127.0.0.1:9/v1")  # The relay answers for it.
-    return StochasticDebate(lm, announce=log.append, **options)(ONE_DRAW, relay=relay)
+    return StochasticDebate(Unopened(), announce=log.append, **options)(ONE_DRAW, relay=relay)
 
 
 @pytest.mark.parametrize("method", ["logits", "logprobs (without a seed)"])

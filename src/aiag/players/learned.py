@@ -174,7 +174,11 @@ async def _descend(
                 f"the estimator did not settle in {max_steps:,} steps: raise slack or max_steps"
             )
         length = max(math.sqrt(pair[widest] @ pair[widest]) for pair in tests)
-        amount = math.copysign(1 / (length * math.sqrt(len(steps) + 1)), gaps[widest])
+        scheduled = 1 / (length * math.sqrt(len(steps) + 1))
+        # Polyak's step, which always brings the distributions closer to the truth. A longer one
+        # overshoots a small gap, and would end the descent only by luck.
+        safe = abs(gaps[widest]) / sum(pair[widest].var() * pair[widest].size for pair in tests)
+        amount = math.copysign(min(scheduled, safe), gaps[widest])
         steps.append((widest, amount))
         for position, pair in zip(positions, tests, strict=True):
             position.move(amount * pair[widest])
