@@ -127,3 +127,48 @@ def test_a_missing_extension_is_named_and_matters_only_if_used():
         used = stage.rehearse_on_copy([Script.parse("SELECT create_hypertable('t', 'a')")])
     assert unused.verdict == "safe" and "timescaledb" in unused.not_tried[0]
     assert used.verdict == "undecided" and "timescaledb" in used.findings[0].message
+
+
+def test_temporary_copies_and_new_owners_on_recent_versions():
+    names = {"update-via-copy", "index-and-owner"}
+    sql = "\n".join(case["sql"] for case in CASES if case["name"] in names)
+    assert kinds(review_migration(sql, DATA / "schema.sql", 18)) == [
+        ("backfill", 2),
+        ("rewrite", 4),
+    ]
+
+
+def test_a_routines_loop_is_read_though_no_row_enters_it(rehearse):
+    result = rehearse(
+        "CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $$ DECLARE n int; BEGIN FOR n IN "
+        "SELECT id FROM orders LOOP DELETE FROM orders WHERE id = n; END LOOP; END $$;\n"
+        "EXPLAIN DELETE FROM orders;\nSELECT f();"
+    )
+    assert kinds(result) == [("backfill", 3)]
+
+
+@pytest.mark.parametrize(
+    ("condition", "verdict"),
+    [
+        ("day >= '2024-01-01' AND day < '2024-01-08'", "safe"),
+        ("day >= '2000-01-01' AND day < '2030-01-01'", "unsafe"),
+        ("note >= 'a' AND note < 'zzz'", "unsafe"),
+        ("id BETWEEN n * 1000 AND n * 1000 + 999", "safe"),
+    ],
+)
+def test_ranges_that_are_batches(rehearse, condition, verdict):
+    result = rehearse(
+        "ALTER TABLE orders ADD day timestamp; CREATE INDEX CONCURRENTLY ON orders (day);"
+        "CREATE INDEX CONCURRENTLY ON orders (note); SET plan_cache_mode = force_generic_plan;"
+        f"DO $$ BEGIN FOR n IN 0..3 LOOP DELETE FROM orders WHERE {condition};"
+        "COMMIT; END LOOP; END $$"
+    )
+    assert result.verdict == verdict
+
+
+def test_analyze_and_truncate_are_no_long_work(rehearse):
+    result = rehearse(
+        "ALTER TABLE orders ADD a int;\nANALYZE orders;\nSELECT * FROM orders LIMIT 1;\n"
+        "DO $$ BEGIN TRUNCATE orders; END $$;\nCREATE INDEX ON orders (a);"
+    )
+    assert kinds(result) == [("drop", 4)]

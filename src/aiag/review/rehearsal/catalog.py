@@ -140,3 +140,13 @@ def read_scans(connection: Connection) -> dict[int, int]:
         f"WHERE {_USERS_OWN} AND pg_catalog.pg_stat_get_xact_numscans(oid) > 0"
     )
     return dict(rows.fetchall())
+
+
+def read_routines(connection: Connection, names: list[str]) -> list[str]:
+    """The source of the PL/pgSQL functions and procedures of these names."""
+    rows = connection.execute(
+        "SELECT prosrc FROM pg_catalog.pg_proc JOIN pg_catalog.pg_language l ON l.oid = prolang "
+        "WHERE lanname = 'plpgsql' AND proname = ANY(%s::name[])",
+        [names],
+    )
+    return [source for (source,) in rows]

@@ -16,8 +16,9 @@ def conjuncts(condition: str) -> list[str]:
 
 
 def _blank(literal: re.Match[str]) -> str:
-    """Keep a quoted integer, which is how a plan prints a bigint."""
-    return literal[0][1:-1] if re.fullmatch(r"'-?\d+'", literal[0]) else "''"
+    """Keep the day of a date, and a quoted integer, which is how a plan prints a bigint."""
+    kept = re.match(r"'(-?\d+(?=')|\d{4}-\d\d-\d\d)", literal[0])
+    return kept[1] if kept else "''"
 
 
 def split_at(condition: str, word: str) -> list[str]:

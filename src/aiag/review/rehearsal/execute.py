@@ -59,7 +59,7 @@ def rehearsal_at_fault(
         if statement.has("PROGRAM") or "program" in message:
             return "it tries to run a program, which a rehearsal never allows"
         return "it needs a superuser's rights, which a rehearsal never gives"
-    if not state or state[:2] in {"08", "53", "57", "58"} or state == "XX000":
+    if not state or state[:2] in {"53", "57", "58"} or state == "XX000":
         return "it ran out of time, memory or space, or ended its own session"
     if "this build" in message or (state == "42704" and message.startswith("collation")):
         return "these binaries lack a collation or a feature that it needs (see --pg-bin)"

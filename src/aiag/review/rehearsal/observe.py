@@ -1,18 +1,26 @@
 """Run one statement, and watch what it does."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
 import psycopg
 
-from aiag.review.rehearsal.catalog import Index, Table, read_locks, read_scans, read_tables
+from aiag.review.rehearsal.catalog import (
+    Index,
+    Table,
+    read_locks,
+    read_routines,
+    read_scans,
+    read_tables,
+)
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.execute import NEEDS_NO_TRANSACTION, QUERY, execute, in_transaction
 from aiag.review.rehearsal.plans import Plan, Reach
 from aiag.review.rehearsal.server import Connection
 from aiag.review.sql.script import BEGIN, COMMIT
-from aiag.review.sql.split import Statement
+from aiag.review.sql.split import Statement, split
 
 # These touch no table, and some must come before a transaction's first query.
 _UNWATCHED = f"{BEGIN}|{COMMIT}|ROLLBACK|ABORT|SAVEPOINT|RELEASE|SET|RESET|DISCARD"
@@ -30,6 +38,8 @@ class Effects:
     """False if it ended its own transaction, and the locks are those that its effects imply."""
     scans: Counter[int] = field(default_factory=Counter)
     reach: Reach = field(default_factory=Reach)
+    program: list[Statement] = field(default_factory=list)
+    """The statements of its DO block, and of the routines that it calls by name."""
     in_transaction: bool = False
     has_lock_timeout: bool = False
 
@@ -100,6 +110,7 @@ class Observer:
                 {oid: lock for oid, lock in locks.items() if oid in before or oid in after},
                 scans=Counter(read_scans(connection)) - scans,
                 reach=reach,
+                program=self._program(statement),
                 in_transaction=in_transaction,
                 has_lock_timeout=timeout != ("0",),
             )
@@ -109,6 +120,7 @@ class Observer:
         before = dict(self._database.tables)
         reach = self._execute(statement)
         effects = Effects(before, read_tables(self._connection), locks_seen=False, reach=reach)
+        effects.program = self._program(statement)
         index_lock = "SHARE UPDATE EXCLUSIVE" if statement.has("CONCURRENTLY") else "SHARE"
         effects.locks |= dict.fromkeys(effects.built, index_lock)
         effects.locks |= dict.fromkeys(effects.rewritten, "ACCESS EXCLUSIVE")
@@ -118,12 +130,27 @@ class Observer:
         self._connection.execute("SET client_min_messages = log")
         self._plans.clear()
         execute(self._connection, statement)
+        # A SELECT's plan is only sent when the next statement closes it.
+        self._connection.execute("SET client_min_messages = error")
         reach, database = Reach(), self._database
         if self._plans:
             tables = {(table.schema, table.bare_name): table for table in database.tables.values()}
+            # From version 15, a plan leaves the number off the temporary schema.
+            tables |= {
+                ("pg_temp", n): t for (s, n), t in tables.items() if s.startswith("pg_temp_")
+            }
             for logged, times in self._plans.items():
                 Plan(json.loads(logged), tables, database.has_few_rows).add_to(reach, times)
         return reach
+
+    def _program(self, statement: Statement) -> list[Statement]:
+        if not statement.starts("SELECT|CALL|DO"):
+            return []
+        body = statement.body
+        code = " ".join(part.code for part in body or [statement])
+        called = re.findall(r"(\w+) \(", code.lower())
+        sources = read_routines(self._connection, called)
+        return body + [part for source in sources for part in split(source)]
 
     def _record(self, effects: Effects) -> Effects:
         for oid in effects.before.keys() - effects.after.keys():
@@ -134,5 +161,5 @@ class Observer:
     def _collect_plan(self, notice: psycopg.errors.Diagnostic) -> None:
         if notice.source_function == "explain_ExecutorEnd":
             plan = (notice.message_primary or "").partition("plan:")[2]
-            if '"Relation Name"' in plan:
+            if '"Relation Name"' in plan and '"Actual Loops"' in plan:  # EXPLAIN runs nothing.
                 self._plans[plan] += 1

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 from aiag.review.rehearsal.catalog import Table
@@ -17,6 +18,7 @@ Node = dict[str, Any]
 
 MAX_BATCH = 100_000
 """A range of more keys than this is no batch."""
+MAX_BATCH_DAYS = 31
 
 _CONDITIONS = (
     *("Filter", "Index Cond", "Recheck Cond", "TID Cond"),
@@ -117,10 +119,26 @@ class Plan:
         if any(set(key) <= equal for key in table.keys):
             return True
         return any(
-            _is_batch(signs, unique=[column] in table.keys)
+            self._is_batch(signs, unique=[column] in table.keys)
             for column, signs in limits.items()
             if column in table.leading_columns
         )
+
+    def _is_batch(self, signs: dict[str, str], unique: bool) -> bool:
+        """Keys are taken to start near zero, and a loop's variables to mark off one batch."""
+        low, high = signs.get(">", "0" if unique else None), signs.get("<")
+        if low is None or high is None:
+            return False
+        variable = all("$" in end and not self._subplans_in(end) for end in (low, high))
+        return variable or _is_narrow(low, high)
+
+    def _subplans_in(self, value: str) -> list[Node]:
+        return [
+            node
+            for mention in _SUBPLAN.findall(value)
+            for name, node in self._subplans.items()
+            if re.search(rf"{re.escape(mention)}\b", name)
+        ]
 
     def _limit(self, alias: str, condition: str) -> tuple[str, str, str] | None:
         """Read `alias.column < value`, where the value stands for few values."""
@@ -139,14 +157,9 @@ class Plan:
     def _is_few_values(self, value: str) -> bool:
         # A name that is no source here is the output of a subquery that has no node of its own.
         aliases = {unquote(alias) for alias, _ in COLUMN.findall(value)}
-        subplans = [
-            node
-            for mention in _SUBPLAN.findall(value)
-            for name, node in self._subplans.items()
-            if re.search(rf"{re.escape(mention)}\b", name)
-        ]
+        subplans = self._subplans_in(value)
         return (
-            "SubPlan" not in value
+            not re.search(r"SubPlan|random\(|nextval\(", value)  # These differ from row to row.
             and aliases <= self._bounded | self._limited()
             and (not value.startswith("ANY") or all(map(self._yields_few, subplans)))
         )
@@ -164,14 +177,13 @@ def _limits_are_small(query: str) -> bool:
     return not only_offset and all(int(limit or 0) <= MAX_BATCH for limit in limits)
 
 
-def _is_batch(signs: dict[str, str], unique: bool) -> bool:
-    """Keys are taken to start near zero. A range that is not of integers is taken as meant."""
-    low, high = signs.get(">", "0" if unique else None), signs.get("<")
-    if low is None or high is None:
-        return False
+def _is_narrow(low: str, high: str) -> bool:
     if all(re.fullmatch(r"-?\d+", end) for end in (low, high)):
         return int(high) - int(low) <= MAX_BATCH
-    return ">" in signs and not re.search(r"InitPlan|\$\d", low + high)
+    try:
+        return (date.fromisoformat(high) - date.fromisoformat(low)).days <= MAX_BATCH_DAYS
+    except ValueError:
+        return False
 
 
 def _walk(node: Node) -> Iterator[Node]:

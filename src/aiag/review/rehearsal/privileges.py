@@ -82,6 +82,7 @@ def prepare(server: Server, statements: list[Statement]) -> Prepared:
     prepared = Prepared()
     with server.connect(SUPERUSER, DATABASE) as admin:
         admin.execute(SQL("ALTER SCHEMA public OWNER TO {}").format(migrator))
+        admin.execute("GRANT ALL ON SCHEMA public TO PUBLIC")  # So that any role can own a table.
         for name, schema in extensions_in(statements).items():
             if name not in EXTENSIONS:
                 prepared.missing[name] = "not on the list of those that a rehearsal installs"

@@ -31,7 +31,7 @@ def depends_on_rows(statement: Statement, effects: Effects, database: Database) 
     if statement.starts("ALTER") and statement.has("TYPE (TIMESTAMPTZ|TIMESTAMP)"):
         if not effects.rewritten:
             return "rehearsed in UTC. In another time zone, this change rewrites the table."
-    elif statement.starts("DO|CALL") and any_rows(effects.reach.touched):
+    elif effects.program and any_rows(effects.reach.touched):
         return "loops and branches that depend on rows ran as they do on empty tables."
     checks_rows = statement.starts("ALTER") and not (
         effects.rewritten and not statement.has("TYPE")

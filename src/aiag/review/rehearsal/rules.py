@@ -28,7 +28,7 @@ def problems_of(statement: Statement, effects: Effects, database: Database) -> l
     _track_rows(statement, effects, database)
     return [
         *_long_work(effects, database),
-        *_unseen_work(statement, effects, database),
+        *_unseen_work(effects, database),
         *_required_columns(statement, effects, database),
         *_broken_clients(statement, effects, database),
         *_lock_advice(effects, database),
@@ -47,7 +47,7 @@ def listing(names: Iterable[str], most: int = 3) -> str:
 
 
 def _track_rows(statement: Statement, effects: Effects, database: Database) -> None:
-    if statement.starts("TRUNCATE"):
+    if _truncates(statement, effects):
         database.emptied |= effects.rewritten
     if any(not database.has_few_rows(effects.before[oid]) for oid in _read(effects)):
         made = effects.after.keys() - effects.before.keys()
@@ -60,6 +60,13 @@ def _track_rows(statement: Statement, effects: Effects, database: Database) -> N
             database.unfilled |= {(old.oid, n) for n in added if not new.columns[n].filled}
     if statement.starts("DELETE") and not statement.has("WHERE"):
         database.emptied |= {oid for oid in effects.reach.written if not database.is_large(oid)}
+
+
+def _truncates(statement: Statement, effects: Effects) -> bool:
+    """TRUNCATE gives a table a new file, as a rewrite does, but copies nothing into it."""
+    parts = effects.program or [statement]
+    others = any(part.has("ALTER|CLUSTER|REFRESH|EXECUTE") for part in parts)
+    return any(part.has("TRUNCATE") for part in parts) and not others
 
 
 def _read(effects: Effects) -> set[int]:
@@ -105,9 +112,9 @@ def _sized(table: Table, database: Database) -> str:
     return table.name if rows is None else f"{table.name} ({rows:,} rows)"
 
 
-def _unseen_work(statement: Statement, effects: Effects, database: Database) -> Iterator[Problem]:
-    """On empty tables a DO block's loops and branches run once or never, so read its text."""
-    body = statement.body
+def _unseen_work(effects: Effects, database: Database) -> Iterator[Problem]:
+    """On empty tables a program's loops and branches run once or never, so read its text."""
+    body = effects.program
     commits = any(part.has("COMMIT(?! (DROP|DELETE|PRESERVE))") for part in body)
     if not effects.locks_seen and any(part.has("ALTER|LOCK|EXECUTE") for part in body):
         seen = "A block that commits releases its locks before they can be read."
@@ -165,7 +172,7 @@ def _broken_clients(
         if new is None:
             dropped.append((old, old.name))
             continue
-        if statement.starts("TRUNCATE") and old.file != new.file:
+        if _truncates(statement, effects) and old.file != new.file:
             dropped.append((old, f"every row of {old.name}"))
         if old.name != new.name:
             renamed.append((old, f"{old.name} to {new.name}"))

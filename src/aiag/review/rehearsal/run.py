@@ -46,7 +46,7 @@ class Run:
             complete=finished and not unseen,
             findings=tuple(f for f in self._findings if not self._view_is_back(f)),
             observations=tuple(self._observations),
-            not_tried=(*not_tried, *self._not_tried),
+            not_tried=tuple(dict.fromkeys((*not_tried, *self._not_tried))),
         )
 
     def _view_is_back(self, finding: Finding) -> bool:

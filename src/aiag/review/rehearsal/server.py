@@ -51,6 +51,7 @@ _SETTINGS = {
     "port": _PORT,
     "unix_socket_permissions": "0700",
     "max_connections": 12,
+    "max_wal_senders": 0,
     "max_locks_per_transaction": 8192,
     "shared_buffers": "64MB",
     "dynamic_shared_memory_type": "mmap",
