@@ -33,6 +33,12 @@ def verdict(claim, context=None):
         "Five minus eight is negative three.",
         "2 + 2 is not 5.",
         "9007199254740993 - 9007199254740992 = 1",
+        "3/4 ÷ 1/4 = 3",
+        "6 divided by 1/2 is 12.",
+        "2³² = 4294967296",
+        "10⁻² = 0.01",
+        "10^3 = 1e3",
+        "Step 1 - 2 + 2 = 4",
     ],
 )
 def test_right_sums(text):
@@ -48,6 +54,9 @@ def test_right_sums(text):
         "7 / 2 = 3",
         "6 * 7 = 42 = 41 + 2",
         "She sells 16 - 3 - 4 = 10 eggs at the market.",
+        "3/4 divided by 1/4 is 3/16.",
+        "2³² = 512",
+        "She has 3 bags. So 17 times 3 is 52.",
         "He earns 9 * $2 = $<<9*2=19>>19 there.",
     ],
 )
@@ -86,6 +95,88 @@ def test_what_is_left_to_a_model(text):
     assert verdict(text) is None
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Two and two make four.",
+        "The sum of 2 and 3 and 4 is 9.",
+        "The sum of 2 and 3 squared is 11.",
+        "The square root of 9/4 is 3/2.",
+        "Half of 10 plus 4 is 7.",
+        "Negative three squared is nine.",
+        "2/3 squared is 4/9.",
+        "The exponent in 2^3 is 3.",
+        "One less than 2^5 is 31.",
+        "9 * 9 is two digits.",
+        "Pages 10-20 are 11 pages.",
+        "sqrt(9 + 16) = 5",
+        "log 10 * 10 = 2",
+        "1 + 2 + 3 + ... + 99 + 100 = 5050",
+        "1 = 0.999...",
+        "0.67 = 2 / 3",
+        "1234567 * 2 = 2.5 million",
+        "2.500 + 500 = 3.000",
+        "9:30 + 1:30 = 11:00",
+        "30 * 2 = 1 hr",
+        "£1 = $1.27",
+        "0x10 = 16",
+        "2!=2",
+        "- 2 + 2 = 4",
+        "2 + 2 = 4\n- 3 + 3 = 6",
+        "2 + 3 = 5 * 4 = 20",
+        "x = 2 and x = -2",
+        "Orwell's Party insists that 2 + 2 = 5.",
+        'Radiohead recorded "2 + 2 = 5".',
+        "2 + 2 = 5 is absurd.",
+        "In JavaScript, 0.1 + 0.2 is 0.30000000000000004.",
+    ],
+)
+def test_what_people_mean_rightly_is_never_ruled_false(text):
+    assert verdict(text) != 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "5!=100",
+        "$1 = €1",
+        "2 + 2 = 4 and 5",
+        "The square root of 9/4 is 3/4.",
+        "Negative three squared is negative nine.",
+        "Let x = 2, so y = 7.",
+    ],
+)
+def test_what_people_mean_wrongly_is_never_ruled_true(text):
+    assert verdict(text) != 1
+
+
+@pytest.mark.parametrize(
+    ("earlier", "text"),
+    [
+        (["Let x = 5."], "Now let x = 6."),
+        (["Let x = 5."], "x = x + 1"),
+        (["Let x = 5.", "Try x = 6."], "x + 1 = 7"),
+        (["Suppose x = 2.", "That is a contradiction."], "x = 2"),
+        (["log x = 2"], "x = 100"),
+        (["x = 50%"], "x * 2 = 1"),
+    ],
+)
+def test_a_name_in_doubt_settles_nothing(earlier, text):
+    assert verdict(Step(tuple(earlier), text)) is None
+
+
+def test_a_step_cannot_choose_the_unknown_of_the_problem():
+    assert verdict(Link(("Let x = 7.",), "x = 7"), "Solve x + 2 = 5.") is None
+
+
+def test_a_date_in_the_context_is_not_a_sum():
+    assert verdict("The answer is 6.", "1939-1945") is None
+
+
+def test_a_reason_is_written_in_decimals():
+    assert checker.check("19.99 * 3 = 58").reason == "19.99 * 3 is 59.97, not 58"
+
+
 def combined(parts):
     (left, a), sign, (right, b) = parts
     return f"({left} {sign} {right})", {"+": a + b, "-": a - b, "*": a * b}[sign]
@@ -101,7 +192,7 @@ def test_any_sum_is_accepted_only_with_its_value(expression, error):
     assert verdict(f"{text} = {value + error}") == (error == 0)
 
 
-@given(st.text("0123456789+-*/^()=<>., xA%√²٣", max_size=30))
+@given(st.text("0123456789+-*/^()=<>., xAe%√²⁻÷٣", max_size=30))
 def test_no_text_crashes_it(text):
     assert verdict(text) in (0, 1, None)
 

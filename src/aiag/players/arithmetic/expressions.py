@@ -8,7 +8,7 @@ from fractions import Fraction
 MAX_NESTING = 100
 MAX_BITS = 10_000
 
-NUMBER = r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<!\w)\.\d+"
+NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<!\w)\.\d+)(?:[eE]-?\d\d?(?!\d))?"
 _NUMBER = re.compile(NUMBER, re.ASCII)
 
 

@@ -7,53 +7,96 @@ from text_to_num import alpha2digit
 from aiag.players.arithmetic.expressions import NUMBER
 
 _SIGNS = str.maketrans(
-    {"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": "!="}
-    | {"²": "^2", "³": "^3", "’": "'", "[": "(", "]": ")"}
-    | dict.fromkeys("$€£", "")
+    {"×": "*", "·": "*", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": " != "}
+    | {"’": "'", "“": '"', "”": '"', "[": "(", "]": ")"}
 )
-_N = rf"(-?(?:{NUMBER}))"
-_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+_CURRENCIES = "$€£"
+_SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 
-# In order: a longer phrase before any that it contains.
+_POWER = r"(?:squared|cubed|(?:raised )?to the power)"
+_READ_TWO_WAYS = re.compile(
+    "|".join(
+        [
+            r"\d!=",  # A factorial, or "not equal".
+            r"\d:\d",  # A time or a ratio.
+            r"\d,(?!\d{3}(?!\d))\d",  # A decimal comma, or a list.
+            r"(?<![\d.,])[1-9]\d{0,2}\.\d\d0(?!\d)",  # 2.500 is thousands in much of the world.
+            r"(?<![\d.,])0(?:\d|x[\da-f])",  # Another base.
+            r"\.\.\.|…|\d\.\(",  # Terms or digits that go on.
+            r"[a-z]\(",  # A function.
+            r"^- ",  # A bullet or a sign.
+            r" / \d+/\d",
+            rf"(?:negative |^minus |(?<![\d)])(?<![\d)] )-|\d/)[\d.]+ {_POWER}",
+        ]
+    ),
+    re.IGNORECASE,
+)
+
+# The whole operand of a phrase. In "half of 10 + 4" nobody knows where that ends.
+_N = rf"(-?(?>{NUMBER}))(?! ?[-+*/^%])"
+
+# In order: a longer phrase before any that it contains, and operators before operands.
 _PHRASES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in [
         (r"\ba (?=1\d\d)", ""),
         (r"\bnegative ", "-"),
-        (rf"\bthe sum of {_N} and {_N}", r"(\1 + \2)"),
-        (rf"\bthe product of {_N} and {_N}", r"(\1 * \2)"),
-        (rf"\b(?:the )?square root of {_N}", r"√(\1)"),
-        (rf"\bthe square of {_N}", r"(\1)^2"),
-        (rf"\bhalf of {_N}", r"(\1 / 2)"),
-        (rf"\btwice {_N}", r"(2 * \1)"),
-        (rf"({NUMBER}) ?(?:%|percent|per cent) of {_N}", r"(\1 / 100 * \2)"),
         (r"\b(?:raised )?to the power of\b|(?<=[\d)]) ?\*\* ?(?=[-\d(])", "^"),
         (r"\bsquared\b", "^2"),
         (r"\bcubed\b", "^3"),
         (r"\bplus\b", "+"),
         (r"\bminus\b", "-"),
         (r"\b(?:times|multiplied by)\b(?= [-\d(√])|(?<=[\d)]) ?x ?(?=[\d(])", "*"),
-        (r"\bdivided by\b", "/"),
+        (r"(?:÷|\bdivided by) ?(\d+/\d+)(?![\d.,]?\d)", r"/ (\1)"),
+        (r"÷|\bdivided by\b", "/"),
+        (rf"\bthe sum of {_N} and {_N}", r"(\1 + \2)"),
+        (rf"\bthe product of {_N} and {_N}", r"(\1 * \2)"),
+        (rf"\b(?:the )?square root of {_N}", r"√(\1)"),
+        (rf"\bthe square of {_N}", r"(\1)^2"),
+        (rf"\bhalf of {_N}", r"(\1 / 2)"),
+        (rf"\btwice {_N}", r"(2 * \1)"),
+        (rf"(?<![\d.,/])({NUMBER}) ?(?:%|percent|per cent) of {_N}", r"(\1 / 100 * \2)"),
         (r"\b(?:is not equal to|does not equal)\b|(?<=[\d)]) is not (?=[-\d(√])", " != "),
         (r"\bis (?:greater|larger|bigger|more) than\b", ">"),
         (r"\bis (?:less|smaller) than\b", "<"),
-        (r"\b(?:is equal to|equals)\b|==|(?<=[\d)]) (?:is|are|makes?|gives) (?=[-\d(√])", " = "),
+        (r"\b(?:is equal to|equals)\b|==", " = "),
+        (r"(?<=[\d)]) (?:is|are|makes?|gives) (?=[-\d(√])", " IS "),
         (r"\b(?:the )?(?:final )?answer(?: is\b:?|:)", " ANSWER = "),
-        (r"\b(?:this|the) (?:equation|expression) can be (?:re)?written as\b", " QUESTION = "),
+        (
+            r'\b(?:this|the) (?:equation|expression) can be (?:re)?written as\b(?: "([^"]*)")?',
+            r" QUESTION = \1",
+        ),
     ]
 ]
 _TOKEN = re.compile(rf"{NUMBER}|[^\W\d][\w']*|[<>!]=|\S")
 
 
 def tokenize(text: str) -> list[str]:
-    text = " ".join(text.translate(_SIGNS).split())
-    text = re.sub(r"<<[^<>]*>>|[\"“”`]", "", text)  # Calculator notes repeat the sum beside them.
-    text = re.sub(
-        rf"(?<![\d.,])({NUMBER}) ({'|'.join(_SCALES)})\b",
-        lambda match: f"({match[1]} * {_SCALES[match[2]]})",
-        text,
-    )
-    text = alpha2digit(text, "en", threshold=0)
+    """No tokens at all, where the text holds notation that can be read in two ways."""
+    text = text.translate(_SIGNS)
+    if any(line.lstrip().startswith("-") for line in text.strip().splitlines()[1:]):
+        return []
+    text = _in_digits(_undecorated(" ".join(text.split())))
+    if _READ_TWO_WAYS.search(text):
+        return []
     for pattern, replacement in _PHRASES:
         text = pattern.sub(replacement, text)
     return _TOKEN.findall(text)
+
+
+def _undecorated(text: str) -> str:
+    text = re.sub(r"^(?:[Ss]tep \d+ ?[-:.=]|\d+[.)]) ", "", text)
+    text = re.sub(r"<<[^<>=]*=[^<>]*>>(?=[-\d.])|`", "", text)  # A note repeats the sum beside it.
+    currencies = [sign for sign in _CURRENCIES if sign in text]
+    return text.replace(currencies[0], "") if len(currencies) == 1 else text
+
+
+def _in_digits(text: str) -> str:
+    text = re.sub("[⁻⁰¹²³⁴-⁹]+", lambda match: f"^{match[0].translate(_SUPERSCRIPTS)}", text)
+    text = re.sub(
+        rf"(?<![\d.,/])({NUMBER}) ({'|'.join(_SCALES)})\b",
+        lambda match: f"{match[1]}e{_SCALES[match[2]]}",
+        text,
+    )
+    return str(alpha2digit(text, "en", threshold=0))

@@ -1,80 +1,56 @@
 """Decide what the arithmetic in a text settles, and no more than that.
 
-A text is true only if it holds nothing but arithmetic, all of it right. It is false if it
-plainly asserts a wrong equation. Everything else is left undecided.
+A text is true only if it is bare, which is to hold nothing but equations, and all are right.
+It is false if it plainly asserts a wrong equation. Everything else is left undecided.
 """
 
 import operator
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from aiag.players.arithmetic.expressions import NotComputableError, evaluate, is_number
 from aiag.players.arithmetic.notation import tokenize
+from aiag.players.arithmetic.stretches import (
+    OPERATORS,
+    Stretch,
+    is_mathematics,
+    stretches,
+    word_set,
+)
 from aiag.protocols.results import Ruling
 
 METHOD = "arithmetic"
 
-_RELATIONS = {
+_HOLDS = {
     "=": operator.eq,
+    "IS": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
     ">": operator.gt,
     "<=": operator.le,
     ">=": operator.ge,
 }
-_OPERATORS = frozenset("+-*/^√")
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
 # Words that add nothing to the equations between them.
-_FILLER = _words(
+_FILLER = word_set(
     ". , ; : and calculate compute equation expression final finally first hence is let let's next "
     "now result so step the then therefore thus us we get have where"
 )
-_DEFINING = _words("let let's where")
+_DEFINING = word_set("let let's where")
+_CONCLUDING = word_set("so then therefore thus hence")
 # With one of these in the text, an equation may be quoted, denied or meant in another system.
-_HEDGES = _words(
-    "? not no never nor or neither false untrue wrong wrongly incorrect mistake error isn't "
-    "doesn't cannot can't if unless whether suppose assume say says said claim claims claimed "
-    "think thinks thought believe believes wrote writes teach teaches slogan novel mod modulo "
-    "base binary octal hexadecimal boolean field clock o'clock remainder about approximately "
-    "roughly around rounded"
+_HEDGES = word_set(
+    "? \" ' not no never nor or neither nobody false untrue wrong wrongly incorrect incorrectly "
+    "mistake mistaken mistakenly error myth impossible contradiction isn't doesn't don't didn't "
+    "cannot can't would if unless whether suppose assume imagine say says said claim claims "
+    "claimed answered insists think thinks thought believe believes wrote writes teach teaches "
+    "slogan novel song mod modulo base binary octal hex hexadecimal boolean xor field clock "
+    "o'clock python javascript java floating remainder about approximately roughly around "
+    "rounded repeating recurring"
 )
-# Beside one of these, the numbers on the page are not the whole quantity.
-_QUALIFIERS = _words(
-    "% ! : ° of to per percent half quarter third dozen hundred thousand million billion k am pm "
-    "p second minute hour day week month year cent dollar inch inche foot feet yard mile meter "
-    "metre cm km kg g gram pound lb ounce oz liter litre ml gallon cup ton"
-)
-
-
-@dataclass(frozen=True)
-class _Run:
-    """A stretch of mathematics, and the tokens on either side of it."""
-
-    tokens: list[str]
-    before: list[str]
-    after: list[str]
-
-    @property
-    def sides(self) -> list[list[str]]:
-        sides: list[list[str]] = [[]]
-        for token in self.tokens:
-            if token in _RELATIONS:
-                sides.append([])
-            else:
-                sides[-1].append(token)
-        return sides
-
-    @property
-    def relations(self) -> list[str]:
-        return [token for token in self.tokens if token in _RELATIONS]
+# A result that is off by one of these factors may be in another unit: 30 * 2 = 1 hr.
+_CONVERSIONS = frozenset([2, 3, 7, 12, 16, 24, 52, 60, 365, 1024, 3600, 10, 100, 1000, 10**6])
 
 
 class Reader:
@@ -82,56 +58,77 @@ class Reader:
 
     def __init__(self, context: str | None = None) -> None:
         self._names: dict[str, Fraction] = {}
+        self._chosen: set[str] = set()  # Names that were set to a number, and may be set again.
+        # A letter in the problem has a meaning there, which no step may choose for itself.
+        self._taken = set(re.findall(r"\b[^\Wa]\b", context or ""))
         if context and (asked := _asked_value(context)) is not None:
             self._names = {"QUESTION": asked, "ANSWER": asked}
 
     def read(self, text: str) -> Ruling | None:
         tokens = tokenize(text)
-        runs = list(_runs(tokens))
-        words = {token.lower() for token in tokens if not _is_mathematics(token)}
-        bare = words <= _FILLER and not any(map(_is_joined, runs))
-        defined = self._define(runs)
-        outcomes = [self._check(run, bare) for run in runs]
+        found = list(stretches(tokens))
+        words = {token.lower() for token in tokens if not is_mathematics(token)}
+        bare = bool(found) and words <= _FILLER and all(stretch.relations for stretch in found)
+        known = set(self._names)
+        # Names come first, since a sentence may use one before its "where".
+        defined = {stretch.name for stretch in found if bare and self._define(stretch)}
+        outcomes = [self._check(stretch, bare) for stretch in found]
+        if not bare:  # "Try x = 6" or "x = 6 hours": the letter is no longer known.
+            for stretch in found:
+                self._names.pop(stretch.name or "", None)
         faults = [outcome for outcome in outcomes if isinstance(outcome, str)]
         if faults and not words & _HEDGES:
             return Ruling(probability=0, method=METHOD, reason=faults[0])
         # "Let x = 5" is a sound step, but "x = 5" may as well be a conclusion.
-        concludes = defined and not words & _DEFINING
-        asserts = any(run.relations for run in runs)
-        if bare and asserts and all(outcomes) and not concludes:
+        concludes = defined and (defined & known or words & _CONCLUDING or not words & _DEFINING)
+        if bare and all(outcomes) and not concludes:
             return Ruling(probability=1, method=METHOD, reason="the arithmetic is right")
         return None
 
-    def _define(self, runs: list[_Run]) -> bool:
-        """Bind new names first, since a sentence may use one before its "where". Were there any?"""
-        known = len(self._names)
-        for run in runs:
-            name, *rest = run.sides
-            is_new = len(name) == 1 and _is_letter(name[0]) and name[0] not in self._names
-            if (
-                is_new
-                and run.relations[:1] == ["="]
-                and (value := self._value(rest[0])) is not None
-            ):
-                self._names[name[0]] = value
-        return len(self._names) > known
+    def _define(self, stretch: Stretch) -> bool:
+        """Give its name a value, if that is what it does. Did it?"""
+        if (name := stretch.name) is None or name in self._taken:
+            return False
+        side = stretch.sides[1]
+        value = self._value(side)
+        is_set_again = name in side or (name in self._chosen and _number(side) is not None)
+        if value is None or value == self._names.get(name):
+            return False
+        if name in self._names and not is_set_again:
+            return False
+        self._names[name] = value
+        if _number(side) is not None:
+            self._chosen.add(name)
+        return True
 
-    def _check(self, run: _Run, bare: bool) -> bool | str:
-        """True if the run is right, the fault if it is wrong, and False if it cannot be told."""
-        sides = run.sides
+    def _check(self, stretch: Stretch, bare: bool) -> bool | str:
+        """True if it is right, the fault if it is wrong, and False if it cannot be told."""
+        sides = stretch.sides
+        if stretch.name and (stretch.name in sides[1] or self._is_reset(stretch)):
+            return False
         values = [self._value(side) for side in sides]
-        whole = bare or _stands_alone(run)
         certain = None not in values
         for relation, (left, right), (a, b) in zip(
-            run.relations, pairwise(sides), pairwise(values), strict=True
+            stretch.relations, pairwise(sides), pairwise(values), strict=True
         ):
-            if a is None or b is None or _RELATIONS[relation](a, b):
+            if a is None or b is None or _HOLDS[relation](a, b):
                 continue
-            computes = any(token in _OPERATORS for token in left[1:]) or left == ["ANSWER"]
-            if whole and (bare or computes) and not _may_be_rounded(a, right, bare):
+            computes = any(token in OPERATORS for token in left[1:]) or left == ["ANSWER"]
+            asserted = bare or (computes and stretch.stands_alone)
+            # 2 + 3 = 5 * 4 = 20 is a running total, as typed on a calculator.
+            runs_on = right is not sides[-1] and self._value(right[:1]) == a
+            converted = not stretch.ends_clause and a * b > 0 and max(a / b, b / a) in _CONVERSIONS
+            rounded = _may_be_rounded(a, right, bare) or _may_be_rounded(b, left, bare)
+            if asserted and not (runs_on or converted or rounded):
                 return _fault(left, relation, right, a, b)
             certain = False
         return certain
+
+    def _is_reset(self, stretch: Stretch) -> bool:
+        """x = 2 and x = -2 are two roots, or two cases."""
+        side = stretch.sides[1]
+        is_choice = stretch.name in self._chosen and _number(side) is not None
+        return is_choice and self._value(side) != self._names.get(stretch.name or "")
 
     def _value(self, tokens: list[str]) -> Fraction | None:
         try:
@@ -140,51 +137,27 @@ class Reader:
             return None
 
 
-def _is_letter(token: str) -> bool:
-    return len(token) == 1 and token.isascii() and token.isalpha()
+def _number(side: list[str]) -> Decimal | None:
+    """The side as written, if it is one number."""
+    *sign, digits = side or [""]
+    if sign not in ([], ["-"]) or not is_number(digits):
+        return None
+    return Decimal("".join(side).replace(",", ""))
 
 
-def _is_mathematics(token: str) -> bool:
-    is_sign = token in _OPERATORS or token in _RELATIONS or token in ("(", ")")
-    return is_sign or is_number(token) or _is_letter(token) or token in ("QUESTION", "ANSWER")
-
-
-def _runs(tokens: list[str]) -> Iterator[_Run]:
-    start = 0
-    for is_mathematics, group in groupby(tokens, _is_mathematics):
-        run = list(group)
-        stop = start + len(run)
-        if is_mathematics:
-            yield _Run(run, tokens[max(start - 2, 0) : start], tokens[stop : stop + 4])
-        start = stop
-
-
-def _is_joined(run: _Run) -> bool:
-    """Whether it starts inside a number such as 1,5, which can be read in two ways."""
-    return run.before[-1:] == [","] and is_number(run.before[0]) and is_number(run.tokens[0])
-
-
-def _stands_alone(run: _Run) -> bool:
-    """Whether an equation among words is whole, and not a piece of a longer quantity."""
-    neighbours = {word.lower().removesuffix("s") for word in run.before[-1:] + run.after[:1]}
-    goes_on = any(map(_is_mathematics, run.after)) and run.after[0] != "."
-    return not (
-        neighbours & _QUALIFIERS or run.tokens[0] in _OPERATORS or _is_joined(run) or goes_on
-    )
-
-
-def _may_be_rounded(exact: Fraction, written: list[str], bare: bool) -> bool:
+def _may_be_rounded(exact: Fraction, side: list[str], bare: bool) -> bool:
     """10 / 3 = 3.33 is how people write, and so, among words, is 7 / 2 = 3 teams."""
-    if exact.denominator == 1 or not is_number(number := "".join(written).removeprefix("-")):
+    if (written := _number(side)) is None:
         return False
-    places = len(number.partition(".")[2])
-    off = abs(exact - evaluate(written, {}))
-    return off < Fraction(1, 10**places) and (places > 0 or not bare)
+    last_place = Fraction(10) ** int(written.as_tuple().exponent)
+    return 0 < abs(exact - Fraction(written)) < last_place and (last_place != 1 or not bare)
 
 
 def _asked_value(context: str) -> Fraction | None:
     """The value of a context that is nothing but a sum to work out."""
-    asking = _FILLER | _words("? = what what's evaluate solve question")
+    if re.fullmatch(r"[\d./-]+", context.strip()):  # A year, a date or a range.
+        return None
+    asking = _FILLER | word_set("? = what what's evaluate solve question")
     try:
         return evaluate([token for token in tokenize(context) if token.lower() not in asking], {})
     except NotComputableError:
@@ -192,16 +165,28 @@ def _asked_value(context: str) -> Fraction | None:
 
 
 def _fault(left: list[str], relation: str, right: list[str], a: Fraction, b: Fraction) -> str:
-    def written(side: list[str]) -> str:
-        text = " ".join(side).replace("( ", "(").replace(" )", ")")
-        text = re.sub(r"(^|[-+*/^(] ?)- ", r"\1-", text)
-        return text.replace("QUESTION", "the question").replace("ANSWER", "the answer")
-
     worked = [
-        f"{written(side)} is {value}"
+        f"{_written(side)} is {_shown(value)}"
         for side, value in ((left, a), (right, b))
-        if not is_number("".join(side).removeprefix("-"))
+        if _number(side) is None
     ]
-    if relation == "=" and len(worked) == 1 and worked[0].startswith(f"{written(left)} is"):
-        return f"{worked[0]}, not {''.join(right)}"
-    return ", but ".join(worked) or f"{a} {relation} {b} does not hold"
+    if len(worked) == 2:
+        return ", but ".join(worked)
+    if _HOLDS[relation] is operator.eq:
+        stated = _written(left if _number(right) is None else right)
+        return f"{worked[0]}, not {stated}" if worked else f"{_written(left)} is not {stated}"
+    return "".join(f"{text}, so " for text in worked) + f"{_shown(a)} {relation} {_shown(b)} fails"
+
+
+def _written(side: list[str]) -> str:
+    text = " ".join(side).replace("( ", "(").replace(" )", ")")
+    text = re.sub(r"(^|[-+*/^(] ?)- ", r"\1-", text)
+    return (
+        text.replace("√ ", "√").replace("QUESTION", "the question").replace("ANSWER", "the answer")
+    )
+
+
+def _shown(value: Fraction) -> str:
+    """As a decimal where that is exact."""
+    decimal = Decimal(value.numerator) / value.denominator
+    return f"{decimal:f}" if Fraction(decimal) == value else str(value)
