@@ -133,3 +133,12 @@ def test_58_agents_on_a_desktop_and_a_phone(tmp_path):
         assert page.locator("#readout").inner_text() == last.get_attribute("title")
         page.locator(".fit").click()
         assert page.locator(".heat").bounding_box()["width"] < PHONE[0]
+
+
+def test_an_audit_imports_neither_slow_statistics_nor_debates(tmp_path):
+    (tmp_path / "t.csv").write_text("item,a,b,c\n1,1,0,1\n2,0,0,1\n3,1,1,1")
+    command = [sys.executable, "-X", "importtime", "-m", "aiag", "audit", tmp_path / "t.csv"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "aiag.audit" in imported
+    assert not imported & {"scipy.stats", "aiag.protocols", "aiag.models", "aiag.runs", "jinja2"}

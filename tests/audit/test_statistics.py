@@ -7,7 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from pytest import approx
-from scipy.stats import binomtest, fisher_exact
+from scipy.stats import binomtest, fisher_exact, hypergeom
 
 from aiag.audit import (
     audit,
@@ -17,6 +17,7 @@ from aiag.audit import (
     smallest_panel,
 )
 from aiag.audit.intervals import clopper_pearson, clopper_pearson_upper, mean_interval, wilson
+from aiag.audit.overlap import overlap_at_least
 from aiag.audit.vote import plurality
 from aiag.errors import InputError
 
@@ -201,3 +202,14 @@ def test_one_model_twice_against_two_families():
     assert "known kinds of flaw" in result.warnings[0]
     with pytest.raises(InputError, match="that many draws"):
         audit(rows, compare=(["a"], ["b", "b"]))
+
+
+@pytest.mark.parametrize("total", [1, 2, 7, 60, 5000, 1_000_000])
+def test_the_hypergeometric_tail_is_that_of_scipy(total):
+    rng = np.random.default_rng(total)
+    first, second = rng.integers(0, total + 1, (2, 60))
+    first[:3], second[:3] = (0, total, total // 2), total // 2
+    shared = (first * second / total + rng.normal(0, total**0.5, 60)).round().astype(int)
+    expected = hypergeom.sf(shared - 1, total, first, second)
+    found = overlap_at_least(shared, total, first, second)
+    assert found == approx(expected, rel=1e-6, abs=1e-300)

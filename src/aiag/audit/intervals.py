@@ -1,6 +1,7 @@
 """Confidence intervals. Two-sided ones are at 95% unless told otherwise."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ def mean_interval(
         grid = np.linspace(*bounds, _MEAN_LEVELS + 1)
         cell = np.searchsorted(grid, levels).clip(1, _MEAN_LEVELS) - 1
         below, above, counts = grid[:-1], grid[1:], np.bincount(cell, counts, _MEAN_LEVELS)
-    weights, extra = random_weights(counts)
+    weights, extra = _random_weights(tuple(counts.tolist()))
     total = weights.sum(axis=1) + extra
     tail = (1 - confidence) / 2
     return (
@@ -90,14 +91,15 @@ def statistic_interval(
 
     `features` has a row for each kind of item. The imagined item is each of `extremes` in turn.
     """
-    weights, extra = random_weights(np.asarray(counts))
+    weights, extra = _random_weights(tuple(np.asarray(counts).tolist()))
     sums, total = weights @ features, weights.sum(axis=1) + extra
     means = (sums + extra[:, None] * features[extremes][:, None, :]) / total[:, None]
     low, high = np.quantile(statistic(means), [0.025, 0.975], axis=1)
     return float(np.nanmin(low)), float(np.nanmax(high))
 
 
-def random_weights(counts: NDArray[Any]) -> tuple[Floats, Floats]:
+@lru_cache(maxsize=1)  # A vote asks for many intervals in a row, all over the same counts.
+def _random_weights(counts: tuple[float, ...]) -> tuple[Floats, Floats]:
     """Unnormalised Dirichlet weights for each kind of item, and for one more item."""
     rng = np.random.default_rng(0)  # The same table always gives the same report.
     extra = rng.standard_exponential(_DRAWS)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aiag.audit.intervals import Floats, Interval, clopper_pearson, wilson
+from aiag.audit.overlap import overlap_at_least
 from aiag.audit.results import Pair
 from aiag.audit.vote import FEWEST_ERRORS, Wrong
 from aiag.audit.worst_case import ROUNDING
@@ -19,8 +20,6 @@ _FEWEST_FOR_WILSON = 7
 
 def pairs(wrong: Wrong, names: Sequence[str]) -> tuple[Pair, ...]:
     """Every ordered pair, since the conditional miss rate has a direction."""
-    from scipy.stats import hypergeom
-
     items, size = wrong.shape
     both = _both_wrong(wrong)
     missed = both.diagonal()
@@ -31,7 +30,7 @@ def pairs(wrong: Wrong, names: Sequence[str]) -> tuple[Pair, ...]:
     figures = np.zeros((size, size, 4))
     figures[first, second] = figures[second, first] = np.column_stack(
         [
-            hypergeom.sf(shared - 1, items, missed[first], missed[second]),
+            overlap_at_least(shared, items, missed[first], missed[second]),
             _phi(*tables.astype(float)),
             _phi_intervals(tables),
         ]

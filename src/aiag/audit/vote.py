@@ -14,6 +14,7 @@ from aiag.audit.intervals import (
     mean_interval,
     statistic_interval,
 )
+from aiag.audit.overlap import overlap_at_least
 from aiag.audit.results import Majority, PanelSize, Plurality, Slice
 from aiag.audit.worst_case import (
     cantelli_limit,
@@ -146,9 +147,7 @@ class Vote:
 
     def smaller(self, size: int) -> dict[str, Any]:
         """The exact mean over all panels of this size that these members could form."""
-        from scipy.stats import hypergeom
-
-        fails = hypergeom.sf((size - 1) // 2, self.size, np.arange(self.size + 1), size)
+        fails = overlap_at_least((size + 1) // 2, self.size, np.arange(self.size + 1), size)
         return {
             "observed": fails @ self.histogram / self.items,
             "observed_interval": mean_interval(fails, self.histogram),

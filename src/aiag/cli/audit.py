@@ -1,6 +1,9 @@
 """`aiag audit`, and the options that say how an outcome table is read."""
 
 import csv
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -102,9 +105,10 @@ def audit(
     sheet: Sheet = None,
 ) -> None:
     """Do these agents fail together, and how bad can their vote get?"""
-    from aiag.audit import audit
-    from aiag.report.audit import print_audit
-    from aiag.tables import write_atomically
+    with _no_garbage_collection():
+        from aiag.audit import audit
+        from aiag.report.audit import print_audit
+        from aiag.tables import write_atomically
 
     if compare and len(compare) != 2:
         raise InputError("Give --compare twice, such as --compare a,b --compare a,c.")
@@ -136,6 +140,17 @@ def audit(
         print_audit(result)
     if result.gate and not result.gate.passed:
         raise typer.Exit(1)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Imported modules live for ever, and sweeping them is a large part of a short command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def sources(files: list[Path]) -> list[object]:
