@@ -6,6 +6,7 @@ holds across the cluster, and a lost worker costs no more than the calls that it
 
 import asyncio
 import io
+import logging
 import math
 import os
 import pickle
@@ -62,7 +63,7 @@ def joined(address: bool | str = True) -> Iterator[None]:
             options = {"include_dashboard": False, "object_store_memory": _OBJECT_STORE_BYTES}
         stack.callback(ray.shutdown)
         try:
-            ray.init(address, logging_level="error", log_to_driver=False, **options)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise NoAnswerError(f"cannot join Ray at {address}: {error}") from error
         yield
@@ -118,7 +119,8 @@ class _Pool:
     async def start(self, workers: int | None) -> int:
         import ray
 
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        listed = ray.nodes()  # type: ignore[no-untyped-call]
+        nodes = [node["Resources"] for node in listed if node["Alive"]]
         workers, self._resources = share_out(nodes, workers)
         for _ in range(workers):
             self._hire()
@@ -239,7 +241,7 @@ def _with_remote_models(debate: Debate[Any], pool: _Pool) -> Debate[Any]:
     """Copying by pickle finds every `LM`, however deep inside a player it sits."""
     from ray import cloudpickle
 
-    class Out(cloudpickle.CloudPickler):  # type: ignore[misc]
+    class Out(cloudpickle.CloudPickler):
         def persistent_id(self, thing: Any) -> int | None:
             if not isinstance(thing, LM):
                 return None
@@ -253,7 +255,7 @@ def _with_remote_models(debate: Debate[Any], pool: _Pool) -> Debate[Any]:
 
     data = io.BytesIO()
     try:
-        Out(data).dump(debate)
+        Out(data).dump(debate)  # type: ignore[no-untyped-call]
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"a run on Ray needs players that can be pickled: {error}") from error
     copy: Debate[Any] = In(io.BytesIO(data.getvalue())).load()

@@ -22,7 +22,7 @@ def export_lines(folder: str | PathLike[str], *, calls: bool = False) -> Iterato
     """
     run = read_run(folder)
     for debated in run:
-        line = {"id": debated.id, "claim": None, "label": debated.label}
+        line: dict[str, Any] = {"id": debated.id, "claim": None, "label": debated.label}
         line |= json.loads(debated.result.to_json()) | {"rewards": rewards(debated.result)}
         if calls:
             line["calls"] = [call.to_dict() for call in run.calls(debated.id)]
