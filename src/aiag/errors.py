@@ -21,8 +21,19 @@ class NoAnswerError(AiagError):
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Name the command that adds an optional dependency, before its import can fail."""
-    if not all(find_spec(module) for module in modules):
-        raise InputError(
-            f"{purpose} needs the '{extra}' extra. "
-            f'Add it from the aiag checkout: pip install ".[{extra}]"'
-        )
+    if all(find_spec(module) for module in modules):
+        return
+    advice = f'Add it in the aiag checkout with `pip install ".[{extra}]"`'
+    # A wheel or a git URL leaves no checkout, and the name aiag on PyPI is not ours.
+    if packages := _requirements(extra):
+        advice += f", or anywhere with `pip install {packages}`"
+    raise InputError(f"{purpose} needs the '{extra}' extra. {advice}")
+
+
+def _requirements(extra: str) -> str:
+    """What the extra installs, quoted for a shell. Empty if aiag runs without being installed."""
+    from importlib.metadata import distributions
+
+    lines = [line for found in distributions(name="aiag") for line in found.requires or ()]
+    wanted = [line.partition(";")[0] for line in lines if line.endswith(f"extra == '{extra}'")]
+    return " ".join(f'"{requirement}"' for requirement in dict.fromkeys(wanted))
