@@ -10,6 +10,7 @@ import pytest
 from browser import PHONE, open_page, overflows
 
 from aiag.audit import Certificate, audit
+from aiag.errors import InputError
 from aiag.report.audit_page import audit_page
 
 EXAMPLE = Path(__file__).parents[2] / "examples/judges.csv"
@@ -142,3 +143,12 @@ def test_an_audit_imports_neither_slow_statistics_nor_debates(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "aiag.audit" in imported
     assert not imported & {"scipy.stats", "aiag.protocols", "aiag.models", "aiag.runs", "jinja2"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"max_failure": 1}, "write 0.01"), ({"max_failure": 0.09, "confidence": 0.05}, "0.95 is")],
+)
+def test_a_slip_in_a_gates_numbers_does_not_pass_it(options, message):
+    with pytest.raises(InputError, match=message):
+        audit(EXAMPLE, **options)

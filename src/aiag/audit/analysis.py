@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from aiag.audit import comparison, wording
 from aiag.audit.gate import gate
-from aiag.audit.intervals import check_share, clopper_pearson
+from aiag.audit.intervals import check_confidence, check_share, clopper_pearson
 from aiag.audit.outcomes import UNSCORED, WRONG, Outcomes, counted
 from aiag.audit.pairs import pairs
 from aiag.audit.reading import Reading, read_outcomes
@@ -39,9 +39,11 @@ def audit(
     confidence: that of the certified limits.
     seeded: the items are planted defects, which the report then warns of.
     """
-    check_share("confidence", confidence, open_ends=True)
+    check_confidence(confidence)
     if max_failure is not None:
         check_share("highest allowed failure rate", max_failure)
+        if max_failure == 1:
+            raise InputError("A highest failure rate of 1 passes everything. For 1%, write 0.01.")
     if votes is not None and not 1 <= votes <= MAX_VOTES:
         raise InputError(f"The number of votes must be from 1 to {MAX_VOTES:,}.")
     if compare and not agents:

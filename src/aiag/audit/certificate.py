@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from aiag.audit.intervals import check_share, clopper_pearson_upper
+from aiag.audit.intervals import check_confidence, clopper_pearson_upper
 from aiag.audit.stored import Stored
 from aiag.errors import InputError
 from aiag.records import Record
@@ -85,7 +85,7 @@ def certify(
     confidence: float = 0.95,
 ) -> Certificate:
     """Certify a vote from whether it `failed` on each labelled item, and each item's `truth`."""
-    check_share("confidence", confidence, open_ends=True)
+    check_confidence(confidence)
     failures = [bool(each) for each in failed]
     apart = {}
     if truth is not None:

@@ -106,6 +106,14 @@ def _random_weights(counts: tuple[float, ...]) -> tuple[Floats, Floats]:
     return rng.standard_gamma(counts, (_DRAWS, len(counts))), extra
 
 
+def check_confidence(confidence: float) -> None:
+    """Below a half, an upper limit would lie under the observed rate."""
+    if not 0.5 <= confidence < 1:
+        raise InputError(
+            f"The confidence must lie between 0.5 and 1 (0.95 is 95%), not {confidence:g}."
+        )
+
+
 def check_share(name: str, value: float, *, open_ends: bool = False) -> None:
     if not (0 < value < 1 if open_ends else 0 <= value <= 1):
         raise InputError(f"The {name} must lie between 0 and 1 (0.05 is 5%), not {value:g}.")
