@@ -108,6 +108,7 @@ def test_agents_by_name_pattern_or_family(write):
         ("item,agent,correct\n1,a,1\n,a,1", "row 3: the column 'item' is empty"),
         ("item,agent,answer\n1,a,x", "nothing says which are right"),
         ("item,agent,score\n1,a,1", "no column 'correct'"),
+        ("item,agent,verdict,truth\n1,a,1,1", "--column answer=NAME"),
         ("item,agent,answer,truth\n1,a,x,x\n1,b,x,y", "truth 'x' in .* row 2, but 'y' in .* row 3"),
         ("item,agent,correct,group\n1,a,1,g\n1,b,1,h", "has the group"),
         ("item,truth,a,latency\n1,x,x,12", "'latency' never holds"),
@@ -124,3 +125,33 @@ def test_bad_input_names_the_row_or_the_cause(write, text, message):
 def test_an_answer_that_is_never_the_truth_is_pointed_out(write):
     result = audit(write("item,truth,a,b\n1,A,A,A\n2,B,ERROR,B"))
     assert "'error'" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item,truth,a,b\n1,1,0.9,0.2\n2,0,0.5,\n3,0,0.1,0",
+        "item,agent,answer,truth\n1,a,1,pass\n1,b,0.4,pass\n2,a,0.7,fail\n3,a,0,fail\n3,b,0.3,fail",
+    ],
+)
+def test_scores_beside_a_truth_are_verdicts(write, text):
+    assert read_outcomes(write(text), Reading(threshold=0.5)).cells.tolist() == [CELLS]
+
+
+def test_scores_meet_a_truth_file_but_not_a_truth_on_their_own_scale(write):
+    reading = Reading(threshold=4, truth=write("item,truth\n1,yes\n2,no\n3,no", "key.csv"))
+    assert read_outcomes(write("item,a,b\n1,5,1\n2,4,\n3,1,3"), reading).cells.tolist() == [CELLS]
+    with pytest.raises(InputError, match=r"row 2.*must be pass or fail"):
+        read_outcomes(write("item,truth,a\n1,5,4"), Reading(threshold=4))
+
+
+def test_a_key_named_correct_is_pointed_out(write):
+    path = write("item,correct,a,b,seconds\n1,1,1,0,7\n2,0,1,,8\n3,0,0,0,9\n4,1,1,1,1")
+    assert "without 'a', 'b'." in audit(path).warnings[0]
+    reading = Reading(columns={"truth": "correct"}, ignore=["seconds"])
+    assert audit(path, reading=reading).agents == ("a", "b")
+    assert audit(write("item,correct,seconds\n1,1,7\n2,0,8")).warnings == ()
+
+
+def test_columns_that_seem_to_mark_failures_are_pointed_out(write):
+    assert "In 'A missed', 1," in audit(write("item,A missed,mistral\n1,0,1\n2,1,1")).warnings[0]

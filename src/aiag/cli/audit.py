@@ -48,7 +48,10 @@ Column = Annotated[
 Ignore = Annotated[list[str] | None, _input_option("A,B", "Columns to leave out.")]
 Truth = Annotated[Path | None, _input_option("FILE", "A table of each item's right answer.")]
 Threshold = Annotated[
-    float | None, _input_option("X", "Scores from X up are right. In logs: full marks.")
+    float | None,
+    _input_option(
+        "X", "Scores from X up are right or, beside a truth, a pass. In logs: full marks."
+    ),
 ]
 Scorer = Annotated[list[str] | None, _input_option("NAME", "The scorer or metric of a log.")]
 Filter = Annotated[str | None, _input_option("NAME", "The filter of an lm-evaluation-harness log.")]

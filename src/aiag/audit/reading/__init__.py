@@ -58,8 +58,6 @@ def read_outcomes(
             table = read_table(source, marks, encoding=reading.encoding, sheet=reading.sheet)
             add(table, str(source), reading)
             del table  # Its text is several times the size of its cells.
-    if reading.threshold is not None and frames:
-        notes.append(f"Scores of {reading.threshold:g} or more are right.")
     if runs or not frames:
         add(runs_as_table(runs, reading, notes), "the logs", Reading(truth=reading.truth))
     rows = pl.concat(frames, how="diagonal", rechunk=False)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from aiag.audit.outcomes import listing, matches
+from aiag.audit.outcomes import Caution, listing, matches
 from aiag.audit.reading.assemble import NUMBERED
 from aiag.audit.reading.options import Reading
 from aiag.audit.reading.values import comparable, is_bool, parse_costs, parse_scores
 from aiag.errors import InputError
-from aiag.tables import ROW, column_key
+from aiag.tables import ROW, column_key, parse_bools
 
 ROLES = ("item", "agent", "correct", "answer", "truth", "group", "family", "draw", "cost", "reason")
 _SYNONYMS = {
@@ -23,6 +23,7 @@ _SYNONYMS = {
     "reason": ("reasons", "reasoning"),
 }
 _AGENT_SYNONYMS = ("judge", "grader", "model")
+_NAMES_A_FAILURE = re.compile(r"(.*_)?(fail(s|ed|ure)?|wrong|incorrect|errors?|miss(ed)?)")
 _PROSE = re.compile(r"question|prompt|input|text|(note|comment|remark)s?|column_1|unnamed:_0|index")
 
 
@@ -44,13 +45,21 @@ def to_cells(
     ignored = {column_key(name) for name in reading.ignore}
     table = table.drop(name for name in table.columns if column_key(name) in ignored)
     roles = find_roles(table, source, reading, notes)
-    shared = pl.DataFrame(
-        [
-            table[ROW],
-            *(_role_column(table, role, name, source, reading) for role, name in roles.items()),
-        ]
-    )
     has_truth = "truth" in roles or reading.truth is not None
+    # Beside a truth, a score is no grade of the agent but its verdict on the item.
+    verdicts = reading.threshold is not None and has_truth and "correct" not in roles
+    if verdicts:
+        _check_truth_is_verdict(table, roles, source)
+        notes.append(f"Scores of {reading.threshold:g} or more are a pass, to match the truth.")
+    elif reading.threshold is not None:
+        notes.append(f"Scores of {reading.threshold:g} or more are right.")
+
+    def column(role: str, name: str) -> pl.Series:
+        if verdicts and role == "answer":
+            return column("correct", name).cast(pl.String).cast(pl.Categorical).alias(role)
+        return _role_column(table, role, name, source, reading)
+
+    shared = pl.DataFrame([table[ROW], *(column(role, name) for role, name in roles.items())])
     if "item" not in roles:
         if "agent" in roles:
             raise InputError(_missing(source, table, "item"))
@@ -66,9 +75,12 @@ def to_cells(
                 f"{source} has answers, but nothing says which are right. Add a column 'truth' or "
                 "'correct', or give --truth FILE. If they are the key, give --column truth=answer."
             )
-        return [shared if "agent" in roles else _of_agent(shared, Path(source).stem)]
+        if "agent" in roles:
+            return [shared]
+        _note_unread_agents(table, roles, source, notes)
+        return [_of_agent(shared, Path(source).stem)]
     if "agent" in roles:
-        raise InputError(_missing(source, table, "correct"))
+        raise InputError(_missing(source, table, "answer" if has_truth else "correct"))
 
     names = _agent_columns(table, roles, source, agents, notes)
     if not has_truth:
@@ -76,12 +88,16 @@ def to_cells(
             "There is no truth column, so 1, true, yes and pass were read as right, and 0, false, "
             "no and fail as wrong."
         )
+        if inverse := [name for name in names if _NAMES_A_FAILURE.fullmatch(column_key(name))]:
+            notes.append(
+                Caution(
+                    f"In {listing(inverse)}, 1, true and yes were read as right. If they mark "
+                    "failures, this audit is upside down: swap the values."
+                )
+            )
     role = "answer" if has_truth else "correct"
     shared = shared.drop("cost", "family", "reason", strict=False)  # These belong to no one agent.
-    frames = [
-        _of_agent(shared, name).with_columns(_role_column(table, role, name, source, reading))
-        for name in names
-    ]
+    frames = [_of_agent(shared, name).with_columns(column(role, name)) for name in names]
     if "truth" in roles and not agents:
         _refuse_strangers(frames, source)
     return frames
@@ -157,6 +173,36 @@ def _agent_columns(
     return [name for name in names if name not in prose]
 
 
+def _check_truth_is_verdict(table: pl.DataFrame, roles: dict[str, str], source: str) -> None:
+    try:
+        if "truth" in roles:
+            parse_bools(table, roles["truth"], source)
+    except InputError as error:
+        raise InputError(f"{error} With --threshold, the truth must be pass or fail.") from None
+
+
+def _note_unread_agents(
+    table: pl.DataFrame, roles: dict[str, str], source: str, notes: list[str]
+) -> None:
+    """A wide table whose key is called "correct" or "answer" looks like the file of one agent."""
+    name = roles.get("correct") or roles["answer"]
+    others = [other for other in table.columns[1:] if other not in roles.values()]
+    alike = [
+        other
+        for other in others
+        if table[other].dtype == table[name].dtype == pl.String
+        and 2 * (table[other] == table[name]).sum() > table[other].count()
+    ]
+    if alike:
+        notes.append(
+            Caution(
+                f"{source} was read as one agent, from its column {name!r}, without "
+                f"{listing(alike)}. If those are agents and {name!r} is the key, give "
+                f"--column truth={name}."
+            )
+        )
+
+
 def _refuse_strangers(frames: list[pl.DataFrame], source: str) -> None:
     """Beside a truth, any stray column would pass for an agent that is always wrong."""
     truths = frames[0]["truth"].drop_nulls().unique().cast(pl.String)
@@ -171,7 +217,8 @@ def _refuse_strangers(frames: list[pl.DataFrame], source: str) -> None:
             raise InputError(
                 f"{source}: the column {frame['agent'][0]!r} never holds one of the truth's values "
                 f"({listing(truths.sort().to_list(), 4)}). Leave it out with --ignore or, if it is "
-                "an agent, name the agents with --agents."
+                "an agent, name the agents with --agents. If it holds the agents' names, give "
+                "--column agent=NAME and --column answer=NAME."
             )
 
 
