@@ -110,3 +110,23 @@ def test_a_live_pipe_survives_a_kill_and_alarms_at_once(tmp_path):
         process.stdin.write(b"fail\n" * 5)
         assert process.wait() == 1  # With its input still open.
         assert b"5 of 55 items failed" in process.stdout.read()
+
+
+@pytest.mark.parametrize("text", ["item,failed\na,0\n", '"ID", Wrong\na,0\n', "Failed\n0\n0\n"])
+def test_a_header_that_marks_failures_is_refused(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    with closing(Watch(None, 0.02)) as watch:
+        with pytest.raises(InputError, match="header marks failures"):
+            watch.add_from(tmp_path / "t.csv")
+        assert watch.state.items == 0
+
+
+def test_a_header_is_no_item_and_an_empty_id_is_no_id():
+    with closing(Watch(None, 0.02)) as watch:
+        state = watch.add_stream([b'id,passed\n,fail\n,fail\n{"item": "", "correct": true}'])
+    assert (state.items, state.failures) == (3, 2)
+
+
+def test_doubts_about_a_table_reach_the_user(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("item,truth,a\n1,A,A\n2,B,ERROR")
+    assert "never the truth" in cli("monitor", tmp_path / "t.csv", "--budget", 0.1).err

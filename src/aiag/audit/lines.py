@@ -10,6 +10,8 @@ from aiag.tables import column_key, parse_bool
 Outcome = tuple[str | None, bool | None]  # An item's id, if any, and whether it failed, if scored.
 
 _LONGEST_LINE = 1 << 20
+_IDS = {"item", "id", "item_id"}
+_FAILURES = {"failed", "failure", "wrong", "incorrect"}
 
 
 class Lines:
@@ -17,11 +19,13 @@ class Lines:
 
     def __init__(self, source: object) -> None:
         self.source, self.number = source, 0
+        self._first: str | None = None
 
     def parse(self, lines: Iterable[str]) -> Iterator[Outcome]:
         for line in lines:
             self.number += 1
             try:
+                self._check_header(line)
                 if outcome := _parse_line(line):
                     yield outcome
             except (ValueError, RecursionError, csv.Error) as error:
@@ -30,11 +34,21 @@ class Lines:
                     'ID,fail or {"item": ID, "correct": true}. Give a table as a file.'
                 ) from error
 
+    def _check_header(self, line: str) -> None:
+        """Under a header such as "failed", 1 is a failure: the opposite of what it means here."""
+        words = column_key(line.removeprefix("\ufeff")).replace('"', "").replace(",_", ",")
+        if self._first is None and words:
+            self._first = words
+        bare = self._first in _FAILURES and words in {"0", "1", "true", "false"}
+        item, _, name = words.partition(",")
+        if bare or (item in _IDS and name in {"fail", *_FAILURES}):
+            raise ValueError("the header marks failures, but here 1 and true mean a pass")
+
 
 def _parse_line(line: str) -> Outcome | None:
     """None for an empty line or a header."""
     line = line.strip().removeprefix("\ufeff")
-    if not line or column_key(line).replace(",_", ",") in {"correct", "item,correct"}:
+    if not line or column_key(line) == "correct":
         return None
     if line.startswith("{"):
         fields = {column_key(key): value for key, value in json.loads(line).items()}
@@ -47,7 +61,9 @@ def _parse_line(line: str) -> Outcome | None:
             raise ValueError("too many cells")
         item = ids[0] if ids else None
     right = parse_bool(value)
-    return None if item is None else str(item), None if right is None else not right
+    if not line.startswith("{") and column_key(item or "") in _IDS:
+        return None  # A header such as item,correct or id,passed.
+    return None if item in (None, "") else str(item), None if right is None else not right
 
 
 def is_outcome_line(line: str) -> bool:

@@ -31,6 +31,7 @@ class Watch:
     ) -> None:
         self._path = path
         self.skipped = self.unscored = 0
+        self.warnings: tuple[str, ...] = ()
         fresh = None if budget is None else Monitor(budget, 0.05 if alpha is None else alpha)
         if fresh is None and not (path and Path(path).exists()):
             raise InputError("A new monitor needs a failure budget, such as --budget 0.02.")
@@ -78,6 +79,7 @@ class Watch:
             if is_outcome_line(next(line for line in lines if line.strip())):
                 return self._add_appended(path, list(Lines(path).parse(lines)))
         outcomes = read_outcomes(data, reading, agents=agents)
+        self.warnings += outcomes.warnings
         columns = outcomes.columns(agents)
         cells = outcomes.cells[0].take(columns, axis=1)
         shared = outcomes.shared_items(cells, columns)

@@ -49,6 +49,7 @@ def monitor(
     """Watch a gate's checked outcomes, and exit 1 once a clean record turns bad."""
     from aiag.audit.watch import Watch
     from aiag.report.monitor import print_monitor
+    from aiag.safe_text import printable
 
     with closing(Watch(state, budget, alpha)) as watch:
         if file and str(file) != "-":
@@ -58,6 +59,8 @@ def monitor(
         elif file or not sys.stdin.isatty():
             watch.add_stream(iter(lambda: sys.stdin.buffer.read1(1 << 16), b""))  # type: ignore[union-attr]
         result = watch.state
+    for warning in watch.warnings:
+        print(f"Warning: {printable(warning)}", file=sys.stderr)
     alarm = result.alarmed_at is not None
     passed_over = {"skipped": watch.skipped, "unscored": watch.unscored}
     if as_json:
