@@ -110,7 +110,6 @@ def audit(
     """Do these agents fail together, and how bad can their vote get?"""
     with _no_garbage_collection():
         from aiag.audit import audit
-        from aiag.report.audit import print_audit
         from aiag.tables import write_atomically
 
     if compare and len(compare) != 2:
@@ -140,6 +139,8 @@ def audit(
     if as_json:
         print(result.to_json())
     else:
+        from aiag.report.audit import print_audit
+
         print_audit(result)
     if result.gate and not result.gate.passed:
         raise typer.Exit(1)
