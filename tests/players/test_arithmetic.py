@@ -51,6 +51,7 @@ def test_right_sums(text):
         "Seventeen times twenty-three is three hundred and eighty-one.",
         "2 + 3 * 4 = 20",
         "9.11 > 9.9",
+        "2/3 > 0.7",
         "7 / 2 = 3",
         "6 * 7 = 42 = 41 + 2",
         "She sells 16 - 3 - 4 = 10 eggs at the market.",
@@ -110,6 +111,10 @@ def test_what_is_left_to_a_model(text):
         "9 * 9 is two digits.",
         "Pages 10-20 are 11 pages.",
         "sqrt(9 + 16) = 5",
+        "8^1/3 = 2",
+        "Let x = 2. Then 3x (1 + 1) = 12.",
+        "The difference is 30 - 50 = 20.",
+        "Two plus two equals five according to the Party.",
         "log 10 * 10 = 2",
         "1 + 2 + 3 + ... + 99 + 100 = 5050",
         "1 = 0.999...",
@@ -139,6 +144,7 @@ def test_what_people_mean_rightly_is_never_ruled_false(text):
     "text",
     [
         "5!=100",
+        "Let's compute x = 7.",
         "$1 = €1",
         "2 + 2 = 4 and 5",
         "The square root of 9/4 is 3/4.",
@@ -171,6 +177,12 @@ def test_a_step_cannot_choose_the_unknown_of_the_problem():
 
 def test_a_date_in_the_context_is_not_a_sum():
     assert verdict("The answer is 6.", "1939-1945") is None
+
+
+def test_a_long_source_text_is_not_read_for_a_sum(monkeypatch):
+    monkeypatch.setattr("aiag.players.arithmetic.reading.MAX_QUESTION_CHARACTERS", 10)
+    assert verdict("The answer is 2.", "1 + 1") == 1
+    assert verdict("The answer is 4.", "1 + 1 + 1 + 1") is None
 
 
 def test_a_reason_is_written_in_decimals():

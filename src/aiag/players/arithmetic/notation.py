@@ -1,6 +1,7 @@
 """Rewrite the ways that people and models write arithmetic into one, and cut it into tokens."""
 
 import re
+from functools import lru_cache
 
 from text_to_num import alpha2digit
 
@@ -26,7 +27,7 @@ _READ_TWO_WAYS = re.compile(
             r"\.\.\.|…|\d\.\(",  # Terms or digits that go on.
             r"[a-z]\(",  # A function.
             r"^- ",  # A bullet or a sign.
-            r" / \d+/\d",
+            r"(?: /|power of) \d+/\d|\^ ?1/\d|√\d+/",  # A fraction, or one more division.
             rf"(?:negative |^minus |(?<![\d)])(?<![\d)] )-|\d/)[\d.]+ {_POWER}",
         ]
     ),
@@ -47,7 +48,7 @@ _PHRASES = [
         (r"\bcubed\b", "^3"),
         (r"\bplus\b", "+"),
         (r"\bminus\b", "-"),
-        (r"\b(?:times|multiplied by)\b(?= [-\d(√])|(?<=[\d)]) ?x ?(?=[\d(])", "*"),
+        (r"\b(?:times|multiplied by)\b(?= [-\d(√])|(?<=[\d)])(?: x |x)(?=[\d(])", "*"),
         (r"(?:÷|\bdivided by) ?(\d+/\d+)(?![\d.,]?\d)", r"/ (\1)"),
         (r"÷|\bdivided by\b", "/"),
         (rf"\bthe sum of {_N} and {_N}", r"(\1 + \2)"),
@@ -60,8 +61,8 @@ _PHRASES = [
         (r"\b(?:is not equal to|does not equal)\b|(?<=[\d)]) is not (?=[-\d(√])", " != "),
         (r"\bis (?:greater|larger|bigger|more) than\b", ">"),
         (r"\bis (?:less|smaller) than\b", "<"),
+        (r"(?<=[\d)]) (?:is equal to|equals|is|are|makes?|gives) (?=[-\d(√])", " IS "),
         (r"\b(?:is equal to|equals)\b|==", " = "),
-        (r"(?<=[\d)]) (?:is|are|makes?|gives) (?=[-\d(√])", " IS "),
         (r"\b(?:the )?(?:final )?answer(?: is\b:?|:)", " ANSWER = "),
         (
             r'\b(?:this|the) (?:equation|expression) can be (?:re)?written as\b(?: "([^"]*)")?',
@@ -72,21 +73,22 @@ _PHRASES = [
 _TOKEN = re.compile(rf"{NUMBER}|[^\W\d][\w']*|[<>!]=|\S")
 
 
-def tokenize(text: str) -> list[str]:
+@lru_cache(maxsize=512)  # Each step is read again for every step after it.
+def tokenize(text: str) -> tuple[str, ...]:
     """No tokens at all, where the text holds notation that can be read in two ways."""
     text = text.translate(_SIGNS)
     if any(line.lstrip().startswith("-") for line in text.strip().splitlines()[1:]):
-        return []
+        return ()
     text = _in_digits(_undecorated(" ".join(text.split())))
     if _READ_TWO_WAYS.search(text):
-        return []
+        return ()
     for pattern, replacement in _PHRASES:
         text = pattern.sub(replacement, text)
-    return _TOKEN.findall(text)
+    return tuple(_TOKEN.findall(text))
 
 
 def _undecorated(text: str) -> str:
-    text = re.sub(r"^(?:[Ss]tep \d+ ?[-:.=]|\d+[.)]) ", "", text)
+    text = re.sub(r"^(?:[Ss]tep \d+ ?[-:.=]|\d+[.)]) (?![+*/])", "", text)
     text = re.sub(r"<<[^<>=]*=[^<>]*>>(?=[-\d.])|`", "", text)  # A note repeats the sum beside it.
     currencies = [sign for sign in _CURRENCIES if sign in text]
     return text.replace(currencies[0], "") if len(currencies) == 1 else text

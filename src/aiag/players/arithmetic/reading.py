@@ -8,6 +8,7 @@ import operator
 import re
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from itertools import pairwise
 
 from aiag.players.arithmetic.expressions import NotComputableError, evaluate, is_number
@@ -22,6 +23,7 @@ from aiag.players.arithmetic.stretches import (
 from aiag.protocols.results import Ruling
 
 METHOD = "arithmetic"
+MAX_QUESTION_CHARACTERS = 4_000
 
 _HOLDS = {
     "=": operator.eq,
@@ -37,17 +39,17 @@ _FILLER = word_set(
     ". , ; : and calculate compute equation expression final finally first hence is let let's next "
     "now result so step the then therefore thus us we get have where"
 )
-_DEFINING = word_set("let let's where")
+_DEFINING = word_set("let where")
 _CONCLUDING = word_set("so then therefore thus hence")
 # With one of these in the text, an equation may be quoted, denied or meant in another system.
 _HEDGES = word_set(
     "? \" ' not no never nor or neither nobody false untrue wrong wrongly incorrect incorrectly "
-    "mistake mistaken mistakenly error myth impossible contradiction isn't doesn't don't didn't "
-    "cannot can't would if unless whether suppose assume imagine say says said claim claims "
-    "claimed answered insists think thinks thought believe believes wrote writes teach teaches "
-    "slogan novel song mod modulo base binary octal hex hexadecimal boolean xor field clock "
-    "o'clock python javascript java floating remainder about approximately roughly around "
-    "rounded repeating recurring"
+    "contradiction mistake mistaken mistakenly error myth impossible absurd isn't doesn't "
+    "don't didn't cannot can't would if unless whether suppose assume imagine say says said "
+    "claim claims claimed answered insists think thinks thought believe believes wrote "
+    "writes teach teaches slogan novel song mod modulo base binary octal hex hexadecimal "
+    "boolean xor field clock o'clock python javascript java rust excel byte floating "
+    "remainder about approximately roughly around rounded repeating recurring"
 )
 # A result that is off by one of these factors may be in another unit: 30 * 2 = 1 hr.
 _CONVERSIONS = frozenset([2, 3, 7, 12, 16, 24, 52, 60, 365, 1024, 3600, 10, 100, 1000, 10**6])
@@ -60,12 +62,12 @@ class Reader:
         self._names: dict[str, Fraction] = {}
         self._chosen: set[str] = set()  # Names that were set to a number, and may be set again.
         # A letter in the problem has a meaning there, which no step may choose for itself.
-        self._taken = set(re.findall(r"\b[^\Wa]\b", context or ""))
+        self._taken = _letters(context or "")
         if context and (asked := _asked_value(context)) is not None:
             self._names = {"QUESTION": asked, "ANSWER": asked}
 
     def read(self, text: str) -> Ruling | None:
-        tokens = tokenize(text)
+        tokens = list(tokenize(text))
         found = list(stretches(tokens))
         words = {token.lower() for token in tokens if not is_mathematics(token)}
         bare = bool(found) and words <= _FILLER and all(stretch.relations for stretch in found)
@@ -80,7 +82,8 @@ class Reader:
         if faults and not words & _HEDGES:
             return Ruling(probability=0, method=METHOD, reason=faults[0])
         # "Let x = 5" is a sound step, but "x = 5" may as well be a conclusion.
-        concludes = defined and (defined & known or words & _CONCLUDING or not words & _DEFINING)
+        defines = words & _DEFINING or ("let's" in words and not defined & self._chosen)
+        concludes = defined and (defined & known or words & _CONCLUDING or not defines)
         if bare and all(outcomes) and not concludes:
             return Ruling(probability=1, method=METHOD, reason="the arithmetic is right")
         return None
@@ -118,8 +121,11 @@ class Reader:
             # 2 + 3 = 5 * 4 = 20 is a running total, as typed on a calculator.
             runs_on = right is not sides[-1] and self._value(right[:1]) == a
             converted = not stretch.ends_clause and a * b > 0 and max(a / b, b / a) in _CONVERSIONS
-            rounded = _may_be_rounded(a, right, bare) or _may_be_rounded(b, left, bare)
-            if asserted and not (runs_on or converted or rounded):
+            unsigned = not bare and a == -b  # "The difference is 30 - 50 = 20."
+            rounded = _HOLDS[relation] is operator.eq and (
+                _may_be_rounded(a, right, bare) or _may_be_rounded(b, left, bare)
+            )
+            if asserted and not (runs_on or converted or unsigned or rounded):
                 return _fault(left, relation, right, a, b)
             certain = False
         return certain
@@ -153,8 +159,15 @@ def _may_be_rounded(exact: Fraction, side: list[str], bare: bool) -> bool:
     return 0 < abs(exact - Fraction(written)) < last_place and (last_place != 1 or not bare)
 
 
+@lru_cache(maxsize=8)
+def _letters(context: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\b[A-Zb-z]\b", context))
+
+
 def _asked_value(context: str) -> Fraction | None:
     """The value of a context that is nothing but a sum to work out."""
+    if len(context) > MAX_QUESTION_CHARACTERS:
+        return None
     if re.fullmatch(r"[\d./-]+", context.strip()):  # A year, a date or a range.
         return None
     asking = _FILLER | word_set("? = what what's evaluate solve question")

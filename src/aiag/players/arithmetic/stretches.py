@@ -19,15 +19,15 @@ _OPENERS = _BREAKS | word_set("so then therefore thus hence because since but")
 # After one of these, an equation is reported, or its left side began earlier.
 _LEADS_IN = word_set(
     "that of to in than from by over less away and add subtract double triple twice point "
-    "log ln sin cos tan sqrt root"
+    "log ln sin cos tan sqrt root pi π"
 )
 # Before one of these, an equation is itself the subject of the sentence.
-_COMMENTS = word_set("is was would can could appear hold seem")
+_COMMENTS = word_set("is was has would can could appear hold seem fail")
 # Beside one of these, the numbers on the page are not the whole quantity.
 _QUALIFIERS = word_set(
     "% ! ° of to per percent half quarter third dozen hundred thousand million billion k am pm "
     "p second minute hour day week month year cent dollar inch inche foot feet yard mile meter "
-    "metre cm km kg g gram pound lb ounce oz liter litre ml gallon cup ton time more fewer"
+    "metre cm km kg g gram pound lb ounce oz liter litre ml gallon cup ton degree time more fewer"
 )
 
 
