@@ -2,6 +2,7 @@ import json
 import sys
 
 import pytest
+from loopback import Loopback
 from tiny_models import SMALL_MODEL
 
 from aiag import InputError
@@ -28,10 +29,21 @@ def test_a_debate_shows_its_path_verdict_and_cost(cli, steps):
 
 
 def test_json_is_alone_on_standard_output(cli):
-    done = cli("debate", "Ice floats on water.", "--model", SMALL_MODEL, "--depth", 1, "--json")
+    with Loopback() as server:
+        model = ["--model", "openai:any", "--base-url", server.url]
+        done = cli("debate", "Ice floats on water.", *model, "--depth", 1, "--json")
     record = json.loads(done.out)
     assert record["leaf"] in record["levels"][0]["subclaims"]
     assert record["cost"]["judge"]["calls"] == 1
+
+
+def test_a_prover_that_only_restates_ends_unresolved(cli):
+    with Loopback(lambda call: json.dumps({"steps": ["Ice floats."]})) as server:
+        model = ["--model", "openai:any", "--base-url", server.url]
+        done = cli("debate", "Ice floats.", *model, "--json")
+    record = json.loads(done.out)
+    assert (done.status, record["verdict"]) == (3, None)
+    assert "restates the claim" in record["cause"]
 
 
 def test_text_stays_text_in_the_terminal(cli, steps):
@@ -79,6 +91,8 @@ def test_a_missing_extra_names_its_command(cli, monkeypatch):
         "My working:\n1. 2 + 3 = 5.\n2) 5 * 4\n   = 21.\n",
         "# Working\n**Step 1:** 2 + 3 = 5.\n\nSTEP 2: 5 * 4 = 21.",
         "Working\n- 2 + 3 = 5.\n* 5 * 4 = 21.",
+        "### Step 1: 2 + 3 = 5.\n\n---\n\n### Step 2:\n$$\n5 * 4 = 21.\n$$",
+        "```\n2 + 3 = 5.\n5 * 4 = 21.\n```",
         json.dumps(STEPS),
         json.dumps({"id": 1, "steps": STEPS}),
     ],
@@ -89,6 +103,19 @@ def test_steps_as_people_write_them(text):
 
 def test_numbers_that_open_a_step_are_kept():
     assert split_steps("1.5 + 1 = 2.5\n-3 + 4 = 1") == ["1.5 + 1 = 2.5", "-3 + 4 = 1"]
+
+
+@pytest.mark.parametrize("opening", ["Since 2 + 2 = 5, we get:", "Tom has 5 pens"])
+def test_an_opening_line_that_asserts_something_is_no_title(opening):
+    assert split_steps(f"{opening}\n1. {STEPS[0]}") == [opening, STEPS[0]]
+
+
+def test_a_conclusion_below_a_list_is_a_step_of_its_own():
+    assert split_steps(f"1. {STEPS[0]}\n\nSo it is 5.") == [STEPS[0], "So it is 5."]
+
+
+def test_a_bare_number_is_a_step():
+    assert split_steps("42") == ["42"]
 
 
 def lineup(tmp_path, toml, **options):

@@ -11,8 +11,9 @@ from aiag.errors import InputError
 MAX_BYTES = 16 << 20
 
 _MARKER = re.compile(
-    r"(\*\*)?((step|thought) ?\d+ ?[:.)-]|\(?\d{1,3}[.)](?=[\s*]))(\*\*)?\s*|[-*•]\s+", re.I
+    r"(#+ )?(\*\*)?((step|thought) ?\d+ ?[:.)-]|\(?\d{1,3}[.)](?=[\s*]))(\*\*)?\s*|[-*•]\s+", re.I
 )
+_LAYOUT = re.compile(r"```\w*|\$\$|\\[\[\]]|[-=_*]{3,}")  # Fences and rules, which say nothing.
 _FILE_NAME = re.compile(r"\S+\.[a-z]{2,5}", re.I)
 
 
@@ -46,7 +47,9 @@ def split_steps(text: str) -> list[str]:
     except (ValueError, RecursionError):
         if re.match(r'\s*(\{\s*"|\[\s*["{])', text):
             raise InputError("the steps start like JSON, but are not one JSON value") from None
-        return _from_lines([line.strip() for line in text.splitlines() if line.strip()])
+        parsed = None
+    if not isinstance(parsed, list | dict):
+        return _from_lines([line.strip() for line in text.strip().splitlines()])
     steps = parsed.get("steps") if isinstance(parsed, dict) else parsed
     if not isinstance(steps, list) or not all(isinstance(step, str) for step in steps):
         raise InputError('steps in JSON must be a list of texts, or {"steps": [...]}')
@@ -54,23 +57,29 @@ def split_steps(text: str) -> list[str]:
 
 
 def _from_lines(lines: list[str]) -> list[str]:
-    if len(lines) > 1 and _is_title(lines[0], lines[1]):
-        lines = lines[1:]
-    steps: list[str] = []
-    in_list = False
+    lines = [line for line in lines if not _LAYOUT.fullmatch(line)]
+    written = [line for line in lines if line]
+    if len(written) > 1 and _is_title(*written[:2]):
+        lines.remove(written[0])
+    steps: list[list[str]] = []
+    in_item = False
     for line in lines:
         if marker := _MARKER.match(line):
-            steps.append(line[marker.end() :])
-            in_list = True
-        elif in_list:  # A wrapped line of the item above.
-            steps[-1] = f"{steps[-1]} {line}".strip()
+            steps.append([line[marker.end() :]])
+            in_item = True
+        elif not line:
+            in_item = False
+        elif in_item:  # A wrapped line of the item above.
+            steps[-1].append(line)
         else:
-            steps.append(line)
-    return [step for step in steps if step]
+            steps.append([line])
+    return [text for step in steps if (text := " ".join(step).strip())]
 
 
 def _is_title(line: str, following: str) -> bool:
-    heads_list = _MARKER.match(following) and not re.search(r"[.=]", line)
-    return not _MARKER.match(line) and bool(
-        line.startswith("# ") or line.endswith(":") or heads_list
-    )
+    """A line with a number in it may hold the very mistake, and is kept."""
+    if _MARKER.match(line):
+        return False
+    heads_list = _MARKER.match(following) and "." not in line
+    introduces = (line.endswith(":") or heads_list) and not re.search(r"[\d=]", line)
+    return bool(re.match(r"#+ ", line) or introduces)
