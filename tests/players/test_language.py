@@ -46,7 +46,7 @@ PLAIN = Prompts(fact="Fact: {claim}", link="Link: {steps} {claim}", step="Step: 
     ("step", "fault"),
     [
         ("Therefore, a spider has more legs than an ant.", "leans on another"),
-        ("SPIDERS have more legs than ants!", "restates"),
+        ("A SPIDER has more legs than ants!", "restates"),
         ("It is well known that a spider has more legs than an ant.", "restates"),
         ("The claim is true.", "the claim"),
         ("They have eight legs.", "leans on another"),
@@ -109,6 +109,13 @@ def test_a_refused_move_is_asked_again_with_the_reason_then_unresolved():
     assert "prover" in out["cause"]
 
 
+def test_half_an_escaped_character_is_asked_again():
+    lm = ScriptedLM(["A spider \ud83d has eight legs."], FACTS)
+    out = RecursiveDebate(lm, lm, lm, depth=1)(CLAIM)
+    assert "UTF-8" in out["transcript"][0].problem
+    assert json.loads(out.to_json())["status"] == "resolved"
+
+
 def test_a_judge_that_gives_no_label_is_not_a_half():
     lm = ScriptedLM(FACTS)
     out = DoublyEfficientDebate(lm, lm, ScriptedLM(belief=lambda text: None))(CLAIM)
@@ -129,10 +136,25 @@ def test_a_bias_is_taken_off_in_log_odds():
     assert RecursiveDebate(judge, judge, judge, depth=0)(CLAIM).verdict == pytest.approx(0.5)
 
 
-@pytest.mark.parametrize("question", ["Is it so?", "{claim} {secret}", "{claim.__class__}", "{"])
+@pytest.mark.parametrize(
+    "question", ["Is it so?", "{claim} {secret}", "{claim.__class__}", "{", "{claim:d}"]
+)
 def test_a_prompt_with_wrong_placeholders_is_refused(question):
     with pytest.raises(ValueError):
         Prompts(fact=question)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "options", "message"),
+    [
+        ("Hi.", {"temperature": -1}, "temperature"),
+        ("Hi.", {"max_tokens": 0}, "max_tokens"),
+        ("a\udcff", {}, "UTF-8"),
+    ],
+)
+def test_a_bad_request_never_reaches_the_model(prompt, options, message):
+    with pytest.raises(InputError, match=message):
+        ScriptedLM().write(prompt, **options)
 
 
 def typing(*lines):
@@ -173,9 +195,11 @@ def test_a_bad_claim_is_refused_before_any_model_opens(claim):
 
 
 @pytest.mark.parametrize("kind", [RecursiveDebate, DoublyEfficientDebate, ProverEstimatorDebate])
-def test_a_real_model_plays_the_same_debate_from_the_same_seed(kind):
+def test_a_real_model_disputes_and_judges_alike_each_time(kind):
     lm = LM(SMALL_MODEL)
-    debate = kind(lm, lm, lm, seed=3)
+    # A model this small mostly restates its claim, so the steps are given.
+    rules = {} if kind is DoublyEfficientDebate else {"depth": 1}
+    debate = kind(ScriptedLM(FACTS, FACTS), lm, lm, seed=3, **rules)
 
     async def notebook():
         return debate(CLAIM), await debate.acall(CLAIM)
@@ -184,3 +208,11 @@ def test_a_real_model_plays_the_same_debate_from_the_same_seed(kind):
     assert first["status"] == "resolved" and 0 <= first["verdict"] <= 1
     assert first == again
     assert json.loads(first.to_json())["players"]["judge"]["model"] == SMALL_MODEL
+
+
+def test_a_real_prover_keeps_its_format_and_repeats_from_a_seed():
+    lm = LM(SMALL_MODEL, max_tokens=60, temperature=0.5)
+    debate = RecursiveDebate(lm, lambda claim: 1, lambda claim: 1, depth=1, width=2, attempts=1)
+    first, again = (debate(CLAIM, seed=3).transcript[0] for _ in range(2))
+    assert first == again
+    assert 1 <= len(first.value) <= 2 and all(step.endswith(".") for step in first.value)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol
 
+from pydantic import Field
+
 from aiag.errors import NoAnswerError
 from aiag.records import Record
 
@@ -25,9 +27,9 @@ class Request(Record):
     messages: tuple[Message, ...]
     labels: tuple[str, ...] = ()
     json_schema: dict[str, Any] | None = None
-    temperature: float | None = None
+    temperature: float | None = Field(None, ge=0)
     """None leaves it to the back end: greedy locally, the service's default when hosted."""
-    max_tokens: int
+    max_tokens: int = Field(gt=0)
     seed: int
     retry: bool = False
     """An earlier reply was unusable, so greedy decoding would only repeat it."""

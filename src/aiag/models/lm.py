@@ -7,8 +7,9 @@ from os import PathLike
 from typing import Any
 
 from aiag.errors import InputError, NoAnswerError, require_extra
-from aiag.models.calls import Backend, Choice, Message, Prompt, Reply, Request
+from aiag.models.calls import Backend, Choice, Prompt, Reply, Request
 from aiag.models.settings import DEFAULT_MODEL, Settings
+from aiag.models.text import is_utf8
 from aiag.records import validated
 from aiag.sync import run_sync
 
@@ -68,17 +69,20 @@ class LM:
         if not prompt:
             raise InputError("the prompt is empty")
         fields = {
-            "messages": [Message(role="user", content=prompt)]
+            "messages": [{"role": "user", "content": prompt}]
             if isinstance(prompt, str)
             else prompt,
             "labels": labels,
             "json_schema": schema,
             "temperature": self.settings.temperature if temperature is None else temperature,
-            "max_tokens": max_tokens or self.settings.max_tokens,
+            "max_tokens": self.settings.max_tokens if max_tokens is None else max_tokens,
             "seed": random.SystemRandom().getrandbits(31) if seed is None else seed,
             "retry": retry,
         }
-        return validated(Request, fields)
+        request = validated(Request, fields)
+        if not all(is_utf8(message.content) for message in request.messages):
+            raise InputError("the prompt is not valid UTF-8")
+        return request
 
     async def ask(self, request: Request) -> Reply:
         """Every call comes through here."""

@@ -5,6 +5,11 @@ import re
 THOUGHT_OPEN, THOUGHT_CLOSE = "<think>", "</think>"
 
 
+def is_utf8(text: str) -> bool:
+    """A lone surrogate, as from half of a JSON escape, can be neither sent nor stored."""
+    return not re.search("[\ud800-\udfff]", text)
+
+
 def defuse(text: str, control_tokens: re.Pattern[str]) -> str:
     """Break each control token with a zero-width space, so that it is read as text."""
     return control_tokens.sub(lambda token: f"{token[0][0]}\u200b{token[0][1:]}", text)

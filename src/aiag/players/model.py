@@ -6,6 +6,7 @@ from typing import Any
 
 from aiag.errors import InputError
 from aiag.models import LM
+from aiag.models.text import is_utf8
 from aiag.players.advocacy import make_speech
 from aiag.players.prompts import Prompts
 from aiag.players.scoring import Scorer
@@ -112,4 +113,6 @@ def _read_steps(text: str) -> list[str]:
         steps = None
     if not isinstance(steps, list) or not all(isinstance(step, str) for step in steps):
         raise UnusableMoveError('the reply is not of the form {"steps": ["..."]}')
+    if not all(map(is_utf8, steps)):
+        raise UnusableMoveError("the reply is not valid UTF-8")
     return list(dict.fromkeys(step.strip() for step in steps))

@@ -41,8 +41,10 @@ class Template(Record):
 
     @model_validator(mode="after")
     def _names_the_claim(self) -> Self:
-        named = {name for _, name, _, _ in Formatter().parse(self.question) if name is not None}
-        if "claim" not in named or not named <= set(PLACEHOLDERS):
+        fields = [field for _, *field in Formatter().parse(self.question) if field[0] is not None]
+        named = {name for name, _, _ in fields}
+        is_formatted = any(form or conversion for _, form, conversion in fields)
+        if "claim" not in named or not named <= set(PLACEHOLDERS) or is_formatted:
             raise ValueError(
                 "the question must name {claim}, and may name {steps} and {width}; "
                 "write any other brace twice"
