@@ -32,7 +32,7 @@ def written(tmp_path, name, text):
         (
             "a.CSV",
             "\ufeffMy claims\r\n\r\nID;Claim;Label;Context;Steps;Notes\r\n"
-            '1;Ice floats, mostly.;YES;A source.;;x\r\n;;;;;\r\n'
+            "1;Ice floats, mostly.;YES;A source.;;x\r\n;;;;;\r\n"
             '2;Lead floats.;no;;"1. A b.\n2. C d."',
         ),
         (
@@ -85,3 +85,34 @@ def test_a_sign_is_not_a_bullet(tmp_path):
 def test_a_mistake_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         list(read_claims(written(tmp_path, "a.csv", text)))
+
+
+def test_markdown_rules_are_not_claims(tmp_path):
+    text = "# Mine\n\n- {}\n\n---\n\n## More\n\n1. {}\n* * *".format(*TEXTS)
+    assert [each.claim for each in read_claims(written(tmp_path, "a.md", text))] == TEXTS
+
+
+@pytest.mark.parametrize("column", ["Statement", "text", "claims"])
+def test_a_table_saved_as_text_may_name_its_claims_otherwise(tmp_path, column):
+    claims = read_claims(written(tmp_path, "a.txt", f"{column}\tlabel\nIce floats.\ttrue"))
+    assert list(claims) == [Claim(claim="Ice floats.", label=True)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n".join(map(json.dumps, ROWS)), "holds JSON"),
+        (json.dumps(ROWS, indent=2), "holds JSON"),
+        ("Ice floats.\t1\nLead floats.\t0", "has labels after"),
+        ("question,truth\nIce floats.,TRUE\nLead floats.,FALSE", "has labels after"),
+    ],
+)
+def test_labels_in_plain_text_never_become_part_of_a_claim(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read_claims(written(tmp_path, "a.txt", text))
+
+
+def test_a_sentence_may_look_a_little_like_a_record(tmp_path):
+    texts = ["{1, 2} is a set.", "The bits of 2 are 1,0", "A bool is one of true, false"]
+    claims = read_claims(written(tmp_path, "a.txt", "\n".join(texts)))
+    assert [each.claim for each in claims] == texts

@@ -19,6 +19,8 @@ _CLAIM_COLUMNS = ("claim", "claims", "statement", "text")
 _OPTIONAL = ("id", "label", "context", "steps")
 _PLAIN_TEXT = {".txt", ".text", ".md", ""}
 _LIST_MARKER = r"^([-*•]|\d+[.)])\s+"
+_HEADING_OR_RULE = r"^#+ |^([-*_=]\s*){3,}$"
+_TRAILING_LABEL = r"(?i)(\t[01]|[\t,;]\s*(true|false))$"
 
 
 class Claim(Record):
@@ -84,16 +86,25 @@ def _lines(path: Path, encoding: str) -> pl.DataFrame | None:
     lines = pl.DataFrame({"claim": read_text(path, encoding).split("\n")})
     claim = pl.col("claim")
     lines = lines.with_row_index(ROW, offset=1).with_columns(claim.str.strip_chars())
-    lines = lines.filter(claim != "", ~claim.str.contains(r"^#+ "))
+    lines = lines.filter(claim != "", ~claim.str.contains(_HEADING_OR_RULE))
     for line in lines["claim"].head(5):
         cells = {column_key(cell.strip(' "')) for cell in re.split(r"[,;\t|]", line)}
-        if "claim" in cells and (len(cells) == 1 or cells & set(_OPTIONAL)):
+        if cells == {"claim"} or (cells & set(_CLAIM_COLUMNS) and cells & set(_OPTIONAL)):
             return None
+    _refuse_records(lines["claim"], path)
     if lines.height > 1 and re.fullmatch(r"(?i)claims|.*:", lines["claim"][0]):
         lines = lines.slice(1)  # A title.
     if lines["claim"].str.contains(_LIST_MARKER).all():  # Else "- 3 is negative" keeps its sign.
         lines = lines.with_columns(claim.str.replace(_LIST_MARKER, ""))
     return lines
+
+
+def _refuse_records(lines: pl.Series, path: Path) -> None:
+    """Read as sentences, these would show their labels to the players."""
+    if lines.head(2).str.contains(r'^\[?\s*\{\s*("|$)').any():
+        raise InputError(f"{path} holds JSON: give it the ending .jsonl or .json.")
+    if len(lines) > 1 and lines.slice(1).str.contains(_TRAILING_LABEL).all():
+        raise InputError(f"{path} has labels after its claims: head the columns claim and label.")
 
 
 class _Table(Sequence[Claim]):
