@@ -86,7 +86,7 @@ def test_the_very_same_request_made_twice_is_two_calls(server, tmp_path):
 
 def other_prompt(server):
     prompts = Prompts()
-    fact = prompts.fact.model_copy(update={"bias": prompts.fact.bias + 1})
+    fact = prompts.fact.model_copy(update={"bias": 1.5})
     lm = server.lm()
     return RecursiveDebate(lm, lm, ModelPlayer(lm, prompts.model_copy(update={"fact": fact})))
 

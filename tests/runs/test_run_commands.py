@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from loopback import SERVER_ERROR, SPENT_QUOTA, Fault, Loopback
+from scipy.stats import binomtest
 
 from aiag import InputError
 from aiag.runs import export_lines, outcome_table, read_run
@@ -43,6 +44,8 @@ def test_a_run_is_summed_up_and_exported(run, cli, server):
     assert [(ln["id"], ln["claim"]) for ln in lines] == [(r["id"], r["claim"]) for r in ROWS]
     right = sum(ln["answer"] == (r["label"] == "true") for ln, r in zip(lines, ROWS, strict=True))
     assert (summary["accuracy"]["right"], summary["accuracy"]["scored"]) == (right, 12)
+    exact = binomtest(right, 12).proportion_ci()
+    assert summary["accuracy"]["interval"] == pytest.approx(tuple(exact))
     assert f"Right on {right} of 12" in run("--out", "a").out
     assert sum(len(line["calls"]) for line in lines) == server.count
     for line in lines:
@@ -58,6 +61,13 @@ def test_the_estimator_loses_what_the_prover_wins(run, cli):
     assert all(
         ln["rewards"] == {"prover": ln["payoff"], "estimator": -ln["payoff"]} for ln in lines
     )
+
+
+@pytest.mark.parametrize(("protocol", "marked"), [("prover-estimator", True), ("direct", False)])
+def test_answers_from_before_the_debate_are_marked(run, protocol, marked):
+    said = " ".join(run("--out", "a", "--protocol", protocol).out.split())
+    assert ("before any argument" in said, "accepted" in said) == (marked, not marked)
+    assert read_run("a").summary().pre_debate is marked
 
 
 def test_two_runs_are_two_agents_and_no_result_is_unscored(run, cli, server):

@@ -58,9 +58,12 @@ def _progress_line(progress: Progress) -> str:
 
 def summary_view(summary: Summary) -> Group:
     finished = summary.resolved + summary.unresolved
+    yes, no = (
+        ("called true", "called false") if summary.pre_debate else ("accepted", "not accepted")
+    )
     counts = {
-        "accepted": summary.accepted,
-        "not accepted": summary.resolved - summary.accepted,
+        yes: summary.accepted,
+        no: summary.resolved - summary.accepted,
         "unresolved": summary.unresolved,
         "failed": summary.failed,
         "not played yet": summary.pending,
@@ -74,6 +77,11 @@ def summary_view(summary: Summary) -> Group:
         parts.append(
             f"Right on {accuracy.right:,} of {accuracy.scored:,} resolved claims with a label: "
             f"{accuracy.rate:.1%} (95% interval {low:.1%} to {high:.1%})"
+        )
+    if summary.pre_debate and summary.resolved:
+        parts.append(
+            "These are the prover's answers from before any argument, and no verdicts. "
+            "aiag show gives its payoff against the baseline."
         )
     if summary.usage:
         parts += ["", _usage_table(summary.usage)]

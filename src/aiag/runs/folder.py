@@ -95,6 +95,7 @@ def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
         "WHERE failures > 0 AND position NOT IN (SELECT position FROM results) "
         "GROUP BY error ORDER BY 2 DESC, 4 LIMIT 5"
     )
+    settings = json.loads(db.execute("SELECT settings FROM run").fetchone()[0])
     return Summary(
         folder=str(folder),
         status="finished" if resolved + unresolved == debates else "unfinished",
@@ -105,6 +106,7 @@ def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
         pending=debates - resolved - unresolved - failed,
         accepted=accepted,
         accuracy=_accuracy(right, scored) if scored else None,
+        pre_debate=settings["protocol"] == "prover-estimator",
         failures=tuple(Failure(cause=row[0], debates=row[1], first_id=row[2]) for row in failures),
         usage=usage_by_model(db),
     )
@@ -121,9 +123,10 @@ def usage_by_model(db: sqlite3.Connection) -> dict[str, Usage]:
 
 
 def _accuracy(right: int, scored: int) -> Accuracy:
-    from aiag.audit.intervals import wilson
+    from aiag.audit.intervals import clopper_pearson
 
-    return Accuracy(right=right, scored=scored, rate=right / scored, interval=wilson(right, scored))
+    interval = clopper_pearson(right, scored)  # As `aiag show` gives for the same folder.
+    return Accuracy(right=right, scored=scored, rate=right / scored, interval=interval)
 
 
 def _debated(name: str, label: bool | None, text: str) -> Debated:

@@ -36,7 +36,7 @@ class Failure(Record):
 
 
 class Accuracy(Record):
-    """Right answers among the resolved debates that have a label, with a 95% Wilson interval."""
+    """Right answers among the resolved debates that have a label, with an exact 95% interval."""
 
     right: int
     scored: int
@@ -69,6 +69,8 @@ class Summary(Record):
     accepted: int
     """Resolved debates whose answer is that the claim is true."""
     accuracy: Accuracy | None
+    pre_debate: bool
+    """The answers are the prover's, from before any argument, as in prover-estimator debate."""
     failures: tuple[Failure, ...]
     """The commonest causes."""
     usage: dict[str, Usage]
