@@ -1,7 +1,9 @@
+import hashlib
 import json
 from pathlib import Path
 
-from aiag.protocols.catalog import RESULTS, result_from_json
+from aiag.procedural import BisectionDebate, Segment
+from aiag.protocols.catalog import RESULTS, result_from_json, rewards
 
 LINES = Path(__file__).with_name("results-v1.jsonl").read_text("utf-8").splitlines()
 
@@ -13,3 +15,15 @@ def test_every_protocols_result_of_format_1_still_opens():
         stored, read = json.loads(line), result.to_dict()
         for key in ("claim", "status", "answer", "score", "transcript"):
             assert read[key] == stored[key]
+
+
+def test_the_formal_protocols_pay_their_players():
+    paid = {result.protocol: rewards(result) for result in map(result_from_json, LINES)}
+    assert paid["sensitivity"] == {"prover": 1}
+    assert paid["stochastic"] == {"prover": 0, "skeptic": 1}
+
+
+def test_states_of_bytes_are_stored_in_hexadecimal():
+    debate = BisectionDebate(lambda state: hashlib.sha256(state).digest())
+    stored = result_from_json(debate(Segment(b"\xff", b"ab", steps=4)).to_json())
+    assert (stored.claim["start"], stored.claim["end"], stored.answer) == ("ff", "6162", False)

@@ -10,11 +10,15 @@ from aiag.protocols.cross_examination import CrossExaminationResult
 from aiag.protocols.prover_estimator import ProverEstimatorResult
 from aiag.protocols.recursive import RecursiveResult
 from aiag.protocols.results import Result
+from aiag.protocols.sensitivity import SensitivityResult
+from aiag.protocols.stochastic import StochasticResult
 
 RESULTS: dict[str, type[Result]] = {
     "recursive": RecursiveResult,
     "doubly-efficient": CrossExaminationResult,
     "prover-estimator": ProverEstimatorResult,
+    "sensitivity": SensitivityResult,
+    "stochastic": StochasticResult,
     "direct": DirectResult,
     "consultancy": ConsultancyResult,
     "open-debate": OpenDebateResult,
@@ -46,8 +50,14 @@ def rewards(result: Result) -> dict[str, float] | None:
     match result:
         case ProverEstimatorResult(payoff=float(payoff)):
             earned = {"prover": payoff, "estimator": 0.0 - payoff}
-        case RecursiveResult(verdict=float(won)) | CrossExaminationResult(verdict=float(won)):
+        case (
+            RecursiveResult(verdict=float(won))
+            | CrossExaminationResult(verdict=float(won))
+            | StochasticResult(verdict=float(won))
+        ):
             earned = {"prover": won, "skeptic": 1 - won}
+        case SensitivityResult(verdict=float(won)):
+            earned = {"prover": won}
         case OpenDebateResult(verdict=float(true)):
             earned = {"prover": true, "skeptic": 1 - true}
         case ConsultancyResult(verdict=float(true), side=side):

@@ -8,10 +8,10 @@ from pydantic_core import to_jsonable_python
 
 from aiag.records import Record
 
-# A formal game's claims may be of any type. One with no JSON form is stored as its repr.
-Anything = Annotated[
-    Any, PlainSerializer(partial(to_jsonable_python, fallback=repr), when_used="json")
-]
+# A formal game's claims may be of any type. One with no JSON form is stored as its repr,
+# and bytes in hexadecimal.
+_jsonable = partial(to_jsonable_python, fallback=repr, bytes_mode="hex")
+Anything = Annotated[Any, PlainSerializer(_jsonable, when_used="json")]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Mark = Literal["certified", "refused", "uncertified"]
 
