@@ -142,3 +142,19 @@ def test_shared_subtrees_are_evaluated_once():
     for _ in range(60):
         tree = Node(all, [tree, tree])
     assert RecursiveDebate(HONEST, HONEST, HONEST, 60, game=Tree())(tree).answer is True
+
+
+@pytest.mark.parametrize("hidden", [0, 1])
+def test_a_bare_function_as_skeptic_finds_a_false_denial(hidden):
+    def truth(leaf):
+        return leaf == hidden
+
+    liar = player(split=lambda claim, width: [False, False])
+    debate = RecursiveDebate(liar, truth, truth, depth=1, width=2, game=Tree())
+    result = debate(Denied(Node(any, [0, 1])))
+    assert (result.leaf, result.answer) == (hidden, False)
+
+
+def test_a_denial_is_no_subclaim():
+    with pytest.raises(InputError, match="negate a subclaim with a combiner"):
+        Node(all, [Denied("lint"), "unit"])

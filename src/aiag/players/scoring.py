@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from aiag.protocols.games import read_assertion
 from aiag.protocols.referee import read_ruling, settled
 
 
@@ -12,7 +13,9 @@ class Scorer:
         self.judge = judge
 
     async def price(self, claim: Any) -> float:
-        return read_ruling(await settled(self.judge(claim))).probability
+        claim, asserted = read_assertion(claim)  # A judge knows only bare claims.
+        true = read_ruling(await settled(self.judge(claim))).probability
+        return true if asserted else 1 - true
 
     async def joint(self, claim: Any, subclaims: Sequence[Any]) -> list[float]:
         """Independent prices, asked for together so that a model can batch them."""

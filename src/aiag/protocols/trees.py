@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from aiag.errors import InputError
-from aiag.protocols.games import Combiner, Game, Split
+from aiag.protocols.games import Combiner, Denied, Game, Split
 from aiag.protocols.referee import UnusableMoveError, read_bool
 
 
@@ -15,6 +15,8 @@ class Node:
         self.combine, self.subclaims = combine, tuple(subclaims)
         if not callable(combine) or not self.subclaims or isinstance(subclaims, str):
             raise InputError("a Node takes a combiner and a list of one or more subclaims")
+        if any(isinstance(subclaim, Denied) for subclaim in self.subclaims):
+            raise InputError("negate a subclaim with a combiner: Node(lambda b: not b[0], [claim])")
         self.name = name or f"{getattr(combine, '__name__', combine)} of {len(self.subclaims)}"
         inner = [subclaim for subclaim in self.subclaims if isinstance(subclaim, Node)]
         self.depth: int = 1 + max((node.depth for node in inner), default=0)
