@@ -168,6 +168,15 @@ def test_a_function_is_called_for_every_bit():
     assert len(calls) == sum(result.samples.values()) == result.cost["oracle"].moves
 
 
+def test_a_judges_one_bit_is_not_taken_for_the_probability():
+    source = random.Random(0)
+    coin = player(judge=lambda question: source.random() < 0.8)
+    with pytest.raises(NoAnswerError, match="gave a bit"):
+        StochasticDebate(coin)(ONE_DRAW)
+    result = StochasticDebate(coin, max_calls=10**6)(ONE_DRAW)
+    assert result.draws[0].stated == pytest.approx(0.8, abs=0.01)
+
+
 def test_a_person_states_each_probability_once(capsys):
     result = StochasticDebate(Person(saying("maybe", "80%")), skeptic=OBJECTOR)(ONE_DRAW)
     assert (result.answer, result.cost["oracle"].moves) == (True, 2)
@@ -193,16 +202,18 @@ def model_debate(method, log, **options):
         probabilities = dict(zip(request.labels, (0.8, 0.2), strict=True))
         return Reply(probabilities=probabilities, method=method, usage=Usage(calls=1))
 
-    return StochasticDebate(Unopened(), announce=log.append, **options)(ONE_DRAW, relay=relay)
+    debate = StochasticDebate(Unopened("unopened"), announce=log.append, **options)
+    return debate(ONE_DRAW, relay=relay)
 
 
-@pytest.mark.parametrize("method", ["logits", "logprobs (without a seed)"])
+@pytest.mark.parametrize("method", ["logits", "logprobs", "logprobs (temperature refused)"])
 def test_log_probabilities_take_one_call_after_the_plan_is_shown(method):
     log = []
     result = model_debate(method, log, skeptic=OBJECTOR)
     assert [type(entry).__name__ for entry in log] == ["Plan", "Request"]
     assert (result.answer, result.cost["oracle"].calls) == (True, 1)
-    assert 30_000 < sum(result.samples.values()) <= log[0].samples
+    assert result.draws[0].stated == pytest.approx(0.8, abs=0.01)
+    assert result.samples["verifier"] > 0 and sum(result.samples.values()) <= log[0].samples
 
 
 def test_a_model_without_them_is_called_for_each_bit_and_only_with_leave():
@@ -227,7 +238,7 @@ def test_a_model_without_them_is_called_for_each_bit_and_only_with_leave():
         lambda: StochasticDebate(bool, verifier="quick"),
         lambda: StochasticDebate(bool)("A claim."),
         lambda: StochasticDebate(0.5)(ONE_DRAW),
-        lambda: StochasticDebate(bool, exact=True)(Program(list, 1)),
+        lambda: StochasticDebate(lambda question: 1, exact=True)(Program(list, 1)),
     ],
 )
 def test_bad_input(mistake):

@@ -19,7 +19,8 @@ class Oracle:
     """A judge is asked once for a question's probability, and the bits are drawn from that.
 
     A bare function is called for every bit unless it is `exact`, and so is a model without
-    log-probabilities: one reply of theirs is a sample, and not the probability.
+    log-probabilities or a judge that gives a bool: one reply of theirs is a sample, and not the
+    probability.
     """
 
     def __init__(self, occupant: Any, exact: bool, prompts: Prompts | None, attempts: int) -> None:
@@ -40,6 +41,7 @@ class SeatedOracle:
         self._judge = seated(oracle.player, seat, ("judge",))
         self._known: dict[Hashable, float] = {}
         self._bit_by_bit = oracle.is_function and not oracle.exact
+        self._gave_bit = False
         self.refusal: str | None = None
         """Why the oracle may not be called for every bit, if that would cost too much."""
         self.calls = 0
@@ -63,7 +65,8 @@ class SeatedOracle:
             return known
         probability = await self._ask(question)
         methods = self._seat.cost(0).methods
-        if self._oracle.exact or all(method.startswith(_EXACT_METHODS) for method in methods):
+        is_sample = self._gave_bit or not all(each.startswith(_EXACT_METHODS) for each in methods)
+        if self._oracle.exact or not is_sample:
             return self._known.setdefault(question, probability)
         self._bit_by_bit = True
         return None
@@ -80,6 +83,7 @@ class SeatedOracle:
                 self._seat.objection = str(error)
             else:
                 self._seat.objection = None
+                self._gave_bit = isinstance(reply, bool | np.bool_)
                 return probability
         raise UnresolvedError(f"the oracle gave no usable answer: {self._seat.objection}")
 

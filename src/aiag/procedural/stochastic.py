@@ -100,7 +100,7 @@ class StochasticDebate(Debate[stochastic.StochasticResult]):
             self._announce(plan)
         if plan.samples > self.max_calls:
             oracle.refusal = (
-                f"the oracle gave no log-probabilities, so this debate would call it up to "
+                f"the oracle gave a bit, or no log-probabilities, so this would call it up to "
                 f"{plan.samples:,} times, and max_calls is {self.max_calls:,}. Raise that, or "
                 "pass exact=True to take its first reply to each question as the probability"
             )
