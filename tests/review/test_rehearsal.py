@@ -92,6 +92,62 @@ def test_what_depends_on_rows_is_said_and_not_blamed_on_the_migration(rehearse):
     assert rehearse(strict).verdict == "undecided"
 
 
+def block(body):
+    return f"DO $$ DECLARE low bigint; high bigint; r record; BEGIN {body} END $$"
+
+
+TOUCH = "UPDATE orders SET note = '' WHERE"
+ENDS = "SELECT min(id), max(id) INTO low, high FROM orders;"
+LOOKUP = "SELECT id INTO low FROM customers WHERE email = 'a';"
+
+
+@pytest.mark.parametrize(
+    ("sql", "kind"),
+    [
+        (f"{TOUCH} id IN (SELECT id FROM orders LIMIT 500 /* a batch */)", None),
+        (f"{TOUCH} id IN (SELECT id FROM orders LIMIT 5000 * 1000)", "backfill"),
+        (f"{TOUCH} id IN (SELECT id FROM orders LIMIT 1e7)", "backfill"),
+        (f"{TOUCH} id IN (SELECT id FROM orders LIMIT (SELECT count(*) FROM orders))", "backfill"),
+        (
+            "UPDATE orders SET note = '' FROM generate_series(1, (SELECT max(id) FROM orders)) n "
+            "WHERE id = n",
+            "backfill",
+        ),
+        (
+            "CREATE INDEX CONCURRENTLY ON orders (customer_id);"
+            f"{TOUCH} customer_id BETWEEN 1 AND 5000",
+            "backfill",
+        ),
+        (
+            "CREATE TEMP TABLE ids AS SELECT id FROM orders WHERE id > 0;"
+            "UPDATE orders SET note = '' FROM ids WHERE ids.id = orders.id",
+            "backfill",
+        ),
+        ("LOCK orders; CREATE TABLE copy AS SELECT * FROM orders WHERE id > 0", "scan"),
+        (block(f"{ENDS} {TOUCH} id BETWEEN low AND high;"), "backfill"),
+        (block(f"{LOOKUP} {TOUCH} customer_id = low;"), "backfill"),
+        (block(f"{LOOKUP} {TOUCH} id = low;"), None),
+        (block(f"IF EXISTS (SELECT FROM customers) THEN {TOUCH} true; END IF;"), "stopped"),
+        (
+            block("IF EXISTS (SELECT FROM orders) THEN CREATE INDEX ON orders (note); END IF;"),
+            "stopped",
+        ),
+        (
+            block("IF NOT EXISTS (SELECT FROM pg_index) THEN CREATE INDEX ON orders (id); END IF;"),
+            None,
+        ),
+        (block("FOR r IN SELECT note FROM orders LOOP EXECUTE r.note; END LOOP;"), "stopped"),
+    ],
+)
+def test_empty_tables_do_not_make_long_work_look_short(rehearse, sql, kind):
+    assert [found for found, _ in kinds(rehearse(sql))] == [kind] * bool(kind)
+
+
+def test_before_version_12_a_bound_that_comes_from_rows_is_undecided(example):
+    sql = block(f"{ENDS} {TOUCH} id BETWEEN low AND high;")
+    assert review_migration(sql, example / "schema.sql", 10).verdict == "undecided"
+
+
 def test_copy_and_endless_rows_do_not_confuse_the_session(rehearse):
     result = rehearse(
         "CREATE TABLE t (a text);\nCOPY t FROM stdin;\n100%;\n\\.\nCOPY t TO stdout;\n"

@@ -67,6 +67,15 @@ class Effects:
         return self.reach.read_whole | set(self.scans - self.reach.scans)
 
 
+def fills_variable(part: Statement) -> bool:
+    return part.has("SELECT") and part.has("(?<!INSERT )(?<!MERGE )INTO|: =")
+
+
+def _fills_variables_once(program: list[Statement]) -> bool:
+    """As in `SELECT max(id) INTO last`, with no loop that could step through batches."""
+    return any(map(fills_variable, program)) and not any(part.has("LOOP") for part in program)
+
+
 class Observer:
     def __init__(self, connection: Connection, database: Database) -> None:
         self._connection, self._database = connection, database
@@ -92,12 +101,13 @@ class Observer:
 
     def _watch(self, statement: Statement, in_transaction: bool) -> Effects:
         connection, known = self._connection, self._database.tables
+        program = self._program(statement)
         scans = Counter(read_scans(connection))
         if in_transaction and statement.starts(QUERY):
             with connection.transaction():  # A savepoint: it may fail only for want of rows.
-                reach = self._execute(statement)
+                reach = self._execute(statement, program)
         else:
-            reach = self._execute(statement)
+            reach = self._execute(statement, program)
         locks = read_locks(connection)
         # Whatever changed is locked, so the other tables need not be read again.
         after = read_tables(connection, locks)
@@ -110,23 +120,28 @@ class Observer:
                 {oid: lock for oid, lock in locks.items() if oid in before or oid in after},
                 scans=Counter(read_scans(connection)) - scans,
                 reach=reach,
-                program=self._program(statement),
+                program=program,
                 in_transaction=in_transaction,
                 has_lock_timeout=timeout != ("0",),
             )
         )
 
     def _watch_from_outside(self, statement: Statement) -> Effects:
-        before = dict(self._database.tables)
-        reach = self._execute(statement)
+        before, program = dict(self._database.tables), self._program(statement)
+        reach = self._execute(statement, program)
         effects = Effects(before, read_tables(self._connection), locks_seen=False, reach=reach)
-        effects.program = self._program(statement)
+        effects.program = program
         index_lock = "SHARE UPDATE EXCLUSIVE" if statement.has("CONCURRENTLY") else "SHARE"
         effects.locks |= dict.fromkeys(effects.built, index_lock)
         effects.locks |= dict.fromkeys(effects.rewritten, "ACCESS EXCLUSIVE")
         return self._record(effects)
 
-    def _execute(self, statement: Statement) -> Reach:
+    def _execute(self, statement: Statement, program: list[Statement]) -> Reach:
+        from_rows = _fills_variables_once(program)
+        if self._connection.info.server_version >= 120000:
+            # On empty tables such variables are null, and a plan made for null has no conditions.
+            mode = "force_generic_plan" if from_rows else "auto"
+            self._connection.execute(f"SET plan_cache_mode = {mode}".encode())
         self._connection.execute("SET client_min_messages = log")
         self._plans.clear()
         execute(self._connection, statement)
@@ -140,7 +155,8 @@ class Observer:
                 ("pg_temp", n): t for (s, n), t in tables.items() if s.startswith("pg_temp_")
             }
             for logged, times in self._plans.items():
-                Plan(json.loads(logged), tables, database.has_few_rows).add_to(reach, times)
+                plan = Plan(json.loads(logged), tables, database.has_few_rows, from_rows)
+                plan.add_to(reach, times)
         return reach
 
     def _program(self, statement: Statement) -> list[Statement]:

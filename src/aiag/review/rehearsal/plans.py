@@ -20,13 +20,14 @@ MAX_BATCH = 100_000
 """A range of more keys than this is no batch."""
 MAX_BATCH_DAYS = 31
 
-_CONDITIONS = (
-    *("Filter", "Index Cond", "Recheck Cond", "TID Cond"),
-    *("Join Filter", "Hash Cond", "Merge Cond"),
-)
+_INDEX_CONDITIONS = ("Index Cond", "Recheck Cond", "TID Cond")
+_CONDITIONS = ("Filter", *_INDEX_CONDITIONS, "Join Filter", "Hash Cond", "Merge Cond")
 _READS_ALL_FIRST = {"Sort", "Aggregate", "Hash", "SetOp", "ModifyTable"}
 _COMPARISON = re.compile(r"(.+?) (=|<=?|>=?) (.+)", re.S)
 _SUBPLAN = re.compile(r"\$\d+|InitPlan \w+")
+_LIMIT = re.compile(
+    r"\b(?:LIMIT|FETCH\s+(?:FIRST|NEXT))\b[\s(]*([\w$.]+)[ \t]*(\+|\*|\^|/(?!\*))?", re.I
+)
 
 
 @dataclass
@@ -37,6 +38,8 @@ class Reach:
     written: set[int] = field(default_factory=set)
     """Updated or deleted from."""
     written_whole: set[int] = field(default_factory=set)
+    read_many: set[int] = field(default_factory=set)
+    """Read without a bound, if only where an index finds one value."""
     read_whole: set[int] = field(default_factory=set)
     scans: Counter[int] = field(default_factory=Counter)
     """Sequential scans, to be told apart from those of DDL."""
@@ -44,9 +47,14 @@ class Reach:
 
 class Plan:
     def __init__(
-        self, logged: Node, tables: dict[tuple[str, str], Table], few: Callable[[Table], bool]
+        self,
+        logged: Node,
+        tables: dict[tuple[str, str], Table],
+        few: Callable[[Table], bool],
+        variables_from_rows: bool,
     ) -> None:
         root = logged["Plan"]
+        self._variables_from_rows = variables_from_rows
         self._limits_hold = _limits_are_small(logged.get("Query Text", ""))
         self._root, self._tables, self._few = root, tables, few
         self._sources = {node["Alias"]: node for node in _walk(root) if _is_source(node)}
@@ -71,16 +79,18 @@ class Plan:
             elif node["Node Type"] == "ModifyTable" and node["Operation"] != "Insert":
                 self._add_writes(node, reach)
         for node in _read_to_end(self._root):
-            whole = not {"Index Cond", "Recheck Cond", "TID Cond"} & node.keys()
-            if whole and node["Alias"] not in self._bounded and (table := self._table(node)):
-                reach.read_whole.add(table.oid)
+            if node["Alias"] not in self._bounded and (table := self._table(node)):
+                reach.read_many.add(table.oid)
+                # Through an index, `id > 0` still reads every row.
+                if not any(" = " in node.get(name, "") for name in _INDEX_CONDITIONS):
+                    reach.read_whole.add(table.oid)
 
     def _add_writes(self, node: Node, reach: Reach) -> None:
         for target in node.get("Target Tables", [node]):
-            if table := self._table(target):
+            # A target that is never scanned was pruned, or the condition is always false.
+            if (table := self._table(target)) and target["Alias"] in self._sources:
                 reach.written.add(table.oid)
-                # A target that is never scanned was pruned, or the condition is always false.
-                if target["Alias"] in self._sources.keys() - self._bounded:
+                if target["Alias"] not in self._bounded:
                     reach.written_whole.add(table.oid)
 
     def _table(self, node: Node) -> Table | None:
@@ -100,6 +110,10 @@ class Plan:
         if "CTE Name" in node:
             query = self._subplans.get(f"CTE {node['CTE Name']}")
             return query is not None and self._yields_few(query)
+        if node.get("Function Name") == "generate_series" and self._subplans_in(
+            node["Function Call"]
+        ):
+            return False  # A query gives its length, so the estimate is a guess.
         if not (table := self._table(node)):
             return node["Plan Rows"] <= MAX_BATCH and all(map(self._yields_few, _inputs(node)))
         return self._few(table) or self._pinned(alias, table)
@@ -130,7 +144,9 @@ class Plan:
         if low is None or high is None:
             return False
         variable = all("$" in end and not self._subplans_in(end) for end in (low, high))
-        return variable or _is_narrow(low, high)
+        if variable:
+            return not self._variables_from_rows
+        return _is_narrow(low, high, unique)
 
     def _subplans_in(self, value: str) -> list[Node]:
         return [
@@ -172,14 +188,22 @@ class Plan:
 
 def _limits_are_small(query: str) -> bool:
     """A plan shows a LIMIT, or a mere OFFSET, without its number."""
-    limits = re.findall(r"\b(?:LIMIT|FETCH\s+(?:FIRST|NEXT))\s+(\d{0,20})", query, re.I)
+    limits = _LIMIT.findall(query)
     only_offset = not limits and re.search(r"\bOFFSET\b", query, re.I)
-    return not only_offset and all(int(limit or 0) <= MAX_BATCH for limit in limits)
+    return not only_offset and all(_is_small(size) and not sign for size, sign in limits)
 
 
-def _is_narrow(low: str, high: str) -> bool:
+def _is_small(limit: str) -> bool:
+    """A variable is taken for the size of a batch."""
+    try:
+        return float(limit) <= MAX_BATCH
+    except ValueError:
+        return limit.upper() not in {"ALL", "NULL", "SELECT"}
+
+
+def _is_narrow(low: str, high: str, unique: bool) -> bool:
     if all(re.fullmatch(r"-?\d+", end) for end in (low, high)):
-        return int(high) - int(low) <= MAX_BATCH
+        return unique and int(high) - int(low) <= MAX_BATCH  # Else any number of rows may match.
     try:
         return (date.fromisoformat(high) - date.fromisoformat(low)).days <= MAX_BATCH_DAYS
     except ValueError:

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 from aiag.review.rehearsal.catalog import Table
 from aiag.review.rehearsal.database import Database
-from aiag.review.rehearsal.observe import Effects
+from aiag.review.rehearsal.observe import Effects, fills_variable
 from aiag.review.sql.split import Statement
 
-_WRITE = re.compile(r'\b(?:UPDATE|DELETE\s+FROM)\s+(?:ONLY\s+)?((?:"[^"]+"|[\w$.])+)', re.I)
+_TABLE = r'\s+(?:ONLY\s+)?((?:"[^"]+"|[\w$.])+)'
+_WRITE = re.compile(rf"\b(?:UPDATE|DELETE\s+FROM){_TABLE}", re.I)
+_READ = re.compile(rf"\b(?:FROM|JOIN){_TABLE}", re.I)
+_MAY_BE_LONG = "EXECUTE|ALTER TABLE|CREATE (UNIQUE )?INDEX"
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def _truncates(statement: Statement, effects: Effects) -> bool:
 
 
 def _read(effects: Effects) -> set[int]:
-    return effects.reach.read_whole & effects.before.keys()
+    return effects.reach.read_many & effects.before.keys()
 
 
 def _long_work(effects: Effects, database: Database) -> Iterator[Problem]:
@@ -103,7 +106,9 @@ def _long_work(effects: Effects, database: Database) -> Iterator[Problem]:
         yield problem("index", f"Builds an index on {{}} {waiting}", indexed, seen)
     others = effects.scanned - effects.built.keys() - effects.reach.written_whole
     if scanned := database.large(others):
-        seen = f"The server counted a full scan. {locks}"
+        queried = scanned[0].oid in effects.reach.read_whole
+        seen = "Its plan reads without a bound." if queried else "The server counted a full scan."
+        seen = f"{seen} {locks}"
         yield problem("scan", f"Scans all of {{}} {waiting}", scanned, seen)
 
 
@@ -119,6 +124,13 @@ def _unseen_work(effects: Effects, database: Database) -> Iterator[Problem]:
     if not effects.locks_seen and any(part.has("ALTER|LOCK|EXECUTE") for part in body):
         seen = "A block that commits releases its locks before they can be read."
         yield Problem("stopped", "Its DDL could not be watched: move it out of the block.", seen)
+    asks_rows = _asks_rows(body, database)
+    idle = not (effects.reach.written or blocked_tables(effects, database))
+    idle &= effects.before == effects.after
+    if asks_rows and idle and any(part.has(_MAY_BE_LONG) for part in body):
+        seen = "It reads a table first, and on empty tables it then changed nothing."
+        yield Problem("stopped", "What it runs depends on rows, so it was not rehearsed.", seen)
+        return
     depth = 0
     for part in body:
         depth += len(re.findall(r"\bLOOP\b", part.code)) - 2 * part.code.count("END LOOP")
@@ -137,12 +149,33 @@ def _unseen_work(effects: Effects, database: Database) -> Iterator[Problem]:
         elif depth > 0 and effects.in_transaction:
             seen = "The block has a COMMIT, which is an error within a transaction."
             yield Problem("failure", "Fails after its first batch.", seen, table, "2D000")
-        elif depth == 0 and table.oid in effects.reach.touched - effects.reach.written:
+        elif depth == 0 and asks_rows and not _was_written(table, effects):
             message = f"Its change to {table.name} depends on rows, so it was not rehearsed."
-            yield Problem("stopped", message, "On empty tables that branch was not taken.", table)
+            yield Problem("stopped", message, "On empty tables it did not reach that table.", table)
         else:
             continue
         return
+
+
+def _asks_rows(program: list[Statement], database: Database) -> bool:
+    """Whether a branch, a loop or a variable is fed by a table that really has rows."""
+    return any(
+        database.has_rows(table.oid)
+        for part in program
+        if fills_variable(part) or part.has("PERFORM") or _branches_on_query(part)
+        for name in _READ.findall(part.text)
+        for table in database.named(name)
+    )
+
+
+def _branches_on_query(part: Statement) -> bool:
+    return part.has("THEN|LOOP") and part.has("SELECT")
+
+
+def _was_written(table: Table, effects: Effects) -> bool:
+    written = effects.reach.written
+    parents = {effects.after[oid].parent for oid in written if oid in effects.after}
+    return table.oid in written | parents
 
 
 def _required_columns(
