@@ -52,7 +52,8 @@ class Agent:
     ) -> Mapping[str, float] | str | None:
         if prompt not in self.odds:
             reply = await player.choose(prompt, labels)
-            self.odds[prompt] = (reply.probabilities or {}) if reply.method in _MEASURED else {}
+            method = (reply.method or "").partition(" (")[0]  # Without what the server refused.
+            self.odds[prompt] = (reply.probabilities or {}) if method in _MEASURED else {}
         if self.odds[prompt]:
             return self.odds[prompt]
         # An estimate from a few samples would make all draws alike, so each is a call of its own.
