@@ -12,7 +12,7 @@ import pytest
 
 from aiag.errors import InputError
 from aiag.review import Target, review_migration
-from aiag.review.rehearsal.binaries import find_binaries
+from aiag.review.rehearsal.binaries import _fetched, find_binaries
 from aiag.review.rehearsal.server import SUPERUSER, Server
 
 SLEEPS = """SET statement_timeout = 0;
@@ -116,3 +116,9 @@ def test_given_binaries_must_be_of_the_version(tmp_path):
     for major, given, message in [(10, folder, "not 10"), (14, tmp_path, "no"), (9, None, "10 to")]:
         with pytest.raises(InputError, match=message):
             find_binaries(major, given, ())
+
+
+def test_a_cache_that_cannot_be_made_names_the_way_out(monkeypatch, write):
+    monkeypatch.setenv("AIAG_PG_CACHE", str(write("file") / "cache"))
+    with pytest.raises(InputError, match="Set AIAG_PG_CACHE"):
+        _fetched(14, [])

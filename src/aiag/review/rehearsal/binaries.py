@@ -107,7 +107,13 @@ def _fetched(major: int, packages: list[str]) -> Binaries:
     complete = prefix / ".complete"
     if complete.exists() and (cached := _inspect(prefix / "bin")):
         return cached
-    prefix.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"PostgreSQL cannot be kept in {prefix.parent}: {error.strerror}. "
+            "Set AIAG_PG_CACHE to a folder that you can write to, or give --pg-bin."
+        ) from None
     wanted = " with ".join([f"PostgreSQL {major}", *packages])
     with FileLock(f"{prefix}.lock"):
         if not (complete.exists() and _inspect(prefix / "bin")):
