@@ -3,13 +3,27 @@
 Commands import the library inside their bodies, so that `aiag --help` stays quick.
 """
 
-import pkgutil
 import sys
-from importlib import import_module
 
 import typer
 
+from aiag.cli import (
+    audit,
+    calibrate,
+    ceiling,
+    compare,
+    debate,
+    export,
+    lab,
+    monitor,
+    panel,
+    review,
+    run,
+    seeded,
+    show,
+)
 from aiag.errors import AiagError
+from aiag.safe_text import printable
 
 app = typer.Typer(
     help="Have AI models check a claim against each other, and measure if they fail together.",
@@ -18,15 +32,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-
-@app.callback()
-def _options() -> None:
-    pass
-
-
-for _module in pkgutil.iter_modules(__path__):
-    if _commands := getattr(import_module(f"{__name__}.{_module.name}"), "commands", None):
-        app.add_typer(_commands)
+_DEBATES = (debate, run, compare, show, export, calibrate, lab)
+_AUDITS = (audit, ceiling, panel, monitor)
+for module in (*_DEBATES, *_AUDITS, review, seeded):
+    app.add_typer(module.commands)
 
 
 def main() -> None:
@@ -39,7 +48,5 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    from aiag.safe_text import printable
-
     print(f"aiag: {printable(message)}", file=sys.stderr)
     sys.exit(status)

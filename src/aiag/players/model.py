@@ -100,10 +100,8 @@ class _SeatedModel(Scorer):
         if reply.problem:
             raise UnusableMoveError(reply.problem)
         draft = _read_steps(reply.text)
-        # Models like to close with "Therefore" and the claim, which is the link's job.
-        while len(draft) > 1 and fault_in(draft[-1], claim, alone=alone):
-            draft.pop()
-        return draft
+        # Models pad good steps with the claim itself. The link answers for what is left out.
+        return [step for step in draft if not fault_in(step, claim, alone=alone)] or draft
 
 
 def _read_steps(text: str) -> list[str]:
