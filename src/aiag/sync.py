@@ -12,7 +12,7 @@ T = TypeVar("T")
 def run_sync(work: Coroutine[Any, Any, T]) -> T:
     """Run to the end, also where an event loop is already running, as in a notebook."""
     if not _loop_is_running():
-        return asyncio.run(work)
+        return _run(work)
 
     started: Future[asyncio.Task[Any]] = Future()
 
@@ -22,7 +22,7 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
         return await task
 
     with ThreadPoolExecutor(1) as thread:
-        outcome = thread.submit(asyncio.run, announced())
+        outcome = thread.submit(_run, announced())
         try:
             return outcome.result()
         except KeyboardInterrupt:  # An interrupted cell must stop paying for calls.
@@ -30,6 +30,16 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
             with suppress(RuntimeError):  # Its loop has just closed by itself.
                 task.get_loop().call_soon_threadsafe(task.cancel)
             raise
+
+
+def _run(work: Coroutine[Any, Any, T]) -> T:
+    results: list[T] = []  # Python 3.11 takes the repr of a task's result, which may be huge.
+
+    async def keep() -> None:
+        results.append(await work)
+
+    asyncio.run(keep())
+    return results[0]
 
 
 def _loop_is_running() -> bool:

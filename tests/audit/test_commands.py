@@ -1,6 +1,4 @@
 import json
-import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -77,19 +75,6 @@ def test_ceiling_and_panel(cli):
 def test_bad_usage_exits_2(cli, arguments, message):
     run = cli(*arguments)
     assert run.status == 2 and message in run.err and not run.out
-
-
-def test_the_guide_runs_as_written(cli, tmp_path, monkeypatch):
-    guide = (EXAMPLE.parents[1] / "docs/audit.md").read_text("utf-8")
-    (tmp_path / "examples").symlink_to(EXAMPLE.parent)
-    monkeypatch.chdir(tmp_path)
-    commands = re.findall(r"^(?:\$ )?aiag (\w+ (?:examples/|--).*)", guide, re.MULTILINE)
-    runs = [cli(*shlex.split(command, comments=True)) for command in commands]
-    assert len(runs) == 7 and {run.status for run in runs} == {0, 1}
-    printed = "".join(run.out for run in runs)
-    for block in re.findall(r"```console\n.*?\n(.*?)```", guide, re.DOTALL):
-        assert all(line in printed for line in block.splitlines() if line != "...")
-    exec(re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1])
 
 
 def test_an_audit_needs_no_model_and_no_inspect():

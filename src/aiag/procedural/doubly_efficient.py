@@ -45,13 +45,10 @@ class DoublyEfficientDebate(Debate[cross_examination.CrossExaminationResult]):
         computation = Computation(step)
         prover, skeptic = _Written(transcript), _StateChallenger(challenger, transcript)
 
-        async def accepts() -> bool:
-            result = await cross_examination.play(
-                Referee(attempts=1), computation, transcript[0], prover, skeptic, computation
-            )
-            return bool(result.answer)
-
-        return run_sync(accepts())
+        debate = cross_examination.play(
+            Referee(attempts=1), computation, transcript[0], prover, skeptic, computation
+        )
+        return bool(run_sync(debate).answer)
 
     def check(
         self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None
