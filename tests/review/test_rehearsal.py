@@ -123,6 +123,11 @@ LOOKUP = "SELECT id INTO low FROM customers WHERE email = 'a';"
             "UPDATE orders SET note = '' FROM ids WHERE ids.id = orders.id",
             "backfill",
         ),
+        (
+            "UPDATE orders SET note = '' FROM orders o, LATERAL (SELECT id FROM orders "
+            "WHERE customer_id = o.customer_id LIMIT 1) first WHERE first.id = orders.id",
+            "backfill",
+        ),
         ("LOCK orders; CREATE TABLE copy AS SELECT * FROM orders WHERE id > 0", "scan"),
         (block(f"{ENDS} {TOUCH} id BETWEEN low AND high;"), "backfill"),
         (block(f"{LOOKUP} {TOUCH} customer_id = low;"), "backfill"),

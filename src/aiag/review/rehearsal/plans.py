@@ -98,12 +98,18 @@ class Plan:
 
     def _yields_few(self, node: Node) -> bool:
         if node["Node Type"] == "Limit" and self._limits_hold:
-            return True
+            return all(alias in self._bounded for alias in self._run_for_each(node))
         if node["Node Type"] == "Aggregate" and node["Strategy"] == "Plain":
             return True
         if _is_source(node):
             return node["Alias"] in self._bounded
         return all(map(self._yields_few, _inputs(node)))
+
+    def _run_for_each(self, node: Node) -> set[str]:
+        """The sources outside a subquery that it refers to, as a LATERAL one does."""
+        texts = (below.get(name, "") for below in _walk(node) for name in _CONDITIONS)
+        named = {unquote(alias) for text in texts for alias, _ in COLUMN.findall(text)}
+        return (named & self._sources.keys()) - _aliases(node)
 
     def _is_bounded(self, alias: str) -> bool:
         node = self._sources[alias]
