@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from aiag.errors import InputError
-from aiag.models import DEFAULT_MODEL, LM, Settings
-from aiag.players import ArithmeticChecker, Gate, ModelPlayer, Panel, Person, Prompts
+from aiag.players import ArithmeticChecker, Gate, ModelPlayer, Panel, Person
 from aiag.players.without_context import WithoutContext
 from aiag.procedural.baselines import Consultancy, Direct, OpenDebate
 from aiag.procedural.debate import Debate
 from aiag.procedural.doubly_efficient import DoublyEfficientDebate
 from aiag.procedural.evidence import EvidenceDebate
 from aiag.procedural.gate_settings import EvidenceSettings, panel_members, read_gate
+from aiag.procedural.model_settings import ModelSettings
 from aiag.procedural.negation import negated
 from aiag.procedural.prover_estimator import ProverEstimatorDebate
 from aiag.procedural.recursive import RecursiveDebate
@@ -21,11 +21,17 @@ from aiag.records import validated
 from aiag.texts import read_text
 
 PROTOCOLS: dict[str, type[Debate[Any]]] = {
-    kind.protocol: kind for kind in (RecursiveDebate, DoublyEfficientDebate, ProverEstimatorDebate)
-} | {kind.protocol: kind for kind in (Direct, Consultancy, OpenDebate)}
+    kind.protocol: kind
+    for kind in (
+        RecursiveDebate,
+        DoublyEfficientDebate,
+        ProverEstimatorDebate,
+        Direct,
+        Consultancy,
+        OpenDebate,
+    )
+}
 ROLES = ("prover", "skeptic", "estimator", "judge")
-
-_ADDRESS = ("base_url", "api_key_env")
 
 
 class Lineup:
@@ -50,11 +56,10 @@ class Lineup:
         evidence: int | None = None,
         **shared: Any,
     ) -> None:
-        self._where = str(config or "")
         written = _read_toml(config) if config else {}
-        self._seats = {role: written.pop(role, {}) for role in roles}
+        tables = {role: written.pop(role, {}) for role in roles}
         self._named = _given(seats or {})
-        members = panel_members(self._seats.get("judge", {}), self._named.get("judge"))
+        members = panel_members(tables.get("judge", {}), self._named.get("judge"))
         self._members = {f"judge {number}": each for number, each in enumerate(members, start=1)}
         self._gates = {"fallback": read_gate(written.pop("gate", {}), _given(gate or {}), config)}
         self._evidence = None
@@ -62,20 +67,15 @@ class Lineup:
             read = validated(EvidenceSettings, written.pop("evidence", {}), f"{config} [evidence]")
             self._evidence = read.model_copy(update=_given({"pieces": evidence}))
             self._gates["evidence fallback"] = read.gate.beside(config)
-        self._seats |= self._members | {r: g.fallback for r, g in self._gates.items() if g.fallback}
-        for role, table in self._seats.items():
-            if not isinstance(table, dict):
-                self._seats[role] = {"model": table}
+        tables |= self._members | {r: g.fallback for r, g in self._gates.items() if g.fallback}
+        tables = {r: t if isinstance(t, dict) else {"model": t} for r, t in tables.items()}
         for role, name in self._named.items():
-            self._seats[role]["model"] = name
+            tables[role]["model"] = name
         if members:
-            self._seats["judge"] = {}
+            tables["judge"] = {}
+        self._models = ModelSettings(written | _given(shared), tables, str(config or ""))
         self._asks_evidence = evidence is not None
-        self._shared = written | _given(shared)
         self._checker = checker
-        self._parse(self._shared, None)
-        for role, table in self._seats.items():  # A mistake shows even in a seat left unused.
-            self._parse(table, role)
 
     def debate(
         self,
@@ -132,12 +132,12 @@ class Lineup:
 
     def _member(self, role: str) -> Any:
         """In a panel the checker abstains on what it cannot compute, and asks no model."""
-        if self._seats[role].get("model") == "arithmetic":
+        if self._members[role].get("model") == "arithmetic":
             return ArithmeticChecker()
         return ArithmeticChecker(self._alone(role)) if self._checker else self._alone(role)
 
     def _alone(self, role: str) -> Any:
-        name = self._seats[role].get("model", self._shared.get("model"))
+        name = self._models.name(role)
         if name == "person":
             return Person()
         checks = name is None if self._checker is None else self._checker
@@ -147,44 +147,13 @@ class Lineup:
 
     def model(self, role: str) -> ModelPlayer:
         """The model in a seat, or behind the checker there."""
-        shared, own = dict(self._shared), dict(self._seats[role])
-        for table in (shared, own):
-            if table.get("model") in ("person", "arithmetic"):
-                del table["model"]
-        common, name = shared.get("model", DEFAULT_MODEL), own.get("model")
-        if name not in (None, common):
-            shared.pop("revision", None)
-        # An address and its key go together, and only to the service that they were given for.
-        if "base_url" in own or _service(name or common) != self._shared_service():
-            shared = {key: value for key, value in shared.items() if key not in _ADDRESS}
-        prompts = {**shared.get("prompts", {}), **own.get("prompts", {})}
-        settings, parsed = self._parse({**shared, **own, "prompts": prompts}, role)
-        return ModelPlayer(LM(**settings.model_dump()), parsed)
-
-    def _shared_service(self) -> str:
-        """That of the shared model or else the first hosted seat; "" if all are local."""
-        tables = (self._shared, *self._seats.values())
-        return next(filter(None, (_service(table.get("model", "")) for table in tables)), "")
-
-    def _parse(self, table: dict[str, Any], role: str | None) -> tuple[Settings, Prompts]:
-        where = " ".join(filter(None, [self._where, role and f"[{role}]"]))
-        if "api_key" in table:
-            raise InputError(f"{where}: keep the key out of files, and name it in api_key_env")
-        settings = {key: value for key, value in table.items() if key != "prompts"}
-        return (
-            validated(Settings, settings, where),
-            validated(Prompts, table.get("prompts", {}), f"{where} prompts"),
-        )
+        return self._models.player(role)
 
 
 def protocol_named(name: str) -> type[Debate[Any]]:
     if kind := PROTOCOLS.get(name.strip().lower().replace("_", "-")):
         return kind
     raise InputError(f"unknown protocol '{name}': use one of {', '.join(PROTOCOLS)}")
-
-
-def _service(model: str) -> str:
-    return model.partition(":")[0] if model.startswith(("openai:", "anthropic:")) else ""
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
