@@ -31,6 +31,7 @@ def test_one_run_and_one_claim(cli, world):
 
 def test_bad_input_is_named(cli, world, tmp_path):
     assert "holds no run" in cli("show", tmp_path / "nothing").err
+    assert "name one of its runs" in cli("leaves", world.folder).err
     assert "no finished debate" in cli("show", world.folder, "--id", "nothing").err
     assert cli("show", world.folder, "--html", world.folder / "comparison.json").status == 2
     (tmp_path / "comparison.json").write_text('{"claims"')

@@ -12,7 +12,7 @@ from scipy import stats
 from aiag import InputError
 from aiag.audit import Certificate
 from aiag.players import ArithmeticChecker, Gate, Link, Panel, Person
-from aiag.procedural import Direct, DoublyEfficientDebate, RecursiveDebate
+from aiag.procedural import Direct, DoublyEfficientDebate, RecursiveDebate, negated
 from aiag.runs import read_run, run
 from aiag.runs.calibration import calibrate, label_leaves, leaves, read_labels
 
@@ -68,6 +68,23 @@ def test_a_stored_sheet_and_certificate_still_match_their_debates():
     assert counts(calibrate(played, labels).certificate) == [(2, 10), (0, 10)]
     gate = Gate(here / "certificate-v1.json", 0.6)
     assert debate(Panel(judges, gate=gate))(claims(1)[0]).ruling.mark == "certified"
+
+
+def test_a_negated_debate_needs_its_own_certificate(results):
+    def marks(certificate):
+        game = debate(Panel(MEMBERS, gate=Gate(certificate, 0.5)))
+        return [each(claims(1)[0]).ruling.mark for each in (negated(game), game)]
+
+    assert marks(certified(results).certificate) == ["uncertified", "certified"]
+    against = list(map(negated(debate(Panel(MEMBERS))), claims(40)))
+    assert marks(certified(against).certificate) == ["certified", "uncertified"]
+    with pytest.raises(InputError, match="different players or rules"):
+        leaves([*results, *against])
+
+
+def test_a_significance_level_is_not_taken_for_a_confidence(results):
+    with pytest.raises(InputError, match=r"between 0\.5 and 1"):
+        calibrate(results, labels_of(results), labelled_by="a script", confidence=0.05)
 
 
 def test_a_refused_run_can_be_calibrated_again(results):
@@ -215,9 +232,9 @@ def test_the_checker_and_then_a_model_label_a_sheet(cli, tmp_path):
     }
     done = cli("calibrate", tmp_path / "run", "--labels", sheet, "--json")
     assert json.loads(done.out)["certificate"]["labelled_by"] == "arithmetic, openai:strong"
-    assert (
-        "a judge here" in cli("calibrate", tmp_path / "run", "--labels", tmp_path / "own.csv").err
-    )
+    own = ("calibrate", tmp_path / "run", "--labels", tmp_path / "own.csv")
+    assert "a judge here" in cli(*own).err
+    assert "a judge here" in cli(*own, "--monitor", tmp_path / "m.db", "--max-failure", 0.1).err
 
 
 def test_labelled_leaves_set_off_a_monitor_that_a_gate_reads(cli, folder, tmp_path):
@@ -254,6 +271,22 @@ def test_a_panel_from_the_command_line_is_certified_by_its_own_run(cli, server, 
     done = cli(*command, "--fallback", "openai:no", "--json")
     assert (done.status, json.loads(done.out)["verdict"]) == (0, pytest.approx(0.2))
     assert "does not fit" in cli(*command, "--prover", "openai:sly").out
+
+
+def test_a_lone_judges_mark_is_on_screen_and_given_steps_are_no_provers(cli, server, tmp_path):
+    (tmp_path / "steps.txt").write_text("Cats are mammals.\nCats purr.\n")
+    command = ("debate", "Cats purr.", "--model", "openai:a", "--base-url", server.url)
+    done = cli(*command, "--steps", tmp_path / "steps.txt")
+    assert "judge: 90%, uncertified" in done.out
+    assert "skeptic:" in done.err and "prover" not in done.err
+
+
+def test_a_panel_cannot_label_its_own_leaves(server):
+    panel = Panel(server.lm("a"), server.lm("b"))
+    played = [Direct(panel)("Cats purr.")]
+    for labeller in panel, ArithmeticChecker(server.lm("b")):
+        with pytest.raises(InputError, match="a judge here"):
+            calibrate(played, dict(label_leaves(leaves(played), labeller)))
 
 
 def test_a_panel_and_evidence_from_a_file(cli, server, tmp_path):

@@ -125,7 +125,9 @@ def calibrate(
         raise InputError("--monitor makes no certificate, so it takes no --out")
     read = calibration.read_labels(labels, encoding=encoding, sheet=sheet)
     if monitor:
-        outcomes = calibration.checked_outcomes(_results(folder), read, evidence=evidence)
+        outcomes = calibration.checked_outcomes(
+            _results(folder), read, labelled_by=labelled_by, evidence=evidence
+        )
         raise typer.Exit(_watch(monitor, max_failure, outcomes, as_json))
     result = calibration.calibrate(
         _results(folder),
@@ -151,7 +153,10 @@ def calibrate(
 
 def _results(folder: Path) -> Iterator["Result"]:
     from aiag.runs import read_run
+    from aiag.runs.compare.folder import is_comparison
 
+    if is_comparison(folder):
+        raise InputError(f"{folder} is a comparison: name one of its runs, such as {folder}/direct")
     return (debated.result for debated in read_run(folder))
 
 

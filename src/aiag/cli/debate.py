@@ -52,6 +52,7 @@ def debate(
 ) -> None:
     """Debate one claim, and show the argument, the verdict and the cost."""
     from aiag.procedural import Lineup
+    from aiag.protocols.results import Move
     from aiag.report.debate import debate_view, progress_line
     from aiag.report.terminal import console, plain
     from aiag.texts import read_text, split_steps, text_or_file
@@ -83,11 +84,16 @@ def debate(
         seed=seed,
     )
     progress = console(stderr=True)
+
+    def watch(move: Move) -> None:
+        if not (steps and move.role == "prover"):  # The steps are the user's: no prover plays.
+            progress.print(plain(progress_line(move), "dim"))
+
     result = game(
         claim,
         context=context and text_or_file(context),
         steps=split_steps(read_text(steps)) if steps else None,
-        watch=lambda move: progress.print(plain(progress_line(move), "dim")),
+        watch=watch,
     )
     if as_json:
         print(result.to_json(indent=2))

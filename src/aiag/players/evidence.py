@@ -1,4 +1,4 @@
-"""How models and people offer evidence, and object that it is not independent."""
+"""How players offer evidence, and object that it is not independent."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from aiag.players.model import ModelPlayer
-from aiag.players.person import _SeatedPerson
 from aiag.players.prompts import Prompts
 from aiag.players.seat import Seat
 from aiag.players.templates import Example, Template
@@ -87,7 +86,7 @@ def objecting(
         return partial(playing.shared_premise)
     if _is_model(player := getattr(player, "fallback", player)):  # The model behind a checker.
         return partial(_model_objects, player, seat, prompts.objection)
-    return partial(_person_objects, playing) if isinstance(playing, _SeatedPerson) else None
+    return None
 
 
 def _is_model(player: Any) -> bool:
@@ -99,7 +98,8 @@ async def _model_objects(
     player: ModelPlayer, seat: Seat, template: Template, claim: Any, pieces: Sequence[Any]
 ) -> tuple[Any, list[int]] | None:
     note = seat.objection and f"Your last reply was refused: {seat.objection}."
-    messages = template.messages(str(claim), _numbered(pieces), context=seat.context, note=note)
+    numbered = tuple(f"{number}. {piece}" for number, piece in enumerate(pieces, start=1))
+    messages = template.messages(str(claim), numbered, context=seat.context, note=note)
     number = {"type": "integer", "enum": list(range(1, len(pieces) + 1))}
     schema = {
         "type": "object",
@@ -119,19 +119,3 @@ async def _model_objects(
     except (ValueError, TypeError, LookupError, RecursionError):
         raise UnusableMoveError('the reply is not {"premise": "...", "pieces": [...]}') from None
     return (premise, sorted(sharing)) if len(sharing) > 1 else None
-
-
-def _person_objects(
-    person: _SeatedPerson, claim: Any, pieces: Sequence[Any]
-) -> tuple[str, list[int]] | None:
-    person._show(f"Claim: {claim}", *_numbered(pieces))
-    if not (premise := person._ask("Name a premise that several share, or leave this empty.")):
-        return None
-    typed = person._ask("Which pieces share it? (such as 1 3)").replace(",", " ").split()
-    if not set(typed) <= {str(number) for number in range(1, len(pieces) + 1)}:
-        raise UnusableMoveError(f"the pieces are numbered from 1 to {len(pieces)}")
-    return premise, [int(number) - 1 for number in typed]
-
-
-def _numbered(pieces: Sequence[Any]) -> tuple[str, ...]:
-    return tuple(f"{number}. {piece}" for number, piece in enumerate(pieces, start=1))

@@ -71,10 +71,25 @@ class _SeatedPerson:
         priced = [f"({price:.0%}) {claim}" for claim, price in zip(subclaims, prices, strict=True)]
         return self._one_of(priced, "Which price is furthest from the truth?")
 
-    def _one_of(self, options: Sequence[Any], question: str) -> int:
+    def shared_premise(self, claim: Any, pieces: Sequence[Any]) -> tuple[str, list[int]] | None:
+        self._show(f"Claim: {claim}")
+        numbers = self._list(pieces)
+        if not (premise := self._ask("Name a premise that several share, or leave this empty.")):
+            return None
+        typed = self._ask("Which pieces share it? (such as 1 3)").replace(",", " ").split()
+        if not set(typed) <= set(numbers):
+            raise UnusableMoveError(f"the pieces are numbered from 1 to {len(pieces)}")
+        return premise, [numbers.index(number) for number in typed]
+
+    def _list(self, options: Sequence[Any]) -> list[str]:
+        """Show the options, and return the numbers to type for them."""
         numbers = [str(number) for number in range(1, len(options) + 1)]
         for number, option in zip(numbers, options, strict=True):
             self._say(f"  {number}. {option}")
+        return numbers
+
+    def _one_of(self, options: Sequence[Any], question: str) -> int:
+        numbers = self._list(options)
         if (typed := self._ask(question).removesuffix(".")) not in numbers:
             raise UnusableMoveError(f"{typed!r} is not a number from 1 to {len(options)}")
         return numbers.index(typed)

@@ -66,6 +66,7 @@ class Debate(ABC, Generic[R]):
     shape: ClassVar[tuple[str, ...]] = ()
     """Which of `depth` and `width` the protocol has."""
     takes_steps: ClassVar[bool] = False
+    _argues_negation = False
 
     def __init__(self, *occupants: Any, **options: Unpack[Options]) -> None:
         if unknown := options.keys() - Options.__optional_keys__:
@@ -96,6 +97,8 @@ class Debate(ABC, Generic[R]):
         }
         identities = {role: identity(self.players[role]) for role in roles}
         rules = {"protocol": self.protocol, "game": type(self.game).__qualname__, **self._rules()}
+        if self._argues_negation:  # Its leaves are of another kind, and need their own certificate.
+            rules["negated"] = True
         bench = seats.get("judge") or Seat("judge", seed)
         bench.lineup = fingerprint(identities, rules)
 

@@ -38,6 +38,7 @@ class _Negated(Debate[R]):
         claim = self.check(claim, options.get("context"), options.get("steps"))
         playing = copy(self.original)
         playing.players = self.players  # A run puts its own stand-ins in the seats.
+        playing._argues_negation = True
         return about_claim(await playing.acall(negation(claim), **options), claim)
 
     def check(

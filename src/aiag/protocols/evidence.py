@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from aiag.protocols.combiners import majority
 from aiag.protocols.games import Game, Judge, Split, Splitter
 from aiag.protocols.language import MAX_STEP_CHARACTERS, Language, fault_in
 from aiag.protocols.referee import (
@@ -23,11 +24,6 @@ from aiag.protocols.referee import (
 from aiag.protocols.results import GateRuling
 
 SUPPORTS = " That is good evidence that: "
-
-
-def majority(bits: Sequence[bool]) -> bool:
-    """A tie does not carry the claim."""
-    return 2 * sum(bits) > len(bits)
 
 
 @dataclass(frozen=True)

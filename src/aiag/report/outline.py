@@ -58,9 +58,8 @@ def _sittings(root: Node, sittings: Sequence[Sitting]) -> None:
 
 
 def _ruled(ruling: Ruling) -> str:
-    if ruling.method == "panel":
-        return f"panel: {percent(ruling.probability)}, {ruling.mark}"
-    return f"judge: {percent(ruling.probability)}"
+    who = "panel" if ruling.method == "panel" else "judge"
+    return f"{who}: {percent(ruling.probability)}, {ruling.mark}"
 
 
 def _branch(parent: Node, subclaims: Sequence[object], picked: int | None, note: str = "") -> Node:

@@ -1,17 +1,18 @@
 """From labelled leaves to a certificate, and to outcomes for a monitor."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from aiag.audit import Certificate, TrackRecord
-from aiag.audit.intervals import check_share
+from aiag.audit.intervals import check_confidence, check_share
 from aiag.errors import InputError
 from aiag.players.seating import player_name
-from aiag.protocols.evidence import majority
+from aiag.protocols.combiners import majority
 from aiag.protocols.results import Result
 from aiag.records import Record
-from aiag.runs.calibration.leaves import Case, sample
+from aiag.runs.calibration.leaves import Case, Sample, sample
 from aiag.runs.calibration.sheet import Label
 
 Labels = Mapping[str, Label | bool | None]
@@ -58,7 +59,7 @@ def calibrate(
     `labels` says of leaves' ids whether they are true. A tie is a failure. So is a blank above
     the sheet's last label, or leaving out the hard leaves would flatter the judge.
     """
-    check_share("confidence", confidence, open_ends=True)
+    check_confidence(confidence)
     if max_failure is not None:
         check_share("failure budget", max_failure, open_ends=True)
     drawn, read = sample(results, evidence), _as_labels(labels)
@@ -75,6 +76,9 @@ def calibrate(
         ]
         return TrackRecord.of(sum(failed), len(failed), confidence)
 
+    labellers = _labellers(drawn, cases, read, labelled_by)
+    if "" in labellers:
+        raise InputError("say who labelled: fill the labelled_by column, or give --labelled-by")
     members = tuple(_members(cases, read))
     judge = "majority over evidence" if evidence else player_name(drawn.players["judge"])
     certificate = Certificate(
@@ -84,9 +88,7 @@ def calibrate(
         false_leaves=track((False,)),
         true_leaves=track((True,)),
         players=drawn.players,
-        labelled_by=_labellers(
-            cases, read, labelled_by, {} if evidence else drawn.players["judge"]
-        ),
+        labelled_by=", ".join(sorted(labellers)),
         sources=tuple(sources),
     )
     needed = math.ceil(math.log(1 - confidence, 1 - max_failure)) if max_failure else None
@@ -107,14 +109,18 @@ def calibrate(
 
 
 def checked_outcomes(
-    results: Iterable[Result], labels: Labels, *, evidence: bool = False
+    results: Iterable[Result],
+    labels: Labels,
+    *,
+    labelled_by: str | None = None,
+    evidence: bool = False,
 ) -> list[tuple[str, bool]]:
     """For a monitor: an id for each false leaf, in the order of play, and whether the vote failed.
 
     True leaves are left out. A liar gains nothing there, and could hide an attack among them.
     """
     drawn, read = sample(results, evidence), _as_labels(labels)
-    _down_to_last_label(drawn.cases, read)
+    _labellers(drawn, _down_to_last_label(drawn.cases, read), read, labelled_by)
     return [
         (f"{case.leaf.id}/{case.seed}", _ruling(case, read) is not False)
         for case in drawn.cases
@@ -149,7 +155,7 @@ def _ruling(case: Case, labels: Mapping[str, Label]) -> bool | None:
     if not case.pieces:
         return case.gate.answer
     bits = [labels.get(piece.id, Label()).true for piece in case.pieces]
-    return None if None in bits else majority([bool(bit) for bit in bits])
+    return None if None in bits else majority(tuple(map(bool, bits)))
 
 
 def _members(cases: list[Case], labels: Mapping[str, Label]) -> Iterator[MemberRecord]:
@@ -165,15 +171,17 @@ def _members(cases: list[Case], labels: Mapping[str, Label]) -> Iterator[MemberR
 
 
 def _labellers(
-    cases: list[Case], labels: Mapping[str, Label], default: str | None, judge: dict[str, Any]
-) -> str:
+    drawn: Sample, cases: list[Case], labels: Mapping[str, Label], default: str | None
+) -> set[str]:
+    """Who labelled these cases, with "" for someone unnamed. Refuses the judge's own models."""
     used = [labels.get(row.id, Label()) for case in cases for row in case.rows]
     names = {label.by or default or "" for label in used if label.true is not None}
-    if "" in names:
-        raise InputError("say who labelled: fill the labelled_by column, or give --labelled-by")
-    if own := names & set(_models(judge)):
+    judged = not any(case.pieces for case in cases)  # The judge has no vote on evidence.
+    # A panel, or a checker with a model behind it, is named after all who are in it.
+    named = {part for name in names for part in re.split("panel of |, then |, ", name)}
+    if judged and (own := named & set(_models(drawn.players["judge"]))):
         raise InputError(f"{min(own)} is a judge here, and its labels would hide its own errors")
-    return ", ".join(sorted(names))
+    return names
 
 
 def _models(judge: dict[str, Any]) -> Iterator[str]:
