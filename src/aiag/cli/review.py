@@ -44,7 +44,14 @@ Question = Annotated[
     str | None, typer.Option(metavar="TEXT", help="Review any text, with this question.")
 ]
 Rounds = Annotated[int, _in(_MODELS, "Rounds of the exchange.", metavar="N")]
-BaseUrl = Annotated[str | None, _in(_MODELS, "The server of hosted models.", metavar="URL")]
+BaseUrl = Annotated[
+    str | None,
+    _in(
+        _MODELS,
+        "The server of --model, or else of the first hosted seat. Another service keeps its own.",
+        metavar="URL",
+    ),
+]
 Config = Annotated[Path | None, _in(_MODELS, "A TOML file of settings by seat.", metavar="FILE")]
 
 

@@ -46,7 +46,11 @@ Checker = Annotated[
 ]
 BaseUrl = Annotated[
     str | None,
-    typer.Option(metavar="URL", help="The server of hosted models.", rich_help_panel=_SEATS),
+    typer.Option(
+        metavar="URL",
+        help="The server of --model, or else of the first hosted seat. Another service keeps its own.",
+        rich_help_panel=_SEATS,
+    ),
 ]
 Engine = Annotated[
     str | None,

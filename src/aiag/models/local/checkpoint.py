@@ -44,12 +44,13 @@ class Checkpoint:
         self._source["trust_remote_code"] = False
         with self._explained():
             self.config = transformers.AutoConfig.from_pretrained(**self._source)
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(**self._source)
+            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(**self._source)
             with torch.device("meta"):
                 outline = transformers.AutoModelForCausalLM.from_config(self.config)
             try:
                 generation = transformers.GenerationConfig.from_pretrained(
-                    self._source["pretrained_model_name_or_path"], revision=settings.revision
+                    self._source["pretrained_model_name_or_path"],
+                    revision=settings.revision or "main",
                 )
             except OSError:  # The file is optional.
                 generation = outline.generation_config
