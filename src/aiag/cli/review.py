@@ -48,7 +48,7 @@ BaseUrl = Annotated[
     str | None,
     _in(
         _MODELS,
-        "The server of --model, or else of the first hosted seat. Another service keeps its own.",
+        "The server of --model, or of the first hosted seat. Other services keep theirs.",
         metavar="URL",
     ),
 ]

@@ -48,7 +48,7 @@ BaseUrl = Annotated[
     str | None,
     typer.Option(
         metavar="URL",
-        help="The server of --model, or else of the first hosted seat. Another service keeps its own.",
+        help="The server of --model, or of the first hosted seat. Other services keep theirs.",
         rich_help_panel=_SEATS,
     ),
 ]
