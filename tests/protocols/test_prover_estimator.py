@@ -210,6 +210,14 @@ def test_the_learned_estimator_holds_a_prover_to_its_right_answers(prover):
     assert abs(excess(prover, estimator, claims)) < 0.03 < excess(prover, unlearned, claims) / 3
 
 
+def test_learning_also_raises_a_prover_who_bets_the_wrong_way_to_its_right_answers():
+    moves = {name: getattr(LABELS, name) for name in ("answer", "split", "pick")}
+    prover = player(bet=lambda claim, price: -LABELS.bet(claim, price), **moves)
+    claims = hinted_trees(30, 0)
+    estimator = learn_estimator(prover, claims, lambda leaf: leaf[0], slack=0.03, **RULES)
+    assert abs(excess(prover, estimator, claims)) < 0.03
+
+
 def test_what_is_learned_carries_over_to_claims_without_labels():
     prover = liar(LABELS)
     estimator = learn_estimator(prover, hinted_trees(40, 0), lambda leaf: leaf[0], **RULES)
