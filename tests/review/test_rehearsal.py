@@ -233,3 +233,13 @@ def test_analyze_and_truncate_are_no_long_work(rehearse):
         "DO $$ BEGIN TRUNCATE orders; END $$;\nCREATE INDEX ON orders (a);"
     )
     assert kinds(result) == [("drop", 4)]
+
+
+def test_a_size_for_a_mistyped_table_is_reported_and_the_table_stays_large(example):
+    target = Target(14, small=["contries"], rows={"ordrs": 5, "customers": 50})
+    index = Script.parse("CREATE INDEX ON orders (id);")
+    with staged(target, [Script.read(example / "schema.sql")], []) as stage:
+        result = stage.rehearse_on_copy([index])
+    assert result.verdict == "unsafe"
+    assert "No table is called contries, which was given as small." in result.not_tried
+    assert "Row counts match no table: ordrs." in result.not_tried

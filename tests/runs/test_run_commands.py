@@ -37,6 +37,11 @@ def exported(cli, *arguments):
     return [json.loads(line) for line in cli("export", *arguments).out.splitlines()]
 
 
+def test_labels_under_another_name_are_not_passed_over_in_silence(run, tmp_path):
+    (tmp_path / "gold.csv").write_text("claim,gold\nIce floats on water.,true\n")
+    assert "Accuracy is not known" in run("--out", "a", claims="gold.csv").out
+
+
 def test_a_run_is_summed_up_and_exported(run, cli, server):
     done = run("--out", "a", "--json")
     summary, lines = json.loads(done.out), exported(cli, "a", "--calls")

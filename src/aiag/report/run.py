@@ -78,6 +78,8 @@ def summary_view(summary: Summary) -> Group:
             f"Right on {accuracy.right:,} of {accuracy.scored:,} resolved claims with a label: "
             f"{accuracy.rate:.1%} (95% interval {low:.1%} to {high:.1%})"
         )
+    elif summary.resolved:
+        parts.append("Accuracy is not known: no resolved claim has a value in a 'label' column.")
     if summary.pre_debate and summary.resolved:
         parts.append(
             "These are the prover's answers from before any argument, and no verdicts. "

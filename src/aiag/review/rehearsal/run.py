@@ -36,6 +36,9 @@ class Run:
             for table in target.small
             if not self._database.named(table)
         ]
+        if unknown := [table for table in target.rows if not self._database.named(table)]:
+            more = f" and {len(unknown) - 3:,} more" * (len(unknown) > 3)
+            self._not_tried.append(f"Row counts match no table: {', '.join(unknown[:3])}{more}.")
 
     def rehearse(self, scripts: Sequence[Script], not_tried: Iterable[str] = ()) -> Rehearsal:
         with self._server.timing_file():
