@@ -14,7 +14,7 @@ import polars as pl
 
 from aiag.audit import audit
 
-AGENTS = 20
+AGENTS, REPEATS = 20, 5
 
 
 def write(path, items, shape):
@@ -50,6 +50,13 @@ def in_own_process(*arguments):
     return subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
 
 
+def median_run(path):
+    """The run of median time, with the highest peak of any."""
+    runs = [json.loads(in_own_process("--measure", path)) for _ in range(REPEATS)]
+    runs.sort(key=lambda run: run["wall"])
+    return runs[REPEATS // 2] | {"gb": max(run["gb"] for run in runs)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--items", type=int, default=1_000_000)
@@ -67,7 +74,7 @@ def main():
             runs = []
             for items in (options.items // 10, options.items):
                 in_own_process("--write", path, "--items", items, "--shapes", shape)
-                runs.append(json.loads(in_own_process("--measure", path)))
+                runs.append(median_run(path))
             tenth, full = runs
             print(
                 f"{shape} CSV, {options.items:,} items: {full['gb']:.2f} GB, {full['wall']:.1f} s, "

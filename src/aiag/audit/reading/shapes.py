@@ -148,7 +148,8 @@ def _role_column(
         return parse_scores(table, name, source, reading.threshold).alias(role)
     if role == "cost":
         return parse_costs(table, name, source).alias(role)
-    return column.cast(pl.Categorical).alias(role)
+    # Streaming uses every core, which matters once the distinct values outgrow the CPU's cache.
+    return column.to_frame(role).lazy().cast(pl.Categorical).collect(engine="streaming")[role]
 
 
 def _of_agent(frame: pl.DataFrame, name: str) -> pl.DataFrame:
