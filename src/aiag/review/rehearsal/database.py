@@ -57,6 +57,11 @@ class Database:
     def named(self, name: str) -> list[Table]:
         return [table for table in self.tables.values() if _fold(name) in _names(table)]
 
+    def unknown(self, names: Iterable[str]) -> list[str]:
+        """Those that are no table's name."""
+        known = {name for table in self.tables.values() for name in _names(table)}
+        return [name for name in names if _fold(name) not in known]
+
 
 def _fold(name: str) -> str:
     return name.replace('"', "").strip().lower()

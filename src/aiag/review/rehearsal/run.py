@@ -13,7 +13,7 @@ from aiag.review.rehearsal.privileges import MIGRATOR, Prepared, extensions_in, 
 from aiag.review.rehearsal.remedies import safe_way, safe_way_past
 from aiag.review.rehearsal.results import Observation, Rehearsal
 from aiag.review.rehearsal.rows import depends_on_rows, lacked_rows
-from aiag.review.rehearsal.rules import Problem, blocked_tables, problems_of
+from aiag.review.rehearsal.rules import Problem, blocked_tables, listing, problems_of
 from aiag.review.rehearsal.server import Server
 from aiag.review.rehearsal.target import Target
 from aiag.review.sql.script import Script
@@ -33,12 +33,10 @@ class Run:
         self._observations: list[Observation] = []
         self._not_tried = [
             f"No table is called {table}, which was given as small."
-            for table in target.small
-            if not self._database.named(table)
+            for table in self._database.unknown(target.small)
         ]
-        if unknown := [table for table in target.rows if not self._database.named(table)]:
-            more = f" and {len(unknown) - 3:,} more" * (len(unknown) > 3)
-            self._not_tried.append(f"Row counts match no table: {', '.join(unknown[:3])}{more}.")
+        if unknown := self._database.unknown(target.rows):
+            self._not_tried.append(f"Row counts match no table: {listing(unknown)}.")
 
     def rehearse(self, scripts: Sequence[Script], not_tried: Iterable[str] = ()) -> Rehearsal:
         with self._server.timing_file():
