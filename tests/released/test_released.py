@@ -76,7 +76,9 @@ def test_public_names(package):
 @pytest.mark.parametrize("command", INTERFACE["commands"])
 def test_flags(command):
     uncoloured = re.sub(r"\x1b\[[\d;]*m", "", folders.aiag(command, "--help"))
-    listed = re.findall(r"(?<![\w-])--?\w[\w-]*", uncoloured)
+    # Only where they open a row, since one flag's help may mention another.
+    rows = re.findall(r"^[^\w\n-]{0,8}((?:--?\w[\w-]*[ ,/]*)+)", uncoloured, re.MULTILINE)
+    listed = re.findall(r"[\w-]+", " ".join(rows))
     assert set(INTERFACE["commands"][command].split()) - set(listed) == set()
 
 
