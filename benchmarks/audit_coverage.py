@@ -15,7 +15,8 @@ from aiag.audit import ceiling
 from aiag.audit.analysis import best_member
 from aiag.audit.intervals import clopper_pearson
 from aiag.audit.pairs import pairs
-from aiag.audit.vote import Vote, difference, plurality, worst_failure
+from aiag.audit.vote import MajorityVote, difference, plurality
+from aiag.audit.worst_case import worst_failure
 
 JUDGES = 5
 UNSEEN_SIZE = 9
@@ -78,21 +79,19 @@ def true_values(chances):
 
 def intervals(wrong):
     """Each interval as the audit gives it; None where it gives none."""
-    vote = Vote(wrong)
-    majority, (pair, _) = vote.majority(), pairs(wrong[:, :2], "ab")
-    rho = vote.correlation_interval()
+    vote, (pair, _) = MajorityVote(wrong), pairs(wrong[:, :2], "ab")
     caught = [~wrong[:, members].all(axis=1) for members in ([0, 1], [0, 4])]
     best = best_member([str(judge) for judge in range(JUDGES)], vote, wrong)
     return int(best.name), {
-        "certified": (0, majority.certified),
-        "certified ceiling": (0, majority.ceiling_certified),
+        "certified": (0, vote.certified),
+        "certified ceiling": (0, worst_failure(JUDGES, *vote.region)),
         "certified ceiling, 9 votes": (0, worst_failure(UNSEEN_SIZE, *vote.region) or 1),
-        "error rate": vote.error_interval,
-        "correlation": rho,
-        "effective votes": vote.effective_votes_interval(rho),
-        "observed": majority.observed_interval,
+        "error rate": vote.error_rate_interval,
+        "correlation": vote.correlation_interval,
+        "effective votes": vote.effective_votes_interval,
+        "observed": vote.observed_interval,
         "observed, 3 of 5": vote.smaller(3)["observed_interval"],
-        "independent": majority.independent_interval,
+        "independent": vote.independent_interval,
         "plurality": plurality(wrong, np.where(wrong, WRONG_ANSWERS, 0)).observed_interval,
         "missed by all": clopper_pearson(vote.histogram[-1], vote.items),
         "conditional miss": pair.conditional_miss_interval,

@@ -108,7 +108,7 @@ def test_58_agents_on_a_desktop_and_a_phone(tmp_path):
     with open_page(tmp_path / "t.html") as page:
         assert page.locator("h1").inner_text() == result.conclusion
         assert page.locator(".heat td[title]").count() == 58 * 57
-        assert page.locator(".chart polyline").count() == page.locator(".bars svg").count() == 3
+        assert page.locator(".chart polyline").count() == page.locator(".forest .dot").count() == 3
         assert not overflows(page)
         page.set_viewport_size({"width": PHONE[0], "height": PHONE[1]})
         assert not overflows(page)

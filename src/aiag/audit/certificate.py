@@ -87,20 +87,20 @@ def certify(
     """Certify a vote from whether it `failed` on each labelled item, and each item's `truth`."""
     check_confidence(confidence)
     failures = [bool(each) for each in failed]
-    apart = {}
-    if truth is not None:
-        labels = [bool(each) for each in truth]
-        if len(labels) != len(failures):
-            raise InputError(f"There are {len(failures)} outcomes but {len(labels)} labels.")
-        for side in (False, True):
-            kept = [each for each, label in zip(failures, labels, strict=True) if label == side]
-            apart[side] = TrackRecord.of(sum(kept), len(kept), confidence)
+    labels = None if truth is None else [bool(each) for each in truth]
+    if labels is not None and len(labels) != len(failures):
+        raise InputError(f"There are {len(failures)} outcomes but {len(labels)} labels.")
+
+    def record(side: bool) -> TrackRecord | None:
+        kept = [each for each, label in zip(failures, labels or (), strict=False) if label == side]
+        return None if labels is None else TrackRecord.of(sum(kept), len(kept), confidence)
+
     return Certificate(
         agents=tuple(agents),
         confidence=confidence,
         overall=TrackRecord.of(sum(failures), len(failures), confidence),
-        false_leaves=apart.get(False),
-        true_leaves=apart.get(True),
+        false_leaves=record(False),
+        true_leaves=record(True),
         players=dict(players or {}),
         labelled_by=labelled_by,
         sources=tuple(sources),

@@ -1,15 +1,16 @@
 """Two configurations on the same items, group by group."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aiag.audit.intervals import clopper_pearson
-from aiag.audit.outcomes import RIGHT, UNSCORED, Outcomes
-from aiag.audit.results import Catches, Comparison
-from aiag.audit.vote import FEWEST_ITEMS, difference
+from aiag.audit.intervals import rate_fields
+from aiag.audit.outcomes import RIGHT, UNSCORED, Cells, Outcomes
+from aiag.audit.results import CatchComparison, Catches
+from aiag.audit.vote import FEWEST_ITEMS, difference, fails
 from aiag.errors import InputError
 
 MAX_GROUPS = 1000
@@ -19,7 +20,7 @@ Rule = Literal["any", "majority"]
 
 def compare(
     outcomes: Outcomes, first: Sequence[str], second: Sequence[str], rule: Rule = "any"
-) -> Comparison:
+) -> CatchComparison:
     """A configuration catches an item when any of its members is right, or most of them are.
 
     An agent that is named twice takes part with its first two draws.
@@ -28,15 +29,15 @@ def compare(
         raise InputError("A comparison takes two lists of agents, and the rule any or majority.")
     sides = [outcomes.columns(names, repeats=True) for names in (first, second)]
     cells = [_cells(outcomes, columns) for columns in sides]
-    shared = outcomes.shared_items(np.hstack(cells), [*sides[0], *sides[1]])
-    needed = [1 if rule == "any" else len(columns) // 2 + 1 for columns in sides]
-    one, other = (
-        (each[shared] == RIGHT).sum(axis=1) >= n for each, n in zip(cells, needed, strict=True)
-    )
+    names = [tuple(outcomes.agents[column] for column in columns) for columns in sides]
+    both = replace(outcomes, agents=names[0] + names[1], cells=np.hstack(cells)[None])
+    shared = both.shared_items()
+    rights = [each[shared] == RIGHT for each in cells]
+    one, other = (r.any(axis=1) if rule == "any" else ~fails(~r) for r in rights)
     groups = [_catches(name, one[rows], other[rows]) for name, rows in by_group(outcomes, shared)]
-    return Comparison(
-        first=tuple(outcomes.agents[column] for column in sides[0]),
-        second=tuple(outcomes.agents[column] for column in sides[1]),
+    return CatchComparison(
+        first=names[0],
+        second=names[1],
         rule=rule,
         left_out=int((~shared).sum()),
         overall=_catches("all", one, other),
@@ -57,12 +58,10 @@ def by_group(
         yield outcomes.group_names[code] if code >= 0 else "(no group)", rows
 
 
-def _cells(outcomes: Outcomes, columns: list[int]) -> NDArray[np.int8]:
+def _cells(outcomes: Outcomes, columns: list[int]) -> Cells:
     draws = [columns[:place].count(column) for place, column in enumerate(columns)]
     for draw, column in zip(draws, columns, strict=True):
-        if draw >= len(outcomes.cells) or (
-            draw and (outcomes.cells[draw, :, column] == UNSCORED).all()
-        ):
+        if draw and (outcomes.cells[draw : draw + 1, :, column] == UNSCORED).all():
             raise InputError(
                 f"{outcomes.agents[column]!r} is named {draw + 1} times in one configuration, "
                 "but does not have that many draws."
@@ -77,9 +76,7 @@ def _catches(name: str, first: NDArray[np.bool_], second: NDArray[np.bool_]) -> 
         items=len(first),
         difference=gain,
         difference_interval=interval,
-        first=first.mean(),
-        first_interval=clopper_pearson(int(first.sum()), len(first)),
-        second=second.mean(),
-        second_interval=clopper_pearson(int(second.sum()), len(second)),
+        **rate_fields("first", first.sum(), len(first)),
+        **rate_fields("second", second.sum(), len(second)),
         too_little_data=len(first) < FEWEST_ITEMS,
     )

@@ -2,38 +2,34 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
 
 from aiag.audit.intervals import clopper_pearson_upper
-from aiag.audit.results import Gate
-from aiag.audit.vote import Vote, worst_failure
+from aiag.audit.results import AuditGate
+from aiag.audit.vote import MajorityVote
 
 _MOST_ITEMS = 10**12
 
 
-def gate(vote: Vote, max_failure: float, votes: int | None) -> Gate:
+def gate(vote: MajorityVote, max_failure: float, votes: int | None) -> AuditGate:
     """A size that was never observed is judged by the confidence version of its ceiling."""
-    if votes is not None and votes != vote.size:
-        limit = worst_failure(votes, *vote.region)
-        limit = 1.0 if limit is None else limit
-        return Gate(max_failure=max_failure, votes=votes, limit=limit, passed=limit <= max_failure)
+    votes = votes or vote.size
+    limit = vote.certified if votes == vote.size else vote.ceilings(votes)["ceiling_certified"] or 1
+    passed = limit <= max_failure
 
-    def limit_after(more: int, rate: float) -> float:
-        failures = vote.failures + math.ceil(more * rate)
-        return clopper_pearson_upper(failures, vote.items + more, vote.confidence)
+    def more_items(rate: float) -> int | None:
+        def enough(more: int) -> bool:
+            counts = vote.failures + math.ceil(more * rate), vote.items + more
+            return clopper_pearson_upper(*counts, vote.confidence) <= max_failure
 
-    limit, observed = limit_after(0, 0), vote.failures / vote.items
-    if limit <= max_failure:
-        return Gate(max_failure=max_failure, votes=vote.size, limit=limit, passed=True)
-    return Gate(
+        if passed or votes != vote.size or not enough(_MOST_ITEMS):
+            return None
+        return bisect_left(range(_MOST_ITEMS), True, key=enough)
+
+    return AuditGate(
         max_failure=max_failure,
-        votes=vote.size,
+        votes=votes,
         limit=limit,
-        passed=False,
-        more_items=_fewest(lambda more: limit_after(more, 0) <= max_failure),
-        more_items_at_observed_rate=_fewest(lambda n: limit_after(n, observed) <= max_failure),
+        passed=passed,
+        more_items=more_items(0),
+        more_items_at_observed_rate=more_items(vote.observed),
     )
-
-
-def _fewest(enough: Callable[[int], bool]) -> int | None:
-    return bisect_left(range(_MOST_ITEMS), True, key=enough) if enough(_MOST_ITEMS) else None

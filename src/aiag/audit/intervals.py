@@ -1,6 +1,6 @@
 """Confidence intervals. Two-sided ones are at 95% unless told otherwise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -10,8 +10,6 @@ from scipy.special import betaincinv, ndtri
 
 from aiag.errors import InputError
 
-__all__ = ["Interval", "clopper_pearson", "clopper_pearson_upper", "mean_interval", "wilson"]
-
 Interval = tuple[float, float]
 Floats = NDArray[np.floating[Any]]
 
@@ -20,22 +18,11 @@ _MEAN_LEVELS = 256
 
 
 def wilson(count: int, trials: int, confidence: float = 0.95) -> Interval:
-    """The Wilson score interval of a rate; (0, 1) without trials."""
-    low, high = wilson_arrays(count, trials, confidence)
-    return float(low), float(high)
-
-
-def wilson_arrays(
-    count: ArrayLike, trials: ArrayLike, confidence: float = 0.95
-) -> tuple[Floats, Floats]:
-    hits, total = np.asarray(count, float), np.asarray(trials, float)
-    z = ndtri((1 + confidence) / 2)
-    centre = hits + z**2 / 2
-    spread = z * np.sqrt(hits * (total - hits) / np.maximum(total, 1) + z**2 / 4)
-    return (
-        np.where(hits == 0, 0.0, (centre - spread) / (total + z**2)),
-        np.where(hits == total, 1.0, (centre + spread) / (total + z**2)),
-    )
+    """The Wilson score interval. scipy.stats has it, but imports for longer than an audit runs."""
+    z = float(ndtri((1 + confidence) / 2))
+    spread = z * (count * (trials - count) / max(trials, 1) + z**2 / 4) ** 0.5
+    low, high = ((count + z**2 / 2 + side) / (trials + z**2) for side in (-spread, spread))
+    return low if count else 0.0, high if count < trials else 1.0
 
 
 def clopper_pearson_upper(count: int, trials: int, confidence: float = 0.95) -> float:
@@ -46,10 +33,14 @@ def clopper_pearson_upper(count: int, trials: int, confidence: float = 0.95) -> 
 def clopper_pearson(count: int, trials: int, confidence: float = 0.95) -> Interval:
     """The exact two-sided interval of a rate. Unlike Wilson's, it holds for rare events too."""
     each_side = (1 + confidence) / 2
-    return (
-        1 - clopper_pearson_upper(trials - count, trials, each_side),
-        clopper_pearson_upper(count, trials, each_side),
-    )
+    low = 1 - clopper_pearson_upper(trials - count, trials, each_side)
+    return low, clopper_pearson_upper(count, trials, each_side)
+
+
+def rate_fields(name: str, count: int, trials: int) -> dict[str, Any]:
+    """A record's fields `name` and `name_interval`, which are None without trials."""
+    rate, interval = (count / trials, clopper_pearson(count, trials)) if trials else (None, None)
+    return {name: rate, f"{name}_interval": interval}
 
 
 def mean_interval(
@@ -66,22 +57,16 @@ def mean_interval(
     have been seen yet, and a blind spot is just that.
     """
     if counts is None:
-        levels, counts = np.unique(np.asarray(values, float), return_counts=True)
-    else:
-        levels = np.asarray(values, float)
-    counts = np.asarray(counts)
+        values, counts = np.unique(values, return_counts=True)
+    levels, counts = np.asarray(values, float), np.asarray(counts)
     below = above = levels
     if len(levels) > 4 * _MEAN_LEVELS:  # Round outwards, so that time does not grow with them.
         grid = np.linspace(*bounds, _MEAN_LEVELS + 1)
         cell = np.searchsorted(grid, levels).clip(1, _MEAN_LEVELS) - 1
         below, above, counts = grid[:-1], grid[1:], np.bincount(cell, counts, _MEAN_LEVELS)
-    weights, extra = _random_weights(tuple(counts.tolist()))
-    total = weights.sum(axis=1) + extra
-    tail = (1 - confidence) / 2
-    return (
-        float(np.quantile((weights @ below + extra * bounds[0]) / total, tail)),
-        float(np.quantile((weights @ above + extra * bounds[1]) / total, 1 - tail)),
-    )
+    ends = np.column_stack([below, above])
+    means, tail = _random_means(ends, counts, np.array([bounds]))[0], (1 - confidence) / 2
+    return float(np.quantile(means[:, 0], tail)), float(np.quantile(means[:, 1], 1 - tail))
 
 
 def statistic_interval(
@@ -91,27 +76,34 @@ def statistic_interval(
 
     `features` has a row for each kind of item. The imagined item is each of `extremes` in turn.
     """
-    weights, extra = _random_weights(tuple(np.asarray(counts).tolist()))
-    sums, total = weights @ features, weights.sum(axis=1) + extra
-    means = (sums + extra[:, None] * features[extremes][:, None, :]) / total[:, None]
+    means = _random_means(features, counts, features[extremes])
     low, high = np.quantile(statistic(means), [0.025, 0.975], axis=1)
     return float(np.nanmin(low)), float(np.nanmax(high))
+
+
+def _random_means(features: Floats, counts: ArrayLike, imagined: Floats) -> Floats:
+    weights, extra = _random_weights(tuple(np.asarray(counts).tolist()))
+    return (weights @ features + extra * imagined[:, None]) / (weights.sum(axis=1)[:, None] + extra)
 
 
 @lru_cache(maxsize=1)  # A vote asks for many intervals in a row, all over the same counts.
 def _random_weights(counts: tuple[float, ...]) -> tuple[Floats, Floats]:
     """Unnormalised Dirichlet weights for each kind of item, and for one more item."""
     rng = np.random.default_rng(0)  # The same table always gives the same report.
-    extra = rng.standard_exponential(_DRAWS)
+    extra = rng.standard_exponential((_DRAWS, 1))
     return rng.standard_gamma(counts, (_DRAWS, len(counts))), extra
+
+
+def chunks(rows: int, width: int) -> Iterator[slice]:
+    """Slices of about a million cells each, which keep a large computation's memory small."""
+    step = max((1 << 20) // width, 1)
+    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def check_confidence(confidence: float) -> None:
     """Below a half, an upper limit would lie under the observed rate."""
     if not 0.5 <= confidence < 1:
-        raise InputError(
-            f"The confidence must lie between 0.5 and 1 (0.95 is 95%), not {confidence:g}."
-        )
+        raise InputError(f"The confidence must be from 0.5 to 1 (0.95 is 95%), not {confidence:g}.")
 
 
 def check_share(name: str, value: float, *, open_ends: bool = False) -> None:

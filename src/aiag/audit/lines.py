@@ -18,8 +18,7 @@ class Lines:
     """One outcome a line: "pass", "ID,pass" or {"item": ID, "correct": true}."""
 
     def __init__(self, source: object) -> None:
-        self.source, self.number = source, 0
-        self._first: str | None = None
+        self.source, self.number, self._first = source, 0, ""
 
     def parse(self, lines: Iterable[str]) -> Iterator[Outcome]:
         for line in lines:
@@ -37,8 +36,7 @@ class Lines:
     def _check_header(self, line: str) -> None:
         """Under a header such as "failed", 1 is a failure: the opposite of what it means here."""
         words = column_key(line.removeprefix("\ufeff")).replace('"', "").replace(",_", ",")
-        if self._first is None and words:
-            self._first = words
+        self._first = self._first or words
         bare = self._first in _FAILURES and words in {"0", "1", "true", "false"}
         item, _, name = words.partition(",")
         if bare or (item in _IDS and name in {"fail", *_FAILURES}):

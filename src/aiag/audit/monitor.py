@@ -79,15 +79,8 @@ class Monitor:
                 evidence = waiting + sum(ratios) / len(ratios)
                 if evidence * state.alpha >= 1:
                     alarmed_at = items
-        self.state = MonitorState(
-            budget=state.budget,
-            alpha=state.alpha,
-            items=items,
-            failures=failures,
-            evidence=evidence,
-            alarmed_at=alarmed_at,
-            ratios=tuple(ratios),
-        )
+        counts = {"items": items, "failures": failures, "alarmed_at": alarmed_at}
+        self.state = state.model_copy(update=counts | {"evidence": evidence, "ratios": (*ratios,)})
         return self.alarmed
 
 

@@ -1,9 +1,10 @@
 """Who was right and who was wrong, on which item."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,9 @@ from aiag.errors import InputError
 
 RIGHT, WRONG, UNSCORED = 0, 1, -1
 MAX_AGENTS = 500
+
+Cells = NDArray[np.int8]
+Codes = NDArray[np.int32]
 
 
 class Caution(str):
@@ -29,11 +33,11 @@ class Outcomes:
 
     items: pl.Series
     agents: tuple[str, ...]
-    cells: NDArray[np.int8]
-    answers: NDArray[np.int32] | None = None
-    reasons: NDArray[np.int32] | None = None
+    cells: Cells
+    answers: Codes | None = None
+    reasons: Codes | None = None
     reason_texts: Sequence[str] = ()
-    groups: NDArray[np.int32] | None = None
+    groups: Codes | None = None
     group_names: Sequence[str] = ()
     families: Mapping[str, str] = field(default_factory=dict)
     costs: Mapping[str, float] = field(default_factory=dict)
@@ -48,11 +52,17 @@ class Outcomes:
         found = [i for name in names or () for i in self._matching(name)]
         chosen = (found if repeats else list(dict.fromkeys(found))) or [*range(len(self.agents))]
         if len(chosen) > MAX_AGENTS:
-            raise InputError(
-                f"There are {len(chosen):,} agents; the limit is {MAX_AGENTS}. "
-                "Choose some with --agents."
-            )
+            raise InputError(f"The limit is {MAX_AGENTS} agents, not {len(chosen)}. Use --agents.")
         return chosen
+
+    def of(self, names: Sequence[str] | None) -> "Outcomes":
+        """The table of only those agents."""
+        columns = self.columns(names)
+        arrays = {"cells": self.cells, "answers": self.answers, "reasons": self.reasons}
+        kept: dict[str, Any] = {
+            name: array.take(columns, axis=2) for name, array in arrays.items() if array is not None
+        }
+        return replace(self, agents=tuple(self.agents[column] for column in columns), **kept)
 
     def _matching(self, name: str) -> list[int]:
         if name in self.agents:
@@ -66,13 +76,12 @@ class Outcomes:
             raise InputError(f"The input has no agent {name!r}. {hint}")
         return found
 
-    def shared_items(self, cells: NDArray[np.int8], columns: Sequence[int]) -> NDArray[np.bool_]:
-        """Which rows of `cells` every agent scored. An error names the cause where none is."""
-        scored = cells != UNSCORED
+    def shared_items(self) -> NDArray[np.bool_]:
+        """The items that every agent scored at first. An error names the cause where none is."""
+        scored, names = self.cells[0] != UNSCORED, self.agents
         shared: NDArray[np.bool_] = np.asarray(scored.all(axis=1))
         if shared.any():
             return shared
-        names = [self.agents[column] for column in columns]
         silent = [name for name, any_ in zip(names, scored.any(axis=0), strict=True) if not any_]
         if silent:
             raise InputError(f"No item is scored for {listing(silent)}. Choose with --agents.")
@@ -89,7 +98,7 @@ def matches(agent: str, name: str) -> bool:
     return agent == name or fnmatchcase(agent.casefold(), name.casefold())
 
 
-def listing(names: Sequence[str], most: int = 8) -> str:
+def listing(names: Sequence[str] | pl.Series, most: int = 8) -> str:
     shown = ", ".join(f"{name!r:.200}" for name in names[:most])
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 

@@ -4,9 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
-from aiag.audit.intervals import Floats
-
-_CHUNK_CELLS = 1 << 18
+from aiag.audit.intervals import Floats, chunks
 
 
 def overlap_at_least(shared: ArrayLike, total: int, first: ArrayLike, second: ArrayLike) -> Floats:
@@ -19,14 +17,13 @@ def overlap_at_least(shared: ArrayLike, total: int, first: ArrayLike, second: Ar
     steps = np.arange(int(2.5 * total**0.5) + 30)
     log_factorial = gammaln(np.arange(1, total + 2))
     chances = np.zeros(len(cases))
-    at_once = max(_CHUNK_CELLS // len(steps), 1)
-    for start in range(0, len(cases), at_once):
-        least, a, b = cases[start : start + at_once].T[:, :, None]
+    for rows in chunks(len(cases), 4 * len(steps)):
+        least, a, b = cases[rows].T[:, :, None]
         upwards = least * total > a * b  # Sum the side that leads away from the mean.
         both = np.where(upwards, least + steps, least - 1 - steps)
         table = np.array([both, a - both, b - both, total - a - b + both])
         margins = log_factorial[np.array([a, total - a, b, total - b])].sum(axis=0)
         logs = margins - log_factorial[total] - log_factorial.take(table, mode="clip").sum(axis=0)
         side = np.exp(np.where((table >= 0).all(axis=0), logs, -np.inf)).sum(axis=1)
-        chances[start : start + at_once] = np.where(upwards[:, 0], side, 1 - side)
+        chances[rows] = np.where(upwards[:, 0], side, 1 - side)
     return chances.clip(0, 1)

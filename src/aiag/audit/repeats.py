@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from aiag.audit.intervals import clopper_pearson, mean_interval
+from aiag.audit.intervals import mean_interval, rate_fields
 from aiag.audit.outcomes import UNSCORED, WRONG, Outcomes
 from aiag.audit.results import Likeness, Repeats
 
@@ -16,8 +16,6 @@ _MOST_REASONS = 10  # Of one item; the comparisons grow with their square.
 
 def repeats(outcomes: Outcomes, column: int) -> Repeats | None:
     """The split of one agent's errors, over the items on which it has two scored draws or more."""
-    if len(outcomes.cells) == 1:
-        return None
     cells = outcomes.cells[:, :, column]
     draws = (cells != UNSCORED).sum(axis=0)
     repeated = draws > 1
@@ -44,8 +42,7 @@ def repeats(outcomes: Outcomes, column: int) -> Repeats | None:
         clean=int(repeated.sum()) - errors,
         slips=slips,
         gaps=errors - slips,
-        slip_share=slips / errors if errors else None,
-        slip_share_interval=clopper_pearson(slips, errors) if errors else None,
+        **rate_fields("slip_share", slips, errors),
         slip_reasons=likeness(erred & ~gap),
         gap_reasons=likeness(gap),
     )

@@ -33,19 +33,35 @@ class Pair(Record):
     too_little_data: bool
 
 
-class Majority(Record):
-    """How often the vote fails. A tie fails. The two certified figures are upper limits."""
+class Dependence(Record):
+    """How often the members err, and how far they do so together."""
+
+    items: int
+    too_little_data: bool
+    error_rate: float
+    error_rate_interval: Interval
+    correlation: float | None
+    correlation_interval: Interval | None
+    effective_votes: float | None
+    effective_votes_interval: OpenInterval | None
+
+
+class VoteFailures(Record):
+    """How often the vote fails. A tie fails. Certified figures are upper limits."""
 
     failures: int
     observed: float
     observed_interval: Interval
     independent: float
     independent_interval: Interval
+    certified: float
+
+
+class Majority(VoteFailures):
     chernoff: float | None
     ceiling: float
     ceiling_certified: float
     cantelli_limit: float | None
-    certified: float
 
 
 class Plurality(Record):
@@ -79,25 +95,11 @@ class PanelSize(Record):
     ceiling_certified: float | None
 
 
-class Slice(Record):
+class Slice(Dependence, VoteFailures):
     """The vote on one group's items, or among one family's `agents`."""
 
     name: str
     agents: tuple[str, ...]
-    items: int
-    error_rate: float
-    error_rate_interval: Interval
-    correlation: float | None
-    correlation_interval: Interval | None
-    effective_votes: float | None
-    effective_votes_interval: OpenInterval | None
-    failures: int
-    observed: float
-    observed_interval: Interval
-    independent: float
-    independent_interval: Interval
-    certified: float
-    too_little_data: bool
 
 
 class MissedByAll(Record):
@@ -144,7 +146,7 @@ class Catches(Record):
     too_little_data: bool
 
 
-class Comparison(Record):
+class CatchComparison(Record):
     first: tuple[str, ...]
     second: tuple[str, ...]
     rule: str
@@ -153,7 +155,7 @@ class Comparison(Record):
     groups: tuple[Catches, ...]
 
 
-class Gate(Record):
+class AuditGate(Record):
     """Whether `limit` is within `max_failure`, and if not, how many more labelled items it takes.
 
     `more_items` assumes that none of them fails, `more_items_at_observed_rate` that they fail as
@@ -168,25 +170,17 @@ class Gate(Record):
     more_items_at_observed_rate: int | None = None
 
 
-class Audit(Record):
+class Audit(Dependence):
     conclusion: str
-    items: int
     left_out: int
     agents: tuple[str, ...]
     confidence: float
-    too_little_data: bool
-    error_rate: float
-    error_rate_interval: Interval
-    correlation: float | None
-    correlation_interval: Interval | None
-    effective_votes: float | None
-    effective_votes_interval: OpenInterval | None
     if_independent: IfIndependent | None
     majority: Majority
     plurality: Plurality | None
     best_member: BestMember
-    gate: Gate | None
-    comparison: Comparison | None
+    gate: AuditGate | None
+    comparison: CatchComparison | None
     members: tuple[Member, ...]
     pairs: tuple[Pair, ...]
     sizes: tuple[PanelSize, ...]

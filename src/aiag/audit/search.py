@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from aiag.audit.intervals import Floats
+from aiag.audit.intervals import Floats, chunks
 from aiag.audit.vote import Wrong
 
 Panels = NDArray[np.int16]  # A row for each panel, holding its members' columns in order.
 
 _SEARCH_CELLS = 100_000_000  # Panels times items, at each size.
 _MOST_PANELS = 2_000_000
-_CHUNK_CELLS = 1 << 21
 
 
 class Search:
@@ -63,8 +62,7 @@ class Search:
         np.put_along_axis(member, panels, 1, axis=1)
         needed = (size + 1) // 2
         failures, ties = np.zeros((2, *member.shape), np.float32)
-        step = max(_CHUNK_CELLS // items, 16)
-        for rows in (slice(start, start + step) for start in range(0, len(panels), step)):
+        for rows in chunks(len(panels), min(items, 1 << 16)):
             wrong = member[rows] @ self.wrong.T
             decisive = (wrong == needed - 1).astype(np.float32) @ self.wrong
             failures[rows] = (wrong >= needed).sum(axis=1, keepdims=True) + decisive

@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from aiag.audit.intervals import Floats, Interval, check_share, clopper_pearson
+from aiag.audit.intervals import Floats, Interval, check_share, rate_fields
 from aiag.audit.intervals import clopper_pearson_upper as upper_limit
 from aiag.audit.outcomes import WRONG, Outcomes, counted, listing
 from aiag.audit.reading import Reading, read_outcomes
 from aiag.audit.search import Search
-from aiag.audit.vote import FEWEST_ITEMS, Wrong, difference
+from aiag.audit.vote import FEWEST_ITEMS, difference, fails
 from aiag.audit.wording import percent
 from aiag.errors import InputError
 from aiag.records import Record
@@ -67,8 +66,8 @@ def choose_panel(
     limit on the held-out items is within it. Without any costs, every agent costs the same.
     """
     outcomes = read_outcomes(data, reading, agents=agents)
-    columns = outcomes.columns(agents)
-    names = [outcomes.agents[column] for column in columns]
+    panel = outcomes.of(agents)
+    names = panel.agents
     if target is not None:
         check_share("target", target, open_ends=True)
         size = min(_LARGEST_FOR_TARGET if size is None else size, len(names))
@@ -76,9 +75,8 @@ def choose_panel(
     if not 1 <= size <= len(names):
         raise InputError(f"A panel of {size} cannot be chosen from {counted(len(names), 'agent')}.")
     prices = _prices(outcomes, names, costs or {}, needed=target is not None)
-    cells = outcomes.cells[0].take(columns, axis=1)
-    shared = outcomes.shared_items(cells, columns)
-    wrong = np.random.default_rng(seed).permutation(cells[shared] == WRONG)
+    shared = panel.shared_items()
+    wrong = np.random.default_rng(seed).permutation(panel.cells[0, shared] == WRONG)
     if len(wrong) < 2:
         raise InputError("Choosing a panel takes at least two items that every agent scored.")
     choosing, held_out = np.array_split(wrong, 2)
@@ -90,18 +88,17 @@ def choose_panel(
     by_accuracy = np.argsort(choosing.sum(axis=0), kind="stable").tolist()
 
     def candidate(panel: list[int]) -> Candidate:
-        failures = int(_failed(held_out, panel).sum())
+        failures = int(fails(held_out[:, panel]).sum())
         return Candidate(
             agents=tuple(names[column] for column in panel),
             cost=None if prices is None else prices[panel].sum(),
-            where_chosen=_failed(choosing, panel).mean(),
-            held_out=failures / len(held_out),
-            held_out_interval=clopper_pearson(failures, len(held_out)),
+            where_chosen=fails(choosing[:, panel]).mean(),
+            **rate_fields("held_out", failures, len(held_out)),
             certified=upper_limit(failures, len(held_out)),
         )
 
     chosen, single = candidate(members), candidate(by_accuracy[:1])
-    excess, interval = difference(_failed(held_out, members), _failed(held_out, by_accuracy[:1]))
+    excess, interval = difference(fails(held_out[:, members]), held_out[:, by_accuracy[0]])
     too_little = len(held_out) < FEWEST_ITEMS
     return PanelChoice(
         conclusion=("Too little data. " if too_little else "")
@@ -128,12 +125,8 @@ def _allowed_failures(items: int, target: float) -> int:
     return bisect_right(range(items), target, key=lambda failures: upper_limit(failures, items)) - 1
 
 
-def _failed(wrong: Wrong, panel: list[int]) -> NDArray[np.bool_]:
-    return np.asarray(2 * wrong[:, panel].sum(axis=1) >= len(panel))
-
-
 def _prices(
-    outcomes: Outcomes, names: list[str], given: Mapping[str, float], *, needed: bool
+    outcomes: Outcomes, names: Sequence[str], given: Mapping[str, float], *, needed: bool
 ) -> Floats | None:
     costs = dict(outcomes.costs)
     for name, cost in given.items():
@@ -151,15 +144,11 @@ def _conclusion(
 ) -> str:
     names, rate = ", ".join(chosen.agents), percent(chosen.held_out)
     if target is not None:
-        figures = (
-            f"fails on {rate} of held-out items, at most {percent(chosen.certified)} certified"
-        )
+        limit, goal = percent(chosen.certified), percent(target)
+        figures = f"fails on {rate} of held-out items, at most {limit} certified"
         if chosen.certified <= target:
-            return f"Use {names}: the cheapest choice found for {percent(target)}. It {figures}."
-        return (
-            f"No panel of up to {size} was shown to meet {percent(target)}. The one chosen, "
-            f"{names}, {figures}."
-        )
+            return f"Use {names}: the cheapest choice found for {goal}. It {figures}."
+        return f"No panel of up to {size} was shown to meet {goal}. The best, {names}, {figures}."
     if size == 1:
         return f"Use {names}. It errs on {rate} of held-out items."
     figures = f"fails on {rate} of held-out items, against {percent(single.held_out)}"

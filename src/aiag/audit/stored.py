@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError
-
 from aiag.errors import InputError
-from aiag.records import Record
+from aiag.records import Record, validated
+from aiag.tables import write_atomically
 
 
 class Stored(Record):
@@ -17,8 +16,6 @@ class Stored(Record):
     version: int
 
     def save(self, path: str | Path) -> None:
-        from aiag.tables import write_atomically
-
         write_atomically(path, self.to_json(indent=2) + "\n")
 
     @classmethod
@@ -39,9 +36,4 @@ class Stored(Record):
                 f"{source} is an {kind} of version {fields.get('version')}, and this aiag reads "
                 f"version {version}. Upgrade aiag."
             )
-        try:
-            return cls.model_validate(fields)
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            raise InputError(f"{source} is damaged: {place} {first['msg']}.") from error
+        return validated(cls, fields, f"{source} is damaged")

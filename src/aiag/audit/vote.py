@@ -6,75 +6,76 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aiag.audit.intervals import (
-    Floats,
-    Interval,
-    clopper_pearson,
-    clopper_pearson_upper,
-    mean_interval,
-    statistic_interval,
-)
+from aiag.audit import intervals, worst_case
+from aiag.audit.intervals import Floats, Interval, clopper_pearson, mean_interval
 from aiag.audit.overlap import overlap_at_least
-from aiag.audit.results import Majority, PanelSize, Plurality, Slice
-from aiag.audit.worst_case import (
-    cantelli_limit,
-    chernoff,
-    effective_votes,
-    failure_rate,
-    moment_features,
-    worst_distribution,
-)
+from aiag.audit.results import IfIndependent, OpenInterval, PanelSize, Plurality
+from aiag.audit.worst_case import failure_rate, worst_failure
+from aiag.records import R
 
 Wrong = NDArray[np.bool_]  # A row for each item, a column for each member.
 
 FEWEST_ITEMS = 30
 FEWEST_ERRORS = 10
-_CHUNK_CELLS = 1 << 20
 
 
-class Vote:
+class MajorityVote:
+    """Its attributes are named as the fields of the records that `record` fills from them."""
+
     def __init__(self, wrong: Wrong, confidence: float = 0.95) -> None:
         self.items, self.size = wrong.shape
         self.confidence = confidence
-        wrong_members = wrong.sum(axis=1, dtype=np.int16)
-        self.failed: NDArray[np.bool_] = 2 * wrong_members >= self.size
+        self.failed = fails(wrong)
         self.failures = int(self.failed.sum())
-        self.histogram = np.bincount(wrong_members, minlength=self.size + 1)
+        self.observed = self.failures / self.items
+        self.observed_interval = clopper_pearson(self.failures, self.items)
+        self.certified = intervals.clopper_pearson_upper(self.failures, self.items, confidence)
+        self.histogram = np.bincount(wrong.sum(axis=1, dtype=np.int16), minlength=self.size + 1)
         self.member_errors: NDArray[np.int64] = wrong.sum(axis=0)
-        self.features = moment_features(self.size)
-        self.error, self.both = map(float, self.histogram @ self.features / self.items)
-        self.error_interval = mean_interval(self.features[:, 0], self.histogram)
-        self.defined = self.size > 1 and 0 < self.error < 1
-        self.correlation = (
-            float(correlation(np.array([self.error, self.both]))) if self.defined else None
-        )
+        self.features = worst_case.moment_features(self.size)
+        self.error_rate, self.both = map(float, self.histogram @ self.features / self.items)
+        self.error_rate_interval = mean_interval(self.features[:, 0], self.histogram)
         self.alone = poisson_binomial(self.member_errors / self.items)
-        items_with_errors = self.items - int(self.histogram[0])
-        self.too_little_data = self.items < FEWEST_ITEMS or items_with_errors < FEWEST_ERRORS
+        self.independent = failure_rate(self.alone)
+        self.chernoff = worst_case.chernoff(self.size, self.error_rate)
+        self.with_errors = self.items - int(self.histogram[0])
+        self.too_little_data = self.items < FEWEST_ITEMS or self.with_errors < FEWEST_ERRORS
+        self.correlation = self.effective_votes = self.cantelli_limit = None
+        self.correlation_interval = self.effective_votes_interval = None
+        if self.size > 1 and 0 < self.error_rate < 1:
+            self.correlation = float(correlation(np.array([self.error_rate, self.both])))
+            self.effective_votes = worst_case.effective_votes(self.size, self.correlation)
+            self.cantelli_limit = worst_case.cantelli_limit(self.error_rate, self.correlation)
+            extremes = sorted({0, 1, self.size // 2, round(self.error_rate * self.size), self.size})
+            self.correlation_interval = intervals.statistic_interval(
+                self.features, self.histogram, extremes, correlation
+            )
+            self.effective_votes_interval = self._worth(*self.correlation_interval)
 
-    def correlation_interval(self) -> Interval | None:
-        if not self.defined:
-            return None
-        extremes = sorted({0, 1, self.size // 2, round(self.error * self.size), self.size})
-        return statistic_interval(self.features, self.histogram, extremes, correlation)
+    def record(self, kind: type[R], **others: Any) -> R:
+        figures = {name: getattr(self, name) for name in kind.model_fields.keys() - others}
+        return kind(**figures, **others)
 
-    def effective_votes(self, rho: float | None) -> float | None:
-        return None if rho is None else effective_votes(self.size, rho)
+    def _worth(self, low: float, high: float) -> OpenInterval:
+        fewest, most = (worst_case.effective_votes(self.size, rho) for rho in (high, low))
+        return fewest or 1.0, most
 
-    def correlation_if_independent(self) -> Interval | None:
-        """The range in which 95% of samples of this size would put members that erred alone."""
-        if not self.defined:
+    @property
+    def if_independent(self) -> IfIndependent | None:
+        if self.correlation is None:
             return None
         samples = np.random.default_rng(0).multinomial(self.items, self.alone, 2000)
         means = samples @ self.features / self.items
-        low, high = np.quantile(correlation(means[means[:, 0] % 1 > 0]), [0.025, 0.975])
-        return float(low), float(high)
+        rho = tuple(np.quantile(correlation(means[means[:, 0] % 1 > 0]), [0.025, 0.975]))
+        return IfIndependent(correlation_interval=rho, effective_votes_interval=self._worth(*rho))
 
+    @property
     def independent_interval(self) -> Interval:
         """The members' rates move together, to either end of their mean's interval."""
-        rates, (low, high) = self.member_errors / self.items, self.error_interval
-        lower = rates * (low / self.error if self.error else 0)
-        upper = 1 - (1 - rates) * ((1 - high) / (1 - self.error) if self.error < 1 else 0)
+        rates, mean = self.member_errors / self.items, self.error_rate
+        low, high = self.error_rate_interval
+        lower = rates * (low / mean if mean else 0)
+        upper = 1 - (1 - rates) * ((1 - high) / (1 - mean) if mean < 1 else 0)
         return failure_rate(poisson_binomial(lower)), failure_rate(poisson_binomial(upper))
 
     @cached_property
@@ -84,69 +85,26 @@ class Vote:
         error, both = (mean_interval(f, self.histogram, confidence=each) for f in self.features.T)
         return error, both if self.size > 1 else (0.0, 1.0)
 
-    def ceiling(self, size: int) -> float | None:
+    def ceilings(self, size: int) -> dict[str, Any]:
         both = (self.both, self.both) if self.size > 1 else (0.0, 1.0)
-        return worst_failure(size, (self.error, self.error), both)
-
-    def majority(self) -> Majority:
-        ceiling, limit = self.ceiling(self.size), worst_failure(self.size, *self.region)
-        assert ceiling is not None and limit is not None  # The sample itself is one solution.
-        rho = self.correlation
-        return Majority(
-            failures=self.failures,
-            observed=self.failures / self.items,
-            observed_interval=clopper_pearson(self.failures, self.items),
-            independent=failure_rate(self.alone),
-            independent_interval=self.independent_interval(),
-            chernoff=chernoff(self.size, self.error),
-            ceiling=ceiling,
-            ceiling_certified=limit,
-            cantelli_limit=None if rho is None else cantelli_limit(self.error, rho),
-            certified=clopper_pearson_upper(self.failures, self.items, self.confidence),
-        )
-
-    def slice(self, name: str, agents: tuple[str, ...] = ()) -> Slice:
-        interval = self.correlation_interval()
-        return Slice(
-            name=name,
-            agents=agents,
-            items=self.items,
-            error_rate=self.error,
-            error_rate_interval=self.error_interval,
-            correlation=self.correlation,
-            correlation_interval=interval,
-            effective_votes=self.effective_votes(self.correlation),
-            effective_votes_interval=self.effective_votes_interval(interval),
-            failures=self.failures,
-            observed=self.failures / self.items,
-            observed_interval=clopper_pearson(self.failures, self.items),
-            independent=failure_rate(self.alone),
-            independent_interval=self.independent_interval(),
-            certified=clopper_pearson_upper(self.failures, self.items, self.confidence),
-            too_little_data=self.too_little_data,
-        )
-
-    def effective_votes_interval(self, rho: Interval | None) -> tuple[float, float | None] | None:
-        if rho is None:
-            return None
-        return self.effective_votes(rho[1]) or 1.0, self.effective_votes(rho[0])
+        return {
+            "ceiling": worst_failure(size, (self.error_rate, self.error_rate), both),
+            "ceiling_certified": worst_failure(size, *self.region),
+        }
 
     def by_size(self, extra: int | None = None) -> tuple[PanelSize, ...]:
         """Failure against panel size: odd sizes up to this one, thinned, and one `extra` size."""
         odd = range(1, self.size + 1, 2)
         sizes = {*odd[:10], *odd[:: -len(odd) // 20], self.size, extra or 1}
         return tuple(
-            PanelSize(
-                votes=size,
-                ceiling=self.ceiling(size),
-                ceiling_certified=worst_failure(size, *self.region),
-                **(self.smaller(size) if size <= self.size else {}),
-            )
+            PanelSize(votes=size, **self.ceilings(size), **self.smaller(size))
             for size in sorted(sizes)
         )
 
     def smaller(self, size: int) -> dict[str, Any]:
         """The exact mean over all panels of this size that these members could form."""
+        if size > self.size:
+            return {}
         fails = overlap_at_least((size + 1) // 2, self.size, np.arange(self.size + 1), size)
         return {
             "observed": fails @ self.histogram / self.items,
@@ -155,10 +113,8 @@ class Vote:
         }
 
 
-def worst_failure(size: int, error: Interval, both: Interval) -> float | None:
-    """None where no panel of this size can have these moments."""
-    shares = worst_distribution(size, error, both)
-    return None if shares is None else failure_rate(shares)
+def fails(wrong: Wrong) -> NDArray[np.bool_]:
+    return np.asarray(2 * wrong.sum(axis=1, dtype=np.int16) >= wrong.shape[1])
 
 
 def correlation(means: Floats) -> Floats:
@@ -177,9 +133,8 @@ def poisson_binomial(rates: Floats) -> Floats:
 
 def plurality(wrong: Wrong, answers: NDArray[np.int32]) -> Plurality:
     """The most common answer wins, and ties are drawn at random. Empty answers cast no vote."""
-    step = max(_CHUNK_CELLS // wrong.shape[1], 1)
-    chunks = (slice(start, start + step) for start in range(0, len(wrong), step))
-    errors = np.concatenate([_plurality_errors(wrong[rows], answers[rows]) for rows in chunks])
+    parts = intervals.chunks(*wrong.shape)
+    errors = np.concatenate([_plurality_errors(wrong[rows], answers[rows]) for rows in parts])
     return Plurality(observed=errors.mean(), observed_interval=mean_interval(errors))
 
 
@@ -202,6 +157,5 @@ def difference(
     """How much more often `first` holds than `second`, on the same items."""
     more, fewer = int((first & ~second).sum()), int((second & ~first).sum())
     counts = [fewer, len(first) - more - fewer, more]
-    return (more - fewer) / len(first), mean_interval(
-        [-1, 0, 1], counts, bounds=(-1, 1), confidence=confidence
-    )
+    interval = mean_interval([-1, 0, 1], counts, bounds=(-1, 1), confidence=confidence)
+    return (more - fewer) / len(first), interval

@@ -12,6 +12,7 @@ from aiag.audit.lines import Lines, Outcome, is_outcome_line, line_batches
 from aiag.audit.monitor import Monitor, MonitorState
 from aiag.audit.outcomes import WRONG
 from aiag.audit.reading import Reading, read_outcomes
+from aiag.audit.vote import fails
 from aiag.errors import InputError
 from aiag.tables import read_text
 
@@ -56,8 +57,7 @@ class Watch:
 
     @property
     def state(self) -> MonitorState:
-        with self._errors():
-            row = self._db.execute("SELECT state FROM monitor").fetchone()
+        row = self._row("SELECT state FROM monitor")
         return MonitorState.from_json(row[0] if row else "", self._path)
 
     def close(self) -> None:
@@ -78,12 +78,10 @@ class Watch:
             lines = read_text(path, reading.encoding).split("\n")
             if is_outcome_line(next(line for line in lines if line.strip())):
                 return self._add_appended(path, list(Lines(path).parse(lines)))
-        outcomes = read_outcomes(data, reading, agents=agents)
+        outcomes = read_outcomes(data, reading, agents=agents).of(agents)
         self.warnings += outcomes.warnings
-        columns = outcomes.columns(agents)
-        cells = outcomes.cells[0].take(columns, axis=1)
-        shared = outcomes.shared_items(cells, columns)
-        failed = (2 * (cells[shared] == WRONG).sum(axis=1) >= len(columns)).tolist()
+        shared = outcomes.shared_items()
+        failed = fails(outcomes.cells[0, shared] == WRONG).tolist()
         self.unscored += int((~shared).sum())
         if outcomes.items_are_row_numbers:
             nameless: list[Outcome] = [(None, each) for each in failed]
@@ -111,9 +109,7 @@ class Watch:
 
         key = str(path.resolve())
         with self._transaction():
-            seen = self._db.execute(
-                "SELECT lines, digest FROM files WHERE path=?", [key]
-            ).fetchone()
+            seen = self._row("SELECT lines, digest FROM files WHERE path=?", key)
             start = seen[0] if seen and seen[1] == digest(seen[0]) else 0
             self.skipped += start
             row = [key, len(outcomes), digest(len(outcomes))]
@@ -133,15 +129,17 @@ class Watch:
                 self.unscored += 1
             elif item is None or self._db.execute(insert, [item, failed]).rowcount:
                 yield failed
-            elif self._db.execute("SELECT failed FROM items WHERE id=?", [item]).fetchone() == (
-                failed,
-            ):
+            elif self._row("SELECT failed FROM items WHERE id=?", item) == (failed,):
                 self.skipped += 1
             else:
                 raise InputError(
                     f"The item {item!r} was counted before, with the other outcome. Give every "
                     "checked item an id of its own."
                 )
+
+    def _row(self, query: str, *values: str) -> Any:
+        with self._errors():
+            return self._db.execute(query, values).fetchone()
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

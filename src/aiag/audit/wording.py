@@ -1,9 +1,15 @@
 """An audit's findings in plain words."""
 
-from aiag.audit.outcomes import counted
-from aiag.audit.results import BestMember, Comparison, Gate, OpenInterval, Plurality
-from aiag.audit.vote import Vote
+from collections.abc import Sequence
 
+from aiag.audit.outcomes import UNSCORED, WRONG, Cells, counted
+from aiag.audit.results import AuditGate, BestMember, CatchComparison, Member, Plurality
+from aiag.audit.vote import MajorityVote
+
+UNOBSERVED = (
+    "A panel of {votes} was never observed. Its limit assumes that its members are like these, "
+    "in error rate and in correlation."
+)
 SEEDED = (
     "Seeded defects cover known kinds of flaw only. On unknown kinds, the agents may well miss "
     "the same items more often."
@@ -25,35 +31,42 @@ def points(difference: float) -> str:
     return f"{100 * difference:+.1f}"
 
 
-def conclusion(
-    vote: Vote, worth: OpenInterval | None, best: BestMember, plurality: Plurality | None
-) -> str:
-    rate = percent(vote.failures / vote.items)
+def conclusion(vote: MajorityVote, best: BestMember, plurality: Plurality | None) -> str:
+    rate = percent(vote.observed)
     if vote.size == 1:
         sentences = [f"This one judge errs on {rate} of items. There is no panel to audit."]
-    elif vote.error == 0:
+    elif vote.error_rate == 0:
         sentences = ["No judge made an error, so nothing shows whether they fail together."]
-    elif vote.error == 1:
+    elif vote.error_rate == 1:
         sentences = ["Every judge is wrong on every item. Check that the input was read as meant."]
     else:
-        sentences = [
-            _worth(vote, worth),
-            f"Their majority fails on {rate} of items, {_gain(best)}.",
-        ]
+        sentences = [_worth(vote), f"Their majority fails on {rate} of items, {_gain(best)}."]
         if vote.size == 2:
             sentences.append("With two judges, every disagreement is a tie, and a tie fails.")
-        if plurality and abs(plurality.observed - vote.failures / vote.items) >= 0.001:
+        if plurality and abs(plurality.observed - vote.observed) >= 0.001:
             sentences.append(f"The most common answer is wrong on {percent(plurality.observed)}.")
     if vote.too_little_data:
-        erred = vote.items - int(vote.histogram[0])
-        sentences.insert(
-            0, f"Too little data: {counted(vote.items, 'item')}, {erred} with an error."
-        )
+        sample = f"{counted(vote.items, 'item')}, {vote.with_errors} with an error"
+        sentences.insert(0, f"Too little data: {sample}.")
     return " ".join(sentences)
 
 
-def _worth(vote: Vote, interval: OpenInterval | None) -> str:
-    worth = vote.effective_votes(vote.correlation)
+def gaps_warning(rest: Cells, members: Sequence[Member], vote: MajorityVote) -> str:
+    sparsest = max(members, key=lambda member: member.unscored)
+    warning = (
+        f"Only {vote.items:,} of {vote.items + len(rest):,} items are scored for every judge; "
+        f"{sparsest.name!r} lacks {sparsest.unscored:,}."
+    )
+    if scored := int((rest != UNSCORED).sum()):
+        warning += (
+            f" On the others, {percent((rest == WRONG).sum() / scored)} of the scored "
+            f"answers are wrong, against {percent(vote.error_rate)} here."
+        )
+    return warning
+
+
+def _worth(vote: MajorityVote) -> str:
+    worth, interval = vote.effective_votes, vote.effective_votes_interval
     if worth is None:
         return f"These {vote.size} judges err in different places more reliably than by chance."
     sentence = f"These {vote.size} judges are worth {worth:.1f} independent votes"
@@ -72,7 +85,7 @@ def _gain(best: BestMember) -> str:
     return f"{'' if best.difference_interval[1] < 0 else 'not clearly '}better than {alone}"
 
 
-def gate_verdict(gate: Gate, observed_votes: int) -> str:
+def gate_verdict(gate: AuditGate, observed_votes: int) -> str:
     subject = "the certified failure rate"
     if gate.votes != observed_votes:
         subject = f"the certified ceiling for {counted(gate.votes, 'vote')}"
@@ -92,7 +105,7 @@ def gate_verdict(gate: Gate, observed_votes: int) -> str:
     return f"{verdict}, or about {gate.more_items_at_observed_rate:,} at the observed failure rate."
 
 
-def comparison_verdict(comparison: Comparison) -> str:
+def comparison_verdict(comparison: CatchComparison) -> str:
     overall = comparison.overall
     low, high = overall.difference_interval
     size, side = abs(100 * overall.difference), "less" if overall.difference < 0 else "more"

@@ -1,9 +1,6 @@
 """How badly a vote can fail, knowing only its members' error rate and their correlation."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from aiag.audit.intervals import Floats, Interval, check_share
@@ -43,7 +40,9 @@ def ceiling(votes: int, error: float, correlation: float) -> Ceiling:
     if not 1 <= votes <= MAX_VOTES or votes != int(votes):
         raise InputError(f"The number of votes must be a whole number from 1 to {MAX_VOTES:,}.")
     votes = int(votes)
-    _check(error, correlation)
+    check_share("error rate", error)
+    if not -1 <= correlation <= 1:
+        raise InputError(f"The correlation must lie between -1 and 1, not {correlation:g}.")
     least = least_correlation(votes, error)
     if correlation < least - ROUNDING:
         raise InputError(
@@ -62,10 +61,7 @@ def ceiling(votes: int, error: float, correlation: float) -> Ceiling:
         ceiling=failure_rate(shares),
         cantelli_limit=cantelli_limit(error, correlation),
         effective_votes=effective_votes(votes, correlation),
-        attack=tuple(
-            AttackStep(wrong=int(wrong), share=shares[wrong])
-            for wrong in np.flatnonzero(shares > 1e-12)
-        ),
+        attack=tuple(AttackStep(wrong=n, share=p) for n, p in enumerate(shares) if p > 1e-12),
     )
 
 
@@ -98,13 +94,18 @@ def worst_distribution(votes: int, error: Interval, both: Interval) -> Floats | 
     return shares
 
 
+def worst_failure(votes: int, error: Interval, both: Interval) -> float | None:
+    shares = worst_distribution(votes, error, both)
+    return None if shares is None else failure_rate(shares)
+
+
 def moment_features(votes: int) -> Floats:
     """For each count of wrong members: the chance that a given one is wrong, and a given two."""
     wrong = np.arange(votes + 1, dtype=float)
     return np.column_stack([wrong / votes, wrong * (wrong - 1) / max(votes * (votes - 1), 1)])
 
 
-def failure_rate(distribution: NDArray[Any]) -> float:
+def failure_rate(distribution: Floats) -> float:
     """The weight of the counts at which at least half of the members are wrong."""
     return min(float(distribution[len(distribution) // 2 :].sum()), 1.0)
 
@@ -141,9 +142,3 @@ def cantelli_limit(error: float, correlation: float) -> float | None:
 
 def independent_failure(votes: int, error: float) -> float:
     return float(bdtrc((votes + 1) // 2 - 1, votes, error))
-
-
-def _check(error: float, correlation: float) -> None:
-    check_share("error rate", error)
-    if not -1 <= correlation <= 1:
-        raise InputError(f"The correlation must lie between -1 and 1, not {correlation:g}.")

@@ -2,11 +2,11 @@
 
 import csv
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-from enum import StrEnum
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -16,13 +16,8 @@ from aiag.errors import InputError
 commands = typer.Typer()
 
 
-class Rule(StrEnum):
-    any = "any"
-    majority = "majority"
-
-
-def _input_option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, rich_help_panel="Reading the input")
+def option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
 
 
 Files = Annotated[
@@ -33,88 +28,81 @@ Files = Annotated[
         "(Inspect AI, lm-evaluation-harness, promptfoo); folders from `aiag run`.",
     ),
 ]
-Agents = Annotated[
-    list[str] | None,
-    typer.Option(metavar="A,B", help="Only these agents: names, families or patterns like gpt*."),
-]
-Column = Annotated[
-    list[str] | None,
-    _input_option(
-        "ROLE=NAME",
-        "Your name for a column: item, agent, correct, answer, truth, group, family, draw, cost "
-        "or reason. Can be repeated.",
-    ),
-]
-Ignore = Annotated[list[str] | None, _input_option("A,B", "Columns to leave out.")]
-Truth = Annotated[Path | None, _input_option("FILE", "A table of each item's right answer.")]
-Threshold = Annotated[
-    float | None,
-    _input_option(
-        "X", "Scores from X up are right or, beside a truth, a pass. In logs: full marks."
-    ),
-]
-Scorer = Annotated[list[str] | None, _input_option("NAME", "The scorer or metric of a log.")]
-Filter = Annotated[str | None, _input_option("NAME", "The filter of an lm-evaluation-harness log.")]
-Graders = Annotated[
-    bool,
-    typer.Option(
-        "--graders",
-        help="Audit a log's scorers, not its models, against --truth or the one in --scorer.",
-        rich_help_panel="Reading the input",
-    ),
-]
-Encoding = Annotated[str, _input_option("NAME", "The encoding of text files.")]
-Sheet = Annotated[str | None, _input_option("NAME", "The sheet of a workbook.")]
+Texts = list[str] | None
+Number = float | None
+Agents = Annotated[Texts, option("A,B", "Only these: names, families or patterns like gpt*.")]
+Encoding = Annotated[str, option("NAME", "The encoding of text files.")]
+Sheet = Annotated[str | None, option("NAME", "The sheet of a workbook.")]
+_PANEL = "Reading the input"
+_ROLES = "item, agent, correct, answer, truth, group, family, draw, cost or reason"
+# The type, default, metavar and help of each option that says how the input is read.
+_READING: dict[str, tuple[Any, Any, str | None, str]] = {
+    "column": (Texts, None, "ROLE=NAME", f"Your name for a column: {_ROLES}. Can be repeated."),
+    "ignore": (Texts, None, "A,B", "Columns to leave out."),
+    "truth": (Path | None, None, "FILE", "A table of each item's right answer."),
+    "threshold": (Number, None, "X", "Scores from X up are right or, with a truth, a pass."),
+    "scorer": (Texts, None, "NAME", "The scorer or metric of a log."),
+    "filter": (str | None, None, "NAME", "The filter of an lm-evaluation-harness log."),
+    "graders": (bool, False, None, "Audit a log's scorers against --truth or the one in --scorer."),
+    "encoding": (str, "utf-8", "NAME", "The encoding of text files."),
+    "sheet": (str | None, None, "NAME", "The sheet of a workbook."),
+}
+
+
+def reads_outcomes(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that make up its first parameter, a `Reading`."""
+
+    @wraps(command)
+    def with_options(**given: Any) -> None:
+        # Imported modules live for ever, and sweeping them is a large part of a short command.
+        gc.disable()
+        from aiag.audit import Reading
+
+        gc.freeze()
+        gc.enable()
+        options = {name: given.pop(name) for name in _READING}
+        options["columns"] = assignments("--column", options.pop("column"))
+        options |= {"ignore": names(options["ignore"]), "scorers": names(options.pop("scorer"))}
+        command(Reading(**options), **given)
+
+    _, *parameters = inspect.signature(command).parameters.values()
+    for name, (kind, default, metavar, help) in _READING.items():
+        flag = typer.Option(f"--{name}", metavar=metavar, help=help, rich_help_panel=_PANEL)
+        annotation = Annotated[kind, flag]
+        parameters.append(parameters[0].replace(name=name, default=default, annotation=annotation))
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return with_options
 
 
 @commands.command()
+@reads_outcomes
 def audit(
-    context: typer.Context,
+    reading: Any,
     files: Files,
     agents: Agents = None,
-    max_failure: Annotated[
-        float | None,
-        typer.Option(metavar="X", help="Exit 1 if the certified failure rate is above X (0.05)."),
-    ] = None,
-    votes: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Also bound a panel of N members like these, and gate it."),
-    ] = None,
+    max_failure: Annotated[Number, option("X", "Exit 1 if the certified rate is above X.")] = None,
+    votes: Annotated[int | None, option("N", "Also bound and gate N members like these.")] = None,
     confidence: Annotated[float, typer.Option(help="Confidence of the certified limits.")] = 0.95,
-    compare: Annotated[
-        list[str] | None,
-        typer.Option(metavar="A,B", help="Give it twice, to compare two configurations by group."),
-    ] = None,
+    compare: Annotated[Texts, option("A,B", "Give it twice, to compare two panels.")] = None,
     rule: Annotated[
-        Rule, typer.Option(help="In --compare: how many members must be right to catch an item.")
-    ] = Rule.any,
+        Literal["any", "majority"],
+        typer.Option(help="In --compare: how many members must be right to catch an item."),
+    ] = "any",
     seeded: Annotated[
         bool, typer.Option("--seeded", help="The items are planted defects: warn of their limits.")
     ] = False,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page.")] = None,
-    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a certificate.")] = None,
-    labelled_by: Annotated[
-        str | None, typer.Option(metavar="WHO", help="Who labelled the items, for --save.")
-    ] = None,
+    html: Annotated[Path | None, option("FILE", "Write an HTML page.")] = None,
+    save: Annotated[Path | None, option("FILE", "Write a certificate.")] = None,
+    labelled_by: Annotated[str | None, option("WHO", "Who labelled the items, for --save.")] = None,
     as_json: Json = False,
-    column: Column = None,
-    ignore: Ignore = None,
-    truth: Truth = None,
-    threshold: Threshold = None,
-    scorer: Scorer = None,
-    filter: Filter = None,
-    graders: Graders = False,
-    encoding: Encoding = "utf-8",
-    sheet: Sheet = None,
 ) -> None:
     """Do these agents fail together, and how bad can their vote get?"""
-    with _no_garbage_collection():
-        from aiag.audit import audit
-        from aiag.tables import write_atomically
+    from aiag.audit import audit
+    from aiag.tables import write_atomically
 
     if compare and len(compare) != 2:
         raise InputError("Give --compare twice, such as --compare a,b --compare a,c.")
-    taken = [path.resolve() for path in (*files, truth) if path]
+    taken = [path.resolve() for path in map(Path, filter(None, (*files, reading.truth)))]
     for output in (path for path in (html, save) if path):
         if output.resolve() in taken:
             raise InputError(f"Writing {output} would overwrite another file of this command.")
@@ -122,11 +110,11 @@ def audit(
     result = audit(
         sources(files),
         chosen(agents),
-        reading=reading(context),
+        reading=reading,
         max_failure=max_failure,
         votes=votes,
         compare=(names(compare[:1]), names(compare[1:])) if compare else None,
-        rule=rule.value,
+        rule=rule,
         confidence=confidence,
         seeded=seeded,
     )
@@ -146,26 +134,13 @@ def audit(
         raise typer.Exit(1)
 
 
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Imported modules live for ever, and sweeping them is a large part of a short command."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def sources(files: list[Path]) -> list[object]:
     """Paths, except that a folder from `aiag run` is replaced by its outcome table."""
-    return [_run_outcomes(path) if (path / "run.sqlite").is_file() else path for path in files]
-
-
-def _run_outcomes(folder: Path) -> object:
+    if not (runs := [path for path in files if (path / "run.sqlite").is_file()]):
+        return [*files]
     from aiag.runs import outcome_table
 
-    return outcome_table(folder)
+    return [outcome_table(path) if path in runs else path for path in files]
 
 
 def names(lists: list[str] | None) -> list[str]:
@@ -186,17 +161,3 @@ def assignments(option: str, lists: list[str] | None) -> dict[str, str]:
     if not all(key and value for key, _, value in pairs):
         raise InputError(f"{option} takes KEY=VALUE, not {' '.join(lists or ())!r}.")
     return {key.strip(): value.strip() for key, _, value in pairs}
-
-
-def reading(context: typer.Context) -> Any:
-    """The options under "Reading the input", which every command with outcomes declares."""
-    from aiag.audit import Reading
-
-    given = context.params
-    plain = ("truth", "threshold", "filter", "graders", "encoding", "sheet")
-    return Reading(
-        columns=assignments("--column", given["column"]),
-        ignore=names(given["ignore"]),
-        scorers=names(given["scorer"]),
-        **{name: given[name] for name in plain},
-    )

@@ -4,19 +4,21 @@ import json
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from aiag.cli import audit as shared
+from aiag.cli.audit import Number, option
 from aiag.cli.options import Json
 
 commands = typer.Typer()
 
 
 @commands.command()
+@shared.reads_outcomes
 def monitor(
-    context: typer.Context,
+    reading: Any,
     file: Annotated[
         Path | None,
         typer.Argument(
@@ -24,27 +26,11 @@ def monitor(
             '{"item": ID, "correct": true}. With - or a pipe, lines are read as they arrive.'
         ),
     ] = None,
-    budget: Annotated[
-        float | None, typer.Option(help="The failure rate that is acceptable, such as 0.02.")
-    ] = None,
-    alpha: Annotated[
-        float | None, typer.Option(help="The chance of ever raising a false alarm (0.05).")
-    ] = None,
-    state: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Keep the state here, to go on after a restart."),
-    ] = None,
+    budget: Annotated[Number, option("X", "The acceptable failure rate, such as 0.02.")] = None,
+    alpha: Annotated[Number, option("X", "The chance of ever alarming falsely (0.05).")] = None,
+    state: Annotated[Path | None, option("FILE", "Keep the state here, to go on later.")] = None,
     agents: shared.Agents = None,
     as_json: Json = False,
-    column: shared.Column = None,
-    ignore: shared.Ignore = None,
-    truth: shared.Truth = None,
-    threshold: shared.Threshold = None,
-    scorer: shared.Scorer = None,
-    filter: shared.Filter = None,
-    graders: shared.Graders = False,
-    encoding: shared.Encoding = "utf-8",
-    sheet: shared.Sheet = None,
 ) -> None:
     """Watch a gate's checked outcomes, and exit 1 once a clean record turns bad."""
     from aiag.audit.watch import Watch
@@ -53,9 +39,7 @@ def monitor(
 
     with closing(Watch(state, budget, alpha)) as watch:
         if file and str(file) != "-":
-            watch.add_from(
-                shared.sources([file])[0], shared.chosen(agents), shared.reading(context)
-            )
+            watch.add_from(shared.sources([file])[0], shared.chosen(agents), reading)
         elif file or not sys.stdin.isatty():
             watch.add_stream(iter(lambda: sys.stdin.buffer.read1(1 << 16), b""))  # type: ignore[union-attr]
         result = watch.state

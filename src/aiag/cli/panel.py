@@ -1,48 +1,31 @@
 """`aiag panel`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from aiag.cli import audit as shared
+from aiag.cli.audit import Number, Texts, option
 from aiag.cli.options import Json, Seed
 from aiag.errors import InputError
 
 commands = typer.Typer()
+_SIZE = "How many members (3). With --target: the most to try (9)."
 
 
 @commands.command()
+@shared.reads_outcomes
 def panel(
-    context: typer.Context,
+    reading: Any,
     files: shared.Files,
-    size: Annotated[
-        int | None,
-        typer.Option(
-            "--size", "-k", help="How many members (3). With --target: the most to try (9)."
-        ),
-    ] = None,
+    size: Annotated[int | None, typer.Option("--size", "-k", help=_SIZE)] = None,
     target: Annotated[
-        float | None,
-        typer.Option(
-            help="Find the cheapest panel certified to fail at most this often, or exit 1."
-        ),
+        Number, option("X", "Find the cheapest panel certified to fail at most X, or exit 1.")
     ] = None,
-    cost: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=COST", help="An agent's cost for an item. Can be repeated."),
-    ] = None,
+    cost: Annotated[Texts, option("NAME=COST", "An agent's cost for an item. Repeat it.")] = None,
     agents: shared.Agents = None,
     seed: Seed = 0,
     as_json: Json = False,
-    column: shared.Column = None,
-    ignore: shared.Ignore = None,
-    truth: shared.Truth = None,
-    threshold: shared.Threshold = None,
-    scorer: shared.Scorer = None,
-    filter: shared.Filter = None,
-    graders: shared.Graders = False,
-    encoding: shared.Encoding = "utf-8",
-    sheet: shared.Sheet = None,
 ) -> None:
     """Choose a panel on half of the items, and judge it on the other half."""
     from aiag.audit import choose_panel
@@ -60,7 +43,7 @@ def panel(
         target=target,
         costs=costs,
         seed=seed,
-        reading=shared.reading(context),
+        reading=reading,
     )
     print(choice.to_json()) if as_json else print_panel(choice)
     if choice.met is False:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from aiag.audit import wording
 from aiag.audit.outcomes import counted
-from aiag.audit.results import Audit, Comparison, Likeness, Pair, Slice
-from aiag.report.sections import Section, change, number, print_section, print_sentence, rate
+from aiag.audit.results import Audit, CatchComparison, Catches, Likeness, Pair, Slice
+from aiag.report.sections import Section, change, number, print_section, print_sentence, rate, rates
 
 _TERMINAL_ROWS = 15
-_FEW = "* Too little data."
 
 
 def print_audit(audit: Audit) -> None:
@@ -68,8 +67,12 @@ def sections(audit: Audit, missed_items: int) -> dict[str, Section]:
     return kept | ({"missed": _missed(audit, missed_items)} if is_panel else {})
 
 
-def _star(text: str, too_little_data: bool) -> str:
-    return f"{text}*" if too_little_data else text
+def _count(count: int, part: Pair | Slice | Catches) -> str:
+    return f"{count:,}*" if part.too_little_data else f"{count:,}"
+
+
+def _footnote(parts: Sequence[Pair | Slice | Catches]) -> str:
+    return " * Too little data." if any(part.too_little_data for part in parts) else ""
 
 
 def _pairs(pairs: Sequence[Pair]) -> Section:
@@ -77,23 +80,15 @@ def _pairs(pairs: Sequence[Pair]) -> Section:
     if len(pairs) > _TERMINAL_ROWS:  # One direction of each pair: the better judge goes first.
         missed = {pair.first: (pair.first_missed, pair.first) for pair in pairs}
         ordered = [pair for pair in ordered if missed[pair.first] < missed[pair.second]]
-    return Section(
-        "Where A missed, does B miss too? Most alike first",
-        ("A", "B", "A missed", "B on those", "B overall"),
-        [
-            (
-                pair.first,
-                pair.second,
-                _star(f"{pair.first_missed:,}", pair.too_little_data),
-                rate(pair.conditional_miss, pair.conditional_miss_interval),
-                rate(pair.marginal_miss, pair.marginal_miss_interval),
-            )
-            for pair in ordered
-        ],
-        "Conditional against marginal miss rate: for independent judges the two are equal."
-        + (f" {_FEW}" if any(pair.too_little_data for pair in ordered) else ""),
-        names=2,
-    )
+    misses = ("conditional_miss", "marginal_miss")
+    rows = [
+        (pair.first, pair.second, _count(pair.first_missed, pair), *rates(pair, *misses))
+        for pair in ordered
+    ]
+    header = ("A", "B", "A missed", "B on those", "B overall")
+    remark = "Conditional against marginal miss rate: for independent judges the two are equal."
+    title = "Where A missed, does B miss too? Most alike first"
+    return Section(title, header, rows, remark + _footnote(ordered), names=2)
 
 
 def _panel(audit: Audit) -> Section:
@@ -105,7 +100,7 @@ def _panel(audit: Audit) -> Section:
             f"{high:.3f}, and {fewest:.1f} to {'∞' if most is None else f'{most:.1f}'} votes."
         )
     rows = [
-        ("Error rate of a judge", rate(audit.error_rate, audit.error_rate_interval)),
+        ("Error rate of a judge", *rates(audit, "error_rate")),
         ("Correlation of errors", number(audit.correlation, audit.correlation_interval)),
         ("Effective votes", number(audit.effective_votes, audit.effective_votes_interval, 1)),
     ]
@@ -115,25 +110,17 @@ def _panel(audit: Audit) -> Section:
 def _vote(audit: Audit) -> Section:
     vote, best, level = audit.majority, audit.best_member, f"{100 * audit.confidence:g}%"
     chernoff = "" if vote.chernoff is None else f"; Chernoff bound {rate(vote.chernoff)}"
+    surely = f"with {level} confidence"
     rows = [
-        ("Observed", rate(vote.observed, vote.observed_interval), counted(vote.failures, "item")),
-        ("Certified", rate(vote.certified), f"at most, with {level} confidence"),
-        (
-            "Independent",
-            rate(vote.independent, vote.independent_interval),
-            f"if each erred alone{chernoff}",
-        ),
-        (
-            "Ceiling",
-            rate(vote.ceiling),
-            f"the worst case; {rate(vote.ceiling_certified)} with {level} confidence",
-        ),
-        ("Best judge", rate(best.error_rate, best.error_rate_interval), best.name),
+        ("Observed", *rates(vote, "observed"), counted(vote.failures, "item")),
+        ("Certified", rate(vote.certified), f"at most, {surely}"),
+        ("Independent", *rates(vote, "independent"), f"if each erred alone{chernoff}"),
+        ("Ceiling", rate(vote.ceiling), f"the worst case; {rate(vote.ceiling_certified)} {surely}"),
+        ("Best judge", *rates(best, "error_rate"), best.name),
         ("Difference", change(best.difference, best.difference_interval), "majority less best"),
     ]
-    if plurality := audit.plurality:
-        figure = rate(plurality.observed, plurality.observed_interval)
-        rows.append(("Plurality", figure, "the most common answer, ties at random"))
+    if top := audit.plurality:
+        rows.append(("Plurality", *rates(top, "observed"), "the commonest answer, ties at random"))
     remark = "A tie fails. Certified limits assume that future items are drawn like these."
     return Section("How often the majority fails", ("", "", ""), rows, remark, names=3)
 
@@ -142,62 +129,41 @@ def _sizes(audit: Audit) -> Section:
     sizes = audit.sizes
     if len(sizes) > _TERMINAL_ROWS:
         sizes = (*sizes[:5], *sizes[5:-2:3], *sizes[-2:])
+    figures = ("observed", "independent", "ceiling", "ceiling_certified")
     return Section(
         "Failure against panel size",
         ("Votes", "Observed", "Independent", "Ceiling", "Certified ceiling"),
-        [
-            (
-                str(size.votes),
-                rate(size.observed, size.observed_interval),
-                *map(rate, (size.independent, size.ceiling, size.ceiling_certified)),
-            )
-            for size in sizes
-        ],
+        [(str(size.votes), *rates(size, *figures)) for size in sizes],
         "Observed is the mean over all panels of that size among these judges.",
     )
 
 
 def _members(audit: Audit) -> Section:
-    return Section(
-        "Judges, best first",
-        ("Judge", "Errors", "Error rate", "Unscored"),
-        [
-            (m.name, f"{m.errors:,}", rate(m.error_rate, m.error_rate_interval), f"{m.unscored:,}")
-            for m in sorted(audit.members, key=lambda member: member.errors)
-        ],
-    )
+    members = sorted(audit.members, key=lambda member: member.errors)
+    rows = [(m.name, f"{m.errors:,}", *rates(m, "error_rate"), f"{m.unscored:,}") for m in members]
+    return Section("Judges, best first", ("Judge", "Errors", "Error rate", "Unscored"), rows)
 
 
 def _slices(title: str, count: str, slices: Sequence[Slice]) -> Section:
-    return Section(
-        title,
-        ("", count, "Majority fails", "Independent", "Effective votes"),
-        [
-            (
-                part.name,
-                _star(f"{len(part.agents) or part.items:,}", part.too_little_data),
-                rate(part.observed, part.observed_interval),
-                rate(part.independent, part.independent_interval),
-                number(part.effective_votes, part.effective_votes_interval, 1),
-            )
-            for part in slices
-        ],
-        _FEW if any(part.too_little_data for part in slices) else "",
-    )
+    rows = [
+        (
+            part.name,
+            _count(len(part.agents) or part.items, part),
+            *rates(part, "observed", "independent"),
+            number(part.effective_votes, part.effective_votes_interval, 1),
+        )
+        for part in slices
+    ]
+    header = ("", count, "Majority fails", "Independent", "Effective votes")
+    return Section(title, header, rows, _footnote(slices).strip())
 
 
 def _repeats(audit: Audit) -> Section:
+    counts = ("draws", "clean", "slips", "gaps")
     return Section(
         "Slips and gaps",
         ("Judge", "Draws", "Never wrong", "Slips", "Gaps", "Share of slips"),
-        [
-            (
-                each.agent,
-                *(f"{count:,}" for count in (each.draws, each.clean, each.slips, each.gaps)),
-                rate(each.slip_share, each.slip_share_interval),
-            )
-            for each in audit.repeats
-        ],
+        [(r.agent, *(f"{r[n]:,}" for n in counts), *rates(r, "slip_share")) for r in audit.repeats],
         "A slip comes and goes between draws, so debate with a second copy could reach it. "
         "A gap is the same error on every draw, and takes another model or a checker.",
     )
@@ -205,9 +171,7 @@ def _repeats(audit: Audit) -> Section:
 
 def _reasons(audit: Audit) -> Section:
     def overlap(alike: Likeness | None) -> str:
-        if alike is None:
-            return "n/a"
-        return f"{rate(alike.overlap, alike.overlap_interval)} on {counted(alike.items, 'item')}"
+        return f"{rates(alike, 'overlap')[0]} on {counted(alike.items, 'item')}" if alike else "n/a"
 
     rows = [
         (each.agent, overlap(each.slip_reasons), overlap(each.gap_reasons))
@@ -217,7 +181,7 @@ def _reasons(audit: Audit) -> Section:
     return Section("Words shared by the reasons of wrong draws", ("Judge", "Slips", "Gaps"), rows)
 
 
-def _comparison(comparison: Comparison) -> Section:
+def _comparison(comparison: CatchComparison) -> Section:
     parts = (*comparison.groups, comparison.overall)
     needed = "any judge is" if comparison.rule == "any" else "most judges are"
     return Section(
@@ -226,29 +190,23 @@ def _comparison(comparison: Comparison) -> Section:
         [
             (
                 part.name,
-                _star(f"{part.items:,}", part.too_little_data),
+                _count(part.items, part),
                 change(part.difference, part.difference_interval),
-                rate(part.first, part.first_interval),
-                rate(part.second, part.second_interval),
+                *rates(part, "first", "second"),
             )
             for part in parts
         ],
         f"First: {', '.join(comparison.first)}. Second: {', '.join(comparison.second)}. "
         f"An item is caught when {needed} right."
         + (f" {comparison.left_out:,} unscored items are left out." if comparison.left_out else "")
-        + (f" {_FEW}" if any(part.too_little_data for part in parts) else ""),
+        + _footnote(parts),
     )
 
 
 def _missed(audit: Audit, most: int) -> Section:
     missed = audit.missed_by_all
     more = f" and {missed.count - most:,} more (see --json)" if missed.count > most else ""
-    return Section(
-        f"Missed by every judge: {counted(missed.count, 'item')}, "
-        + rate(missed.share, missed.share_interval),
-        (),
-        (),
-        f"{', '.join(missed.items[:most])}{more}. Each is a shared blind spot or a wrong label."
-        if missed.count
-        else "",
-    )
+    title = f"Missed by every judge: {counted(missed.count, 'item')}, {rates(missed, 'share')[0]}"
+    listed = ", ".join(missed.items[:most]) + more
+    remark = f"{listed}. Each is a shared blind spot or a wrong label."
+    return Section(title, (), (), remark if missed.count else "")

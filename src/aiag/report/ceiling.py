@@ -41,10 +41,8 @@ def _print_figures(result: Ceiling) -> None:
         ("Cantelli limit", rate(result.cantelli_limit), "for an endless panel; no bound here"),
         ("Effective votes", "no limit" if worth is None else number(worth, digits=1), ""),
     ]
-    title = (
-        f"{counted(result.votes, 'vote')}, error rate {100 * result.error_rate:g}%, "
-        f"correlation {result.correlation:g}"
-    )
+    moments = f"error rate {100 * result.error_rate:g}%, correlation {result.correlation:g}"
+    title = f"{counted(result.votes, 'vote')}, {moments}"
     print_section(Section(title, ("", "", ""), rows, names=3))
     attack = [(f"{step.wrong:,}", rate(step.share)) for step in result.attack]
     print_section(Section("The errors that reach the ceiling", ("Members wrong", "Items"), attack))

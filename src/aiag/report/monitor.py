@@ -11,11 +11,8 @@ def print_monitor(state: MonitorState, *, skipped: int, unscored: int) -> None:
     if state.alarmed_at is None:
         print_sentence(f"No alarm: nothing shows failures above the budget of {budget}.", "bold")
     else:
-        print_sentence(
-            f"ALARM at item {state.alarmed_at:,}: failures came more often than the budget of "
-            f"{budget} allows.",
-            "bold red",
-        )
+        cause = f"failures came more often than the budget of {budget} allows"
+        print_sentence(f"ALARM at item {state.alarmed_at:,}: {cause}.", "bold red")
     if state.items:
         share = rate(state.failures / state.items, clopper_pearson(state.failures, state.items))
         print_sentence(f"{state.failures:,} of {counted(state.items, 'item')} failed: {share}.")

@@ -1,7 +1,7 @@
 """The choice of a panel, in the terminal."""
 
 from aiag.audit import PanelChoice
-from aiag.report.sections import Section, change, print_section, print_sentence, rate
+from aiag.report.sections import Section, change, print_section, print_sentence, rates
 
 
 def print_panel(choice: PanelChoice) -> None:
@@ -14,9 +14,7 @@ def print_panel(choice: PanelChoice) -> None:
         (
             label,
             ", ".join(each.agents),
-            rate(each.where_chosen),
-            rate(each.held_out, each.held_out_interval),
-            rate(each.certified),
+            *rates(each, "where_chosen", "held_out", "certified"),
             *([f"{each.cost:.4g}"] if priced else []),
         )
         for label, each in candidates.items()

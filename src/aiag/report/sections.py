@@ -1,12 +1,14 @@
 """Tables of figures that read the same in a terminal and on a page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from rich import box
 from rich.table import Table
 
 from aiag.audit.wording import percent, points
+from aiag.records import Record
 from aiag.report.terminal import console, plain
 
 _PIPE_WIDTH = 160  # In a log or a file, keep each row on one line.
@@ -28,7 +30,18 @@ class Section:
         if len(self.rows) <= count:
             return self
         remark = f"The first {count} of {len(self.rows):,}; --json has all. {self.remark}"
-        return Section(self.title, self.header, self.rows[:count], remark.strip(), self.names)
+        return replace(self, rows=self.rows[:count], remark=remark.strip())
+
+
+class Mark(NamedTuple):
+    """A row of a forest plot, which has a dashed line at `reference`."""
+
+    name: str
+    value: float
+    interval: tuple[float, float]
+    text: str
+    reference: float
+    tone: str = ""
 
 
 def print_section(section: Section) -> None:
@@ -47,9 +60,8 @@ def print_section(section: Section) -> None:
         header_style="dim",
     )
     for index, name in enumerate(section.header):
-        table.add_column(
-            name, justify="left" if index < section.names else "right", overflow="fold"
-        )
+        is_text = index < section.names
+        table.add_column(name, justify="left" if is_text else "right", overflow="fold")
     for row in section.rows:
         table.add_row(*(plain(cell.replace("\n", "\\n")) for cell in row))
     if section.rows:
@@ -69,6 +81,11 @@ def rate(share: float | None, interval: tuple[float, float] | None = None) -> st
         return percent(share)
     low, high = (percent(end).removesuffix("%") for end in interval)
     return f"{percent(share)} ({low}–{high})"
+
+
+def rates(record: Record, *names: str) -> list[str]:
+    """Those fields, each with its interval if it has one."""
+    return [rate(record[name], getattr(record, f"{name}_interval", None)) for name in names]
 
 
 def number(value: float | None, interval: Ends = None, digits: int = 2) -> str:

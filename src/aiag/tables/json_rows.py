@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -45,11 +45,7 @@ def json_values(text: str, source: object) -> Iterator[tuple[int, Any]]:
 def _records(text: str, expected: Sequence[str], source: object) -> Iterator[tuple[int, Any]]:
     values = json_values(text, source)
     first = list(islice(values, 2))
-    if len(first) == 1:
-        yield from enumerate(_unwrap(first[0][1], expected), 1)
-    else:
-        yield from first
-        yield from values
+    return enumerate(_unwrap(first[0][1], expected), 1) if len(first) == 1 else chain(first, values)
 
 
 def _unwrap(document: Any, expected: Sequence[str]) -> list[Any]:
@@ -82,16 +78,16 @@ def _frame(batch: list[tuple[int, Any]], expected: Sequence[str], source: object
         cells = [row.get(key) for row in rows]
         kinds = set(map(type, cells)) - {type(None)}
         if kinds == {list}:
-            lists = [cell and [_text(part) for part in cell] for cell in cells]
+            lists = [cell and [json_text(part) for part in cell] for cell in cells]
             columns.append(pl.Series(name, lists, pl.List(pl.String)))
         else:
-            columns.append(pl.Series(name, map(_text, cells), pl.String if kinds else pl.Null))
+            columns.append(pl.Series(name, map(json_text, cells), pl.String if kinds else pl.Null))
     return pl.DataFrame(columns)
 
 
-def _text(value: Any) -> str | None:
+def json_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if type(value) is int:
         return str(value)
-    return None if value != value else json.dumps(value, ensure_ascii=False)
+    return None if value != value else json.dumps(value, ensure_ascii=False, default=str)

@@ -1,6 +1,5 @@
 """Read any table into a frame of text."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from aiag.errors import InputError
 from aiag.tables.delimited import read_delimited
 from aiag.tables.header import HEADER_SEARCH_ROWS, find_header, name_columns
 from aiag.tables.header import ROW as ROW
-from aiag.tables.json_rows import read_json
+from aiag.tables.json_rows import json_text, read_json
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _JSON = {".json", ".jsonl", ".ndjson"}
@@ -43,9 +42,8 @@ def read_table(
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
                 raise InputError(f"{path} is not a readable Parquet file: {error}") from error
     else:
-        frame = (read_json if suffix in _JSON else read_delimited)(
-            read_text(path, encoding), expected, path
-        )
+        read = read_json if suffix in _JSON else read_delimited
+        frame = read(read_text(path, encoding), expected, path)
     return _tidy(frame, path)
 
 
@@ -84,10 +82,7 @@ def _column_as_text(column: pl.Series) -> pl.Series:
     elif isinstance(dtype, pl.List) and not dtype.inner.is_nested():
         return column.cast(pl.List(pl.String))
     elif dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
-        cells = [
-            cell if cell is None else json.dumps(cell, default=str) for cell in column.to_list()
-        ]
-        return pl.Series(cells, dtype=pl.String)
+        return pl.Series(map(json_text, column.to_list()), dtype=pl.String)
     return column.cast(pl.String)
 
 

@@ -10,7 +10,7 @@ _PAIRS = (
     "right/wrong correct/incorrect success/failure "
     "wahr/falsch vrai/faux verdadero/falso ✓/✗ ✔/✘ ✅/❌"
 )
-_MEANING = {
+MEANINGS = {
     word: meaning
     for pair in _PAIRS.split()
     for word, meaning in zip(pair.split("/"), (True, False), strict=True)
@@ -24,12 +24,12 @@ def parse_bool(text: str | None) -> bool | None:
     word = (text or "").strip().lower()
     if word in MISSING:
         return None
-    if word not in _MEANING:
+    if word not in MEANINGS:
         raise InputError(f"{text!r:.60} is none of 1/0, true/false, yes/no and pass/fail")
-    return _MEANING[word]
+    return MEANINGS[word]
 
 
-def parse_bools(table: pl.DataFrame, column: str, source: object) -> pl.Series:
+def parse_bools(table: pl.DataFrame, column: str, source: object, advice: str = "") -> pl.Series:
     """A column from `read_table` as booleans. An unknown value is an error that names its row."""
     cells = table[column]
     if cells.dtype != pl.String:
@@ -40,5 +40,6 @@ def parse_bools(table: pl.DataFrame, column: str, source: object) -> pl.Series:
             meanings[text] = parse_bool(text)
         except InputError as error:
             row = table[ROW].filter(cells == text)[0]
-            raise InputError(f"{source}, row {row}, column {column!r}: {error}.") from None
+            where = f"{source}, row {row}, column {column!r}"
+            raise InputError(f"{where}: {error}. {advice}".strip()) from None
     return cells.replace_strict(meanings, default=None, return_dtype=pl.Boolean)

@@ -14,7 +14,7 @@ from aiag.audit.outcomes import Outcomes, listing
 from aiag.audit.reading.assemble import SOURCE, Assembler, encode
 from aiag.audit.reading.logs import log_files, read_log
 from aiag.audit.reading.options import Reading
-from aiag.audit.reading.samples import Run, runs_as_table
+from aiag.audit.reading.samples import LoggedRun, runs_as_table
 from aiag.audit.reading.shapes import find_roles, header_marks, to_cells
 from aiag.errors import InputError
 from aiag.tables import ROW, as_text, read_table
@@ -42,7 +42,7 @@ def read_outcomes(
     notes: list[str] = []
     sources: list[str] = []
     frames: list[pl.DataFrame] = []
-    runs: list[Run] = []
+    runs: list[LoggedRun] = []
 
     def add(table: pl.DataFrame, source: str, how: Reading) -> None:
         index = pl.lit(len(sources), pl.UInt16).alias(SOURCE)
@@ -116,24 +116,15 @@ def _with_truth(rows: pl.DataFrame, reading: Reading, marks: list[str]) -> pl.Da
     others = [name for name in table.columns[1:] if name != roles.get("item")]
     if "item" not in roles or ("truth" not in roles and len(others) != 1):
         raise InputError(f"{source} needs the columns 'item' and 'truth'.")
-    truths = pl.DataFrame(
-        {
-            ROW: table[ROW],
-            "item": table[roles["item"]],
-            "truth": table[roles.get("truth", others[0])],
-        }
-    )
+    truths = table.select(ROW, item=roles["item"], truth=roles.get("truth", others[0]))
     if truths["truth"].dtype != pl.String:
         raise InputError(f"{source}: a truth must be one value, not a list.")
     truths = truths.drop_nulls().unique(["item", "truth"], maintain_order=True)
     if (twice := truths.filter(pl.col("item").is_duplicated())).height:
-        (row, item, _), *_ = twice.rows()
-        again = twice.filter(pl.col("item") == item)[ROW][1]
-        raise InputError(f"{source} gives {item!r} two truths, in rows {row} and {again}.")
+        row, again, *_ = twice.filter(item=twice["item"][0])[ROW]
+        raise InputError(f"{source} gives {twice['item'][0]!r} two truths: rows {row} and {again}.")
     item, items = encode(rows["item"])
     truth = items.replace_strict(truths["item"], truths["truth"], default=None)
     if truth.null_count() == len(truth):
-        raise InputError(
-            f"No item of {source} is in the input, which has {listing(items.to_list(), 3)}."
-        )
+        raise InputError(f"No item of {source} is in the input, which has {listing(items, 3)}.")
     return rows.with_columns(truth=truth.cast(pl.Categorical).gather(item))

@@ -6,15 +6,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from aiag.audit.outcomes import RIGHT, UNSCORED, WRONG, Caution, Outcomes, counted, listing
+from aiag.audit.outcomes import RIGHT, UNSCORED, WRONG, Caution, Codes, Outcomes, counted, listing
 from aiag.audit.reading.values import comparable
 from aiag.errors import InputError
 from aiag.tables import ROW
 
 SOURCE, NUMBERED = "_source", "_numbered"
 MAX_CELLS = 200_000_000
-
-Codes = NDArray[np.int32]
+_STRANGE = (
+    "These answers are never the truth, and count as wrong: {}. If they stand for no answer, "
+    "empty those cells."
+)
 
 
 class Assembler:
@@ -28,9 +30,7 @@ class Assembler:
     def outcomes(self) -> Outcomes:
         state, answer = self._scored()
         owner = self._row_of_each_cell(state, answer)
-        extras: dict[str, Any] = {}
-        if answer is not None:
-            extras["answers"] = _gather(answer, owner)
+        extras: dict[str, Any] = {} if answer is None else {"answers": _gather(answer, owner)}
         if self._has("reason") and len(owner) > 1:
             reason, texts = encode(self.rows["reason"])
             extras |= {"reasons": _gather(reason, owner), "reason_texts": texts.to_list()}
@@ -75,14 +75,11 @@ class Assembler:
             given = (~self.rows["correct"]).cast(pl.Int8).fill_null(UNSCORED).to_numpy()
             decided = given != UNSCORED
             if answer is not None:
-                for count, what in (
-                    ((decided & (answer < 0)).sum(), "has no answer"),
-                    ((decided & (state != UNSCORED) & (state != given)).sum(), "says otherwise"),
-                ):
-                    if count:
-                        self.notes.append(
-                            f"'correct' decided {counted(count, 'row')} where 'answer' {what}."
-                        )
+                overruled = (state != UNSCORED) & (state != given)
+                for what, rows in ("has no answer", answer < 0), ("says otherwise", overruled):
+                    if (decided & rows).any():
+                        count = counted((decided & rows).sum(), "row")
+                        self.notes.append(f"'correct' decided {count} where 'answer' {what}.")
             state[decided] = given[decided]
         return state, answer
 
@@ -92,25 +89,16 @@ class Assembler:
         if self._has("truth"):
             truth, truths = encode(self.rows["truth"])
         meaning, meanings = encode(comparable(pl.concat([truths, answers]), truths))
-        meaning = np.append(meaning, np.int32(-1))
-        answer = meaning[len(truths) :][answer]
-        truth = np.append(meaning[: len(truths)], np.int32(-1))[truth]
+        of_truths, of_answers = np.split(meaning, [len(truths)])
+        answer, truth = _gather(of_answers, answer), _gather(of_truths, truth)
         # Shuffled choices give one item another truth in each draw, so only compare without draws.
         per_item = self._one_each("truth", truth, "item", check=not self._has("draw"))
         if len(truths) and not self._has("correct"):
-            if unlabelled := int((per_item < 0).sum()):
-                self.notes.append(
-                    f"Without a truth, and so unscored: {counted(unlabelled, 'item')}."
-                )
-            strange = np.setdiff1d(meaning[len(truths) :], [-1, *meaning[: len(truths)]])
+            if unknown := int((per_item < 0).sum()):
+                self.notes.append(f"Without a truth, and so unscored: {counted(unknown, 'item')}.")
+            strange = np.setdiff1d(of_answers, [-1, *of_truths])
             if len(strange) and len(truths) <= 26:
-                self.notes.append(
-                    Caution(
-                        "These answers are never the truth, and count as wrong: "
-                        f"{listing(meanings.gather(strange).to_list(), 5)}. If they stand for "
-                        "no answer, empty those cells."
-                    )
-                )
+                self.notes.append(Caution(_STRANGE.format(listing(meanings.gather(strange), 5))))
         return answer, np.where(truth >= 0, truth, per_item[self.item])
 
     def _one_each(self, role: str, codes: Codes, per: str, *, check: bool = True) -> Codes:
@@ -160,9 +148,8 @@ class Assembler:
     def _draws(self) -> Codes:
         """Each row's place among the draws of its item and agent, with 2 before 10."""
         draw, labels = encode(self.rows["draw"])
-        padded = labels.str.replace_all(r"\d+", "0" * 20 + "${0}").str.replace_all(
-            r"0*(\d{20})", "${1}"
-        )
+        padded = labels.str.replace_all(r"\d+", "0" * 20 + "${0}")
+        padded = padded.str.replace_all(r"0*(\d{20})", "${1}")
         order = np.append(padded.rank("dense").to_numpy(), np.uint32(0))[draw]
         places = pl.DataFrame({"order": order, "item": self.item, "agent": self.agent}).select(
             pl.col("order").rank("dense").over("item", "agent").cast(pl.Int32) - 1
@@ -184,6 +171,5 @@ def encode(column: pl.Series) -> tuple[Codes, pl.Series]:
 
 
 def _gather(values: NDArray[Any], owner: Codes) -> NDArray[Any]:
-    """The value of the row that owns each cell; -1, which is also unscored, where none does."""
-    gathered: NDArray[Any] = np.append(values, values.dtype.type(-1))[owner]
-    return gathered
+    """The value at each index; -1, which is also unscored, where the index is -1."""
+    return np.append(values, values.dtype.type(-1)).take(owner)

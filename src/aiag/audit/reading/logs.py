@@ -3,13 +3,14 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from aiag.audit.outcomes import listing
 from aiag.audit.reading.options import Reading
-from aiag.audit.reading.samples import Run, Sample, Score
+from aiag.audit.reading.samples import LoggedRun, Score
 from aiag.errors import AiagError, InputError, require_extra
 from aiag.tables import read_text
 from aiag.tables.json_rows import json_values
@@ -18,6 +19,7 @@ _TABLES = {".csv", ".tsv", ".xlsx", ".parquet"}
 _LOGS = {".eval", ".json", ".jsonl"}
 _BOOKKEEPING = re.compile(r"results_\d{4}-.*\.json|(logs|listing|eval-set)\.json")
 _LM_EVAL_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
+_LM_EVAL_METRICS = ("acc", "acc_norm", "exact_match")
 _PROMPTFOO_ERROR = 2
 
 
@@ -37,7 +39,7 @@ def log_files(path: Path) -> list[Path]:
     return [path]
 
 
-def read_log(path: Path, reading: Reading, notes: list[str]) -> list[Run] | None:
+def read_log(path: Path, reading: Reading, notes: list[str]) -> list[LoggedRun] | None:
     """The runs in a log; None if the file is no log."""
     if path.suffix.lower() not in _LOGS:
         return None
@@ -81,32 +83,29 @@ def _open_eval(path: Path) -> dict[str, Any]:
     return log
 
 
-def _inspect(log: dict[str, Any], path: Path, notes: list[str]) -> Run:
-    samples = []
-    for sample in log.get("samples") or []:
-        scores = {}
-        for name, score in (sample.get("scores") or {}).items():
-            parts = score["value"] if isinstance(score["value"], dict) else {None: score["value"]}
-            for key, value in parts.items():
-                scores[f"{name}/{key}" if key else name] = Score(
-                    value, score.get("answer"), score.get("explanation")
-                )
-        question = sample["input"]
-        if isinstance(question, list):
-            question = [message["content"] for message in question if message["role"] == "user"]
-        texts = question if isinstance(question, list) else [question]
-        known = all(isinstance(text, str) for text in texts)
-        samples.append(
-            Sample(
-                str(sample["id"]), sample["epoch"], scores, hash(tuple(texts)) if known else None
-            )
-        )
+def _inspect(log: dict[str, Any], path: Path, notes: list[str]) -> LoggedRun:
     if log["status"] != "success":
         notes.append(f"{path} has the status {log['status']!r}; its finished samples were used.")
-    return Run(str(path), log["eval"]["model"], log["eval"]["task"], samples)
+    scores = [score for sample in log.get("samples") or [] for score in _inspect_scores(sample)]
+    return LoggedRun(str(path), log["eval"]["model"], log["eval"]["task"], scores)
 
 
-def _lm_eval(rows: list[dict[str, Any]], path: Path, reading: Reading, notes: list[str]) -> Run:
+def _inspect_scores(sample: dict[str, Any]) -> Iterator[Score]:
+    texts = [sample["input"]]
+    if isinstance(sample["input"], list):
+        texts = [message["content"] for message in sample["input"] if message["role"] == "user"]
+    question = hash(tuple(texts)) if all(isinstance(text, str) for text in texts) else None
+    scored = partial(Score, str(sample["id"]), sample["epoch"], question=question)
+    if not sample.get("scores"):
+        yield scored(None)
+    for name, score in (sample.get("scores") or {}).items():
+        parts = score["value"] if isinstance(score["value"], dict) else {None: score["value"]}
+        for key, value in parts.items():
+            scorer = f"{name}/{key}" if key else name
+            yield scored(scorer, value, score.get("answer"), score.get("explanation"))
+
+
+def _lm_eval(rows: list[Any], path: Path, reading: Reading, notes: list[str]) -> LoggedRun:
     filters = list(dict.fromkeys(row.get("filter", "none") for row in rows))
     chosen = filters[0] if filters == ["none"] else reading.filter or filters[0]
     if chosen not in filters or (len(filters) > 1 and not reading.filter):
@@ -121,69 +120,64 @@ def _lm_eval(rows: list[dict[str, Any]], path: Path, reading: Reading, notes: li
         model = path.resolve().parent.name
         notes.append(f"{path} has no results file beside it, so its folder names the model.")
     seen: Counter[str] = Counter()
-    samples = []
+    scores = []
     for row in (row for row in rows if row.get("filter", "none") == chosen):
-        key = str(row.get("doc_hash", row["doc_id"]))[:16]
-        seen[key] += 1  # A data set may hold one document twice.
+        item = _numbered(str(row.get("doc_hash", row["doc_id"]))[:16], seen)
         replies = row["filtered_resps"]
         answer = replies[0] if len(replies) == 1 and isinstance(replies[0], str) else None
-        metrics = row.get("metrics") or [
-            metric for metric in ("acc", "acc_norm", "exact_match") if metric in row
-        ]
-        scores = {metric: Score(row[metric], answer) for metric in metrics}
-        samples.append(Sample(key if seen[key] == 1 else f"{key}#{seen[key]}", 1, scores))
-    return Run(str(path), str(model), name["task"] if name else path.stem, samples)
+        metrics = row.get("metrics") or [name for name in _LM_EVAL_METRICS if name in row]
+        scores += [Score(item, 1, metric, row[metric], answer) for metric in metrics]
+    return LoggedRun(str(path), str(model), name["task"] if name else path.stem, scores)
 
 
-def _promptfoo(results: list[dict[str, Any]], path: Path, reading: Reading) -> list[Run]:
+def _promptfoo(results: list[dict[str, Any]], path: Path, reading: Reading) -> list[LoggedRun]:
     columns = defaultdict(list)
     for result in sorted(results, key=lambda result: (result["promptIdx"], result["testIdx"])):
-        provider = result["provider"]
-        columns[provider.get("label") or provider["id"], result["promptIdx"]].append(result)
+        columns[_provider(result["provider"]), result["promptIdx"]].append(result)
     prompts = Counter(provider for provider, _ in columns)
-    return [
-        Run(
-            str(path),
-            provider if prompts[provider] == 1 else f"{provider} prompt {index + 1}",
-            "promptfoo",
-            list(_promptfoo_samples(column, reading)),
-        )
-        for (provider, index), column in columns.items()
-    ]
+    runs = []
+    for (provider, index), column in columns.items():
+        model = provider if prompts[provider] == 1 else f"{provider} prompt {index + 1}"
+        runs.append(LoggedRun(str(path), model, "promptfoo", [*_promptfoo_scores(column, reading)]))
+    return runs
 
 
-def _promptfoo_samples(results: list[dict[str, Any]], reading: Reading) -> Iterable[Sample]:
+def _promptfoo_scores(results: list[dict[str, Any]], reading: Reading) -> Iterator[Score]:
     # --repeat gives each repeat a new testIdx. They are draws of one item, not new evidence.
     first_index: dict[str, int] = {}
     for result in results:
         test = json.dumps([result.get("vars"), result.get("testCase")], sort_keys=True)
-        item = result["testIdx"]
+        item = draw = result["testIdx"]
         if result.get("testCase"):
             item = first_index.setdefault(test, item)
-        errored = result.get("failureReason") == _PROMPTFOO_ERROR
-        overall = result["success"] if reading.threshold is None else result["score"]
-        scores = {"success": Score(None if errored else overall)}
-        if reading.graders or (reading.scorers and "success" not in reading.scorers):
-            votes = (result.get("gradingResult") or {}).get("componentResults") or []
-            scores = {} if errored else _promptfoo_graders(votes, reading)
         question = hash(json.dumps(result.get("vars"), sort_keys=True))
-        yield Sample(str(item), result["testIdx"], scores, question, result.get("cost"))
+        scored = partial(Score, str(item), draw, cost=result.get("cost"), question=question)
+        if result.get("failureReason") == _PROMPTFOO_ERROR:
+            yield scored(None)
+        elif reading.graders or (reading.scorers and "success" not in reading.scorers):
+            votes = (result.get("gradingResult") or {}).get("componentResults") or []
+            seen: Counter[str] = Counter()
+            for vote in (vote for vote in votes if vote.get("assertion")):
+                crashed = (vote.get("metadata") or {}).get("graderError")
+                value = None if crashed else vote["pass" if reading.threshold is None else "score"]
+                grader = _numbered(_grader(vote["assertion"]), seen)
+                yield scored(grader, value, reason=vote.get("reason"))
+        else:
+            yield scored("success", result["success" if reading.threshold is None else "score"])
 
 
-def _promptfoo_graders(votes: list[dict[str, Any]], reading: Reading) -> dict[str, Score]:
-    scores = {}
-    seen: Counter[str] = Counter()
-    for vote in votes:
-        if not (assertion := vote.get("assertion")):
-            continue
-        provider = assertion.get("provider")
-        if isinstance(provider, dict):
-            provider = provider.get("label") or provider.get("id")
-        name = " ".join(filter(None, [assertion.get("metric") or assertion["type"], provider]))
-        seen[name] += 1
-        crashed = (vote.get("metadata") or {}).get("graderError")
-        value = vote["pass"] if reading.threshold is None else vote["score"]
-        scores[name if seen[name] == 1 else f"{name}#{seen[name]}"] = Score(
-            None if crashed else value, reason=vote.get("reason")
-        )
-    return scores
+def _grader(assertion: dict[str, Any]) -> str:
+    kind = assertion.get("metric") or assertion["type"]
+    return f"{kind} {_provider(assertion.get('provider'))}".strip()
+
+
+def _provider(provider: dict[str, str] | str | None) -> str:
+    if isinstance(provider, dict):
+        provider = provider.get("label") or provider.get("id")
+    return provider or ""
+
+
+def _numbered(name: str, seen: Counter[str]) -> str:
+    """Keeps apart a document that a data set holds twice, or two graders of one kind."""
+    seen[name] += 1
+    return name if seen[name] == 1 else f"{name}#{seen[name]}"

@@ -1,7 +1,7 @@
 """What the logs of all tools have in common: runs of scored samples."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,106 +15,93 @@ from aiag.tables import as_text, parse_bool
 
 _LETTERS = {"C": 1.0, "I": 0.0, "P": 0.5, "N": None}
 _LONGEST_ANSWER = 60  # Longer ones are prose, and prose never matches other prose.
+_NO_TRUTH = Caution(
+    "The graders have no truth, so a pass was read as right and a fail as wrong. That holds only "
+    "if every output deserved to pass: else give --truth or --scorer."
+)
 
 
 class Score(NamedTuple):
-    value: Any
+    """One scorer's grade of one sample. A sample that none graded has no scorer."""
+
+    item: str
+    draw: int
+    scorer: str | None
+    value: Any = None
     answer: str | None = None
     reason: str | None = None
-
-
-class Sample(NamedTuple):
-    id: str
-    draw: int
-    scores: dict[str, Score]
-    question: int | None = None  # A hash, to notice one id on two different questions.
     cost: float | None = None
+    question: int | None = None  # A hash, to notice one id on two different questions.
 
 
 @dataclass
-class Run:
+class LoggedRun:
     """One model on one task."""
 
     source: str
     model: str
     task: str
-    samples: list[Sample]
-
-    @property
-    def scorers(self) -> list[str]:
-        return list(dict.fromkeys(name for sample in self.samples for name in sample.scores))
+    scores: list[Score]
 
 
-def runs_as_table(runs: Sequence[Run], reading: Reading, notes: list[str]) -> pl.DataFrame:
+def runs_as_table(runs: Sequence[LoggedRun], reading: Reading, notes: list[str]) -> pl.DataFrame:
     """A long table whose agents are the runs' models or, on request, their scorers."""
-    empty = [run.source for run in runs if not run.scorers]
-    runs = [run for run in runs if run.scorers]
-    if not runs:
+    empty = [run.source for run in runs if not _scorers(run)]
+    if not (runs := [run for run in runs if _scorers(run)]):
         raise InputError(f"No sample is scored in {listing(empty) or 'the logs'}.")
     if empty:
         notes.append(f"Left out, since no sample is scored: {listing(empty)}.")
     _name_runs_apart(runs, notes)
     _note_changed_questions(runs, notes)
-    many_tasks = len({run.task for run in runs}) > 1
-    many_models = len({run.model for run in runs}) > 1
-    rows: list[dict[str, Any]] = []
-    for run in runs:
-        chosen = _chosen_scorer(run, reading, notes)
-        for sample in run.samples:
-            item = f"{run.task}/{sample.id}" if many_tasks else sample.id
-            row: dict[str, Any] = {
-                "item": item,
-                "group": run.task if many_tasks else None,
-                "draw": sample.draw,
-            }
-            passed = {
-                name: _passed(score.value, reading.threshold, f"{run.source}, sample {sample.id}")
-                for name, score in sample.scores.items()
-                if reading.graders or name == chosen
-            }
-            if not reading.graders:
-                score = sample.scores.get(chosen or "", Score(None))
-                row |= {
-                    "agent": run.model,
-                    "correct": passed.get(chosen or ""),
-                    "cost": sample.cost,
-                }
-                rows.append(row | {"answer": score.answer, "reason": score.reason})
-                continue
-            row["item"] = f"{run.model}/{item}" if many_models else item
-            row["truth"] = passed.pop(chosen, None) if chosen else None
-            role = "answer" if chosen or reading.truth else "correct"
-            rows += [row | {"agent": name, role: vote} for name, vote in passed.items()]
-    if not rows:
+    table = pl.concat([_rows(run, reading, notes) for run in runs], how="vertical_relaxed")
+    if table.is_empty():
         raise InputError("The logs have no grader but the one that was named as the truth.")
+    if table["task"].n_unique() > 1:
+        table = table.with_columns(item=pl.format("{}/{}", "task", "item"), group="task")
+    if reading.graders and table["model"].n_unique() > 1:
+        table = table.with_columns(item=pl.format("{}/{}", "model", "item"))
     threshold = "full marks" if reading.threshold is None else f"{reading.threshold:g} up"
     notes.append(f"In the logs, a score is right from {threshold}; errors and N are unscored.")
-    table = pl.DataFrame(rows, infer_schema_length=None)
+    return as_text(table.drop("task", "model"), (), "the logs")
+
+
+def _rows(run: LoggedRun, reading: Reading, notes: list[str]) -> pl.DataFrame:
+    chosen = _chosen_scorer(run, reading, notes)
+    scores = [s for s in run.scores if reading.graders or s.scorer in (chosen, None)]
+    passed = [_passed(s.value, reading.threshold, f"{run.source}, sample {s.item}") for s in scores]
+    rows = pl.DataFrame(
+        [score._replace(value=each) for score, each in zip(scores, passed, strict=True)],
+        infer_schema_length=None,
+    ).with_columns(task=pl.lit(run.task), model=pl.lit(run.model))
+    place, is_chosen = ("task", "model", "item", "draw"), pl.col("scorer") == pl.lit(chosen)
     if not reading.graders:
-        longest = table["answer"].cast(pl.String).str.len_chars().fill_null(0).to_numpy().max()
-        table = table.drop("answer") if not 0 < longest <= _LONGEST_ANSWER else table
-    return as_text(table, (), "the logs")
+        answer = pl.col("answer").cast(pl.String)
+        answer = pl.when(answer.str.len_chars().max() <= _LONGEST_ANSWER).then(answer)
+        return rows.select(*place, answer, "reason", "cost", agent="model", correct="value")
+    truth = pl.col("value").filter(is_chosen).first().over(place)
+    vote = pl.col("value").alias("answer" if chosen or reading.truth else "correct")
+    rows = rows.select(*place, vote, truth=truth, agent="scorer")
+    return rows.filter(pl.col("agent").is_not_null(), pl.col("agent").ne_missing(chosen))
 
 
-def _chosen_scorer(run: Run, reading: Reading, notes: list[str]) -> str | None:
+def _scorers(run: LoggedRun) -> list[str]:
+    return list(dict.fromkeys(score.scorer for score in run.scores if score.scorer))
+
+
+def _chosen_scorer(run: LoggedRun, reading: Reading, notes: list[str]) -> str | None:
     """The scorer that decides: of the model's answers, or of the other graders' votes."""
-    chosen = next((name for name in reading.scorers if name in run.scorers), None)
+    scorers = _scorers(run)
+    chosen = next((name for name in reading.scorers if name in scorers), None)
     if reading.graders and not reading.scorers:
         if reading.truth is None:
-            notes.append(
-                Caution(
-                    "The graders have no truth, so a pass was read as right and a fail as wrong. "
-                    "That holds only if every output deserved to pass: else give --truth or "
-                    "--scorer."
-                )
-            )
+            notes.append(_NO_TRUTH)
         return None
-    if chosen is None and (reading.scorers or len(run.scorers) > 1):
+    if chosen is None and (reading.scorers or len(scorers) > 1):
         raise InputError(
-            f"{run.source} has the scorers {listing(run.scorers, 30)}. Pick one with --scorer, "
+            f"{run.source} has the scorers {listing(scorers, 30)}. Pick one with --scorer, "
             "or audit the scorers themselves with --graders."
         )
-    chosen = chosen or run.scorers[0]
+    chosen = chosen or scorers[0]
     notes.append(f"The scorer {chosen!r} decides what is right.")
     return chosen
 
@@ -139,11 +126,11 @@ def _number_or_bool(text: str) -> float | None:
         return parse_bool(text)
 
 
-def _name_runs_apart(runs: Sequence[Run], notes: list[str]) -> None:
+def _name_runs_apart(runs: Sequence[LoggedRun], notes: list[str]) -> None:
     """A model's runs on different items are one agent; on the same items, two."""
     taken: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for run in runs:
-        items = {(run.task, sample.id) for sample in run.samples}
+        items = {(run.task, score.item) for score in run.scores}
         model, number = run.model, 1
         while taken[run.model] & items:
             number += 1
@@ -153,16 +140,9 @@ def _name_runs_apart(runs: Sequence[Run], notes: list[str]) -> None:
             notes.append(f"{run.model!r} is another run of {model!r}, from {run.source}.")
 
 
-def _note_changed_questions(runs: Sequence[Run], notes: list[str]) -> None:
-    questions = defaultdict(set)
-    for run in runs:
-        for sample in run.samples:
-            questions[run.task, sample.id].add(sample.question)
-    if changed := sum(len(versions) > 1 for versions in questions.values()):
-        notes.append(
-            Caution(
-                f"The input of {counted(changed, 'item')} differs between the logs. If the "
-                "data was shuffled or changed, equal ids are not the same item, and this audit "
-                "does not hold."
-            )
-        )
+def _note_changed_questions(runs: Sequence[LoggedRun], notes: list[str]) -> None:
+    versions = {(run.task, score.item, score.question) for run in runs for score in run.scores}
+    if changed := sum(n > 1 for n in Counter(version[:2] for version in versions).values()):
+        doubt = "If the data was shuffled or changed, equal ids are not the same item"
+        differs = f"The input of {counted(changed, 'item')} differs between the logs."
+        notes.append(Caution(f"{differs} {doubt}, and this audit does not hold."))

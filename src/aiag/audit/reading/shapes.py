@@ -9,9 +9,10 @@ import polars as pl
 from aiag.audit.outcomes import Caution, listing, matches
 from aiag.audit.reading.assemble import NUMBERED
 from aiag.audit.reading.options import Reading
-from aiag.audit.reading.values import comparable, is_bool, parse_costs, parse_scores
+from aiag.audit.reading.values import comparable, parse_costs, parse_scores
 from aiag.errors import InputError
 from aiag.tables import ROW, column_key, parse_bools
+from aiag.tables.values import MEANINGS
 
 ROLES = ("item", "agent", "correct", "answer", "truth", "group", "family", "draw", "cost", "reason")
 _SYNONYMS = {
@@ -25,6 +26,10 @@ _SYNONYMS = {
 _AGENT_SYNONYMS = ("judge", "grader", "model")
 _NAMES_A_FAILURE = re.compile(r"(.*_)?(fail(s|ed|ure)?|wrong|incorrect|errors?|miss(ed)?)")
 _PROSE = re.compile(r"question|prompt|input|text|(note|comment|remark)s?|column_1|unnamed:_0|index")
+_UPSIDE_DOWN = (
+    "In {}, 1, true and yes were read as right. If they mark failures, this audit is upside "
+    "down: swap the values."
+)
 
 
 def header_marks(reading: Reading) -> list[str]:
@@ -49,7 +54,8 @@ def to_cells(
     # Beside a truth, a score is no grade of the agent but its verdict on the item.
     verdicts = reading.threshold is not None and has_truth and "correct" not in roles
     if verdicts:
-        _check_truth_is_verdict(table, roles, source)
+        if "truth" in roles:
+            parse_bools(table, roles["truth"], source, "With --threshold, it must be pass or fail.")
         notes.append(f"Scores of {reading.threshold:g} or more are a pass, to match the truth.")
     elif reading.threshold is not None:
         notes.append(f"Scores of {reading.threshold:g} or more are right.")
@@ -63,7 +69,7 @@ def to_cells(
     if "item" not in roles:
         if "agent" in roles:
             raise InputError(_missing(source, table, "item"))
-        if all(is_bool(name) for name in table.columns[1:]):
+        if all(name.lower() in MEANINGS for name in table.columns[1:]):
             raise InputError(f"{source} starts with outcomes. Add a header that names the agents.")
         notes.append(f"{source} has no column 'item', so its row numbers name the items.")
         shared = shared.with_columns(
@@ -89,12 +95,7 @@ def to_cells(
             "no and fail as wrong."
         )
         if inverse := [name for name in names if _NAMES_A_FAILURE.fullmatch(column_key(name))]:
-            notes.append(
-                Caution(
-                    f"In {listing(inverse)}, 1, true and yes were read as right. If they mark "
-                    "failures, this audit is upside down: swap the values."
-                )
-            )
+            notes.append(Caution(_UPSIDE_DOWN.format(listing(inverse))))
     role = "answer" if has_truth else "correct"
     shared = shared.drop("cost", "family", "reason", strict=False)  # These belong to no one agent.
     frames = [_of_agent(shared, name).with_columns(column(role, name)) for name in names]
@@ -108,19 +109,12 @@ def find_roles(
 ) -> dict[str, str]:
     """The column that plays each role."""
     free = {column_key(name): name for name in table.columns[1:]}
-    roles = {
-        role: free.pop(column_key(name))
-        for role, name in reading.columns.items()
-        if column_key(name) in free
-    }
-    for role in ROLES:
-        if role not in roles and role in reading.columns:
-            raise InputError(
-                f"{source} has no column {reading.columns[role]!r}, only "
-                f"{listing(table.columns[1:], 20)}."
-            )
-        if role not in roles and role in free:
-            roles[role] = free.pop(role)
+    roles = {}
+    for role, name in reading.columns.items():
+        if column_key(name) not in free:
+            raise InputError(_missing(source, table, role, name))
+        roles[role] = free.pop(column_key(name))
+    roles |= {role: free.pop(role) for role in ROLES if role in free and role not in roles}
     for role, synonyms in (_SYNONYMS | {"agent": _AGENT_SYNONYMS}).items():
         if role == "agent" and not roles.keys() & {"correct", "answer"}:
             continue  # In a wide table, "judge" may well be an agent's name.
@@ -174,14 +168,6 @@ def _agent_columns(
     return [name for name in names if name not in prose]
 
 
-def _check_truth_is_verdict(table: pl.DataFrame, roles: dict[str, str], source: str) -> None:
-    try:
-        if "truth" in roles:
-            parse_bools(table, roles["truth"], source)
-    except InputError as error:
-        raise InputError(f"{error} With --threshold, the truth must be pass or fail.") from None
-
-
 def _note_unread_agents(
     table: pl.DataFrame, roles: dict[str, str], source: str, notes: list[str]
 ) -> None:
@@ -195,36 +181,29 @@ def _note_unread_agents(
         and 2 * (table[other] == table[name]).sum() > table[other].count()
     ]
     if alike:
-        notes.append(
-            Caution(
-                f"{source} was read as one agent, from its column {name!r}, without "
-                f"{listing(alike)}. If those are agents and {name!r} is the key, give "
-                f"--column truth={name}."
-            )
-        )
+        read = f"{source} was read as one agent, from its column {name!r}, without {listing(alike)}"
+        advice = f"If those are agents and {name!r} is the key, give --column truth={name}"
+        notes.append(Caution(f"{read}. {advice}."))
 
 
 def _refuse_strangers(frames: list[pl.DataFrame], source: str) -> None:
     """Beside a truth, any stray column would pass for an agent that is always wrong."""
     truths = frames[0]["truth"].drop_nulls().unique().cast(pl.String)
     for frame in frames:
-        if (
-            frame["answer"].null_count() == frame.height
-            or (frame["answer"] == frame["truth"]).any()
-        ):
+        if frame["answer"].is_null().all() or (frame["answer"] == frame["truth"]).any():
             continue
         answers = comparable(frame["answer"].drop_nulls().unique().cast(pl.String), truths)
         if not answers.is_in(comparable(truths, truths).implode()).any():
             raise InputError(
                 f"{source}: the column {frame['agent'][0]!r} never holds one of the truth's values "
-                f"({listing(truths.sort().to_list(), 4)}). Leave it out with --ignore or, if it is "
+                f"({listing(truths.sort(), 4)}). Leave it out with --ignore or, if it is "
                 "an agent, name the agents with --agents. If it holds the agents' names, give "
                 "--column agent=NAME and --column answer=NAME."
             )
 
 
-def _missing(source: str, table: pl.DataFrame, role: str) -> str:
+def _missing(source: str, table: pl.DataFrame, role: str, name: str = "") -> str:
     return (
-        f"{source} has no column {role!r}, only {listing(table.columns[1:], 20)}. "
+        f"{source} has no column {name or role!r}, only {listing(table.columns[1:], 20)}. "
         f"Name it with --column {role}=NAME."
     )

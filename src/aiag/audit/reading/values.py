@@ -3,20 +3,19 @@
 import polars as pl
 
 from aiag.errors import InputError
-from aiag.tables import ROW, parse_bool, parse_bools
-from aiag.tables.values import MISSING
+from aiag.tables import ROW, parse_bools
+from aiag.tables.values import MEANINGS, MISSING
+
+_NOT_AN_OUTCOME = (
+    "For scores give --threshold; for answers, a column 'truth' or --truth FILE. "
+    "--column item=NAME names the items, and --ignore leaves a column out."
+)
 
 
 def parse_scores(table: pl.DataFrame, name: str, source: str, threshold: float | None) -> pl.Series:
     """Whether each cell is right. Numbers other than 0 and 1 need a threshold."""
     if threshold is None:
-        try:
-            return parse_bools(table, name, source)
-        except InputError as error:
-            raise InputError(
-                f"{error} For scores give --threshold; for answers, a column 'truth' or --truth "
-                "FILE. --column item=NAME names the items, and --ignore leaves a column out."
-            ) from None
+        return parse_bools(table, name, source, _NOT_AN_OUTCOME)
     scores = _numbers(table[name])
     words = table.select(ROW).with_columns(table[name].set(scores.is_not_null(), None))
     return (scores >= threshold).fill_null(parse_bools(words, name, source))
@@ -45,23 +44,11 @@ def comparable(texts: pl.Series, truths: pl.Series) -> pl.Series:
     # "None" is an answer where it can be the truth; other such words stand for an empty cell.
     can_be_none = "none" in spellings and len(real) > 0
     words = words.set((_is_missing(words) & ~((words == "none") & can_be_none)), None)
-    words = words.str.replace(r"^(-?\d+)[.,]0{1,2}$", "${1}").str.replace(
-        r"^(-?\d+\.\d*[1-9])0+$", "${1}"
-    )
-    if len(real) <= 8 and all(map(is_bool, real)):
-        return pl.Series([word and _as_bool(word) for word in words], dtype=pl.String)
+    words = words.str.replace(r"^(-?\d+)[.,]0{1,2}$", "${1}")
+    words = words.str.replace(r"^(-?\d+\.\d*[1-9])0+$", "${1}")
+    if real.is_in(list(MEANINGS)).all():
+        return words.replace({word: str(int(meaning)) for word, meaning in MEANINGS.items()})
     return words
-
-
-def is_bool(word: str) -> bool:
-    return _as_bool(word) in {"1", "0"}
-
-
-def _as_bool(word: str) -> str:
-    try:
-        return {True: "1", False: "0", None: word}[parse_bool(word)]
-    except InputError:
-        return word
 
 
 def _numbers(texts: pl.Series) -> pl.Series:
