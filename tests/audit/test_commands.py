@@ -85,6 +85,7 @@ def test_an_audit_needs_no_model_and_no_inspect():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.browser
 def test_names_stay_text(cli, tmp_path):
     rows = [
         {"item": MARKUP + str(i), "group": MARKUP, MARKUP: i % 2, "b": i % 3 > 0} for i in range(9)
@@ -97,6 +98,7 @@ def test_names_stay_text(cli, tmp_path):
         assert "<img src=x" in page.locator(".heat").inner_text()
 
 
+@pytest.mark.browser
 def test_58_agents_on_a_desktop_and_a_phone(tmp_path):
     rng = np.random.default_rng(0)
     difficulty = rng.beta(1, 3, 300)

@@ -83,7 +83,8 @@ def statistic_interval(
 
 def _random_means(features: Floats, counts: ArrayLike, imagined: Floats) -> Floats:
     weights, extra = _random_weights(tuple(np.asarray(counts).tolist()))
-    return (weights @ features + extra * imagined[:, None]) / (weights.sum(axis=1)[:, None] + extra)
+    sums: Floats = weights @ features + extra * imagined[:, None]
+    return np.divide(sums, weights.sum(axis=1, keepdims=True) + extra, out=sums)
 
 
 @lru_cache(maxsize=1)  # A vote asks for many intervals in a row, all over the same counts.

@@ -68,7 +68,7 @@ def reads_outcomes(command: Callable[..., None]) -> Callable[..., None]:
     _, *parameters = inspect.signature(command).parameters.values()
     for name, (kind, default, metavar, help) in _READING.items():
         flag = typer.Option(f"--{name}", metavar=metavar, help=help, rich_help_panel=_PANEL)
-        annotation = Annotated[kind, flag]
+        annotation = Annotated[kind, flag]  # type: ignore[valid-type]
         parameters.append(parameters[0].replace(name=name, default=default, annotation=annotation))
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return with_options
