@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from fractions import Fraction
 
 MAX_NESTING = 100
 MAX_BITS = 10_000
 
-NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<!\w)\.\d+)(?:[eE]-?\d\d?(?!\d))?"
-_NUMBER = re.compile(NUMBER, re.ASCII)
+NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<!\w)\.\d+)(?:[eE][-+]?\d{1,3})?"
+Side = tuple[str, ...]
 
 
 class NotComputableError(Exception):
@@ -17,10 +17,10 @@ class NotComputableError(Exception):
 
 
 def is_number(token: str) -> bool:
-    return bool(_NUMBER.fullmatch(token))
+    return bool(re.fullmatch(NUMBER, token, re.ASCII))
 
 
-def evaluate(tokens: Sequence[str], names: Mapping[str, Fraction]) -> Fraction:
+def evaluate(tokens: Side, names: Mapping[str, Fraction]) -> Fraction:
     parser = _Parser(tokens, names)
     try:
         value = parser.sum()
@@ -34,7 +34,7 @@ def evaluate(tokens: Sequence[str], names: Mapping[str, Fraction]) -> Fraction:
 class _Parser:
     """Recursive descent, with the usual precedence: -2^2 is -4, and 2^3^2 is 512."""
 
-    def __init__(self, tokens: Sequence[str], names: Mapping[str, Fraction]) -> None:
+    def __init__(self, tokens: Side, names: Mapping[str, Fraction]) -> None:
         self.rest = list(reversed(tokens))
         self._names = names
         self._nesting = 0

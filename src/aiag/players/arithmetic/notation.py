@@ -1,11 +1,12 @@
-"""Rewrite the ways that people and models write arithmetic into one, and cut it into tokens."""
+"""Rewrite the ways that people and models write arithmetic into one, and cut it into clauses."""
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from text_to_num import alpha2digit
 
-from aiag.players.arithmetic.expressions import NUMBER
+from aiag.players.arithmetic.expressions import NUMBER, Side
 
 _SIGNS = str.maketrans(
     {"×": "*", "·": "*", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": " != "}
@@ -25,7 +26,7 @@ _READ_TWO_WAYS = re.compile(
             r"(?<![\d.,])[1-9]\d{0,2}\.\d\d0(?!\d)",  # 2.500 is thousands in much of the world.
             r"(?<![\d.,])0(?:\d|x[\da-f])",  # Another base.
             r"\.\.\.|…|\d\.\(",  # Terms or digits that go on.
-            r"[a-z]\(",  # A function.
+            r"\b(?:let|where) [-\d(]",  # A supposition.
             r"^- ",  # A bullet or a sign.
             r"(?: /|power of) \d+/\d|\^ ?1/\d|√\d+/",  # A fraction, or one more division.
             rf"(?:negative |^minus |(?<![\d)])(?<![\d)] )-|\d/)[\d.]+ {_POWER}",
@@ -61,7 +62,7 @@ _PHRASES = [
         (r"\b(?:is not equal to|does not equal)\b|(?<=[\d)]) is not (?=[-\d(√])", " != "),
         (r"\bis (?:greater|larger|bigger|more) than\b", ">"),
         (r"\bis (?:less|smaller) than\b", "<"),
-        (r"(?<=[\d)]) (?:is equal to|equals|is|are|makes?|gives) (?=[-\d(√])", " IS "),
+        (r"(?<=[\d)]) (?:is equal to|equals|is|are|makes?|gives) (?=[-\d(√])", " = "),
         (r"\b(?:is equal to|equals)\b|==", " = "),
         (r"\b(?:the )?(?:final )?answer(?: is\b:?|:)", " ANSWER = "),
         (
@@ -70,21 +71,51 @@ _PHRASES = [
         ),
     ]
 ]
-_TOKEN = re.compile(rf"{NUMBER}|[^\W\d][\w']*|[<>!]=|\S")
+# The only words that may stand between equations.
+_CONNECTIVE = re.compile(
+    r"([,;.](?= |$)|\b(?:and|so|then|therefore|thus|hence|now|next|finally|where|let's|let us|let"
+    r"|calculate|compute|we get|we have|the (?:final )?(?:equation|expression|result) is)\b):?",
+    re.IGNORECASE,
+)
+_RELATION = re.compile(r"([<>!]=|[<>=])")
+_TOKEN = re.compile(rf"{NUMBER}|\w+|\S")
+
+
+class Clause(NamedTuple):
+    sides: tuple[Side, ...]
+    relations: tuple[str, ...]
+
+    @property
+    def name(self) -> str | None:
+        """The letter that it gives a value to, as in x = 5."""
+        left = "".join(self.sides[0])
+        return left if re.fullmatch("[A-Za-z]", left) and self.relations[:1] == ("=",) else None
 
 
 @lru_cache(maxsize=512)  # Each step is read again for every step after it.
-def tokenize(text: str) -> tuple[str, ...]:
-    """No tokens at all, where the text holds notation that can be read in two ways."""
+def parse(text: str) -> tuple[tuple[Clause, ...], frozenset[str]]:
+    """The clauses, and the words between them. Any other word stays in a clause, as a token."""
+    parts = _CONNECTIVE.split(_in_signs(text))
+    clauses = tuple(_clause(part) for part in parts[::2] if part.strip())
+    return clauses, frozenset(word.lower() for word in parts[1::2])
+
+
+def _clause(text: str) -> Clause:
+    parts = _RELATION.split(text)
+    return Clause(tuple(tuple(_TOKEN.findall(side)) for side in parts[::2]), tuple(parts[1::2]))
+
+
+def _in_signs(text: str) -> str:
+    """A question mark, which computes to nothing, where the notation can be read in two ways."""
     text = text.translate(_SIGNS)
-    if any(line.lstrip().startswith("-") for line in text.strip().splitlines()[1:]):
-        return ()
+    if any(line.lstrip().startswith(("-", "+", "*")) for line in text.strip().splitlines()[1:]):
+        return "?"
     text = _in_digits(_undecorated(" ".join(text.split())))
     if _READ_TWO_WAYS.search(text):
-        return ()
+        return "?"
     for pattern, replacement in _PHRASES:
         text = pattern.sub(replacement, text)
-    return tuple(_TOKEN.findall(text))
+    return text
 
 
 def _undecorated(text: str) -> str:
