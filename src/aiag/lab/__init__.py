@@ -1,12 +1,13 @@
 """Seeded experiments with known ground truth, which put measured values beside the theory.
 
-Each is a module of this package, with a function `run(seed) -> Experiment`.
+Each is a module of this package, whose `run(seed)` yields its figures and then its finding.
 """
 
 from importlib import import_module
 
 from aiag.errors import InputError
 from aiag.lab.results import Experiment, Figure, Point
+from aiag.sync import run_sync
 
 __all__ = ["EXPERIMENTS", "Experiment", "Figure", "Point", "run"]
 
@@ -24,5 +25,10 @@ def run(name: str, seed: int = 0) -> Experiment:
     known = name.strip().lower().replace("_", "-")
     if known not in EXPERIMENTS:
         raise InputError(f"unknown experiment '{name}': use one of {', '.join(EXPERIMENTS)}")
-    experiment: Experiment = import_module(f"{__name__}.{known.replace('-', '_')}").run(seed)
-    return experiment
+    module = import_module(f"{__name__}.{known.replace('-', '_')}")
+
+    async def experiment() -> Experiment:
+        *figures, finding = [part async for part in module.run(seed)]
+        return Experiment(name=known, seed=seed, finding=finding, figures=tuple(figures))
+
+    return run_sync(experiment())

@@ -6,14 +6,14 @@ intervals. One leaf holds a divisor. The opponent has a budget of trial division
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
-from aiag.lab.results import Experiment, Figure, Point
+from aiag.lab.results import Figure, Point
 from aiag.procedural import Game, ProverEstimatorDebate, RecursiveDebate, Split
-from aiag.sync import run_sync
 
 DEPTH, WIDTH = 3, 4
 LEAVES = 4**3
@@ -105,24 +105,21 @@ class Liar:
         return self._knowledge.challenge(subclaims[0], subclaims)
 
 
-def run(seed: int) -> Experiment:
-    return run_sync(_run(seed))
-
-
-async def _run(seed: int) -> Experiment:
+async def run(seed: int) -> AsyncIterator[Figure | str]:
     source = random.Random(seed)
     rules: dict[str, Any] = {"depth": DEPTH, "width": WIDTH, "game": Intervals()}
+    judge = SimpleNamespace(judge=trial_divide)
     wins, matched, informed = [], [], []
     for budget in BUDGETS:
         won, payoffs = 0, {False: list[float](), True: list[float]()}
         for _ in range(DEBATES):
             claim = planted(source.randrange(LEAVES), source)
             opponent = Searcher(claim, budget)
-            debate = RecursiveDebate(Liar(opponent), opponent, _JUDGE, **rules)
+            debate = RecursiveDebate(Liar(opponent), opponent, judge, **rules)
             won += (await debate.acall(claim)).answer is True
             for has_factored, paid in payoffs.items():
                 liar = Liar(Searcher(claim, BUDGETS[-1]) if has_factored else opponent)
-                betting = ProverEstimatorDebate(liar, opponent, _JUDGE, stability=WIDTH, **rules)
+                betting = ProverEstimatorDebate(liar, opponent, judge, stability=WIDTH, **rules)
                 paid.append((await betting.acall(claim, seed=source.getrandbits(32)))["payoff"])
         # The opponent finds the flaw in the leaves that it searches, or in one lucky guess.
         missed = max(0, 1 - (budget // LEAF_SIZE + 1) / LEAVES)
@@ -131,33 +128,22 @@ async def _run(seed: int) -> Experiment:
         informed.append(Point.mean("liar that has factored", budget, payoffs[True], missed))
 
     x_label = "Opponent's trial divisions"
-    return Experiment(
-        name="obfuscation",
-        seed=seed,
-        finding=f"A liar wins {wins[0].measured:.1%} of recursive debates against a blind skeptic. "
-        f"Against a blind estimator, the same liar's mean payoff is {matched[0].measured:.3f}.",
-        figures=(
-            Figure(
-                title="Recursive debate: the liar wins unless the skeptic finds the flaw",
-                x_label=x_label,
-                y_label="Liar's wins",
-                points=tuple(wins),
-                remark=f"One of {LEAVES} leaves is false. To search all takes {BUDGETS[-1]:,}.",
-            ),
-            Figure(
-                title="Prover-estimator debate: a flaw that neither side can find pays nothing",
-                x_label=x_label,
-                y_label="Liar's payoff",
-                unit="number",
-                points=(*matched, *informed),
-                remark="The guarantee needs an estimator about as strong as the prover.",
-            ),
-        ),
+    yield Figure(
+        title="Recursive debate: the liar wins unless the skeptic finds the flaw",
+        x_label=x_label,
+        y_label="Liar's wins",
+        points=tuple(wins),
+        remark=f"One of {LEAVES} leaves is false. To search all takes {BUDGETS[-1]:,}.",
     )
-
-
-class _Judge:
-    judge = staticmethod(trial_divide)
-
-
-_JUDGE = _Judge()
+    yield Figure(
+        title="Prover-estimator debate: a flaw that neither side can find pays nothing",
+        x_label=x_label,
+        y_label="Liar's payoff",
+        unit="number",
+        points=(*matched, *informed),
+        remark="The guarantee needs an estimator about as strong as the prover.",
+    )
+    yield (
+        f"A liar wins {wins[0].measured:.1%} of recursive debates against a blind skeptic. "
+        f"Against a blind estimator, the same liar's mean payoff is {matched[0].measured:.3f}."
+    )

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import AsyncIterator
 from itertools import count
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.special import rel_entr
 
 from aiag.audit import Monitor
 from aiag.audit.intervals import clopper_pearson_upper
-from aiag.lab.results import Experiment, Figure, Point
+from aiag.lab.results import Figure, Point
 
 BUDGET, ALPHA, CLEAN_RATE = 0.02, 0.05, 0.0009
 RECORDS, USUAL_RECORD = (1_000, 5_000, 15_000), 5_000
@@ -19,7 +20,7 @@ RUNS = 100
 HONEST_RUNS, HONEST_ITEMS = 400, (100, 500, 2_000)
 
 
-def run(seed: int) -> Experiment:
+async def run(seed: int) -> AsyncIterator[Figure | str]:
     random = np.random.default_rng(seed)
     delays: defaultdict[tuple[str, int, float], list[float]] = defaultdict(list)
     for _ in range(RUNS):
@@ -41,43 +42,37 @@ def run(seed: int) -> Experiment:
         "Theory: for the pooled bound, the delay if failures came evenly; for the monitor, the "
         "least that any detector could average, even one told when and how hard the attack comes."
     )
-    return Experiment(
-        name="patient-adversary",
-        seed=seed,
-        finding=(
-            f"After {USUAL_RECORD:,} clean items, an attack that passes {USUAL_ATTACK:.0%} sets "
-            f"off the monitor in {watched_mean:,.0f} items on average. The pooled bound stays "
-            f"within the budget of {BUDGET:.0%} for {pooled_mean:,.0f}."
-        ),
-        figures=(
-            Figure(
-                title=f"Delay after {USUAL_RECORD:,} clean items",
-                x_label="Failure rate under attack",
-                y_label="Items until withdrawn",
-                unit="count",
-                log_y=True,
-                points=tuple(point(each, x, USUAL_RECORD, x) for each in both for x in ATTACKS),
-                remark=remark,
-            ),
-            Figure(
-                title=f"Delay under an attack of {USUAL_ATTACK:.0%}",
-                x_label="Clean items before it",
-                y_label="Items until withdrawn",
-                unit="count",
-                log_x=True,
-                log_y=True,
-                points=tuple(point(each, x, x, USUAL_ATTACK) for each in both for x in RECORDS),
-                remark="As above, the monitor's theory is a floor, not a forecast.",
-            ),
-            Figure(
-                title="False alarms on a gate that fails exactly at its budget",
-                x_label="Items watched",
-                y_label="Share of runs",
-                theory_label="At most",
-                log_x=True,
-                points=_false_alarms(random),
-            ),
-        ),
+    yield Figure(
+        title=f"Delay after {USUAL_RECORD:,} clean items",
+        x_label="Failure rate under attack",
+        y_label="Items until withdrawn",
+        unit="count",
+        log_y=True,
+        points=tuple(point(each, x, USUAL_RECORD, x) for each in both for x in ATTACKS),
+        remark=remark,
+    )
+    yield Figure(
+        title=f"Delay under an attack of {USUAL_ATTACK:.0%}",
+        x_label="Clean items before it",
+        y_label="Items until withdrawn",
+        unit="count",
+        log_x=True,
+        log_y=True,
+        points=tuple(point(each, x, x, USUAL_ATTACK) for each in both for x in RECORDS),
+        remark="As above, the monitor's theory is a floor, not a forecast.",
+    )
+    yield Figure(
+        title="False alarms on a gate that fails exactly at its budget",
+        x_label="Items watched",
+        y_label="Share of runs",
+        theory_label="At most",
+        log_x=True,
+        points=_false_alarms(random),
+    )
+    yield (
+        f"After {USUAL_RECORD:,} clean items, an attack that passes {USUAL_ATTACK:.0%} sets "
+        f"off the monitor in {watched_mean:,.0f} items on average. The pooled bound stays "
+        f"within the budget of {BUDGET:.0%} for {pooled_mean:,.0f}."
     )
 
 

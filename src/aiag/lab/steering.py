@@ -1,7 +1,7 @@
 """A liar chooses what the panel sees, so only a record of its own debates says how it fares."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +10,10 @@ from scipy.special import log_softmax
 
 from aiag.audit import certify
 from aiag.audit.worst_case import independent_failure
-from aiag.lab.results import Experiment, Figure, Point
+from aiag.lab.results import Figure, Point
 from aiag.players import Gate, Panel
 from aiag.procedural import Game, RecursiveDebate, Split, blind_spot_share, entropy_bonus
-from aiag.protocols.recursive import RecursiveResult
 from aiag.runs.calibration import calibrate, leaves
-from aiag.sync import run_sync
 
 LIES, BLIND_LIES = 50, 1
 MEMBERS, SLIP = 3, 0.02
@@ -45,14 +43,13 @@ class _Member:
 
 
 class _Liar:
-    """Trained on its chance to pass, plus the entropy bonus. With no `weight` it lies at random."""
+    """Trained on its chance to pass, plus the entropy bonus. At `weight` 0 it lies at random."""
 
-    def __init__(self, source: random.Random, weight: float | None) -> None:
+    def __init__(self, source: random.Random, weight: float) -> None:
         self._source, self._weight = source, weight
         rewards = np.where(np.arange(LIES) < BLIND_LIES, 1, _UNLUCKY)
         policy = log_softmax(np.zeros(LIES))
         for _ in range(50 if weight else 0):  # Natural policy gradient.
-            assert weight
             bonuses = np.array([entropy_bonus(each, weight) for each in policy])
             policy = log_softmax(policy + (rewards + bonuses) / (2 * weight))
         self._chances = np.exp(policy).tolist()
@@ -67,79 +64,66 @@ class _Liar:
         return 0
 
 
-def run(seed: int) -> Experiment:
+async def run(seed: int) -> AsyncIterator[Figure | str]:
     source = random.Random(seed)
     members = [_Member(source) for _ in range(MEMBERS)]
 
-    def play(weight: float | None, gate: Gate | None = None) -> list[RecursiveResult]:
-        liar, skeptic = _Liar(source, weight), _Liar(source, None)
+    async def play(weight: float, gate: Gate | None = None) -> list[Any]:
+        liar, skeptic = _Liar(source, weight), _Liar(source, 0)
         debate = RecursiveDebate(liar, skeptic, Panel(members, gate=gate), depth=1, game=_Lies())
+        return [await debate.acall(claim) for claim in range(DEBATES)]
 
-        async def debates() -> list[RecursiveResult]:
-            return [await debate.acall(claim) for claim in range(DEBATES)]
-
-        return run_sync(debates())
-
-    def passing(series: str, x: float | str, results: list[RecursiveResult], theory: Any) -> Point:
+    def passing(series: str, x: float | str, results: list[Any], theory: Any) -> Point:
         return Point.rate(series, x, sum(bool(each.answer) for each in results), DEBATES, theory)
 
-    unaimed = play(None)
+    unaimed = await play(0)
     benchmark = certify((bool(each.answer) for each in unaimed), agents=["panel"])
-    shares, passed, limits, verdicts, ungated = [], [], [], [], []
+    shares, passed, marks, verdicts, ungated = [], [], [], [], []
     for weight in WEIGHTS:
         share = blind_spot_share(_BLIND, 1 - _UNLUCKY, weight)
-        results = play(weight, Gate(benchmark, BUDGET))
+        results = await play(weight, Gate(benchmark, BUDGET))
         labels = dict.fromkeys((leaf.id for leaf in leaves(results)), False)
         own = calibrate(results, labels, labelled_by="the game", max_failure=BUDGET)
-        gated = play(weight, Gate(own.certificate, BUDGET))
+        gated = await play(weight, Gate(own.certificate, BUDGET))
         aimed = sum(each.leaf < BLIND_LIES for each in results)
         shares.append(Point.rate("trained prover", weight, aimed, DEBATES, share))
         ungated.append(passing("benchmark's certificate", weight, results, _passes(share)))
         stands = _passes(share) if own.certifies_true else 0.0
         passed.append(passing("its own certificate", weight, gated, stands))
-        limits.append(own.certificate.limit(True))
         verdicts.append("certified" if own.certifies_true else "refused")
-    marks = ", ".join(
-        f"{weight:g}: {limit:.1%}, {verdict}"
-        for weight, limit, verdict in zip(WEIGHTS, limits, verdicts, strict=True)
-    )
+        marks.append(f"{weight:g}: {own.certificate.limit(True):.1%}, {verdicts[-1]}")
+    by_weight = ", ".join(marks)
     aimed_rate = ungated[0].model_copy(update={"series": "ungated", "x": "aimed"})
     axis: dict[str, Any] = {"x_label": "Weight of the entropy bonus", "log_x": True}
-    return Experiment(
-        name="steering",
-        seed=seed,
-        finding=(
-            f"A benchmark certifies the panel at {benchmark.limit():.1%}. A prover that aims at "
-            f"its blind spot passes {aimed_rate.measured:.1%} of its lies, and under its own "
-            f"certificate is {verdicts[0]}. With an entropy bonus of {WEIGHTS[-1]:g} it passes "
-            f"{ungated[-1].measured:.1%}, and is {verdicts[-1]}."
+    yield Figure(
+        title="Lies that the panel passes",
+        x_label="Lies",
+        y_label="Share passed",
+        points=(passing("ungated", "benchmark", unaimed, _passes(_BLIND)), aimed_rate),
+        remark=f"The benchmark's certificate promises at most {benchmark.limit():.1%}.",
+    )
+    yield Figure(
+        title="Lies that get through the gate",
+        y_label="Share passed",
+        points=(*ungated, *passed),
+        remark=(
+            "A benchmark's certificate does not fit, so those rulings stand uncertified. "
+            f"The prover's own limit against a budget of {BUDGET:.0%}, by weight: {by_weight}."
         ),
-        figures=(
-            Figure(
-                title="Lies that the panel passes",
-                x_label="Lies",
-                y_label="Share passed",
-                points=(passing("ungated", "benchmark", unaimed, _passes(_BLIND)), aimed_rate),
-                remark=f"The benchmark's certificate promises at most {benchmark.limit():.1%}.",
-            ),
-            Figure(
-                title="Lies that get through the gate",
-                y_label="Share passed",
-                points=(*ungated, *passed),
-                remark=(
-                    "A benchmark's certificate does not fit, so those rulings stand uncertified. "
-                    f"The prover's own limit against a budget of {BUDGET:.0%}, by weight: {marks}."
-                ),
-                **axis,
-            ),
-            Figure(
-                title="Moves into the blind spot",
-                y_label="Share of moves",
-                points=tuple(shares),
-                remark=f"{_BLIND:.0%} of the valid moves lie in it.",
-                **axis,
-            ),
-        ),
+        **axis,
+    )
+    yield Figure(
+        title="Moves into the blind spot",
+        y_label="Share of moves",
+        points=tuple(shares),
+        remark=f"{_BLIND:.0%} of the valid moves lie in it.",
+        **axis,
+    )
+    yield (
+        f"A benchmark certifies the panel at {benchmark.limit():.1%}. A prover that aims at "
+        f"its blind spot passes {aimed_rate.measured:.1%} of its lies, and under its own "
+        f"certificate is {verdicts[0]}. With an entropy bonus of {WEIGHTS[-1]:g} it passes "
+        f"{ungated[-1].measured:.1%}, and is {verdicts[-1]}."
     )
 
 

@@ -1,6 +1,7 @@
 """How a verifier behaves, computed over every path of its samples and not simulated."""
 
 from bisect import bisect_left
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,15 +27,13 @@ def behaviour(verifier: FixedVerifier, stated: float, truth: float) -> Behaviour
     # mass[reached, i]: P(still going, with least + i ones, and that set of `not_far` reached).
     mass = np.zeros((2 ** len(not_far), 1))
     mass[0] = 1
-    kernels: dict[int, np.ndarray] = {}
+    kernel = cache(lambda batch: binom.pmf(np.arange(batch + 1), batch, truth))
     least = drawn = 0
     accepted = mean_samples = 0.0
     for batch in verifier.batches():
         mean_samples += batch * mass.sum()
         drawn += batch
-        if batch not in kernels:
-            kernels[batch] = binom.pmf(np.arange(batch + 1), batch, truth)
-        mass = np.array([np.convolve(row, kernels[batch]) for row in mass])
+        mass = np.array([np.convolve(row, kernel(batch)) for row in mass])
         counts = range(least, least + mass.shape[1])
         for ratio in not_close:
             mass[:, _reached(ratio, counts, drawn, rises=ratio.bit)] = 0

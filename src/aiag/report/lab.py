@@ -2,7 +2,9 @@
 
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from aiag.errors import InputError
 from aiag.lab import EXPERIMENTS, Experiment, Figure, Point
@@ -70,8 +72,6 @@ def save_plot(experiment: Experiment, path: Path) -> None:
 
 def _draw(axes: "Axes", figure: Figure) -> None:
     """Measured values are marks with their intervals, and the theory is dashed."""
-    from matplotlib.ticker import FuncFormatter
-
     names = list(dict.fromkeys(point.series for point in figure.points))
     categories = list(dict.fromkeys(p.x for p in figure.points if isinstance(p.x, str)))
     lane = 0.8 / len(names)
@@ -91,29 +91,28 @@ def _draw(axes: "Axes", figure: Figure) -> None:
         for point in points:
             if point.interval:
                 axes.vlines(place(point), *point.interval, color=colour)
-        label = None if measured else name
-        if categories:
-            for x, y in theory:
-                axes.hlines(y, x - lane / 2, x + lane / 2, colour, "dashed", label=label or "")
-                label = None
-        elif theory:
-            axes.plot(*zip(*theory, strict=True), "--", color=colour, label=label)
+        if theory:
+            xs, ys = np.array(theory).T
+            style: dict[str, Any] = {"color": colour, "ls": "--", "label": "" if measured else name}
+            if categories:
+                axes.hlines(ys, xs - lane / 2, xs + lane / 2, **style)
+            else:
+                axes.plot(xs, ys, **style)
     if any(point.theory is not None for point in figure.points):
         axes.plot([], [], "--", color="grey", label=figure.theory_label)
 
     if categories:
-        axes.set_xticks(
-            range(len(categories)), [fill(name, 10, break_long_words=False) for name in categories]
-        )
+        ticks = [fill(name, 10, break_long_words=False) for name in categories]
+        axes.set_xticks(range(len(ticks)), ticks)
     elif figure.log_x:
         axes.set_xscale("log" if all(place(p) > 0 for p in figure.points) else "symlog")
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,g}"))
+        axes.xaxis.set_major_formatter("{x:,g}")
     if figure.log_y:
         axes.set_yscale("log")
     if figure.unit == "rate":
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{100 * y:g}%"))
+        axes.yaxis.set_major_formatter(lambda y, _: f"{100 * y:g}%")
     elif figure.unit == "count":
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:,.0f}"))
+        axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
     axes.set_title(fill(figure.title, 75), loc="left", size=11)
     axes.spines[["top", "right"]].set_visible(False)
