@@ -1,11 +1,12 @@
 """Evaluate an arithmetic expression in exact fractions."""
 
 import math
+import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 
-MAX_NESTING = 100
+MAX_NESTING = 200
 MAX_BITS = 10_000
 
 NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<!\w)\.\d+)(?:[eE][-+]?\d{1,3})?"
@@ -21,70 +22,48 @@ def is_number(token: str) -> bool:
 
 
 def evaluate(tokens: Side, names: Mapping[str, Fraction]) -> Fraction:
-    parser = _Parser(tokens, names)
-    try:
-        value = parser.sum()
-    except ZeroDivisionError:
-        raise NotComputableError from None
-    if parser.rest:
+    """With the usual precedence: -2^2 is -4, and 2^3^2 is 512."""
+    rest = ["end", *reversed(tokens)]
+
+    def expression(tighter_than: int, nesting: int) -> Fraction:
+        if nesting > MAX_NESTING:
+            raise NotComputableError
+        value = operand(rest.pop(), nesting + 1)
+        while rest[-1] in _BINARY and _BINARY[rest[-1]][0] > tighter_than:
+            precedence, apply = _BINARY[rest.pop()]
+            value = apply(value, expression(min(precedence, _PRODUCT), nesting + 1))
+            if _bits(value) > MAX_BITS:
+                raise NotComputableError
+        return value
+
+    def operand(token: str, nesting: int) -> Fraction:
+        if token in _UNARY:
+            return _UNARY[token](expression(_PRODUCT, nesting))
+        if token == "(":
+            value = expression(0, nesting)
+            if rest.pop() == ")":
+                return value
+        elif is_number(token) and len(token) < MAX_BITS // 4:
+            return Fraction(token.replace(",", ""))
+        elif token in names:
+            return names[token]
+        raise NotComputableError
+
+    value = expression(0, 0)
+    if len(rest) > 1:
         raise NotComputableError
     return value
 
 
-class _Parser:
-    """Recursive descent, with the usual precedence: -2^2 is -4, and 2^3^2 is 512."""
-
-    def __init__(self, tokens: Side, names: Mapping[str, Fraction]) -> None:
-        self.rest = list(reversed(tokens))
-        self._names = names
-        self._nesting = 0
-
-    def sum(self) -> Fraction:
-        value = self._product()
-        while sign := self._take("+", "-"):
-            term = self._product()
-            value = _bounded(value + term if sign == "+" else value - term)
-        return value
-
-    def _product(self) -> Fraction:
-        value = self._signed()
-        while operator := self._take("*", "/"):
-            factor = self._signed()
-            value = _bounded(value * factor if operator == "*" else value / factor)
-        return value
-
-    def _signed(self) -> Fraction:
-        self._nesting += 1
-        if self._nesting > MAX_NESTING:
-            raise NotComputableError
-        if sign := self._take("+", "-", "√"):
-            operand = self._signed()
-            value = _root(operand) if sign == "√" else -operand if sign == "-" else operand
-        else:
-            value = self._atom()
-            if self._take("^"):
-                value = _power(value, self._signed())
-        self._nesting -= 1
-        return value
-
-    def _atom(self) -> Fraction:
-        token = self.rest.pop() if self.rest else ""
-        if token == "(":
-            value = self.sum()
-            if self._take(")"):
-                return value
-        elif is_number(token) and len(token) < MAX_BITS // 4:
-            return Fraction(token.replace(",", ""))
-        elif token in self._names:
-            return self._names[token]
+def _quotient(dividend: Fraction, divisor: Fraction) -> Fraction:
+    if not divisor:
         raise NotComputableError
-
-    def _take(self, *wanted: str) -> str | None:
-        return self.rest.pop() if self.rest and self.rest[-1] in wanted else None
+    return dividend / divisor
 
 
 def _power(base: Fraction, exponent: Fraction) -> Fraction:
-    if exponent.denominator != 1 or abs(exponent) * _bits(base) > MAX_BITS or base == exponent == 0:
+    is_undefined = base == 0 and exponent <= 0
+    if is_undefined or exponent.denominator != 1 or abs(exponent) * _bits(base) > MAX_BITS:
         raise NotComputableError
     return base ** int(exponent)
 
@@ -96,11 +75,16 @@ def _root(value: Fraction) -> Fraction:
     return root
 
 
-def _bounded(value: Fraction) -> Fraction:
-    if _bits(value) > MAX_BITS:
-        raise NotComputableError
-    return value
-
-
 def _bits(value: Fraction) -> int:
     return max(value.numerator.bit_length(), value.denominator.bit_length())
+
+
+_SUM, _PRODUCT, _POWER = 1, 2, 3
+_UNARY: dict[str, Callable[..., Fraction]] = {"+": operator.pos, "-": operator.neg, "√": _root}
+_BINARY: dict[str, tuple[int, Callable[..., Fraction]]] = {
+    "+": (_SUM, operator.add),
+    "-": (_SUM, operator.sub),
+    "*": (_PRODUCT, operator.mul),
+    "/": (_PRODUCT, _quotient),
+    "^": (_POWER, _power),
+}
