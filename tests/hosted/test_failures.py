@@ -20,7 +20,7 @@ from loopback import (
 from aiag import LM, AiagError, InputError, NoAnswerError
 from aiag.models import AccessError
 from aiag.models.hosted import failures
-from aiag.models.hosted.failures import Failure
+from aiag.models.hosted.failures import ServiceError
 
 KEY = "sk-0123456789abcdef"
 
@@ -99,9 +99,10 @@ def test_a_server_that_hangs_times_out(server, api):
 
 
 def test_the_pause_is_what_the_server_asks_for():
-    assert 30 <= Failure(429, "", {"retry-after": "30"}).pause(1) <= 33
-    assert Failure(429, "", {"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}).pause(1) == 0
-    assert 0 < Failure(429, "", {"retry-after": "soon"}).pause(1) < Failure(429, "").pause(3)
+    assert 30 <= ServiceError(429, "", {"retry-after": "30"}).pause(1) <= 33
+    assert ServiceError(429, "", {"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}).pause(1) == 0
+    unreadable = ServiceError(429, "", {"retry-after": "soon"})
+    assert 0 < unreadable.pause(1) < ServiceError(429, "").pause(3)
 
 
 def test_the_command_line_names_a_spent_quota(server, cli):

@@ -4,8 +4,6 @@ import pytest
 from loopback import Fault, Say
 
 from aiag import LM, InputError
-from aiag.models import Settings
-from aiag.models.hosted.address import Address
 from aiag.models.hosted.completions import Query
 from aiag.models.hosted.dialects import OpenAI
 from aiag.procedural import DoublyEfficientDebate, ProverEstimatorDebate, RecursiveDebate
@@ -151,7 +149,7 @@ def test_a_reasoning_model_gets_the_token_limit_under_its_other_name(server):
 
 
 def test_openai_itself_is_written_to_with_the_new_name():
-    body, _ = OpenAI(Address(Settings(model="openai:any"))).write(Query((), 50, 0), ())
+    body, _ = OpenAI(is_makers=True).write(Query((), 50, 0), ())
     assert body["max_completion_tokens"] == 50
     assert "max_tokens" not in body
 

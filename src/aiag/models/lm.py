@@ -68,10 +68,9 @@ class LM:
             raise InputError("labels must be distinct and not blank")
         if not prompt:
             raise InputError("the prompt is empty")
+        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
         fields = {
-            "messages": [{"role": "user", "content": prompt}]
-            if isinstance(prompt, str)
-            else prompt,
+            "messages": messages,
             "labels": labels,
             "json_schema": schema,
             "temperature": self.settings.temperature if temperature is None else temperature,

@@ -9,11 +9,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from pydantic import Field, create_model
+
 from aiag.models.calls import Reply, Request, Usage
 from aiag.models.hosted.completions import Complete, Completion, Query
 from aiag.models.hosted.labels import find_label, folding, is_only
 from aiag.models.hosted.logprobs import label_probabilities
-from aiag.models.hosted.schemas import described, object_of
+from aiag.models.hosted.schemas import described
 from aiag.models.text import defuse
 
 DRAWS = 5
@@ -49,12 +51,10 @@ class Answerer:
             query = query.adding(described(schema)) if request.retry else query
             query = replace(query, schema=schema)
         completion = await calls.make(query)
-        if completion.problem:
-            return calls.reply("generated", problem=completion.problem)
         text = bare_json(completion.answer) if schema else completion.answer
-        return calls.reply(
-            "generated", text=text, problem=None if text else "the reply is not JSON"
-        )
+        if completion.problem or not text:
+            return calls.reply("generated", problem=completion.problem or "the reply is not JSON")
+        return calls.reply("generated", text=text)
 
     async def _choose(self, calls: "_Calls", query: Query, labels: Sequence[str]) -> Reply:
         if self._misses_left > 0:
@@ -74,7 +74,7 @@ class Answerer:
 
 
 class _Calls:
-    """The calls behind one reply: their bill, and what the last of them had to give up."""
+    """The calls behind one reply: their cost, and what the last of them had to give up."""
 
     def __init__(self, complete: Complete) -> None:
         self._complete = complete
@@ -119,7 +119,8 @@ def _asking_for_probabilities(query: Query, labels: Sequence[str]) -> Query:
         "Instead of one answer, give the probability that each is the right one, as numbers "
         f"from 0 to 1 that add up to 1. Reply with this JSON and nothing else: {{{form}}}"
     )
-    schema = object_of({label: {"type": "number"} for label in labels})
+    fields: dict[str, Any] = {f"p{at}": (float, Field(alias=x)) for at, x in enumerate(labels)}
+    schema = create_model("Probabilities", **fields).model_json_schema()
     return replace(query.adding(instruction), schema=schema)
 
 
@@ -147,7 +148,7 @@ async def _sample(calls: _Calls, query: Query, labels: Sequence[str], draws: int
         completion = await calls.make(replace(query, seed=seeds.getrandbits(31)))
         problem = _unusable(completion, labels)
         if not problem and (found := find_label(completion.answer, labels)):
-            votes[found.label] += 1
+            votes[found[0]] += 1
         elif drawn - votes.total() >= draws / 2:  # The rest would not speak for the model.
             problem = problem or f"the replies do not give one of {', '.join(labels)}"
             return calls.reply("sampled", problem=problem)

@@ -14,8 +14,7 @@ from importlib import import_module
 from typing import Any
 
 from aiag.models.hosted.address import Address
-from aiag.models.hosted.dialects import Dialect, Json
-from aiag.models.hosted.failures import Failure
+from aiag.models.hosted.failures import ServiceError
 
 CONNECT_SECONDS = 10.0
 # About as many turns of the event loop as a request takes to reach its socket.
@@ -36,13 +35,11 @@ def _loop_of(process: int) -> asyncio.AbstractEventLoop:
 class Connection:
     """Use `post` on `loop` only. A forked process needs a connection of its own."""
 
-    def __init__(self, address: Address, dialect: Dialect, timeout: float) -> None:
+    def __init__(self, address: Address, timeout: float) -> None:
         self.key = key = address.key()
-        self.process = os.getpid()
-        self.loop = _loop_of(self.process)
-        self._path = dialect.path
+        self.loop = _loop_of(os.getpid())
         self._turnstile = asyncio.Lock()
-        self._sdk = sdk = import_module(dialect.sdk)
+        self._sdk = sdk = import_module(address.api)
 
         async def screen(request: Any) -> None:
             for name in set(request.headers) - _FOR_ANY_SERVER:
@@ -53,7 +50,8 @@ class Connection:
                 request.headers["x-api-key"] = key
 
         hooks = {"request": [] if address.is_usual else [screen]}
-        self._client = getattr(sdk, dialect.client)(
+        client = sdk.AsyncOpenAI if address.api == "openai" else sdk.AsyncAnthropic
+        self._client = client(
             base_url=address.url,
             default_query=address.query,
             api_key=key or "none",  # Without one, the SDK would look for a key of its own.
@@ -61,24 +59,24 @@ class Connection:
             timeout=sdk.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
             http_client=sdk.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks=hooks),
         )
-        self.close = weakref.finalize(self, _close, self._client, self.loop, self.process)
+        self.close = weakref.finalize(self, _close, self._client, self.loop, os.getpid())
 
-    async def post(self, body: Json) -> Any:
+    async def post(self, path: str, body: dict[str, Any]) -> Any:
         # Requests that start together advance in step, so all would leave as late as the last.
         async with self._turnstile:
             for _ in range(TURNS_TO_SEND):
                 await asyncio.sleep(0)
         # Not the typed method, which spends more time on its arguments than all the rest.
         try:
-            return await self._client.post(self._path, body=body, cast_to=object)
+            return await self._client.post(path, body=body, cast_to=object)
         except self._sdk.APIStatusError as error:
-            failure = Failure(error.status_code, error.body or "", error.response.headers)
+            failure = ServiceError(error.status_code, error.body or "", error.response.headers)
         except self._sdk.APITimeoutError:
-            failure = Failure(0, "timed out")
+            failure = ServiceError(0, "timed out")
         except self._sdk.APIConnectionError as error:
-            failure = Failure(0, str(error.__cause__ or "") or "the connection broke")
+            failure = ServiceError(0, str(error.__cause__ or "") or "the connection broke")
         except ValueError:
-            failure = Failure(200, "the reply is not JSON")
+            failure = ServiceError(200, "the reply is not JSON")
         raise failure  # Out here it has no context, in which the SDK's error would hold the key.
 
 

@@ -1,37 +1,26 @@
-"""How a query and its completion are written in each of the two APIs."""
+"""How a query and its completion are written in each of the two APIs.
+
+`write` gives a request's body, and the features that it uses. A service may refuse any of them,
+and then gets another form.
+"""
 
 from collections.abc import Collection
-from typing import Any, Protocol
+from typing import Any
 
 from aiag.models.calls import Message, Usage
-from aiag.models.hosted.address import Address
 from aiag.models.hosted.completions import TOP_TOKENS, Completion, Query, Token
 from aiag.models.hosted.schemas import closed, described, is_strict, without_limits
 
 Json = dict[str, Any]
 
 
-class Dialect(Protocol):
-    """A service may refuse any of the features that `write` names, and then gets another form."""
-
-    path: str
-    sdk: str
-    client: str
-
-    def write(self, query: Query, refused: Collection[str]) -> tuple[Json, list[str]]:
-        """The request's body, and the features that it uses."""
-
-    def read(self, body: Json) -> Completion: ...
-
-
 class OpenAI:
-    path, sdk, client = "/chat/completions", "openai", "AsyncOpenAI"
+    path = "/chat/completions"
 
-    def __init__(self, address: Address) -> None:
-        self._model = address.model
+    def __init__(self, is_makers: bool) -> None:
         # OpenAI's reasoning models refuse the old name, and other servers ignore the new one.
         names = ["max_tokens", "max_completion_tokens"]
-        self._limit_names = names[::-1] if address.is_makers else names
+        self._limit_names = names[::-1] if is_makers else names
 
     def write(self, query: Query, refused: Collection[str]) -> tuple[Json, list[str]]:
         usual, other = self._limit_names
@@ -59,7 +48,7 @@ class OpenAI:
         if any(message.role == "system" for message in messages):
             options["system role"] = {}
             messages = _without_system(messages) if "system role" in refused else messages
-        body: Json = {"model": self._model, "messages": [m.model_dump() for m in messages]}
+        body: Json = {"messages": [m.model_dump() for m in messages]}
         used = [name for name in options if name not in refused]
         for name in used:
             body |= options[name]
@@ -70,7 +59,7 @@ class OpenAI:
         message, finish = choice["message"], choice.get("finish_reason")
         content = message.get("content") or ""
         tokens = [
-            Token(str(place["token"]), [_alternative(t) for t in place.get("top_logprobs") or ()])
+            Token(str(place["token"]), _alternatives(place))
             for place in (choice.get("logprobs") or {}).get("content") or ()
         ]
         return Completion(
@@ -87,13 +76,10 @@ class OpenAI:
 
 
 class Anthropic:
-    path, sdk, client = "/v1/messages", "anthropic", "AsyncAnthropic"
-
-    def __init__(self, address: Address) -> None:
-        self._model = address.model
+    path = "/v1/messages"
 
     def write(self, query: Query, refused: Collection[str]) -> tuple[Json, list[str]]:
-        body: Json = {"model": self._model, "max_tokens": query.max_tokens}
+        body: Json = {"max_tokens": query.max_tokens}
         used = []
         if query.temperature is not None and "temperature" not in refused:
             body["temperature"] = query.temperature
@@ -140,6 +126,5 @@ def _text_of(blocks: list[Json]) -> str:
     return "".join(block["text"] for block in blocks if block["type"] == "text")
 
 
-def _alternative(entry: Json) -> tuple[str, float | None]:
-    logprob = entry.get("logprob")
-    return str(entry["token"]), logprob if isinstance(logprob, int | float) else None
+def _alternatives(place: Json) -> list[tuple[str, Any]]:
+    return [(str(top["token"]), top.get("logprob")) for top in place.get("top_logprobs") or ()]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 DECORATION = " \t\r\n*_`\"'“”‘’#>([{$"
 
@@ -15,23 +14,18 @@ _CUE = r"\b(?:answer|verdict|label|choice)[*_\"']*(?:\s*[:=]|\s+is\b:?)"
 _SUBJECT = r"\A(?:the|this|that) (?:statement|claim) is\b"
 
 
-class Found(NamedTuple):
-    label: str
-    start: int
-
-
 def folding(labels: Sequence[str]) -> Callable[[str], str]:
     """Case is ignored, unless it is what tells the labels apart."""
     return str.lower if len({label.strip().lower() for label in labels}) == len(labels) else str
 
 
-def find_label(text: str, labels: Sequence[str]) -> Found | None:
-    """The label after "Answer:", or else the one that opens or closes the reply by itself."""
+def find_label(text: str, labels: Sequence[str]) -> tuple[str, int] | None:
+    """The label after "Answer:", or else alone at either end of the reply, and where it starts."""
     fold = folding(labels)
     by_spelling = {fold(label.strip()): label for label in labels}
     for pattern in _patterns(tuple(labels)):
         found = [
-            Found(label, match.start(match.lastindex or 0))
+            (label, match.start(match.lastindex or 0))
             for match in pattern.finditer(text)
             if (label := by_spelling.get(fold(match[match.lastindex or 0])))
         ]

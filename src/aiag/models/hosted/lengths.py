@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from aiag.errors import InputError
 from aiag.models.calls import Message
+from aiag.models.settings import Settings
 
 # About a token each, erring high: a few letters, a digit, a sign, a line break.
 _PIECE = re.compile(r"[A-Za-z]{1,6}|[\u00c0-\u07ff]{1,2}|\S|\n")
@@ -14,25 +15,22 @@ _SMALLEST_CONTEXT = 500
 _ADVICE = "shorten the text, or give the model a longer context"
 
 
-def check_before(messages: Sequence[Message], limit: int | None, name: str) -> None:
-    if limit is None:
-        return
-    tokens = sum(len(_PIECE.findall(message.content)) + _TOKENS_PER_TURN for message in messages)
-    if tokens > limit:
-        raise InputError(
-            f"the prompt has about {tokens:,} tokens, and the prompt_limit of {name} is "
-            f"{limit:,}: {_ADVICE}"
-        )
+def check_before(messages: Sequence[Message], settings: Settings) -> None:
+    if limit := settings.prompt_limit:
+        tokens = sum(len(_PIECE.findall(m.content)) + _TOKENS_PER_TURN for m in messages)
+        if tokens > limit:
+            raise _over_the_limit(f"about {tokens:,} tokens", settings)
 
 
-def check_after(messages: Sequence[Message], read: int, limit: int | None, name: str) -> None:
+def check_after(messages: Sequence[Message], read: int, settings: Settings) -> None:
     """`read` is the server's own count of the prompt's tokens."""
-    if limit is not None and read >= limit:
-        raise InputError(
-            f"the prompt has {read:,} tokens or more, and the prompt_limit of {name} is "
-            f"{limit:,}: {_ADVICE}"
-        )
+    if settings.prompt_limit and read >= settings.prompt_limit:
+        raise _over_the_limit(f"{read:,} tokens or more", settings)
     if _SMALLEST_CONTEXT <= read < (words := sum(len(m.content.split()) for m in messages)):
-        raise InputError(
-            f"{name} cut the prompt: it read {read:,} tokens of {words:,} words; {_ADVICE}"
-        )
+        cut = f"it read {read:,} tokens of {words:,} words"
+        raise InputError(f"{settings.model} cut the prompt: {cut}; {_ADVICE}")
+
+
+def _over_the_limit(length: str, settings: Settings) -> InputError:
+    limit = f"the prompt_limit of {settings.model} is {settings.prompt_limit:,}"
+    return InputError(f"the prompt has {length}, and {limit}: {_ADVICE}")

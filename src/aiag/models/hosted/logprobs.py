@@ -26,7 +26,7 @@ def label_probabilities(completion: Completion, labels: Sequence[str]) -> dict[s
             return None  # These may be the tokens of the thought.
         start, answer = 0, written
     found = find_label(answer, labels)
-    start += found.start if found else len(answer) - len(answer.lstrip(DECORATION))
+    start += found[1] if found else len(answer) - len(answer.lstrip(DECORATION))
     place = bisect_right(list(accumulate(len(token.text) for token in tokens)), start)
     if place == len(tokens):
         return None
@@ -96,7 +96,7 @@ def _chances(token: Token) -> dict[str, float] | None:
     """None if the numbers are no distribution, as when every token is given as certain."""
     chances: dict[str, float] = {}
     for text, logprob in token.top:
-        if logprob is None or not logprob < 0.01:
+        if not isinstance(logprob, int | float) or not logprob < 0.01:
             return None
         if logprob > SENTINEL:
             chances[text] = chances.get(text, 0.0) + math.exp(logprob)

@@ -7,15 +7,11 @@ from typing import Any
 
 Schema = dict[str, Any]
 
+SCHEMA_FORMS = ("schema", "schema shape", "JSON mode")  # From the firmest hold to the loosest.
 _LIMITS = (
     *("pattern", "format", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "default"),
 )
-
-
-def object_of(properties: dict[str, Schema]) -> Schema:
-    closed = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **closed}
 
 
 def described(schema: Schema) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -32,16 +33,7 @@ class Cache:
 
     stored: torch.dtype
     summed: torch.dtype
-    tables: list[torch.Tensor] = field(default_factory=list)
-
-    def write(self, index: int, size: int, slots: torch.Tensor, new: torch.Tensor) -> torch.Tensor:
-        heads, _, width = new.shape
-        if index == len(self.tables):
-            self.tables.append(new.new_empty((heads, 0, width), dtype=self.stored))
-        if (old := self.tables[index]).shape[1] < size:
-            self.tables[index] = old.new_empty((heads, size, width))
-            self.tables[index][:, : old.shape[1]] = old
-        return self.tables[index].index_copy_(1, slots, new.to(self.stored))
+    tables: dict[int, torch.Tensor] = field(default_factory=dict)
 
 
 class Group:
@@ -69,11 +61,14 @@ class Batch:
         self.groups = [Group(group, device) for group in _grouped(spans)]
         self.summed = cache.summed
         self._slots = torch.tensor(slots, device=device)
-        self._cache, self._size, self._tables_used = cache, size, 0
+        self._cache, self._size, self._indices = cache, size, count()
 
     def store(self, new: torch.Tensor) -> torch.Tensor:
-        self._tables_used += 1
-        return self._cache.write(self._tables_used - 1, self._size, self._slots, new)
+        tables, index, new = self._cache.tables, next(self._indices), new.to(self._cache.stored)
+        if (old := tables.get(index, new[:, :0])).shape[1] < self._size:
+            tables[index] = new.new_empty((len(new), self._size, new.shape[2]))
+            tables[index][:, : old.shape[1]] = old
+        return tables[index].index_copy_(1, self._slots, new)
 
 
 def attend(
@@ -114,11 +109,11 @@ def _grouped(spans: list[Span]) -> Iterator[list[Span]]:
     """Join neighbours while fetching their shared keys once saves more than masking wastes."""
     group, slots, queries = [spans[0]], spans[0].slots, len(spans[0].tokens)
     for span in spans[1:]:
-        union, count = np.union1d(slots, span.slots), len(span.tokens)
-        apart = len(slots) * (queries + FETCH_COST) + len(span.slots) * (count + FETCH_COST)
-        if len(union) * (queries + count + FETCH_COST) <= apart:
-            group, slots, queries = [*group, span], union, queries + count
+        union, added = np.union1d(slots, span.slots), len(span.tokens)
+        apart = len(slots) * (queries + FETCH_COST) + len(span.slots) * (added + FETCH_COST)
+        if len(union) * (queries + added + FETCH_COST) <= apart:
+            group, slots, queries = [*group, span], union, queries + added
         else:
             yield group
-            group, slots, queries = [span], span.slots, count
+            group, slots, queries = [span], span.slots, added
     yield group

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-from functools import partial
 from weakref import WeakValueDictionary
 
 from aiag.errors import InputError
@@ -38,11 +37,11 @@ class LocalModel:
                 f"{self._prompt_limit:,}: shorten the text, or use a model with a longer context"
             )
         room = min(request.max_tokens, self._checkpoint.context - len(prompt))
-        program = partial(programs.answer, self._chat, request, prompt, room)
+        program = programs.answer(self._chat, request, prompt, room)
         question = hashlib.sha256(repr((prompt, request.labels)).encode()).digest()
         if question in self._choices:
             return self._choices[question].model_copy(deep=True)
-        reply = await asyncio.wrap_future(self._scheduler.submit(program, len(prompt)))
+        reply = await asyncio.wrap_future(self._scheduler.submit(program, prompt))
         if reply.probabilities and not reply.usage.output_tokens:
             if len(self._choices) >= REMEMBERED_CHOICES:
                 self._choices.clear()

@@ -55,15 +55,9 @@ class Chat:
         return matcher
 
     def _render(self, turns: list[dict[str, str]]) -> str:
-        return str(
-            self._tokenizer.apply_chat_template(
-                turns,
-                tokenize=False,
-                add_generation_prompt=True,
-                enable_thinking=False,
-                chat_template=self._template,
-            )
-        )
+        options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+        render = self._tokenizer.apply_chat_template
+        return str(render(turns, chat_template=self._template, **options))
 
     @cached_property
     def _template(self) -> str:

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,6 @@ from aiag.errors import InputError, NoAnswerError
 from aiag.models.local import int8
 from aiag.models.local.packed import PackedRunner, can_pack
 from aiag.models.local.plain import PlainRunner
-from aiag.models.local.scheduler import Runner
 from aiag.models.settings import NumberType, Settings
 
 # Smaller models are quick enough in float32, and lose more to rounding.
@@ -32,29 +31,24 @@ class Checkpoint:
     def __init__(self, settings: Settings) -> None:
         self.name = settings.model
         folder = Path(self.name).expanduser()
-        if folder.is_dir():
-            self._source: dict[str, Any] = {"pretrained_model_name_or_path": folder}
-            self.revision = _folder_revision(folder)
-        else:
-            self.revision = _hub_revision(self.name, settings.revision)
-            self._source = {
-                "pretrained_model_name_or_path": self.name,
-                "revision": settings.revision,
-            }
-        self._source["trust_remote_code"] = False
+        self._is_folder = is_folder = folder.is_dir()
+        revision = settings.revision or "main"
+        self.revision = (
+            _folder_revision(folder) if is_folder else _hub_revision(self.name, revision)
+        )
+        self._source = source = folder if is_folder else self.name
+        self._options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
         with self._explained():
-            self.config = transformers.AutoConfig.from_pretrained(**self._source)
-            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(**self._source)
+            config = transformers.AutoConfig.from_pretrained(source, **self._options)
+            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+                source, **self._options
+            )
             with torch.device("meta"):
-                outline = transformers.AutoModelForCausalLM.from_config(self.config)
-            try:
-                generation = transformers.GenerationConfig.from_pretrained(
-                    self._source["pretrained_model_name_or_path"],
-                    revision=settings.revision or "main",
-                )
-            except OSError:  # The file is optional.
-                generation = outline.generation_config
-        text_config = self.config.get_text_config()
+                outline = transformers.AutoModelForCausalLM.from_config(config)
+            generation = outline.generation_config
+            with suppress(OSError):  # The file is optional.
+                generation = type(generation).from_pretrained(source, revision=revision)
+        text_config = config.get_text_config()
         ends = generation.eos_token_id
         ends = [self.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
         self.end_tokens: list[int] = list(dict.fromkeys(end for end in ends if end is not None))
@@ -71,12 +65,13 @@ class Checkpoint:
     def engine(self) -> str:
         return f"{'batched' if self.packed else 'unbatched'} {self.dtype} on {self.device.type}"
 
-    def load(self) -> Runner:
+    def load(self) -> PackedRunner | PlainRunner:
         self._check_memory()
         quantized = self.dtype == "int8"
+        dtype = "auto" if quantized else self.dtype
         with self._explained():
             model = transformers.AutoModelForCausalLM.from_pretrained(
-                **self._source, dtype="auto" if quantized else self.dtype, device_map=self.device
+                self._source, dtype=dtype, device_map=self.device, **self._options
             )
         if quantized:
             int8.quantize(model)
@@ -118,7 +113,7 @@ class Checkpoint:
             raise
         except Exception as error:  # Each file format and architecture fails in its own way.
             reason = str(error).strip().partition("\n")[0]
-            kind = InputError if Path(self.name).expanduser().is_dir() else NoAnswerError
+            kind = InputError if self._is_folder else NoAnswerError
             raise kind(f"cannot load {self.name} as a chat model: {reason}") from error
 
 

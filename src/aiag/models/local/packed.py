@@ -53,10 +53,12 @@ class PackedRunner:
         self._tree = PrefixTree(self._capacity)
 
     def has_room(self, lengths: Sequence[int]) -> bool:
+        """Whether sequences of these lengths may be in progress together."""
         return len(lengths) <= MAX_SEQUENCES and sum(lengths) <= self._capacity
 
     @torch.inference_mode()
     def logits(self, sequences: Sequence[list[int]]) -> torch.Tensor:
+        """The next-token logits after each sequence, as float32 rows on the CPU."""
         # Sorted, neighbours share the longest prefixes, and can share their attention.
         distinct = sorted(set(map(tuple, sequences)))
         try:

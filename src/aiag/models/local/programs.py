@@ -6,10 +6,11 @@ after it. So it need not know which other programs share its forward pass.
 
 import math
 from collections.abc import Generator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from llguidance import LLMatcher
 
 from aiag.errors import InputError
 from aiag.models.calls import Reply, Request, Usage
@@ -29,23 +30,17 @@ class _UnusableError(Exception):
 def answer(chat: Chat, request: Request, prompt: list[int], room: int) -> Program[Reply]:
     """Answer in at most `room` tokens."""
     draft = _Draft(chat, request, prompt, room)
-    text, probabilities, problem = "", None, None
+    outcome: dict[str, Any] = {"method": "logits" if request.labels else "generated"}
     try:
         yield from draft.think()
         if request.labels:
-            probabilities = yield from draft.weigh(request.labels)
+            outcome["probabilities"] = yield from draft.weigh(request.labels)
         else:
-            text = yield from draft.write()
+            outcome["text"] = yield from draft.write()
     except _UnusableError as error:
-        problem = str(error)
+        outcome["problem"] = str(error)
     written = len(draft.tokens) - len(prompt)
-    return Reply(
-        text=text,
-        probabilities=probabilities,
-        method="logits" if request.labels else "generated",
-        problem=problem,
-        usage=Usage(calls=1, input_tokens=len(prompt), output_tokens=written),
-    )
+    return Reply(**outcome, usage=Usage(calls=1, input_tokens=len(prompt), output_tokens=written))
 
 
 class _Draft:
@@ -100,20 +95,16 @@ class _Draft:
 
     def write(self) -> Program[str]:
         start = len(self.tokens)
-        yield from (self._write_json() if self._schema else self._write_freely())
-        text = self._chat.decode(self.tokens[start:])
         if self._schema:
-            return text
-        if (answer := after_thought(text)) is None:
+            yield from self._write_json(self._chat.matcher(self._schema))
+            return self._chat.decode(self.tokens[start:])
+        while (token := self._draw((yield from self._next()))) not in self._chat.end_tokens:
+            self._append([token])
+        if (answer := after_thought(self._chat.decode(self.tokens[start:]))) is None:
             raise _UnusableError("the reply ended inside a thought")
         return answer
 
-    def _write_freely(self) -> Program[None]:
-        while (token := self._draw((yield from self._next()))) not in self._chat.end_tokens:
-            self._append([token])
-
-    def _write_json(self) -> Program[None]:
-        matcher = self._chat.matcher(self._schema or {})
+    def _write_json(self, matcher: LLMatcher) -> Program[None]:
         while not matcher.is_stopped():
             # What the schema dictates costs no forward pass of its own.
             if not (tokens := matcher.compute_ff_tokens()):

@@ -3,35 +3,29 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Protocol
 
 import torch
 
 from aiag.errors import NoAnswerError
 from aiag.models.calls import Reply
-
-_Program = Generator[list[int], torch.Tensor, Reply]
+from aiag.models.local.packed import PackedRunner
+from aiag.models.local.plain import PlainRunner
+from aiag.models.local.programs import Program
 
 # Calls made together should share a pass, so an idle scheduler waits this long for the rest.
 GATHER_SECONDS = 0.003
 
 
-class Runner(Protocol):
-    def has_room(self, lengths: Sequence[int]) -> bool:
-        """Whether sequences of these lengths may be in progress together."""
-
-    def logits(self, sequences: Sequence[list[int]]) -> torch.Tensor:
-        """The next-token logits after each sequence, as float32 rows on the CPU."""
+Runner = PackedRunner | PlainRunner
 
 
 @dataclass
 class _Job:
-    program: _Program
-    length: int
+    program: Program[Reply]
     reply: Future[Reply]
     tokens: list[int]
 
@@ -39,7 +33,6 @@ class _Job:
         with suppress(InvalidStateError):  # The caller gave up.
             try:
                 self.tokens = next(self.program) if logits is None else self.program.send(logits)
-                self.length = len(self.tokens)
             except StopIteration as finished:
                 self.reply.set_result(finished.value)
             except Exception as error:
@@ -56,8 +49,8 @@ class Scheduler:
         self._lock = threading.Lock()
         self._working = False
 
-    def submit(self, program: Callable[[], _Program], length: int) -> Future[Reply]:
-        job = _Job(program(), length, Future(), [])
+    def submit(self, program: Program[Reply], prompt: list[int]) -> Future[Reply]:
+        job = _Job(program, Future(), prompt)
         with self._lock:
             if self._runner is None:  # On the caller's thread, where Ctrl-C can stop a download.
                 with _memory_explained():
@@ -80,9 +73,10 @@ class Scheduler:
                 if not active and not self._waiting:
                     self._working = False
                     return
-            while self._waiting and (
-                not active or runner.has_room([job.length for job in (*active, self._waiting[0])])
-            ):
+            while self._waiting:
+                lengths = [len(job.tokens) for job in (*active, self._waiting[0])]
+                if active and not runner.has_room(lengths):
+                    break
                 active.append(self._waiting.popleft())
                 active[-1].advance(None)
             if active := [job for job in active if not job.reply.done()]:
