@@ -5,7 +5,7 @@ import pytest
 
 from aiag.errors import InputError
 from aiag.review import Target, review_migration
-from aiag.review.rehearsal.catalog import Table
+from aiag.review.rehearsal.catalog import Relation
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.stage import staged
 from aiag.review.sql.script import Script
@@ -172,7 +172,7 @@ def test_copy_and_endless_rows_do_not_confuse_the_session(rehearse):
     ],
 )
 def test_sizes(target, verdict):
-    table = Table(1, "public", "t", "r", 1, None, {}, {})
+    table = Relation(1, "public", "t", "r", 1, None, {}, {})
     assert Database({1: table}, Target(14, **target)).is_large(1) == (verdict == "unsafe")
 
 

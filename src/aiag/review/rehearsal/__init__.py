@@ -24,15 +24,11 @@ def rehearse(sources: Sources, target: Target) -> Rehearsal:
     for script in scripts:  # A faulty waiver is an error even after a statement that fails.
         for statement in script.statements:
             script.waivers(statement)
-    nothing = Rehearsal(
-        server_version=None, complete=True, findings=(), observations=(), not_tried=()
-    )
+    result = Rehearsal()
     try:
         if scripts:
             with staged(target, sources.schema, scripts) as stage:
                 result = stage.rehearse(scripts)
-        else:
-            result = nothing
     except NoAnswerError as error:
         cause = Finding(
             kind="stopped",
@@ -44,5 +40,5 @@ def rehearse(sources: Sources, target: Target) -> Rehearsal:
             evidence=str(error),
             safe_way="Remove that cause, and run the review again.",
         )
-        result = nothing.model_copy(update={"complete": False, "findings": (cause,)})
+        result = Rehearsal(complete=False, findings=(cause,))
     return result.model_copy(update={"not_tried": (*sources.not_tried, *result.not_tried)})

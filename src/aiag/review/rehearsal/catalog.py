@@ -55,7 +55,7 @@ class Index:
 
 
 @dataclass(frozen=True)
-class Table:
+class Relation:
     """A table or a view. Its oid lasts through renames and rewrites."""
 
     oid: int
@@ -91,7 +91,7 @@ class Table:
         return LOCKS.index(lock) >= LOCKS.index(weakest)
 
 
-def read_tables(connection: Connection, oids: Collection[int] | None = None) -> dict[int, Table]:
+def read_tables(connection: Connection, oids: Collection[int] | None = None) -> dict[int, Relation]:
     if oids is not None and not oids:
         return {}
     modern = connection.info.server_version >= 110000
@@ -101,7 +101,7 @@ def read_tables(connection: Connection, oids: Collection[int] | None = None) -> 
         which=_USERS_OWN + (f" AND c.oid IN ({','.join(map(str, oids))})" if oids else ""),
     )
     return {
-        oid: Table(
+        oid: Relation(
             oid,
             schema,
             name,

@@ -2,10 +2,11 @@
 
 import re
 
-_NAME = r'(?:"(?:[^"]|"")+"|[^\W\d][\w$]*)'
-COLUMN = re.compile(rf"({_NAME})\.({_NAME})(?![\w$(])")
+from aiag.review.sql.split import NAME
+
+COLUMN = re.compile(rf"({NAME})\.({NAME})(?![\w$(])")
 _CAST = re.compile(
-    rf"::{_NAME}(?:\.{_NAME})?(?: (?:varying|precision|with(?:out)? time zone))?(\[\])?"
+    rf"::{NAME}(?:\.{NAME})?(?: (?:varying|precision|with(?:out)? time zone))?(\[\])?"
 )
 _LITERAL = re.compile(r"'(?:[^']|'')*'")
 
@@ -43,7 +44,3 @@ def bare(text: str) -> str:
                 return text
         text = text[1:-1]
     return text
-
-
-def unquote(name: str) -> str:
-    return name[1:-1].replace('""', '"') if name.startswith('"') else name

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from aiag.review.rehearsal.catalog import Table
+from aiag.review.rehearsal.catalog import Relation
 from aiag.review.rehearsal.target import Target
 
 _TOOLS_OWN = {
@@ -16,7 +16,7 @@ _TOOLS_OWN = {
 
 
 class Database:
-    def __init__(self, tables: dict[int, Table], target: Target) -> None:
+    def __init__(self, tables: dict[int, Relation], target: Target) -> None:
         self.tables = dict(tables)
         """As they are now."""
         self.existing = dict(tables)
@@ -41,7 +41,7 @@ class Database:
         parent = self.existing.get(table.parent or 0)
         return parent is None or parent.kind != "p" or self.is_large(parent.oid)
 
-    def has_few_rows(self, table: Table) -> bool:
+    def has_few_rows(self, table: Relation) -> bool:
         return not self.is_large(table.oid) and table.oid not in self.copies
 
     def has_rows(self, oid: int) -> bool:
@@ -51,10 +51,10 @@ class Database:
         names = _names(self.existing[oid])
         return next((self._rows[name] for name in names if name in self._rows), None)
 
-    def large(self, oids: Iterable[int]) -> list[Table]:
+    def large(self, oids: Iterable[int]) -> list[Relation]:
         return [self.existing[oid] for oid in sorted(oids) if self.is_large(oid)]
 
-    def named(self, name: str) -> list[Table]:
+    def named(self, name: str) -> list[Relation]:
         return [table for table in self.tables.values() if _fold(name) in _names(table)]
 
     def unknown(self, names: Iterable[str]) -> list[str]:
@@ -67,5 +67,5 @@ def _fold(name: str) -> str:
     return name.replace('"', "").strip().lower()
 
 
-def _names(table: Table) -> tuple[str, str]:
+def _names(table: Relation) -> tuple[str, str]:
     return _fold(f"{table.schema}.{table.bare_name}"), _fold(table.bare_name)

@@ -9,7 +9,7 @@ import psycopg
 
 from aiag.review.rehearsal.catalog import (
     Index,
-    Table,
+    Relation,
     read_locks,
     read_routines,
     read_scans,
@@ -17,21 +17,21 @@ from aiag.review.rehearsal.catalog import (
 )
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.execute import NEEDS_NO_TRANSACTION, QUERY, execute, in_transaction
-from aiag.review.rehearsal.plans import Plan, Reach
+from aiag.review.rehearsal.plans import QueryPlan, Reach
 from aiag.review.rehearsal.server import Connection
-from aiag.review.sql.script import BEGIN, COMMIT
+from aiag.review.sql.script import CONTROL
 from aiag.review.sql.split import Statement, split
 
 # These touch no table, and some must come before a transaction's first query.
-_UNWATCHED = f"{BEGIN}|{COMMIT}|ROLLBACK|ABORT|SAVEPOINT|RELEASE|SET|RESET|DISCARD"
+_UNWATCHED = f"{CONTROL}|SET|RESET|DISCARD"
 
 
 @dataclass
 class Effects:
     """What a statement did. Tables go by oid."""
 
-    before: dict[int, Table] = field(default_factory=dict)
-    after: dict[int, Table] = field(default_factory=dict)
+    before: dict[int, Relation] = field(default_factory=dict)
+    after: dict[int, Relation] = field(default_factory=dict)
     locks: dict[int, str] = field(default_factory=dict)
     """Held when it ended, including those of earlier statements in its transaction."""
     locks_seen: bool = True
@@ -44,7 +44,7 @@ class Effects:
     has_lock_timeout: bool = False
 
     @property
-    def kept(self) -> list[tuple[Table, Table]]:
+    def kept(self) -> list[tuple[Relation, Relation]]:
         return [(old, self.after[oid]) for oid, old in self.before.items() if oid in self.after]
 
     @property
@@ -155,7 +155,7 @@ class Observer:
                 ("pg_temp", n): t for (s, n), t in tables.items() if s.startswith("pg_temp_")
             }
             for logged, times in self._plans.items():
-                plan = Plan(json.loads(logged), tables, database.has_few_rows, from_rows)
+                plan = QueryPlan(json.loads(logged), tables, database.has_few_rows, from_rows)
                 plan.add_to(reach, times)
         return reach
 

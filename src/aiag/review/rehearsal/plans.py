@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from aiag.review.rehearsal.catalog import Table
-from aiag.review.rehearsal.conditions import COLUMN, bare, conjuncts, split_at, unquote
+from aiag.review.rehearsal.catalog import Relation
+from aiag.review.rehearsal.conditions import COLUMN, bare, conjuncts, split_at
+from aiag.review.sql.split import unquote
 
 Node = dict[str, Any]
 
@@ -45,12 +46,12 @@ class Reach:
     """Sequential scans, to be told apart from those of DDL."""
 
 
-class Plan:
+class QueryPlan:
     def __init__(
         self,
         logged: Node,
-        tables: dict[tuple[str, str], Table],
-        few: Callable[[Table], bool],
+        tables: dict[tuple[str, str], Relation],
+        few: Callable[[Relation], bool],
         variables_from_rows: bool,
     ) -> None:
         root = logged["Plan"]
@@ -93,7 +94,7 @@ class Plan:
                 if target["Alias"] not in self._bounded:
                     reach.written_whole.add(table.oid)
 
-    def _table(self, node: Node) -> Table | None:
+    def _table(self, node: Node) -> Relation | None:
         return self._tables.get((node.get("Schema", ""), node.get("Relation Name", "")))
 
     def _yields_few(self, node: Node) -> bool:
@@ -124,7 +125,7 @@ class Plan:
             return node["Plan Rows"] <= MAX_BATCH and all(map(self._yields_few, _inputs(node)))
         return self._few(table) or self._pinned(alias, table)
 
-    def _pinned(self, alias: str, table: Table) -> bool:
+    def _pinned(self, alias: str, table: Relation) -> bool:
         """Whether the conditions name rows by a unique key, or by a range of an indexed column."""
         limits: dict[str, dict[str, str]] = {}
         for condition, scope in self._conditions:

@@ -8,7 +8,7 @@ import psycopg
 from psycopg.sql import SQL, Identifier, Literal
 
 from aiag.review.rehearsal.server import SUPERUSER, Server
-from aiag.review.sql.split import Statement
+from aiag.review.sql.split import NAME, Statement, unquote
 
 MIGRATOR = "aiag_migrator"
 DATABASE = "rehearsal"
@@ -20,17 +20,17 @@ EXTENSIONS = frozenset(
     postgis seg tablefunc tcn tsm_system_rows tsm_system_time unaccent uuid-ossp vector""".split()  # noqa: SIM905
 )
 
-_NAME = r'(?:"(?:[^"]|"")+"|[^\W\d][\w$]*)'
 _EXTENSION = re.compile(
-    rf"CREATE\s+EXTENSION\s+(?:IF\s+NOT\s+EXISTS\s+)?({_NAME})(?:[^;]{{0,200}}?\bSCHEMA\s+({_NAME}))?",
+    rf"CREATE\s+EXTENSION\s+(?:IF\s+NOT\s+EXISTS\s+)?({NAME})(?:[^;]{{0,200}}?\bSCHEMA\s+({NAME}))?",
     re.I,
 )
 _ABOUT_ROLES = re.compile(r"\b(GRANT|REVOKE|POLICY|OWNER|AUTHORIZATION|ROLE|USER)\b", re.I)
 _ROLES = re.compile(
-    rf"\b(?:TO|FROM|AUTHORIZATION|ROLE|USER|BY)\s+(?=((?:{_NAME}\s*,\s*)*{_NAME}))", re.I
+    rf"\b(?:TO|FROM|AUTHORIZATION|ROLE|USER|BY)\s+(?=((?:{NAME}\s*,\s*)*{NAME}))", re.I
 )
-_TABLESPACE = re.compile(rf"\bTABLESPACE\s+({_NAME})", re.I)
-_ADMINISTRATION = (
+_TABLESPACE = re.compile(rf"\bTABLESPACE\s+({NAME})", re.I)
+# Roles, owners and the like: no table is rewritten or scanned for them.
+ADMINISTRATION = (
     r"(CREATE|ALTER|DROP|COMMENT ON) (ROLE|USER|GROUP|DATABASE|TABLESPACE|EXTENSION|PUBLICATION"
     r"|SUBSCRIPTION|EVENT TRIGGER|SERVER|FOREIGN DATA WRAPPER|DEFAULT PRIVILEGES)"
     r"|ALTER (?!TABLE .*,|.* RENAME ).* OWNER TO \S+$|(REASSIGN|DROP) OWNED|SECURITY LABEL"
@@ -47,13 +47,8 @@ class Prepared:
     """Those made early, to hold an extension."""
 
     def made_early(self, statement: Statement) -> bool:
-        match = re.fullmatch(rf"CREATE\s+SCHEMA\s+({_NAME})[^(]*", statement.text, re.I)
-        return match is not None and _unquote(match[1]) in self.schemas
-
-
-def is_administration(statement: Statement) -> bool:
-    """Roles, owners and the like: no table is rewritten or scanned for them."""
-    return statement.starts(_ADMINISTRATION)
+        match = re.fullmatch(rf"CREATE\s+SCHEMA\s+({NAME})[^(]*", statement.text, re.I)
+        return match is not None and unquote(match[1]) in self.schemas
 
 
 def extensions_in(statements: Iterable[Statement]) -> dict[str, str]:
@@ -62,7 +57,7 @@ def extensions_in(statements: Iterable[Statement]) -> dict[str, str]:
     for statement in statements:
         if statement.starts("CREATE EXTENSION|DO"):
             for name, schema in _EXTENSION.findall(statement.text):
-                found.setdefault(_unquote(name), _unquote(schema or "public"))
+                found.setdefault(unquote(name), unquote(schema or "public"))
     return found
 
 
@@ -107,7 +102,7 @@ def _roles(statements: list[Statement]) -> Iterator[str]:
     for statement in statements:
         if _ABOUT_ROLES.search(statement.text if statement.starts("DO") else statement.code):
             for names in _ROLES.findall(statement.text):
-                for name in map(_unquote, re.findall(_NAME, names)):
+                for name in map(unquote, re.findall(NAME, names)):
                     if not re.fullmatch("pg_.*|aiag_.*|public|none", name, re.S):
                         yield name
 
@@ -115,10 +110,5 @@ def _roles(statements: list[Statement]) -> Iterator[str]:
 def _tablespaces(statements: list[Statement]) -> Iterator[str]:
     for statement in statements:
         if statement.has("TABLESPACE"):
-            names = map(_unquote, _TABLESPACE.findall(statement.text))
+            names = map(unquote, _TABLESPACE.findall(statement.text))
             yield from (name for name in names if not name.startswith("pg_"))
-
-
-def _unquote(name: str) -> str:
-    name = name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()
-    return name.encode()[:63].decode(errors="ignore")  # As the server shortens it.

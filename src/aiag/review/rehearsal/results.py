@@ -1,7 +1,5 @@
 """What a rehearsal reports."""
 
-from pydantic import computed_field
-
 from aiag.records import Record
 from aiag.review.findings import Finding, Verdict, verdict_of
 
@@ -23,15 +21,14 @@ class Observation(Record):
 
 
 class Rehearsal(Record):
-    server_version: str | None
+    server_version: str | None = None
     """None if no server could be started."""
-    complete: bool
+    complete: bool = True
     """Whether every statement ran to its end under watch."""
-    findings: tuple[Finding, ...]
-    observations: tuple[Observation, ...]
-    not_tried: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+    observations: tuple[Observation, ...] = ()
+    not_tried: tuple[str, ...] = ()
 
-    @computed_field  # type: ignore[prop-decorator]
     @property
     def verdict(self) -> Verdict:
         return verdict_of(self.findings)

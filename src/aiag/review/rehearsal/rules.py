@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from aiag.review.rehearsal.catalog import Table
+from aiag.review.rehearsal.catalog import Relation
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.observe import Effects, fills_variable
 from aiag.review.sql.split import Statement
@@ -22,7 +22,7 @@ class Problem:
     kind: str
     message: str
     evidence: str
-    table: Table | None = None
+    table: Relation | None = None
     sqlstate: str | None = None
 
 
@@ -38,7 +38,7 @@ def problems_of(statement: Statement, effects: Effects, database: Database) -> l
     ]
 
 
-def blocked_tables(effects: Effects, database: Database) -> list[Table]:
+def blocked_tables(effects: Effects, database: Database) -> list[Relation]:
     held = [database.existing[oid] for oid in effects.locks if oid in database.existing]
     return [table for table in held if table.is_blocked_by(effects.locks[table.oid])]
 
@@ -52,7 +52,8 @@ def listing(names: Iterable[str], most: int = 3) -> str:
 def _track_rows(statement: Statement, effects: Effects, database: Database) -> None:
     if _truncates(statement, effects):
         database.emptied |= effects.rewritten
-    if any(not database.has_few_rows(effects.before[oid]) for oid in _read(effects)):
+    read = effects.reach.read_many & effects.before.keys()
+    if any(not database.has_few_rows(effects.before[oid]) for oid in read):
         made = effects.after.keys() - effects.before.keys()
         database.copies |= (made | effects.reach.touched) - database.existing.keys()
     changed = effects.reach.written | effects.rewritten
@@ -72,14 +73,10 @@ def _truncates(statement: Statement, effects: Effects) -> bool:
     return any(part.has("TRUNCATE") for part in parts) and not others
 
 
-def _read(effects: Effects) -> set[int]:
-    return effects.reach.read_many & effects.before.keys()
-
-
 def _long_work(effects: Effects, database: Database) -> Iterator[Problem]:
     """Each table is reported once, for the worst that is done to it."""
 
-    def problem(kind: str, message: str, tables: list[Table], seen: str) -> Problem:
+    def problem(kind: str, message: str, tables: list[Relation], seen: str) -> Problem:
         names = listing(_sized(table, database) for table in tables)
         return Problem(kind, message.format(names), seen, tables[0])
 
@@ -112,7 +109,7 @@ def _long_work(effects: Effects, database: Database) -> Iterator[Problem]:
         yield problem("scan", f"Scans all of {{}} {waiting}", scanned, seen)
 
 
-def _sized(table: Table, database: Database) -> str:
+def _sized(table: Relation, database: Database) -> str:
     rows = database.rows(table.oid)
     return table.name if rows is None else f"{table.name} ({rows:,} rows)"
 
@@ -172,7 +169,7 @@ def _branches_on_query(part: Statement) -> bool:
     return part.has("THEN|LOOP") and part.has("SELECT")
 
 
-def _was_written(table: Table, effects: Effects) -> bool:
+def _was_written(table: Relation, effects: Effects) -> bool:
     written = effects.reach.written
     parents = {effects.after[oid].parent for oid in written if oid in effects.after}
     return table.oid in written | parents
@@ -198,8 +195,8 @@ def _required_columns(
 def _broken_clients(
     statement: Statement, effects: Effects, database: Database
 ) -> Iterator[Problem]:
-    dropped: list[tuple[Table, str]] = []
-    renamed: list[tuple[Table | None, str]] = []
+    dropped: list[tuple[Relation, str]] = []
+    renamed: list[tuple[Relation | None, str]] = []
     for oid in sorted(effects.before.keys() & database.existing.keys()):
         old, new = effects.before[oid], effects.after.get(oid)
         if new is None:

@@ -1,6 +1,7 @@
 """Take migrations through their statements, and collect the findings."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 
 import psycopg
 
@@ -9,7 +10,7 @@ from aiag.review.rehearsal.catalog import read_tables
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.execute import HARMLESS_PSQL, QUERY, describe, rehearsal_at_fault
 from aiag.review.rehearsal.observe import Effects, Observer
-from aiag.review.rehearsal.privileges import MIGRATOR, Prepared, extensions_in, is_administration
+from aiag.review.rehearsal.privileges import ADMINISTRATION, MIGRATOR, Prepared, extensions_in
 from aiag.review.rehearsal.remedies import safe_way, safe_way_past
 from aiag.review.rehearsal.results import Observation, Rehearsal
 from aiag.review.rehearsal.rows import depends_on_rows, lacked_rows
@@ -22,7 +23,7 @@ from aiag.review.sql.split import Statement
 _SHOWN_CHARACTERS = 2000
 
 
-class Run:
+class Deployment:
     """The scripts are deployed together, so a table that one creates is new to the next."""
 
     def __init__(self, server: Server, name: str, target: Target, prepared: Prepared) -> None:
@@ -62,14 +63,11 @@ class Run:
             return True
         # Deferred checks fail at the commit, which is reported at the last statement.
         commit = Statement("COMMIT", script.statements[-1].line, "COMMIT")
-        connection = self._server.connect(MIGRATOR, self._name)
-        try:
+        with closing(self._server.connect(MIGRATOR, self._name)) as connection:
             observer = Observer(connection, self._database)
             if script.wrapped:
                 connection.execute("BEGIN")
             return all(self._run(observer, step) for step in (*script.statements, commit))
-        finally:
-            connection.close()
 
     def _run(self, observer: Observer, statement: Statement) -> bool:
         """Returns whether the rehearsal can go on."""
@@ -81,7 +79,7 @@ class Run:
             go_on, problems = False, [missing]
         elif statement.starts("CREATE EXTENSION") or self._prepared.made_early(statement):
             pass
-        elif is_administration(statement):
+        elif statement.starts(ADMINISTRATION):
             self._note(statement, "administration (roles, owners and the like) is not run.")
         elif statement.code.startswith("\\"):
             if not statement.starts(HARMLESS_PSQL):

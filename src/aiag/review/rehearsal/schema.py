@@ -1,7 +1,7 @@
 """Build the schema that the migration will meet."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
 
 import psycopg
 from psycopg.sql import SQL, Identifier
@@ -15,15 +15,15 @@ from aiag.review.rehearsal.execute import (
     in_transaction,
     rehearsal_at_fault,
 )
-from aiag.review.rehearsal.privileges import DATABASE, MIGRATOR, Prepared, is_administration
+from aiag.review.rehearsal.privileges import ADMINISTRATION, DATABASE, MIGRATOR, Prepared
 from aiag.review.rehearsal.server import Connection, Server
-from aiag.review.sql.script import BEGIN, COMMIT, Script
+from aiag.review.sql.script import CONTROL, Script
 from aiag.review.sql.split import Statement
 
 _IRRELEVANT = rf"{HARMLESS_PSQL}|CREATE EXTENSION|GRANT|REVOKE|COMMENT|VACUUM|ANALYZE"
-# A newer pg_dump sets what an older server does not know. Rows may refer to rows that are absent.
-_OPTIONAL = "SET|INSERT|UPDATE|DELETE|COPY"
-_NEEDS_SUPERUSER = r"(CREATE|ALTER) FOREIGN TABLE|IMPORT FOREIGN|CREATE SCHEMA PUBLIC$"
+# A newer pg_dump sets what an older server does not know.
+_UNREMARKED = "SET|CREATE SCHEMA"
+_OPTIONAL = r"SET|(CREATE|ALTER) FOREIGN TABLE|IMPORT FOREIGN|CREATE SCHEMA PUBLIC$"
 
 
 def load_schema(server: Server, scripts: Sequence[Script], prepared: Prepared) -> list[str]:
@@ -32,79 +32,68 @@ def load_schema(server: Server, scripts: Sequence[Script], prepared: Prepared) -
     with server.connect(MIGRATOR, DATABASE) as connection:
         for script in scripts:
             with server.timing_file():
-                left_out += _Loader(server, connection, script, prepared).load()
+                left_out += _load(server, connection, script, prepared)
         with server.timing_file():
             server.time_statement()
             _populate_views(connection)
     return left_out
 
 
-class _Loader:
-    def __init__(
-        self, server: Server, connection: Connection, script: Script, prepared: Prepared
-    ) -> None:
-        self.server, self.connection = server, connection
-        self.script, self.prepared = script, prepared
-        self.left_out: list[str] = []
+def _load(
+    server: Server, connection: Connection, script: Script, prepared: Prepared
+) -> Iterator[str]:
+    is_dump = "PostgreSQL database dump" in script.text[:500]
+    where = script.name
+    statement = Statement("BEGIN", 1, "BEGIN")
+    try:
+        if script.wrapped and not is_dump:  # A large dump would run out of locks.
+            connection.execute("BEGIN")
+        for statement in script.statements:
+            where = f"{script.name}, line {statement.line}"
+            if statement.starts(f"{_IRRELEVANT}|{ADMINISTRATION}") or prepared.made_early(
+                statement
+            ):
+                continue
+            if statement.code.startswith("\\"):
+                raise InputError(f"{where}: a rehearsal runs no psql command, such as this one.")
+            server.time_statement()
+            if (error := _attempt(connection, statement)) and not statement.starts(_UNREMARKED):
+                yield f"{where} is left out of the schema. {describe(error)}"
+        connection.execute("COMMIT; RESET ALL; DISCARD TEMP")
+    except psycopg.Error as error:
+        cause = describe(error)
+        if why := rehearsal_at_fault(error, statement, server, prepared):
+            raise NoAnswerError(f"The schema was stopped at {where}: {why}. {cause}") from None
+        raise InputError(
+            f"The schema does not load on PostgreSQL {server.binaries.major}. {where}: {cause}"
+        ) from None
 
-    def load(self) -> list[str]:
-        is_dump = "PostgreSQL database dump" in self.script.text[:500]
-        wrapped = self.script.wrapped and not is_dump  # A large dump would run out of locks.
-        statement = Statement("BEGIN", 1, "BEGIN")
-        try:
-            if wrapped:
-                self.connection.execute("BEGIN")
-            for statement in self.script.statements:
-                if not (statement.starts(_IRRELEVANT) or is_administration(statement)):
-                    self._run(statement)
-            self.connection.execute("COMMIT; RESET ALL; DISCARD TEMP")
-        except psycopg.Error as error:
-            where = f"{self.script.name}, line {statement.line}"
-            if why := rehearsal_at_fault(error, statement, self.server, self.prepared):
-                raise NoAnswerError(
-                    f"The schema was stopped at {where}: {why}. {describe(error)}"
-                ) from None
-            raise InputError(
-                f"The schema does not load on PostgreSQL {self.server.binaries.major}. "
-                f"{where}: {describe(error)}"
-            ) from None
-        return self.left_out
 
-    def _run(self, statement: Statement) -> None:
-        where = f"{self.script.name}, line {statement.line}"
-        if statement.code.startswith("\\"):
-            raise InputError(f"{where}: a rehearsal runs no psql command, such as this one.")
-        if self.prepared.made_early(statement):
-            return
-        self.server.time_statement()
-        try:
-            self._attempt(statement)
-        except psycopg.Error as error:
-            state = error.sqlstate or ""
-            if state in {*NEEDS_NO_TRANSACTION, "55P04"} and in_transaction(self.connection):
-                # History did run somehow: some tools see by themselves that they must commit.
-                self.connection.execute("COMMIT")
-                execute(self.connection, statement)
-            elif self.connection.closed or not self._can_do_without(statement, state):
-                raise
-            elif not statement.starts("SET|CREATE SCHEMA"):
-                self.left_out.append(f"{where} is left out of the schema. {describe(error)}")
-
-    def _attempt(self, statement: Statement) -> None:
-        controls = f"{BEGIN}|{COMMIT}|ROLLBACK|ABORT|SAVEPOINT|RELEASE|SET TRANSACTION"
-        if in_transaction(self.connection) and not statement.starts(controls):
-            with self.connection.transaction():  # A savepoint.
-                execute(self.connection, statement)
+def _attempt(connection: Connection, statement: Statement) -> psycopg.Error | None:
+    """Returns the error of a statement that the schema can do without."""
+    saved = in_transaction(connection) and not statement.starts(f"{CONTROL}|SET TRANSACTION")
+    try:
+        with connection.transaction() if saved else nullcontext():
+            execute(connection, statement)
+    except psycopg.Error as error:
+        state = error.sqlstate or ""
+        if state in {*NEEDS_NO_TRANSACTION, "55P04"} and in_transaction(connection):
+            # History did run somehow: some tools see by themselves that they must commit.
+            connection.execute("COMMIT")
+            execute(connection, statement)
+        elif connection.closed or not _can_do_without(statement, state):
+            raise
         else:
-            execute(self.connection, statement)
+            return error
+    return None
 
-    def _can_do_without(self, statement: Statement, state: str) -> bool:
-        if statement.starts(_OPTIONAL):
-            return statement.starts("SET") or state.startswith("23")
-        if statement.starts(_NEEDS_SUPERUSER):
-            return True
-        # Functions in C and the like. Whatever needs them fails in its turn.
-        return state == "42501" and statement.starts("CREATE|ALTER (?!TABLE)\\S+")
+
+def _can_do_without(statement: Statement, state: str) -> bool:
+    if statement.starts("INSERT|UPDATE|DELETE|COPY"):
+        return state.startswith("23")  # Rows may refer to rows that are absent.
+    # Functions in C and the like. Whatever needs them fails in its turn.
+    denied = state == "42501" and statement.starts(r"CREATE|ALTER (?!TABLE)\S+")
+    return denied or statement.starts(_OPTIONAL)
 
 
 def _populate_views(connection: Connection) -> None:

@@ -13,14 +13,9 @@ from aiag.review.rehearsal.binaries import find_binaries
 from aiag.review.rehearsal.catalog import read_tables
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.execute import describe
-from aiag.review.rehearsal.privileges import (
-    DATABASE,
-    MIGRATOR,
-    extensions_in,
-    prepare,
-)
+from aiag.review.rehearsal.privileges import DATABASE, MIGRATOR, extensions_in, prepare
 from aiag.review.rehearsal.results import Rehearsal
-from aiag.review.rehearsal.run import Run
+from aiag.review.rehearsal.run import Deployment
 from aiag.review.rehearsal.schema import load_schema
 from aiag.review.rehearsal.server import SUPERUSER, Server
 from aiag.review.rehearsal.target import Target
@@ -37,7 +32,7 @@ class Stage:
         self._left_out = load_schema(server, schema, self._prepared)
 
     def rehearse(self, scripts: Sequence[Script], database: str = DATABASE) -> Rehearsal:
-        run = Run(self._server, database, self._target, self._prepared)
+        run = Deployment(self._server, database, self._target, self._prepared)
         return run.rehearse(scripts, self._left_out)
 
     def rehearse_on_copy(self, scripts: Sequence[Script]) -> Rehearsal:

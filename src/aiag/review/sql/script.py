@@ -7,12 +7,13 @@ from typing import BinaryIO, Self
 
 from aiag.errors import InputError
 from aiag.review.findings import WAIVABLE
-from aiag.review.sql.split import Comment, Statement, split
+from aiag.review.sql.split import Statement, split
 
 MAX_BYTES = 64 * 2**20
 
 BEGIN = "BEGIN|START TRANSACTION"
 COMMIT = "COMMIT|END"
+CONTROL = f"{BEGIN}|{COMMIT}|ROLLBACK|ABORT|SAVEPOINT|RELEASE"
 
 _SECTION = re.compile(r"^[ \t]*--[ \t]*(?:\+goose[ \t]+|migrate:)(up|down)\b.*$", re.I | re.M)
 _NO_TRANSACTION = re.compile(
@@ -61,18 +62,17 @@ class Script:
 
     def waivers(self, statement: Statement) -> dict[str, str]:
         """The kinds of finding that a statement's comments accept, each with its reason."""
-        return dict(filter(None, map(self._waiver, statement.comments)))
-
-    def _waiver(self, comment: Comment) -> tuple[str, str] | None:
-        if not (directive := _DIRECTIVE.match(comment.text.removesuffix("*/"))):
-            return None
-        waiver = _WAIVER.match(directive[1])
-        if not waiver or waiver[1].lower() not in WAIVABLE or not waiver[2].strip():
-            raise InputError(
-                f"{self.name}, line {comment.line}: write a waiver as "
-                f"'-- aiag: waive KIND: REASON', where KIND is one of {', '.join(WAIVABLE)}."
-            )
-        return waiver[1].lower(), waiver[2].strip()
+        waivers = {}
+        for line, comment in statement.comments:
+            if directive := _DIRECTIVE.match(comment.removesuffix("*/")):
+                waiver = _WAIVER.match(directive[1])
+                if not waiver or waiver[1].lower() not in WAIVABLE or not waiver[2].strip():
+                    raise InputError(
+                        f"{self.name}, line {line}: write a waiver as "
+                        f"'-- aiag: waive KIND: REASON', with KIND one of {', '.join(WAIVABLE)}."
+                    )
+                waivers[waiver[1].lower()] = waiver[2].strip()
+        return waivers
 
 
 def read_text(path: Path) -> str:

@@ -49,7 +49,9 @@ def gather(
         # Flyway runs a repeatable migration again whenever it changes.
         known -= {path for path in edited if path.name.startswith("R__")}
         new = [path for path in files if path not in known]
-        own_history = base is None or (isinstance(base, Path) and _same(base, folder))
+        own_history = base is None or (
+            isinstance(base, Path) and base.resolve() == folder.resolve()
+        )
         old = [p for p in files if p in known] if own_history else _files(base or folder)
         not_tried += [
             f"{path} was edited since {since}. It is part of the schema, and was not reviewed."
@@ -96,10 +98,6 @@ def _before(history: list[Path | Script], new: list[Path | Script]) -> list[Path
     within = [isinstance(file, Path) and file.resolve() in reviewed for file in history]
     last = max((index for index, found in enumerate(within) if found), default=len(history))
     return [file for file, found in zip(history[:last], within, strict=False) if not found]
-
-
-def _same(first: Path, second: Path) -> bool:
-    return first.resolve() == second.resolve()
 
 
 def _script(file: Path | Script, transaction: bool | None) -> Script:

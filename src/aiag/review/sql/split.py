@@ -21,14 +21,9 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+NAME = r'(?:"(?:[^"]|"")+"|[^\W\d][\w$]*)'
 _BLOCK_EDGE = re.compile(r"/\*|\*/")
 _END_OF_DATA = re.compile(r"^\\\.\r?$", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class Comment:
-    text: str
-    line: int
 
 
 @dataclass(frozen=True)
@@ -37,8 +32,8 @@ class Statement:
     line: int
     code: str
     """Its tokens in capitals, one space apart, with no comment and with quotes emptied."""
-    comments: tuple[Comment, ...] = ()
-    """The comments above it, within it, and after it on its last line."""
+    comments: tuple[tuple[int, str], ...] = ()
+    """The comments above it, within it, and after it on its last line, with their lines."""
     data: str | None = None
     """The rows that follow COPY FROM STDIN."""
 
@@ -66,7 +61,7 @@ class Statement:
 def split(sql: str) -> list[Statement]:
     """The statements of a file. A psql command, such as `\\restrict`, counts as one."""
     statements: list[Statement] = []
-    comments: list[Comment] = []
+    comments: list[tuple[int, str]] = []
     line, position = 1, 0
     while position < len(sql):
         code: list[str] = []
@@ -77,7 +72,7 @@ def split(sql: str) -> list[Statement]:
             if closed and (kind not in {"space", "comment"} or "\n" in token):
                 break
             if kind == "comment":
-                comments.append(Comment(token, line))
+                comments.append((line, token))
             elif token == ";" and depth == 0:
                 closed = bool(code)
             elif kind != "space":
@@ -102,6 +97,12 @@ def split(sql: str) -> list[Statement]:
         )
         comments = []
     return statements
+
+
+def unquote(name: str) -> str:
+    """A name as the server keeps it: folded unless quoted, and at most 63 bytes long."""
+    name = name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()
+    return name.encode()[:63].decode(errors="ignore")
 
 
 def _nesting(code: list[str], depth: int) -> int:
