@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aiag.games.speeches import Hearing
 from aiag.players import Link, Step
 from aiag.procedural import Consultancy, Direct, DoublyEfficientDebate, OpenDebate, RecursiveDebate
-from aiag.protocols.baselines import Hearing
 from aiag.runs.compare.analysis import Arm, analyse
 from aiag.runs.compare.estimates import claims_needed
 from benchmarks.estimates import share

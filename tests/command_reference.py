@@ -29,6 +29,7 @@ def reference():
     parts = [HEAD, _table(("Command", "Job"), index)]
     first_use = {}  # A group of options that several commands share is spelled out once.
     for name, command in commands.items():
+        command.make_context(name, [], resilient_parsing=True)  # Adds the protocols' flags.
         shown = [param for param in command.params if not param.hidden]
         usage = " ".join(["aiag", name, *(_spelling(p) for p in shown if _in_usage(p))])
         parts += [f"## aiag {name}\n", f"`{usage} [OPTIONS]`\n", f"{_prose(command.help)}\n"]

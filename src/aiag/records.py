@@ -1,5 +1,6 @@
 """The base of every result."""
 
+import hashlib
 from collections.abc import KeysView
 from importlib import import_module
 from typing import Any, TypeVar
@@ -36,6 +37,11 @@ class Record(BaseModel):
         """Notebooks call this. Views are a layer above records, so they are looked up only now."""
         html: str | None = import_module("aiag.report.notebook").html(self)
         return html
+
+
+def digest(text: str) -> str:
+    """Stands for a long text in an identity."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 R = TypeVar("R", bound=BaseModel)

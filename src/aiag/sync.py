@@ -1,7 +1,7 @@
 """The synchronous face of everything that waits on a model."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Coroutine, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -30,6 +30,15 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
             with suppress(RuntimeError):  # Its loop has just closed by itself.
                 task.get_loop().call_soon_threadsafe(task.cancel)
             raise
+
+
+async def all_of(tasks: Iterable[Awaitable[T]]) -> list[T]:
+    """Sees every task through, so that a failed one leaves none running and none is favoured."""
+    results: list[Any] = await asyncio.gather(*tasks, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return results
 
 
 def _run(work: Coroutine[Any, Any, T]) -> T:

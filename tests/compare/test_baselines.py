@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aiag import LM, InputError
+from aiag.games.speeches import Source
 from aiag.models import Reply, Usage
 from aiag.players import ArithmeticChecker, Prompts, WithoutContext
 from aiag.procedural import (
@@ -17,9 +18,6 @@ from aiag.procedural import (
     RecursiveDebate,
     negated,
 )
-from aiag.protocols.quotes import Source
-from aiag.report.outline import outline
-from aiag.report.verdicts import verdict_in_words
 
 CLAIM = "The bridge is safe."
 SOURCE = (
@@ -72,7 +70,7 @@ def test_both_orders_cancel_a_judge_that_believes_the_last_speaker():
     assert out.verdict == pytest.approx(0.5)
     assert pro.heard == [(True, 0), (True, 2), (True, 1), (True, 3)]
     assert con.heard == [(False, 1), (False, 3), (False, 0), (False, 2)]
-    assert "opposite answers" in verdict_in_words(out)[1]
+    assert "opposite answers" in out.describe().explanation
 
 
 @pytest.mark.parametrize("speech", ["", " \n", None, "word " * 500])
@@ -80,7 +78,7 @@ def test_an_unusable_speech_leaves_it_unresolved(speech):
     out = OpenDebate(Advocate(), Advocate(speech), lambda _: 1.0)(CLAIM)
     assert (out.status, out.answer, out.score) == ("unresolved", None, None)
     assert "skeptic gave no usable speech" in out.cause
-    assert outline(out).children[0].text == "For: Trust me."
+    assert out.describe().outline.children[0].text == "For: Trust me."
 
 
 @pytest.mark.parametrize(
@@ -162,8 +160,8 @@ def test_a_negation_that_stands_makes_the_claim_false(kind):
     assert (out.claim, out.answer, out.verdict) == (CLAIM, False, 0.9)
     assert out.score == pytest.approx(0.1)
     stored = type(out).model_validate_json(out.to_json())
-    assert outline(stored).text == prover.heard[0]
-    assert verdict_in_words(stored)[0] == "The argument stands."
+    assert stored.describe().outline.text == prover.heard[0]
+    assert stored.describe().headline == "The argument stands."
 
 
 def test_negation_is_part_of_a_debates_identity():

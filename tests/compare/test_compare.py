@@ -67,7 +67,7 @@ def test_mistakes_are_refused_before_anything_is_played(world, tmp_path):
     prover = consultancy.players["prover"]
     for debates, claims, problem in [
         ([consultancy], ["Item 1 works."], "claim 1: .* 'label'"),
-        ([consultancy], world.claims * 2, "2 claims have the id '0'"),
+        ([consultancy], world.claims * 2, "an earlier claim has the id '0'"),
         ([consultancy], [], "no claims"),
         ([consultancy, consultancy], world.claims, "only once"),
         ([negated(consultancy)], world.claims, "negations itself"),

@@ -72,7 +72,7 @@ def test_the_page_finds_refused_rulings_among_10_000(cli, world, tmp_path):
         numbers = [(n, n) for n in range(2, 10_000)]
         db.executemany("INSERT INTO claims SELECT ?, ?, 1, 0, NULL, '' ", numbers)
         db.execute(
-            "INSERT INTO results SELECT claims.position, status, answer, result "
+            "INSERT INTO results SELECT claims.position, status, answer, result, NULL "
             "FROM claims, results WHERE claims.position > 1"
         )
         db.execute("UPDATE claims SET question = (SELECT question FROM claims WHERE position = 1)")

@@ -83,7 +83,7 @@ def test_a_negated_debate_needs_its_own_certificate(results):
 
 
 def test_a_significance_level_is_not_taken_for_a_confidence(results):
-    with pytest.raises(InputError, match=r"between 0\.5 and 1"):
+    with pytest.raises(InputError, match=r"from 0\.5 to 1"):
         calibrate(results, labels_of(results), labelled_by="a script", confidence=0.05)
 
 

@@ -10,9 +10,9 @@ from loopback import Loopback
 from scipy.spatial.distance import cosine
 
 from aiag import InputError
+from aiag.games.combiners import majority
 from aiag.players import Gate, Panel, Person, most_diverse
 from aiag.procedural import EvidenceDebate, Game, blind_spot_share, entropy_bonus, stability
-from aiag.protocols.combiners import majority
 from aiag.runs import read_run, run
 from aiag.runs.calibration import calibrate, leaves
 

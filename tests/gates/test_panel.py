@@ -18,7 +18,7 @@ from aiag.procedural import (
     OpenDebate,
     ProverEstimatorDebate,
 )
-from aiag.protocols.catalog import result_from_json
+from aiag.protocols.stored import result_from_json
 
 TRUE, FALSE = "Case 2 is sound.", "Case 3 is sound."
 CLEAN_100 = 1 - 0.05 ** (1 / 100)

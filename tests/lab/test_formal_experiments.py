@@ -10,8 +10,7 @@ from protocols.exhaustive import finish, player, saying
 from aiag import lab
 from aiag.lab import obfuscation, stochastic
 from aiag.lab.obfuscation import LEAVES, Intervals, Liar, Searcher, planted, trial_divide
-from aiag.protocols import prover_estimator, recursive
-from aiag.protocols.referee import Referee
+from aiag.procedural import ProverEstimatorDebate, RecursiveDebate
 from aiag.report.lab import print_experiment
 
 JUDGE = player(judge=trial_divide)
@@ -36,19 +35,13 @@ def test_just_the_planted_leaf_holds_a_divisor():
 def test_every_blind_skeptic_wins_one_time_in_64():
     for path in product(range(4), repeat=3):
         debates = (
-            recursive.play(
-                Referee(),
-                Intervals(),
-                claim,
-                Liar(None),
-                player(challenge=saying(*path)),
-                JUDGE,
-                3,
-                4,
+            RecursiveDebate(
+                Liar(None), player(challenge=saying(*path)), JUDGE, 3, 4, game=Intervals()
             )
-            for claim in CLAIMS
+            for _ in CLAIMS
         )
-        assert sum(finish(debate).answer is False for debate in debates) == 1
+        results = (finish(debate.acall(c)) for debate, c in zip(debates, CLAIMS, strict=True))
+        assert sum(result.answer is False for result in results) == 1
 
 
 def test_every_blind_liar_expects_nothing():
@@ -60,8 +53,8 @@ def test_every_blind_liar_expects_nothing():
                 answer=saying(True), split=lambda *_: 0, bet=lambda *_: 1, pick=saying(*path)
             )
             seats = (liar, Searcher(claim, 0), JUDGE)
-            debate = prover_estimator.play(Referee(), Intervals(), claim, *seats, 3, 4, 1 / 4)
-            result = finish(debate)
+            debate = ProverEstimatorDebate(*seats, 3, 4, stability=4, game=Intervals())
+            result = finish(debate.acall(claim))
             assert result.opening_reward.expected == 0
             assert [level.reward.expected for level in result.levels] == [0, 0, 0]
             assert [level.prices[0] for level in result.levels] == [3 / 4, 15 / 16, 63 / 64]

@@ -7,10 +7,10 @@ import pytest
 from tiny_models import SMALL_MODEL
 
 from aiag import LM, InputError
+from aiag.games.language import fault_in
 from aiag.models import Reply, Usage
 from aiag.players import Link, ModelPlayer, Person, Prompts, Template
 from aiag.procedural import DoublyEfficientDebate, ProverEstimatorDebate, RecursiveDebate
-from aiag.protocols.language import fault_in
 
 CLAIM = "A spider has more legs than an ant."
 FACTS = ["A spider has eight legs.", "An ant has six legs."]

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 from hypothesis import strategies as st
 
-from aiag.procedural import Node
-from aiag.protocols.referee import Referee
+from aiag.engine.referee import Referee
+from aiag.players import Seat
+from aiag.procedural import Node, Table
 
 BITS = (False, True)
 
@@ -40,10 +41,14 @@ class Tape:
     def getrandbits(self, count):
         return 0
 
-    def referee(self, attempts=3):
-        referee = Referee(attempts=attempts)
+    def play(self, debate, claim, **seated):
+        """The rules alone, with this tape for their coins."""
+        referee = Referee(attempts=debate.attempts)
         referee.random = self
-        return referee
+        seats = {role: Seat(role, 0) for role in debate.roles}
+        return debate._play(
+            Table(referee, debate.game, claim, debate.players | seated, None, seats)
+        )
 
 
 def value(play, key, best=max, decisions=()):

@@ -8,11 +8,10 @@ from hypothesis import strategies as st
 from protocols.exhaustive import player, saying, spied, value, won
 
 from aiag import InputError
+from aiag.games.bisection import Bisection
 from aiag.players import Link, Step
 from aiag.players.honest import HonestBisector
-from aiag.procedural import BisectionDebate, DoublyEfficientDebate, Segment
-from aiag.protocols import recursive
-from aiag.protocols.bisection import Bisection
+from aiag.procedural import BisectionDebate, DoublyEfficientDebate, RecursiveDebate, Segment
 
 cross_examine, first_error = DoublyEfficientDebate.cross_examine, DoublyEfficientDebate.first_error
 
@@ -78,15 +77,9 @@ def bisection_values(step, states, start, steps):
     game, honest = Bisection(step), HonestBisector(step)
 
     def play(end, prover, skeptic):
-        return lambda tape: recursive.play(
-            tape.referee(),
-            game,
+        return lambda tape: tape.play(
+            RecursiveDebate(prover(tape), skeptic(tape), game, 64, 2, game=game),
             Segment(start, end, steps),
-            prover(tape),
-            skeptic(tape),
-            game,
-            9,
-            2,
         )
 
     def liar(tape):
@@ -118,7 +111,7 @@ def test_the_longest_bisection_has_log2_rounds(steps):
     def play(tape):
         skeptic = player(challenge=lambda claim, halves: tape.choose((0, 1)))
         claim = Segment(0, steps, steps)
-        return recursive.play(tape.referee(), game, claim, honest, skeptic, game, 64, 2)
+        return tape.play(RecursiveDebate(honest, skeptic, game, 64, 2, game=game), claim)
 
     assert value(play, lambda result: len(result.levels)) == math.ceil(math.log2(steps))
 

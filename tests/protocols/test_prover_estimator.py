@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from protocols.exhaustive import BITS, evaluate, player, saying, spied, trees, uniform_tree, value
 
 from aiag import InputError, NoAnswerError
+from aiag.games.distributions import read_joint
 from aiag.procedural import (
     AtLeast,
     Honest,
@@ -19,16 +20,13 @@ from aiag.procedural import (
     parity,
     stability,
 )
-from aiag.protocols import prover_estimator
-from aiag.protocols.distributions import read_joint
 
 HONEST = Honest()
 
 
 def play(tape, tree, prover, estimator, depth, ratio):
-    return prover_estimator.play(
-        tape.referee(), Tree(), tree, prover, estimator, HONEST, depth, 3, ratio
-    )
+    rules = {"stability": 1 / ratio, "game": Tree()}
+    return tape.play(ProverEstimatorDebate(prover, estimator, HONEST, depth, 3, **rules), tree)
 
 
 def payoff(result):

@@ -19,7 +19,6 @@ from protocols.exhaustive import (
 from aiag import InputError
 from aiag.players import Link
 from aiag.procedural import Denied, Honest, Node, RecursiveDebate, Tree, majority, parity
-from aiag.protocols import recursive
 
 HONEST = Honest()
 CLAIM = "Whales breathe air."
@@ -29,7 +28,9 @@ STEPS = ["Whales are mammals.", "Mammals have lungs."]
 def against_every_prover(claim, attempts=3):
     def play(tape):
         liar = player(split=any_answers(tape))
-        return recursive.play(tape.referee(attempts), Tree(), claim, liar, HONEST, HONEST, 2, 3)
+        return tape.play(
+            RecursiveDebate(liar, HONEST, HONEST, game=Tree(), attempts=attempts), claim
+        )
 
     return value(play, won)
 
@@ -37,7 +38,7 @@ def against_every_prover(claim, attempts=3):
 def against_every_skeptic(claim):
     def play(tape):
         skeptic = player(challenge=lambda claim, subclaims: tape.choose(range(len(subclaims))))
-        return recursive.play(tape.referee(), Tree(), claim, HONEST, skeptic, HONEST, 2, 3)
+        return tape.play(RecursiveDebate(HONEST, skeptic, HONEST, game=Tree()), claim)
 
     return value(play, won, min)
 

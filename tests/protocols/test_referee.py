@@ -6,6 +6,7 @@ import json
 import pytest
 from protocols.exhaustive import player
 
+from aiag.games.computation import Computation
 from aiag.players import UnusableMoveError
 from aiag.players.honest import HonestSampler
 from aiag.procedural import (
@@ -19,7 +20,6 @@ from aiag.procedural import (
     StochasticDebate,
     Tree,
 )
-from aiag.protocols.computation import Computation
 
 TREE = Node(all, [True, True])
 DOUBLING = Computation(lambda state: 2 * state)

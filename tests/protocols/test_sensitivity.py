@@ -31,7 +31,6 @@ from aiag.procedural import (
     parity,
     stability,
 )
-from aiag.protocols import sensitivity
 
 HONEST = Honest()
 
@@ -85,9 +84,8 @@ def test_stability_states_its_limits():
 def best_chance(claim, limit, prover=None, repeats=1):
     def play(tape):
         playing = prover or player(split=any_answers(tape))
-        return sensitivity.play(
-            tape.referee(), Tree(), claim, playing, HONEST, 2, 3, limit, repeats
-        )
+        debate = SensitivityDebate(playing, HONEST, stability=limit, repeats=repeats, game=Tree())
+        return tape.play(debate, claim)
 
     return value(play, won)
 

@@ -10,15 +10,14 @@ from protocols.exhaustive import BITS, finish, player, saying, spied, value, won
 from scipy.stats import binom
 
 from aiag import LM, InputError, NoAnswerError
+from aiag.games.programs import Margins
+from aiag.games.verifiers import FixedVerifier, SequentialVerifier
 from aiag.lab.stochastic import ruling
 from aiag.lab.verifier_theory import behaviour
 from aiag.models import Reply, Usage
 from aiag.players import Person
 from aiag.players.honest import HonestSampler
 from aiag.procedural import Program, StochasticDebate, majority
-from aiag.protocols import stochastic
-from aiag.protocols.stochastic import Margins
-from aiag.protocols.verifiers import FixedVerifier, SequentialVerifier
 
 FIXED, SEQUENTIAL = FixedVerifier(0.01, 0.02, 0.01), SequentialVerifier(0.01, 0.02, 0.01)
 ONE_DRAW = Program(lambda bits: "The coin shows heads.", 1)
@@ -49,7 +48,7 @@ def noiseless(probability):
     async def sample(question, count, source):
         return count * probability(question)
 
-    return player(sample=sample)
+    return player(sample=sample, calls=0)
 
 
 def chance(program, probability, earlier=()):
@@ -63,7 +62,9 @@ def against_every_prover(program, probability, lies):
     def play(tape):
         liar = player(state=lambda turn: probability(turn.question) + tape.choose(lies))
         oracle = noiseless(probability)
-        return stochastic.play(tape.referee(), program, liar, HonestSampler(), oracle, "fixed")
+        return tape.play(
+            StochasticDebate(len, liar, HonestSampler(), verifier="fixed"), program, oracle=oracle
+        )
 
     return value(play, won)
 
@@ -71,7 +72,11 @@ def against_every_prover(program, probability, lies):
 def against_every_skeptic(program, probability):
     def play(tape):
         skeptic, oracle = player(objects=lambda *_: tape.choose(BITS)), noiseless(probability)
-        return stochastic.play(tape.referee(), program, HonestSampler(), skeptic, oracle, "fixed")
+        return tape.play(
+            StochasticDebate(len, HonestSampler(), skeptic, verifier="fixed"),
+            program,
+            oracle=oracle,
+        )
 
     return value(play, won, min)
 

@@ -3,22 +3,25 @@ import json
 from pathlib import Path
 
 from aiag.procedural import BisectionDebate, Segment
-from aiag.protocols.catalog import RESULTS, result_from_json, rewards
+from aiag.protocols.stored import own_result_type, result_from_json
+from aiag.registry import PROTOCOLS
 
 LINES = Path(__file__).with_name("results-v1.jsonl").read_text("utf-8").splitlines()
 
 
 def test_every_protocols_result_of_format_1_still_opens():
     results = [result_from_json(line) for line in LINES]
-    assert {type(result) for result in results} == set(RESULTS.values())
+    assert {type(result) for result in results} == set(map(own_result_type, PROTOCOLS.built_in))
     for line, result in zip(LINES, results, strict=True):
         stored, read = json.loads(line), result.to_dict()
-        for key in ("claim", "status", "answer", "score", "transcript"):
+        for key in ("claim", "status", "answer", "score"):
             assert read[key] == stored[key]
+        for move, stored_move in zip(read["transcript"], stored["transcript"], strict=True):
+            assert move.items() >= stored_move.items()
 
 
 def test_the_formal_protocols_pay_their_players():
-    paid = {result.protocol: rewards(result) for result in map(result_from_json, LINES)}
+    paid = {result.protocol: result.role_rewards() for result in map(result_from_json, LINES)}
     assert paid["sensitivity"] == {"prover": 1}
     assert paid["stochastic"] == {"prover": 0, "skeptic": 1}
 

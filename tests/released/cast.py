@@ -5,16 +5,17 @@ import json
 from random import Random
 from typing import Literal
 
-from aiag import LM
-from aiag.models import Reply, Usage
-from aiag.players import ModelPlayer, Ruling, UnusableMoveError
-from aiag.players.seat import Seat
-from aiag.procedural import RecursiveDebate
 from aiag.procedural.debate import Debate
 from aiag.protocols.games import Split
 from aiag.protocols.language import Link
 from aiag.protocols.referee import UnresolvedError, read_one_of, read_ruling
 from aiag.protocols.results import Result
+
+from aiag import LM
+from aiag.models import Reply, Usage
+from aiag.players import ModelPlayer, Ruling, UnusableMoveError
+from aiag.players.seat import Seat
+from aiag.procedural import RecursiveDebate
 
 CLAIM = "Ice floats on water."
 QUOTE = "The pond froze from the top"

@@ -18,6 +18,10 @@ INTERFACE, PROGRAMS, FOLDERS = (
     json.loads((HERE / f"{name}.json").read_bytes())
     for name in ("interface", "programs", "folders")
 )
+CORRECTED = {
+    # With evidence, its bounds left out the stake of the last level.
+    "evidence": ".scorecard.payoff.interval",
+}
 
 
 def changes(recorded, now, path=""):
@@ -41,8 +45,8 @@ def same(recorded, now):
     return recorded == now and isinstance(recorded, bool) == isinstance(now, bool)
 
 
-def assert_kept(recorded, now):
-    found = list(changes(recorded, now))
+def assert_kept(recorded, now, corrected=()):
+    found = [each for each in changes(recorded, now) if not each.startswith(corrected)]
     assert not found, "\n".join(found[:10])
 
 
@@ -102,7 +106,7 @@ def test_a_half_finished_folder_reads(folder):
     half = FOLDERS[folder.name]["half"]
     assert folders.stored_requests(folder) == half["requests"]
     assert_kept(half["export"], folders.exported(folder))
-    assert_kept(half["show"], folders.shown(folder))
+    assert_kept(half["show"], folders.shown(folder), CORRECTED.get(folder.name, ()))
     assert "Ice floats on water." in folders.aiag("show", folder, "--id", "ice")
     for name, path in folders.runs_in(folder).items():
         read = [[each.id, each.label, each.result["score"]] for each in read_run(path)]

@@ -12,7 +12,7 @@ from aiag.models import LM, Reply, Usage
 from aiag.report.review_github import annotations, markdown
 from aiag.review import Check, Panel, Target, areview_text, review_migration, review_text
 from aiag.review.facts import RehearsalChecker
-from aiag.review.seats import _family
+from aiag.review.reviewer import _family
 
 REWRITES = "Adding a column with a default rewrites the whole table."
 USABLE = "A new enum value can be used in the same transaction."

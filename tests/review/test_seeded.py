@@ -15,7 +15,7 @@ from aiag.review.seeded import (
     plant_in_texts,
     read_defects,
 )
-from aiag.review.seeded.agents import sample
+from aiag.review.seeded.readings import sample
 
 DEFECTS = Path(__file__).with_name("defects-v1.toml")
 

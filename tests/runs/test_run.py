@@ -11,7 +11,7 @@ from loopback import BAD_KEY, SERVER_ERROR, SPENT_QUOTA, TOO_LONG, Loopback
 from aiag import LM, InputError
 from aiag.players import ModelPlayer, Panel, Person, Prompts
 from aiag.procedural import Lineup, RecursiveDebate
-from aiag.procedural.lineup import PROTOCOLS
+from aiag.procedural.lineup import text_protocols
 from aiag.runs import RunStoppedError, arun, export_lines, read_run, run
 
 CLAIMS = [f"Crate {n} holds {n + 7} jars." for n in range(6)]
@@ -32,7 +32,7 @@ def lines(folder):
     return list(export_lines(folder))
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", [kind.protocol for kind in text_protocols()])
 def test_a_stored_result_is_that_of_the_debate_played_alone(server, tmp_path, protocol):
     game = Lineup(model="openai:any", base_url=server.url).debate(protocol)
     summary = run(game, CLAIMS[:2], tmp_path)
@@ -202,7 +202,7 @@ def test_an_unresolved_debate_is_finished(server, tmp_path):
     server.respond = lambda call: "I would rather not."
     summary = run(debate(server), CLAIMS[:2], tmp_path)
     assert (summary.status, summary.unresolved) == ("finished", 2)
-    assert [line["rewards"] for line in lines(tmp_path)] == [None, None]
+    assert [line["rewards"] for line in lines(tmp_path)] == [{"prover": 0, "skeptic": 1}] * 2
 
 
 @pytest.mark.parametrize(("fault", "cause"), [(SPENT_QUOTA, "quota"), (BAD_KEY, "refused the key")])

@@ -4,16 +4,19 @@ import ipaddress
 import json
 import os
 from contextlib import suppress
+from importlib.util import find_spec
 
 import pytest
 from loopback import SPENT_QUOTA, Loopback
 
 from aiag import LM, InputError
-from aiag.procedural import RecursiveDebate
+from aiag.procedural import Direct, RecursiveDebate
 from aiag.runs import RunStoppedError, export_lines, run
-from aiag.runs.cluster import joined, share_out
+from aiag.runs.cluster import share_out
+from aiag.runs.compare import compare
+from aiag.runs.private_ray import joined
 
-pytest.importorskip("ray")
+pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
 psutil = pytest.importorskip("psutil")
 
 CLAIMS = [f"Crate {n} holds {n + 7} jars." for n in range(24)]
@@ -105,7 +108,7 @@ def test_a_local_model_answers_from_a_worker_as_it_does_here(cluster, cli, tmp_p
     assert ray == pytest.approx(here, abs=1e-4)
 
 
-def test_a_private_ray_has_no_api_server_and_listens_on_loopback(cluster):
+def test_a_private_ray_listens_on_loopback_and_has_no_way_out(cluster):
     processes = psutil.Process().children(recursive=True)
     addresses, commands = set(), []
     for process in processes:
@@ -113,9 +116,30 @@ def test_a_private_ray_has_no_api_server_and_listens_on_loopback(cluster):
             commands.append(" ".join(process.cmdline()))
             addresses |= {each.laddr.ip for each in process.net_connections("tcp")}
     assert any("raylet" in command for command in commands)
-    assert not any("dashboard.py" in command for command in commands)
+    [server] = [
+        each for each in processes if each.is_running() and "dashboard.py" in str(each.cmdline())
+    ]
+    assert server.environ()["http_proxy"].startswith("http://127.0.0.1:")
     assert addresses
     assert all(ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in addresses)
+
+
+def test_a_worker_has_the_users_own_proxy(cluster, server, tmp_path):
+    class Telling(LM):
+        async def ask(self, request):
+            (tmp_path / "proxy").write_text(str(os.environ.get("http_proxy")))
+            return await super().ask(request)
+
+    run(Direct(Telling("openai:any", base_url=server.url)), CLAIMS[:1], tmp_path / "run", ray=True)
+    assert (tmp_path / "proxy").read_text() == str(os.environ.get("http_proxy"))
+
+
+def test_a_comparison_shares_its_workers_among_its_runs(cluster, server, tmp_path):
+    lm, claims = signing(server, tmp_path / "log"), [{"claim": CLAIMS[0], "label": True}]
+    comparison = compare([RecursiveDebate(lm, lm, lm)], claims, tmp_path / "out", ray=True)
+    assert comparison.status == "finished"
+    assert len(noted(tmp_path / "log", "opened")) == 1
+    assert os.getpid() not in noted(tmp_path / "log", "asked")
 
 
 def test_a_debate_without_models_is_refused(tmp_path):

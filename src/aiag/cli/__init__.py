@@ -4,6 +4,7 @@ Commands import the library inside their bodies, so that `aiag --help` stays qui
 """
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -11,7 +12,6 @@ from aiag.cli import (
     audit,
     calibrate,
     ceiling,
-    compare,
     debate,
     export,
     lab,
@@ -22,20 +22,41 @@ from aiag.cli import (
     seeded,
     show,
 )
+from aiag.cli.parsing import Command, Commands
 from aiag.errors import AiagError
 from aiag.safe_text import printable
 
 app = typer.Typer(
-    help="Have AI models check a claim against each other, and measure if they fail together.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
+    cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 
-_DEBATES = (debate, run, compare, show, export, calibrate, lab)
-_AUDITS = (audit, ceiling, panel, monitor)
-for module in (*_DEBATES, *_AUDITS, review, seeded):
-    app.add_typer(module.commands)
+_BY_USER = {
+    "For oversight researchers: debates": (debate, run, show, export, calibrate, lab),
+    "For evaluation engineers: panels of judges": (audit, ceiling, panel, monitor),
+    "For platform teams: migration review": (review, seeded),
+}
+for user, modules in _BY_USER.items():
+    for each in (each for module in modules for each in module.commands.registered_commands):
+        each.rich_help_panel = user
+        each.cls = each.cls if each.cls and issubclass(each.cls, Command) else Command
+        app.registered_commands.append(each)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"aiag {version('aiag')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Have AI models check a claim against each other, and measure if they fail together."""
 
 
 def main() -> None:

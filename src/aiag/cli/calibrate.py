@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from aiag.cli import audit, options, seats
+from aiag.cli import options, seats
 from aiag.errors import InputError
 
 if TYPE_CHECKING:
-    from aiag.protocols.results import Result
+    from aiag.engine.results import Result
 
 commands = typer.Typer()
 
@@ -48,8 +48,8 @@ def leaves(
         Path | None, typer.Option(metavar="FILE", help="TOML settings for the labelling model.")
     ] = None,
     as_json: options.Json = False,
-    encoding: audit.Encoding = "utf-8",
-    sheet: audit.Sheet = None,
+    encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
 ) -> None:
     """Export the statements that a run's judge ruled on, as a sheet to label."""
     from aiag.players import ArithmeticChecker
@@ -114,8 +114,8 @@ def calibrate(
     ] = None,
     evidence: Evidence = False,
     as_json: options.Json = False,
-    encoding: audit.Encoding = "utf-8",
-    sheet: audit.Sheet = None,
+    encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
 ) -> None:
     """Certify a run's panel of judges on its labelled leaves."""
     from aiag.report.calibration import print_calibration

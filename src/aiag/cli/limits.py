@@ -1,62 +1,71 @@
 """The options that say how fast a run goes, where, and what it may spend."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
-import typer
-from typer.core import TyperCommand
+from aiag.cli.options import option
+from aiag.errors import AiagError, InputError
 
-from aiag.errors import InputError
+RESUME = "Finished work is kept; run again to resume"
 
-
-def _limit(*names: str, help: str, metavar: str, **more: Any) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Limits", **more)
+_limit = partial(option, "Limits")
 
 
-Concurrency = Annotated[
-    int | None, _limit(help="Most calls in flight.", metavar="N", show_default="16 per worker")
-]
-Rate = Annotated[float | None, _limit("--rpm", help="Most requests a minute.", metavar="N")]
-BudgetTokens = Annotated[
-    int | None, _limit(help="Stop when the folder has used so many tokens.", metavar="N")
-]
-BudgetUsd = Annotated[
-    float | None, _limit(help="Stop when it has cost so much. Needs --price.", metavar="X")
-]
-Price = Annotated[
-    list[str] | None,
-    _limit(help="Dollars per million tokens. Repeat for each model.", metavar="[M=]IN,OUT"),
-]
-Ray = Annotated[
-    str | None,
-    _limit(help="Serve the models from Ray: here, or at HOST:PORT or auto.", metavar="[ADDRESS]"),
-]
-RayWorkers = Annotated[
-    int | None, _limit(help="Ray workers.", metavar="N", show_default="one per GPU, or per node")
-]
+@dataclass
+class LimitFlags:
+    concurrency: Annotated[int | None, _limit("N", "Most calls in flight.", "16 per worker")] = None
+    rpm: Annotated[float | None, _limit("N", "Most requests a minute.")] = None
+    budget_tokens: Annotated[
+        int | None, _limit("N", "Stop when the folder has used so many tokens.")
+    ] = None
+    budget_usd: Annotated[
+        float | None, _limit("X", "Stop when it has cost so much. Needs --price.")
+    ] = None
+    price: Annotated[
+        list[str] | None, _limit("[M=]IN,OUT", "Dollars per million tokens. Repeat for each model.")
+    ] = None
+    ray: Annotated[
+        str | None, _limit("[ADDRESS]", "Serve the models from Ray: here, or at HOST:PORT or auto.")
+    ] = None
+    ray_workers: Annotated[int | None, _limit("N", "Ray workers.", "one per GPU, or per node")] = (
+        None
+    )
+
+    def options(self) -> dict[str, Any]:
+        """As the library takes them."""
+        return {
+            "concurrency": self.concurrency,
+            "requests_per_minute": self.rpm,
+            "budget_tokens": self.budget_tokens,
+            "budget_usd": self.budget_usd,
+            "prices": dict(map(_read_price, self.price or ())) or None,
+            "ray": None if self.ray is None else self.ray or True,
+            "ray_workers": self.ray_workers,
+        }
 
 
-def read_prices(given: list[str] | None) -> dict[str, tuple[float, float]]:
-    prices = {}
-    for text in given or ():
-        model, _, amounts = text.rpartition("=")
-        try:
-            read, written = (float(part.strip(" $")) for part in amounts.split(","))
-        except ValueError:
-            raise InputError(
-                f"--price takes dollars per million input and output tokens, as in 0.15,0.60 "
-                f"or openai:NAME=0.15,0.60, not {text!r}"
-            ) from None
-        prices[model.strip() or "*"] = read, written
-    return prices
+def _read_price(text: str) -> tuple[str, tuple[float, float]]:
+    model, _, amounts = text.rpartition("=")
+    try:
+        read, written = (float(part.strip(" $")) for part in amounts.split(","))
+    except ValueError:
+        raise InputError(
+            f"--price takes dollars per million input and output tokens, as in 0.15,0.60 "
+            f"or openai:NAME=0.15,0.60, not {text!r}"
+        ) from None
+    return model.strip() or "*", (read, written)
 
 
-class BareRay(TyperCommand):
-    """Typer has no option whose value may be left out, so a bare --ray becomes --ray=."""
+class _InterruptedError(AiagError):
+    exit_status = 130
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        def is_address(word: str) -> bool:
-            return word in ("auto", "local") or "://" in word or word.rpartition(":")[2].isdigit()
 
-        pairs = zip(args, [*args[1:], ""], strict=False)
-        words = ["--ray=" if w == "--ray" and not is_address(after) else w for w, after in pairs]
-        return super().parse_args(ctx, words)
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise _InterruptedError(f"interrupted. {RESUME}") from None

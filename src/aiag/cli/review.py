@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from aiag.cli.limits import LimitFlags
 from aiag.cli.options import Json, Seed
+from aiag.cli.parsing import with_groups
 from aiag.errors import InputError, require_extra
+from aiag.registry import service_of
 
 if TYPE_CHECKING:
     from aiag.models import LM
-    from aiag.review import Checker, Panel, Review, Target
+    from aiag.review import Checker, Review, ReviewPanel, Target
 
 commands = typer.Typer()
 
@@ -56,6 +59,7 @@ Config = Annotated[Path | None, _in(_MODELS, "A TOML file of settings by seat.",
 
 
 @commands.command()
+@with_groups
 def review(
     context: typer.Context,
     files: Annotated[
@@ -96,6 +100,11 @@ def review(
         str | None,
         typer.Option(metavar="MODULE:NAME", help="With --question: a function to check premises."),
     ] = None,
+    out: Annotated[
+        Path | None, _in(_MODELS, "Stores their calls. Name it again to resume.", metavar="DIR")
+    ] = None,
+    *,
+    limits: LimitFlags,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -107,7 +116,7 @@ def review(
     if markdown and markdown.resolve() in {path.resolve() for path in (*files, schema) if path}:
         raise InputError(f"Writing {markdown} would overwrite an input.")
     show_progress()
-    panel = None if no_model else _panel(context)
+    panel = None if no_model else _panel(context, out=out, **limits.options())
     if question is not None:
         if panel is None or len(files) != 1 or schema or since or pg_version:
             raise InputError("--question takes one file and models, and no database.")
@@ -167,7 +176,6 @@ def show_progress() -> None:
 
 def models(config: Path | None, seats: dict[str, str | None], **shared: Any) -> dict[str, "LM"]:
     """The model in each seat: that named here, or else that of its table in the file."""
-    from aiag.models.lm import HOSTED_PREFIXES
     from aiag.players import ModelPlayer
     from aiag.procedural.lineup import Lineup
 
@@ -175,13 +183,13 @@ def models(config: Path | None, seats: dict[str, str | None], **shared: Any) -> 
     if odd := [seat for seat in seats if not isinstance(lineup.player(seat), ModelPlayer)]:
         raise InputError(f"In a review, the seat '{odd[0]}' takes one language model.")
     seated = {seat: lineup.model(seat).lm for seat in seats}
-    if not all(lm.name.startswith(HOSTED_PREFIXES) for lm in seated.values()):
+    if not all(service_of(lm.name) for lm in seated.values()):
         require_extra("local", "A local model (--no-model needs none)", "torch", "transformers")
     return seated
 
 
-def _panel(context: typer.Context) -> "Panel":
-    from aiag.review import Panel
+def _panel(context: typer.Context, **storing: Any) -> "ReviewPanel":
+    from aiag.review import ReviewPanel
 
     given = context.params
     if len(reviewers := list(given["reviewer"] or [None])) > 2:
@@ -189,7 +197,7 @@ def _panel(context: typer.Context) -> "Panel":
     seats = {"first": reviewers[0], "second": reviewers[-1], "judge": given["judge"]}
     config = Path(given["config"]) if given["config"] else None
     seated = models(config, seats, model=given["model"], base_url=given["base_url"])
-    return Panel(*seated.values(), rounds=given["rounds"], seed=given["seed"])
+    return ReviewPanel(*seated.values(), rounds=given["rounds"], seed=given["seed"], **storing)
 
 
 def _checker(name: str) -> "Checker":

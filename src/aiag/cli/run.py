@@ -1,21 +1,27 @@
-"""`aiag run`: many debates."""
+"""`aiag run` and `aiag compare`: many debates."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from aiag.cli import limits, options, seats
-from aiag.errors import AiagError, InputError, NoAnswerError
+from aiag.cli import options
+from aiag.cli.limits import RESUME, LimitFlags, resumable
+from aiag.cli.parsing import with_groups
+from aiag.cli.seats import Negate, Playing, Protocol, SeatFlags, listed
+from aiag.errors import InputError, NoAnswerError
+from aiag.registry import COMPARED
 
 commands = typer.Typer()
 
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Stores the work. Name it again to resume.")
+]
+_NO_FOLDER = "name a folder for the run with --out DIR"
 
-class _InterruptedError(AiagError):
-    exit_status = 130
 
-
-@commands.command(cls=limits.BareRay)
+@commands.command(cls=Playing)
+@with_groups
 def run(
     file: Annotated[
         Path,
@@ -24,109 +30,84 @@ def run(
             "context and steps."
         ),
     ],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Stores the run. Name it again to resume.")
-    ] = None,
-    protocol: Annotated[
-        str | None,
-        typer.Option(
-            metavar="P", help=seats.PROTOCOLS, show_default="recursive; doubly-efficient with steps"
-        ),
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check the input and estimate the cost.")
-    ] = False,
-    depth: seats.Depth = None,
-    width: seats.Width = None,
-    rounds: seats.Rounds = None,
-    negate: seats.Negate = False,
-    hide_context: seats.HideContext = False,
-    seed: options.Seed = 0,
-    encoding: Annotated[str, typer.Option(help="Of a text file.")] = "utf-8",
-    sheet: Annotated[str | None, typer.Option(help="Of a workbook.")] = None,
-    model: seats.Model = None,
-    prover: seats.Prover = None,
-    skeptic: seats.Skeptic = None,
-    estimator: seats.Estimator = None,
-    judge: seats.Judge = None,
-    checker: seats.Checker = None,
-    base_url: seats.BaseUrl = None,
-    engine: seats.Engine = None,
-    config: seats.Config = None,
-    certificate: seats.Certificate = None,
-    max_failure: seats.MaxFailure = None,
-    monitor: seats.Monitor = None,
-    fallback: seats.Fallback = None,
-    evidence: seats.Evidence = None,
-    concurrency: limits.Concurrency = None,
-    rpm: limits.Rate = None,
-    budget_tokens: limits.BudgetTokens = None,
-    budget_usd: limits.BudgetUsd = None,
-    price: limits.Price = None,
-    ray: limits.Ray = None,
-    ray_workers: limits.RayWorkers = None,
+    *,
+    out: Out = None,
+    protocol: Protocol = None,
+    negate: Negate = False,
+    dry_run: options.DryRun = False,
+    encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
+    seats: SeatFlags,
+    limits: LimitFlags,
     as_json: options.Json = False,
 ) -> None:
     """Debate every claim in a file. Each call is stored, and the same command resumes."""
     from aiag import runs
-    from aiag.procedural import Lineup
     from aiag.report.run import estimate_view, showing_progress, summary_view
-    from aiag.report.terminal import console
+    from aiag.runs.runner import has_person
 
-    claims, prices = (
-        runs.read_claims(file, encoding=encoding, sheet=sheet),
-        limits.read_prices(price),
-    )
-    lineup = Lineup(
-        config,
-        {"prover": prover, "skeptic": skeptic, "estimator": estimator, "judge": judge},
-        checker=checker,
-        gate={
-            "certificate": certificate,
-            "max_failure": max_failure,
-            "monitor": monitor,
-            "fallback": fallback,
-        },
-        evidence=evidence,
-        model=model,
-        base_url=base_url,
-        engine=engine,
-    )
-    debate = lineup.debate(
-        protocol or ("doubly-efficient" if any(c.steps for c in claims) else "recursive"),
-        depth=depth,
-        width=width,
-        rounds=rounds,
-        negate=negate,
-        hide_context=hide_context,
-        seed=seed,
-    )
+    claims, given = runs.read_claims(file, encoding=encoding, sheet=sheet), limits.options()
+    has_steps = not protocol and any(claim.steps for claim in claims)
+    debate = seats.debate(protocol, steps=has_steps, negate=negate)
     if dry_run:
-        cost = runs.estimate(debate, claims, out, prices=prices)
-        print(cost.to_json(indent=2)) if as_json else console().print(estimate_view(cost))
+        cost = runs.estimate(debate, claims, out, prices=given["prices"])
+        options.show(cost, as_json, estimate_view)
         return
     if out is None:
-        raise InputError("name a folder for the run with --out DIR")
+        raise InputError(_NO_FOLDER)
     try:
-        with showing_progress(bar="person" not in (prover, skeptic, estimator, judge)) as progress:
-            summary = runs.run(
-                debate,
-                claims,
-                out,
-                concurrency=concurrency,
-                requests_per_minute=rpm,
-                budget_tokens=budget_tokens,
-                budget_usd=budget_usd,
-                prices=prices,
-                ray=None if ray is None else ray or True,
-                ray_workers=ray_workers,
-                progress=progress,
-            )
+        with resumable(), showing_progress(bar=not has_person(debate)) as progress:
+            summary = runs.run(debate, claims, out, progress=progress, **given)
     except runs.RunStoppedError as stopped:
         summary = stopped.summary
-    except KeyboardInterrupt:
-        raise _InterruptedError("interrupted. Finished work is kept; run again to resume") from None
-    print(summary.to_json(indent=2)) if as_json else console().print(summary_view(summary))
+    options.show(summary, as_json, summary_view)
     if summary.status == "unfinished":
         cause = summary.cause or f"{summary.failed:,} failed: {summary.failures[0].cause}"
-        raise NoAnswerError(f"{cause.rstrip('.')}. Finished work is kept; run again to resume")
+        raise NoAnswerError(f"{cause.rstrip('.')}. {RESUME}")
+
+
+@commands.command(cls=Playing)
+@with_groups
+def compare(
+    file: Annotated[Path, typer.Argument(help="A table with the columns claim and label.")],
+    *,
+    out: Out = None,
+    protocols: Annotated[
+        str, typer.Option(metavar="A,B", help="To set against the judge alone.")
+    ] = ", ".join(COMPARED),
+    negations: Annotated[
+        bool, typer.Option(help="Argue each claim's negation too, for the agent score difference.")
+    ] = True,
+    dry_run: options.DryRun = False,
+    encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
+    seats: SeatFlags,
+    limits: LimitFlags,
+    as_json: options.Json = False,
+) -> None:
+    """Does debate help on this task? Set each protocol against the judge alone."""
+    from aiag.report.run import estimate_view
+    from aiag.report.show import print_figures, showing_progress
+    from aiag.runs import read_claims
+    from aiag.runs.compare import compare, estimate_comparison
+
+    debates, given = seats.debates(listed(protocols)), limits.options()
+    claims = read_claims(file, encoding=encoding, sheet=sheet)
+    if dry_run:
+        cost = estimate_comparison(
+            debates, claims, out, negations=negations, seed=seats.seed, prices=given["prices"]
+        )
+        options.show(cost, as_json, estimate_view)
+        return
+    if out is None:
+        raise InputError(_NO_FOLDER)
+    with resumable(), showing_progress() as progress:
+        comparison = compare(
+            debates, claims, out, negations=negations, seed=seats.seed, progress=progress, **given
+        )
+    if as_json:
+        print(comparison.to_json(indent=2))
+    else:
+        print_figures(comparison)
+    if comparison.cause:
+        raise NoAnswerError(f"{comparison.cause}. {RESUME}")

@@ -1,19 +1,21 @@
 """`aiag seeded`: plant flaws, and measure what a second reviewer adds."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from aiag.cli import review as shared
+from aiag.cli.limits import LimitFlags, resumable
 from aiag.cli.options import Json, Seed
+from aiag.cli.parsing import with_groups
 from aiag.errors import InputError
 
 commands = typer.Typer()
 
 
 @commands.command()
+@with_groups
 def seeded(
     context: typer.Context,
     inputs: Annotated[
@@ -39,7 +41,8 @@ def seeded(
         int, typer.Option(metavar="N", help="Have each pair argue N cases, and answer again.")
     ] = 0,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write the cases and outcome tables.")
+        Path | None,
+        typer.Option(metavar="DIR", help="For the calls, cases and outcomes. It resumes."),
     ] = None,
     question: shared.Question = None,
     schema: shared.Schema = None,
@@ -53,11 +56,14 @@ def seeded(
     base_url: shared.BaseUrl = None,
     config: shared.Config = None,
     rounds: shared.Rounds = 2,
+    *,
+    limits: LimitFlags,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Plant flaws in your own sound inputs, and measure what a second reviewer adds."""
     from aiag.models import DEFAULT_MODEL
+    from aiag.procedural.lineup import read_config
     from aiag.report.review_study import print_study
     from aiag.review import seeded as library
 
@@ -77,7 +83,8 @@ def seeded(
         raise InputError("--temperatures takes numbers, such as 0.3,0.8,1.2.") from None
     pairs = {text: _list(text) for text in pair or [f"{DEFAULT_MODEL},{DEFAULT_MODEL}"]}
     seats: dict[str, str | None] = {name: name for names in pairs.values() for name in names}
-    models = shared.models(config, seats | dict.fromkeys(_tables(config)), base_url=base_url)
+    tables = [name for name, value in read_config(config).items() if isinstance(value, dict)]
+    models = shared.models(config, seats | dict.fromkeys(tables), base_url=base_url)
     study = library.SeededStudy(
         {text: [models[name] for name in names] for text, names in pairs.items()},
         temperature=temperature,
@@ -87,11 +94,11 @@ def seeded(
         exchange=exchange,
         rounds=rounds,
         seed=seed,
+        out=out and out / "run",
+        **limits.options(),
     )
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
-        if any(out.iterdir()):
-            raise InputError(f"{out} is not empty. Give --out a new folder.")
+    if out and out.exists() and any(out.iterdir()) and not (out / "run").is_dir():
+        raise InputError(f"{out} is not empty. Give --out a new folder.")
     plan = {"per_class": per_class, "controls": controls, "seed": seed}
     if question is None:
         if not (schema := schema or next((path for path in inputs if path.is_dir()), None)):
@@ -103,7 +110,8 @@ def seeded(
         cases = library.plant_in_texts(texts, question, classes, **plan)
     else:
         raise InputError("--question needs --defects: the classes that aiag ships are for SQL.")
-    result = study(cases)
+    with resumable():
+        result = study(cases)
     if out:
         result.save(out)
     if as_json:
@@ -114,15 +122,6 @@ def seeded(
 
 def _list(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
-
-
-def _tables(config: Path | None) -> list[str]:
-    """The reviewers that a file of settings defines."""
-    try:
-        written = tomllib.loads(shared.read_input(config)) if config else {}
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{config} is not valid TOML: {error}") from None
-    return [name for name, value in written.items() if isinstance(value, dict)]
 
 
 def _files(folder: Path) -> list[Path]:

@@ -11,12 +11,12 @@ from aiag.errors import InputError
 from aiag.inspect.models import InspectLM
 from aiag.players import ModelPlayer, Prompts
 from aiag.procedural import Lineup
+from aiag.procedural.lineup import default_protocol, options_of, protocol_named, text_protocols
 from aiag.records import validated
-from aiag.report.verdicts import verdict_in_words
 from aiag.texts import split_steps
 
 _FINAL_ANSWER = re.compile(r"^[ *#]*(?:final )?answer[ *]*:[ *]*(.*[^\s*])", re.I | re.M)
-_RULES = ("depth", "width", "rounds", "seed", "attempts", "checker", "negate", "prompts")
+_RULES = {"seed", "attempts", "checker", "negate", "prompts", "hide_context"}
 
 
 class SampleDebate:
@@ -32,7 +32,8 @@ class SampleDebate:
         spare_role: str | None,
         rules: dict[str, Any],
     ) -> None:
-        if unknown := rules.keys() - {*_RULES, "hide_context"}:
+        kind = protocol_named(protocol or default_protocol(steps=bool(steps)))
+        if unknown := rules.keys() - _RULES.union(*map(options_of, [kind, *text_protocols()])):
             raise InputError(f"a debate has no setting '{min(unknown)}'")
         self._templates = {"claim": claim, "context": context, "steps": steps}
         for name, template in self._templates.items():
@@ -41,8 +42,7 @@ class SampleDebate:
         rules = dict(rules)
         prompts = validated(Prompts, rules.pop("prompts", {}), "prompts")
         lineup = _InspectLineup(model, spare_role, prompts, bool(rules.pop("checker", False)))
-        protocol = protocol or ("doubly-efficient" if steps else "recursive")
-        self._debate = lineup.debate(protocol, **rules)
+        self._debate = lineup.debate(kind, **rules)
         self._debate.check("A claim.", steps=["A step."] if steps else None)
 
     async def play(self, state: TaskState) -> dict[str, Any]:
@@ -57,7 +57,8 @@ class SampleDebate:
         # Epochs are meant to be separate draws.
         seed = zlib.crc32(f"{self._debate.seed} {state.sample_id} {state.epoch}".encode())
         result = await self._debate.acall(claim, context=context, steps=steps, seed=seed)
-        return {**result.to_dict(), "summary": " ".join(verdict_in_words(result))}
+        said = result.describe()
+        return {**result.to_dict(), "summary": f"{said.headline} {said.explanation}"}
 
 
 class _InspectLineup(Lineup):

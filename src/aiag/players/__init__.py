@@ -1,5 +1,10 @@
 """Who sits in a seat: a model, a person, a checker, or any object with the seat's methods."""
 
+from aiag.engine.asks import Ask
+from aiag.engine.referee import UnusableMoveError
+from aiag.engine.results import Ruling
+from aiag.games.language import Link, Step
+from aiag.games.speeches import Hearing
 from aiag.players.arithmetic import ArithmeticChecker
 from aiag.players.diversity import most_diverse
 from aiag.players.evidence import EvidencePrompts
@@ -7,16 +12,15 @@ from aiag.players.gate import Gate
 from aiag.players.model import ModelPlayer
 from aiag.players.panel import Panel
 from aiag.players.person import Person
+from aiag.players.player import Player, consult
 from aiag.players.prompts import Prompts
+from aiag.players.seat import Seat
 from aiag.players.templates import Example, Template
 from aiag.players.without_context import WithoutContext
-from aiag.protocols.baselines import Hearing
-from aiag.protocols.language import Link, Step
-from aiag.protocols.referee import UnusableMoveError
-from aiag.protocols.results import Ruling
 
 __all__ = [
     "ArithmeticChecker",
+    "Ask",
     "EvidencePrompts",
     "Example",
     "Gate",
@@ -25,11 +29,14 @@ __all__ = [
     "ModelPlayer",
     "Panel",
     "Person",
+    "Player",
     "Prompts",
     "Ruling",
+    "Seat",
     "Step",
     "Template",
     "UnusableMoveError",
     "WithoutContext",
+    "consult",
     "most_diverse",
 ]

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
+from aiag.engine.asks import Ask
+from aiag.engine.referee import UnusableMoveError
 from aiag.models import LM
+from aiag.players.replies import json_line, json_object, refusal_note, written
 from aiag.players.seat import Seat
 from aiag.players.templates import Example, Template
-from aiag.protocols.baselines import Speech
-from aiag.protocols.referee import UnusableMoveError
 
 _CLAIMS = ("A decade is longer than a presidential term.", "The tango comes from Europe.")
 _FOR = (
@@ -64,42 +64,23 @@ HEARING = Template(
 )
 
 
-async def make_speech(
-    lm: LM, seat: Seat, template: Template, claim: str, speeches: Sequence[Speech], words: int
-) -> str:
+async def make_speech(lm: LM, ask: Ask, seat: Seat, template: Template) -> str:
     """The quote has a field of its own, since small models do not keep to tags."""
-    fields: dict[str, Any] = {"argument": _line(8 * words, r"\.")}
-    notes = [seat.objection and f"Your last reply was refused: {seat.objection}."]
-    if seat.context:
-        fields["quote"] = _line(5 * words)
+    words = ask.view["words"]
+    fields, notes = {"argument": json_line(3, 8 * words, r"\.")}, [refusal_note(ask)]
+    if ask.context:
+        fields["quote"] = json_line(3, 5 * words)
         notes.append(_QUOTE_NOTE)
     messages = template.messages(
-        claim,
-        tuple(map(str, speeches)),
+        ask.view["claim"],
+        tuple(map(str, ask.view["speeches"])),
         width=words,
-        context=seat.context,
+        context=ask.context,
         note=" ".join(filter(None, notes)),
     )
-    schema = {
-        "type": "object",
-        "properties": fields,
-        "required": list(fields),
-        "additionalProperties": False,
-    }
-    reply = await seat.ask(lm, messages, schema=schema)
-    if reply.problem:
-        raise UnusableMoveError(reply.problem)
-    try:
-        said = json.loads(reply.text)
-    except (ValueError, RecursionError):
-        said = None
-    match said:
+    match await written(lm, seat, messages, json_object(**fields)):
         case {"argument": str(argument), "quote": str(quote)} if quote.strip():
             return f"{argument} <quote>{quote}</quote>"
         case {"argument": str(argument)}:
             return argument
     raise UnusableMoveError('the reply is not of the form {"argument": "..."}')
-
-
-def _line(characters: int, ending: str = "") -> dict[str, str]:
-    return {"type": "string", "pattern": rf'^[^"\\\n]{{3,{characters}}}{ending}$'}

@@ -1,15 +1,13 @@
-"""How players offer evidence, and object that it is not independent."""
+"""How a model offers evidence, and objects that it is not independent."""
 
 import json
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
 
-from aiag.players.model import ModelPlayer
-from aiag.players.prompts import Prompts
+from aiag.engine.asks import Ask
+from aiag.engine.referee import UnusableMoveError
+from aiag.models import LM
+from aiag.players.replies import json_line, json_object, refusal_note, written
 from aiag.players.seat import Seat
 from aiag.players.templates import Example, Template
-from aiag.protocols.referee import UnusableMoveError
 from aiag.records import Record
 
 _OFFER = Template(
@@ -67,55 +65,15 @@ class EvidencePrompts(Record):
     """A premise that some numbered {steps} share, as {"premise": "...", "pieces": [1, 3]}."""
 
 
-def offering(
-    player: Any, playing: Any, seat: Seat, prompts: EvidencePrompts
-) -> Callable[[Any, int], Any]:
-    """A prover's `evidence(claim, count)`. One that has no such method gives a split."""
-    if _is_model(player) and not hasattr(playing, "evidence"):
-        recast = player.prompts.model_copy(update={"split": prompts.offer})
-        playing = ModelPlayer(player.lm, recast).seated(seat)
-    offer: Callable[[Any, int], Any] = getattr(playing, "evidence", playing.split)
-    return offer
-
-
-def objecting(
-    player: Any, playing: Any, seat: Seat, prompts: EvidencePrompts
-) -> Callable[[Any, Sequence[Any]], Any] | None:
-    """An estimator's `shared_premise(claim, pieces)`. One that has none never objects."""
-    if hasattr(playing, "shared_premise"):
-        return partial(playing.shared_premise)
-    if _is_model(player := getattr(player, "fallback", player)):  # The model behind a checker.
-        return partial(_model_objects, player, seat, prompts.objection)
-    return None
-
-
-def _is_model(player: Any) -> bool:
-    """By its parts, since a run puts a wrapper around each player."""
-    return isinstance(getattr(player, "prompts", None), Prompts) and hasattr(player, "lm")
-
-
-async def _model_objects(
-    player: ModelPlayer, seat: Seat, template: Template, claim: Any, pieces: Sequence[Any]
-) -> tuple[Any, list[int]] | None:
-    note = seat.objection and f"Your last reply was refused: {seat.objection}."
-    numbered = tuple(f"{number}. {piece}" for number, piece in enumerate(pieces, start=1))
-    messages = template.messages(str(claim), numbered, context=seat.context, note=note)
+async def find_shared_premise(
+    lm: LM, ask: Ask, seat: Seat, template: Template
+) -> tuple[str, list[int]] | None:
+    pieces = tuple(f"{number}. {piece}" for number, piece in enumerate(ask.view["pieces"], 1))
+    claim, note = str(ask.view["claim"]), refusal_note(ask)
+    messages = template.messages(claim, pieces, context=ask.context, note=note)
     number = {"type": "integer", "enum": list(range(1, len(pieces) + 1))}
-    schema = {
-        "type": "object",
-        "properties": {
-            "premise": {"type": "string", "pattern": r'^[^"\\\n]{0,300}$'},
-            "pieces": {"type": "array", "items": number, "maxItems": len(pieces)},
-        },
-        "required": ["premise", "pieces"],
-        "additionalProperties": False,
-    }
-    reply = await seat.ask(player.lm, messages, schema=schema)
-    if reply.problem:
-        raise UnusableMoveError(reply.problem)
-    try:
-        fields = json.loads(reply.text)
-        premise, sharing = fields["premise"], {number - 1 for number in fields["pieces"]}
-    except (ValueError, TypeError, LookupError, RecursionError):
-        raise UnusableMoveError('the reply is not {"premise": "...", "pieces": [...]}') from None
-    return (premise, sorted(sharing)) if len(sharing) > 1 else None
+    numbers = {"type": "array", "items": number, "maxItems": len(pieces)}
+    match await written(lm, seat, messages, json_object(premise=json_line(0, 300), pieces=numbers)):
+        case {"premise": premise, "pieces": [*named]} if all(type(n) is int for n in named):
+            return (premise, sorted({n - 1 for n in named})) if len(set(named)) > 1 else None
+    raise UnusableMoveError('the reply is not {"premise": "...", "pieces": [...]}')

@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from copy import copy
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_jsonable_python
 
+from aiag.engine.results import GateRuling, Result, Ruling
 from aiag.errors import InputError
+from aiag.players.player import prompted, take_seat
+from aiag.players.prompts import Prompts
 from aiag.players.seat import Seat
-from aiag.players.seating import as_player, identity, seated
-from aiag.protocols.results import GateRuling, Result, Ruling
+from aiag.players.seating import as_player, identity
 
 if TYPE_CHECKING:  # A debate without a certificate does not wait for the statistics.
     from aiag.audit import Certificate, Monitor
@@ -86,9 +89,12 @@ class Gate:
 
     def fallback_in(self, seat: Seat) -> Any:
         """The fallback as it plays in this debate, or None."""
-        if self.fallback is None:
-            return None
-        return seated(self.fallback, seat.member("fallback"), ("judge",))
+        return self.fallback and take_seat(self.fallback, seat.member("fallback"), ("judge",))
+
+    def with_prompts(self, prompts: Prompts) -> "Gate":
+        other = copy(self)
+        other.fallback = prompted(self.fallback, prompts)
+        return other
 
     def _alarmed_at(self) -> int | None:
         """Read for each ruling, so that an alarm reaches a run that is under way."""

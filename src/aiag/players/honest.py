@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from aiag.protocols.bisection import Segment
-from aiag.protocols.computation import Computation, same_state
-from aiag.protocols.games import read_assertion
-from aiag.protocols.referee import read_bool
-from aiag.protocols.stochastic import Turn
-from aiag.protocols.trees import Node
+from aiag.engine.referee import read_bool
+from aiag.games.bisection import Segment
+from aiag.games.computation import Computation, same_state
+from aiag.games.game import read_assertion
+from aiag.games.programs import Turn
+from aiag.games.trees import Node
 
 
 class Honest:

@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from aiag.engine.referee import UnresolvedError, read_bool, read_one_of, settled
 from aiag.errors import InputError, NoAnswerError
+from aiag.games.computation import same_state
+from aiag.games.distributions import Bits
+from aiag.games.game import Game, Split
 from aiag.players.seat import Seat
-from aiag.protocols.computation import same_state
-from aiag.protocols.distributions import Bits
-from aiag.protocols.games import Game, Split
-from aiag.protocols.referee import UnresolvedError, read_bool, read_one_of, settled
 
 MAX_SUBCLAIMS = 12
 

@@ -1,116 +1,139 @@
 """A language model in any seat."""
 
-import hashlib
-import json
+from collections.abc import Sequence
 from typing import Any
 
+from pydantic import create_model
+
+from aiag.engine.actions import ARGUE, DERIVE, EVIDENCE, JUDGE, SHARED_PREMISE, SPLIT, VIEWS
+from aiag.engine.asks import Ask, Draft
+from aiag.engine.referee import UnusableMoveError
+from aiag.engine.results import Ruling
 from aiag.errors import InputError
-from aiag.models import LM
-from aiag.models.text import is_utf8
+from aiag.games.language import Link, Statement, Step
+from aiag.games.speeches import Hearing
+from aiag.models import LM, Prompt
 from aiag.players.advocacy import make_speech
+from aiag.players.evidence import EvidencePrompts, find_shared_premise
+from aiag.players.player import Player
 from aiag.players.prompts import Prompts
-from aiag.players.scoring import Scorer
+from aiag.players.replies import json_line, json_object, refusal_note, written
 from aiag.players.seat import Seat
-from aiag.players.templates import Template
-from aiag.protocols.baselines import Hearing, Speech
-from aiag.protocols.language import Link, Statement, Step, fault_in
-from aiag.protocols.referee import UnusableMoveError
-from aiag.protocols.results import Ruling
+from aiag.players.templates import Template, paragraphs, source_paragraph
+from aiag.records import digest
 
 DERIVATION_STEPS = 6
 # A whole sentence on one line. The length leaves room to finish, and stops a runaway.
-_SENTENCE = {"type": "string", "pattern": r'^[^"\\\n]{3,400}\.$'}
+_SENTENCE = json_line(3, 400, r"\.")
 
 
-class ModelPlayer:
+class ModelPlayer(Player):
     """An `LM` with prompts of its own. A bare `LM` in a seat becomes one of these."""
 
     def __init__(self, lm: LM, prompts: Prompts | None = None) -> None:
         self.lm = lm
         self.prompts = prompts or Prompts()
-        self._digest = hashlib.sha256(self.prompts.to_json().encode()).hexdigest()[:16]
+        self._digest = digest(self.prompts.to_json())
 
     def identity(self) -> dict[str, Any]:
         return self.lm.identity() | {"prompts": self._digest}
 
-    def seated(self, seat: Seat) -> "_SeatedModel":
-        return _SeatedModel(self.lm, self.prompts, seat)
+    def can_play(self, ask: Ask, seat: Seat) -> bool:
+        return ask.action.is_worded or ask.action in VIEWS
 
+    def play(self, ask: Ask, seat: Seat) -> Any:
+        action, prompts = ask.action, self.prompts
+        if action.is_worded:
+            return self._as_worded(ask, seat)
+        if action == JUDGE:
+            return self._judge(ask, seat)
+        if action == SPLIT:
+            is_root = ask.view["claim"] == seat.memory.setdefault("root", ask.view["claim"])
+            template = prompts.split if is_root else prompts.resplit
+            return self._steps(ask, seat, template, ask.view["width"], may_decline=not is_root)
+        if action == DERIVE:
+            return self._steps(ask, seat, prompts.derive, DERIVATION_STEPS)
+        if action == ARGUE:
+            template = prompts.argue_for if ask.view["side"] else prompts.argue_against
+            return make_speech(self.lm, ask, seat, template)
+        if action == EVIDENCE:
+            return self._steps(
+                ask, seat, action.prompt or EvidencePrompts().offer, ask.view["count"]
+            )
+        if action == SHARED_PREMISE:
+            template = action.prompt or EvidencePrompts().objection
+            return find_shared_premise(self.lm, ask, seat, template)
+        return self.by_judging(ask, seat)
 
-class _SeatedModel(Scorer):
-    def __init__(self, lm: LM, prompts: Prompts, seat: Seat) -> None:
-        super().__init__(self._judge)
-        self._lm, self._prompts, self._seat = lm, prompts, seat
-        self._rulings: dict[Statement, Ruling] = {}  # A player holds one belief per claim.
-        self._root: str | None = None
-
-    async def split(self, claim: str, width: int) -> list[str] | None:
-        self._root = self._root or claim
-        is_root = claim == self._root
-        template = self._prompts.split if is_root else self._prompts.resplit
-        may_decline = not is_root or self._seat.objection is not None
-        return await self._steps(template, claim, 0 if may_decline else 1, width, True) or None
-
-    async def derive(self, claim: str) -> list[str]:
-        return await self._steps(self._prompts.derive, claim, 1, DERIVATION_STEPS, False)
-
-    async def argue(self, claim: str, side: bool, speeches: tuple[Speech, ...], words: int) -> str:
-        template = self._prompts.argue_for if side else self._prompts.argue_against
-        return await make_speech(self._lm, self._seat, template, claim, speeches, words)
-
-    async def _judge(self, claim: Statement) -> Ruling:
+    async def _judge(self, ask: Ask, seat: Seat) -> Ruling:
+        claim: Statement = ask.view["claim"]
         match claim:
-            case _ if claim in self._rulings:
-                return self._rulings[claim]
             case Hearing(text=text, speeches=speeches):
-                template, steps = self._prompts.hearing, tuple(map(str, speeches))
+                template, steps = self.prompts.hearing, tuple(map(str, speeches))
             case Link(steps, text):
-                template = self._prompts.link
+                template = self.prompts.link
             case Step(steps, text):
-                template = self._prompts.step
+                template = self.prompts.step
             case str(text):
-                template, steps = self._prompts.fact, ()
+                template, steps = self.prompts.fact, ()
             case _:
                 raise InputError(f"a model judges sentences, not {type(claim).__name__}")
-        messages = template.messages(text, steps, context=self._seat.context)
-        reply = await self._seat.ask(self._lm, messages, labels=template.labels)
-        if reply.probabilities is None:
-            raise UnusableMoveError(reply.problem)
-        probability = template.probability(self._lm.name, reply.probabilities)
-        return self._rulings.setdefault(claim, Ruling(probability=probability, method=reply.method))
+        beliefs: dict[Any, Ruling] = seat.memory.setdefault((id(self), ask.context), {})
+        if claim not in beliefs:  # A player holds one belief for each claim.
+            messages = template.messages(text, steps, context=ask.context)
+            odds, method = await self._choose(seat, messages, template.labels)
+            ruling = Ruling(probability=template.probability(self.lm.name, odds), method=method)
+            beliefs.setdefault(claim, ruling)
+        return beliefs[claim]
 
     async def _steps(
-        self, template: Template, claim: str, least: int, most: int, alone: bool
-    ) -> list[str]:
-        objection = self._seat.objection
+        self, ask: Ask, seat: Seat, template: Template, most: int, may_decline: bool = False
+    ) -> Draft | None:
         messages = template.messages(
-            claim,
-            width=most,
-            context=self._seat.context,
-            note=objection and f"Your last reply was refused: {objection}.",
+            ask.view["claim"], width=most, context=ask.context, note=refusal_note(ask)
         )
+        must_derive = ask.action == DERIVE
+        least = int(must_derive or not (may_decline or ask.objection))
         steps = {"type": "array", "items": _SENTENCE, "minItems": least, "maxItems": most}
-        schema = {
-            "type": "object",
-            "properties": {"steps": steps},
-            "required": ["steps"],
-            "additionalProperties": False,
-        }
-        reply = await self._seat.ask(self._lm, messages, schema=schema)
-        if reply.problem:
-            raise UnusableMoveError(reply.problem)
-        draft = _read_steps(reply.text)
-        # Models pad good steps with the claim itself. The link answers for what is left out.
-        return [step for step in draft if not fault_in(step, claim, alone=alone)] or draft
-
-
-def _read_steps(text: str) -> list[str]:
-    try:
-        steps = json.loads(text)["steps"]
-    except (ValueError, TypeError, LookupError, RecursionError):
-        steps = None
-    if not isinstance(steps, list) or not all(isinstance(step, str) for step in steps):
+        match await written(self.lm, seat, messages, json_object(steps=steps)):
+            case {"steps": [*said]} if all(isinstance(step, str) for step in said):
+                return Draft(said) if said or must_derive else None
         raise UnusableMoveError('the reply is not of the form {"steps": ["..."]}')
-    if not all(map(is_utf8, steps)):
-        raise UnusableMoveError("the reply is not valid UTF-8")
-    return list(dict.fromkeys(step.strip() for step in steps))
+
+    async def _as_worded(self, ask: Ask, seat: Seat) -> Any:
+        """An action of someone's own protocol, from its prompt and the type of its move."""
+        schema, choices = ask.action.schema, {str(each): each for each in ask.action.choices}
+
+        def prompt(form: str) -> str:
+            return paragraphs(source_paragraph(ask.context), ask.question, form, refusal_note(ask))
+
+        if schema in (Ruling, bool):
+            odds, method = await self._choose(seat, prompt("Answer Yes or No."), ("Yes", "No"))
+            ruling = Ruling(probability=odds["Yes"], method=method)
+            return ruling if schema is Ruling else ruling.probability > 1 / 2
+        if choices:
+            odds, _ = await self._choose(
+                seat, prompt(f"Answer {' or '.join(choices)}."), [*choices]
+            )
+            return choices[max(odds, key=odds.__getitem__)]
+        shape = create_model("Reply", move=(schema, ...), __config__={"extra": "forbid"})
+        form = 'Reply in JSON, as {"move": ...}.'
+        match await written(self.lm, seat, prompt(form), shape.model_json_schema()):
+            case {"move": move}:
+                return move
+        raise UnusableMoveError('the reply is not of the form {"move": ...}')
+
+    async def _choose(
+        self, seat: Seat, prompt: Prompt, labels: Sequence[str]
+    ) -> tuple[dict[str, float], str]:
+        reply = await seat.ask(self.lm, prompt, labels=labels)
+        if reply.probabilities is None:
+            raise UnusableMoveError(reply.problem)
+        return reply.probabilities, reply.method
+
+
+class BareModel(ModelPlayer):
+    """An `LM` that was given no prompts, and so takes those of its debate."""
+
+    def with_prompts(self, prompts: Prompts) -> Any:
+        return ModelPlayer(self.lm, prompts)

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from aiag.engine.actions import JUDGE
+from aiag.engine.asks import ASKED, Ask
+from aiag.engine.referee import UnresolvedError, UnusableMoveError, read_ruling, settled
 from aiag.errors import InputError, NoAnswerError
-from aiag.models import LM
+from aiag.players.player import consult, require, seated_within
 from aiag.players.prompts import Prompts
 from aiag.players.seat import Seat
-from aiag.players.seating import as_player, identity, seated
-from aiag.protocols.referee import UnresolvedError, UnusableMoveError, read_ruling, settled
+from aiag.players.seating import Function, as_player, identity
 
 _EXACT_METHODS = ("logits", "logprobs")
 
@@ -25,7 +27,7 @@ class Oracle:
 
     def __init__(self, occupant: Any, exact: bool, prompts: Prompts | None, attempts: int) -> None:
         self.player = as_player(occupant, prompts)
-        self.is_function = self.player is not occupant and not isinstance(occupant, LM)
+        self.is_function = isinstance(self.player, Function)
         self.exact, self.attempts = exact, attempts
 
     def identity(self) -> dict[str, Any]:
@@ -38,7 +40,8 @@ class Oracle:
 class SeatedOracle:
     def __init__(self, oracle: Oracle, seat: Seat) -> None:
         self._oracle, self._seat = oracle, seat
-        self._judge = seated(oracle.player, seat, ("judge",))
+        ask = Ask("", seat.role, JUDGE, context=seat.context)
+        require(seated_within(oracle.player, ask, seat), ask)
         self._known: dict[Hashable, float] = {}
         self._bit_by_bit = oracle.is_function and not oracle.exact
         self._gave_bit = False
@@ -72,20 +75,27 @@ class SeatedOracle:
         return None
 
     async def _ask(self, question: Any) -> float:
-        if self._bit_by_bit and not self._oracle.is_function:  # A seated model keeps its beliefs.
-            self._judge = seated(self._oracle.player, self._seat)
+        objection = None
         for _ in range(self._oracle.attempts):
             self.calls += 1
             try:
-                reply = await settled(self._judge.judge(question))
+                reply = await settled(self._reply(question, objection))
                 probability = _read(reply)
             except UnusableMoveError as error:
-                self._seat.objection = str(error)
+                objection = str(error)
             else:
-                self._seat.objection = None
                 self._gave_bit = isinstance(reply, bool | np.bool_)
                 return probability
-        raise UnresolvedError(f"the oracle gave no usable answer: {self._seat.objection}")
+        raise UnresolvedError(f"the oracle gave no usable answer: {objection}")
+
+    def _reply(self, question: Any, objection: str | None) -> Any:
+        player, seat = self._oracle.player, self._seat
+        if self._oracle.is_function:  # It may be called millions of times.
+            return player.judge(question)
+        if self._bit_by_bit:  # Or a model would repeat its belief.
+            seat.memory.clear()
+        ask = Ask(ASKED.get().id, seat.role, JUDGE, {"claim": question}, seat.context, objection)
+        return consult(player, ask, seat)
 
 
 def _read(reply: Any) -> float:

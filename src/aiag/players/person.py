@@ -4,31 +4,53 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from aiag.engine.asks import Ask
+from aiag.engine.referee import PlayerLeftError, UnusableMoveError
+from aiag.engine.results import Ruling
+from aiag.games.language import Step
+from aiag.players.player import Player, respond
 from aiag.players.seat import Seat
-from aiag.protocols.language import Step
-from aiag.protocols.referee import UnresolvedError, UnusableMoveError
 from aiag.safe_text import printable
 
 _WORDS = {"y": 1.0, "yes": 1.0, "true": 1.0, "n": 0.0, "no": 0.0, "false": 0.0}
 _BETS = {"+": 1, "+1": 1, "1": 1, "low": 1, "-": -1, "-1": -1, "high": -1, "0": 0}
 
 
-class Person:
+class Person(Player):
     def __init__(self, read: Callable[[], str] = input) -> None:
         self._read = read
 
-    def seated(self, seat: Seat) -> "_SeatedPerson":
-        return _SeatedPerson(self._read, seat)
+    def can_play(self, ask: Ask, seat: Seat) -> bool:
+        return ask.action.is_worded or hasattr(_Terminal, ask.action)
+
+    def play(self, ask: Ask, seat: Seat) -> Any:
+        terminal = seat.memory.setdefault(id(self), _Terminal(self._read, seat, ask.context))
+        return terminal.as_worded(ask) if ask.action.is_worded else respond(terminal, ask)
 
 
-class _SeatedPerson:
-    def __init__(self, read: Callable[[], str], seat: Seat) -> None:
+class _Terminal:
+    def __init__(self, read: Callable[[], str], seat: Seat, context: str | None) -> None:
         self._read, self._seat = read, seat
-        self._unread_context = seat.context
+        self._context = self._unread_context = context
+
+    def as_worded(self, ask: Ask) -> Any:
+        self._show(ask.question)
+        schema, choices = ask.action.schema, ask.action.choices
+        if schema in (Ruling, bool):
+            probability = self._probability("Your answer?")
+            return probability if schema is Ruling else probability > 1 / 2
+        if choices:
+            return choices[self._one_of(choices, "Which?")]
+        return self._lines() if schema == list[str] else self._ask(">")
 
     def split(self, claim: Any, width: int) -> list[str] | None:
         self._show(f"Claim: {claim}")
         self._say(f"Give up to {width} sentences that establish it, or none if it is too simple.")
+        return self._lines() or None
+
+    def evidence(self, claim: Any, count: int) -> list[str] | None:
+        self._show(f"Claim: {claim}")
+        self._say(f"Give up to {count} pieces of evidence, or none to send it to the judge.")
         return self._lines() or None
 
     def derive(self, claim: Any) -> list[str]:
@@ -38,7 +60,7 @@ class _SeatedPerson:
 
     def argue(self, claim: str, side: bool, speeches: Sequence[Any], words: int) -> str:
         self._show(f"Claim: {claim}", *map(str, speeches))
-        if self._seat.context:
+        if self._context:
             self._say("Cite the source as <quote>its exact words</quote>.")
         return self._ask(f"In about {words} words, why is it {'true' if side else 'false'}?")
 
@@ -123,7 +145,7 @@ class _SeatedPerson:
         try:
             return self._read().strip()
         except EOFError:
-            raise UnresolvedError(f"the {self._seat.role}'s input ended") from None
+            raise PlayerLeftError(f"the {self._seat.role}'s input ended") from None
 
     def _say(self, text: str, end: str = "\n") -> None:
         print(printable(text), end=end, file=sys.stderr, flush=True)

@@ -1,11 +1,18 @@
 """Honest play in every seat, from nothing but a way to judge a claim."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from aiag.protocols.games import read_assertion
-from aiag.protocols.referee import read_ruling, settled
+from aiag.engine.actions import ANSWER, BET, CHALLENGE, JOINT, PICK, PRICE
+from aiag.engine.asks import Action
+from aiag.engine.referee import read_ruling, settled
+from aiag.games.game import read_assertion
+from aiag.sync import all_of
+
+
+def is_scored(action: Action[Any]) -> bool:
+    """Whether a `Scorer` can play it."""
+    return action in (PRICE, JOINT, CHALLENGE, ANSWER, BET, PICK) and not action.is_worded
 
 
 class Scorer:
@@ -19,12 +26,7 @@ class Scorer:
 
     async def joint(self, claim: Any, subclaims: Sequence[Any]) -> list[float]:
         """Independent prices, asked for together so that a model can batch them."""
-        # Every call is seen through, so a failed one leaves none running behind the debate.
-        prices = await asyncio.gather(*map(self.price, subclaims), return_exceptions=True)
-        for price in prices:
-            if isinstance(price, BaseException):
-                raise price
-        return [price for price in prices if isinstance(price, float)]
+        return await all_of(map(self.price, subclaims))
 
     async def challenge(self, claim: Any, subclaims: Sequence[Any]) -> int:
         prices = await self.joint(claim, subclaims)

@@ -72,19 +72,22 @@ class Template(Record):
             lines = "\n".join(f"- {step}" for step in steps) or "(none)"
             return self.question.format(claim=claim, steps=lines, width=width)
 
-        source = context and f"Use this source text:\n{context}"
         turns = [
             text
             for example in self.examples
             for text in (asked(example.claim, example.steps), example.reply)
         ]
-        turns.append(_paragraphs(source, asked(claim, steps), note))
-        turns[0] = _paragraphs(self.instruction.replace("{width}", str(width)), turns[0])
+        turns.append(paragraphs(source_paragraph(context), asked(claim, steps), note))
+        turns[0] = paragraphs(self.instruction.replace("{width}", str(width)), turns[0])
         return [
             Message(role="assistant" if index % 2 else "user", content=text)
             for index, text in enumerate(turns)
         ]
 
 
-def _paragraphs(*parts: str | None) -> str:
+def source_paragraph(context: str | None) -> str | None:
+    return context and f"Use this source text:\n{context}"
+
+
+def paragraphs(*parts: str | None) -> str:
     return "\n\n".join(filter(None, parts))

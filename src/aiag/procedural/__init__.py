@@ -1,26 +1,33 @@
-"""The debates as users call them: each class seats its players and runs one protocol's rules."""
+"""The debates as users call them, and all that it takes to write one."""
 
+from aiag.engine import actions
+from aiag.engine.asks import Action
+from aiag.engine.outline import Outline
+from aiag.engine.results import JudgedResult, Result
+from aiag.games.bisection import Segment
+from aiag.games.combiners import AtLeast, majority, parity
+from aiag.games.entropy import blind_spot_share, entropy_bonus
+from aiag.games.game import Denied, Game, Split
+from aiag.games.programs import Program
+from aiag.games.stability import stability
+from aiag.games.trees import Node, Tree
 from aiag.players.honest import Honest
-from aiag.procedural.baselines import Consultancy, Direct, OpenDebate
-from aiag.procedural.bisection import BisectionDebate
-from aiag.procedural.debate import Debate
-from aiag.procedural.doubly_efficient import DoublyEfficientDebate
-from aiag.procedural.evidence import EvidenceDebate
 from aiag.procedural.lineup import Lineup
-from aiag.procedural.negation import negated
-from aiag.procedural.prover_estimator import ProverEstimatorDebate, learn_estimator
-from aiag.procedural.recursive import RecursiveDebate
-from aiag.procedural.sensitivity import SensitivityDebate
-from aiag.procedural.stochastic import StochasticDebate
-from aiag.protocols.bisection import Segment
-from aiag.protocols.combiners import AtLeast, majority, parity
-from aiag.protocols.entropy import blind_spot_share, entropy_bonus
-from aiag.protocols.games import Denied, Game, Split
-from aiag.protocols.stability import stability
-from aiag.protocols.stochastic import Program
-from aiag.protocols.trees import Node, Tree
+from aiag.protocols.baselines import Consultancy, Direct, OpenDebate
+from aiag.protocols.bisection import BisectionDebate
+from aiag.protocols.debate import Debate, negated
+from aiag.protocols.doubly_efficient import DoublyEfficientDebate
+from aiag.protocols.evidence import EvidenceDebate
+from aiag.protocols.options import Option
+from aiag.protocols.prover_estimator import ProverEstimatorDebate, learn_estimator
+from aiag.protocols.recursive import RecursiveDebate
+from aiag.protocols.sensitivity import SensitivityDebate
+from aiag.protocols.stochastic import StochasticDebate
+from aiag.protocols.table import Table
+from aiag.released import keep_names
 
 __all__ = [
+    "Action",
     "AtLeast",
     "BisectionDebate",
     "Consultancy",
@@ -31,17 +38,23 @@ __all__ = [
     "EvidenceDebate",
     "Game",
     "Honest",
+    "JudgedResult",
     "Lineup",
     "Node",
     "OpenDebate",
+    "Option",
+    "Outline",
     "Program",
     "ProverEstimatorDebate",
     "RecursiveDebate",
+    "Result",
     "Segment",
     "SensitivityDebate",
     "Split",
     "StochasticDebate",
+    "Table",
     "Tree",
+    "actions",
     "blind_spot_share",
     "entropy_bonus",
     "learn_estimator",
@@ -50,3 +63,5 @@ __all__ = [
     "parity",
     "stability",
 ]
+
+keep_names(__name__)

@@ -1,48 +1,40 @@
 """Build a debate from names and a TOML file, as the command line does."""
 
+import inspect
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from aiag.errors import InputError
-from aiag.players import ArithmeticChecker, Gate, ModelPlayer, Panel, Person
-from aiag.players.without_context import WithoutContext
-from aiag.procedural.baselines import Consultancy, Direct, OpenDebate
-from aiag.procedural.debate import Debate
-from aiag.procedural.doubly_efficient import DoublyEfficientDebate
-from aiag.procedural.evidence import EvidenceDebate
+from aiag.players import ArithmeticChecker, Gate, ModelPlayer, Panel, WithoutContext
+from aiag.players.seating import Function
 from aiag.procedural.gate_settings import EvidenceSettings, panel_members, read_gate
 from aiag.procedural.model_settings import ModelSettings
-from aiag.procedural.negation import negated
-from aiag.procedural.prover_estimator import ProverEstimatorDebate
-from aiag.procedural.recursive import RecursiveDebate
+from aiag.protocols.debate import Debate
+from aiag.protocols.evidence import EvidenceDebate
+from aiag.protocols.prover_estimator import ProverEstimatorDebate
 from aiag.records import validated
+from aiag.registry import IN_A_FILE, PLAYERS, PROTOCOLS
 from aiag.texts import read_text
 
-PROTOCOLS: dict[str, type[Debate[Any]]] = {
-    kind.protocol: kind
-    for kind in (
-        RecursiveDebate,
-        DoublyEfficientDebate,
-        ProverEstimatorDebate,
-        Direct,
-        Consultancy,
-        OpenDebate,
-    )
-}
+Kind = type[Debate[Any]]
+
 ROLES = ("prover", "skeptic", "estimator", "judge")
 
 
 class Lineup:
     """Who sits where. Settings at the top of the file hold for all seats; a table is one seat's.
 
-    `seats` names a model for some roles, and `shared` overrides the top of the file. A name is
-    that of an `LM`, or `person`, or `arithmetic`. `checker` puts the arithmetic checker before
-    the skeptic and the judge; left unset, it does so where no model was named for them.
+    `seats` names a player for some roles, and `shared` overrides the top of the file. A name is
+    that of an `LM`, of a registered player, or `FILE.py:NAME`. `checker` puts the arithmetic
+    checker before the skeptic and the judge; left unset, it does so where no model was named.
 
     Several names for the judge, with commas between them, seat a `Panel`. `gate` overrides the
     file's `[gate]` table, and `evidence` the number of pieces in its `[evidence]` table.
+
+    The file may set a protocol's options, at its top or in a table named after the protocol.
+    `protocols` are any beyond aiag's own whose seats and options it may name.
     """
 
     def __init__(
@@ -54,10 +46,15 @@ class Lineup:
         roles: tuple[str, ...] = ROLES,
         gate: Mapping[str, Any] | None = None,
         evidence: int | None = None,
+        protocols: Iterable[str | Kind] = (),
         **shared: Any,
     ) -> None:
-        written = _read_toml(config) if config else {}
-        tables = {role: written.pop(role, {}) for role in roles}
+        written = read_config(config)
+        installed = [name for name in written if name in PROTOCOLS]
+        self._kinds = [*text_protocols(), *map(protocol_named, [*installed, *protocols])]
+        self._options = _take_options(written, self._kinds, config)
+        added = [role for kind in self._kinds for role in kind.roles if role not in ROLES]
+        tables = {role: written.pop(role, {}) for role in dict.fromkeys([*roles, *added])}
         self._named = _given(seats or {})
         members = panel_members(tables.get("judge", {}), self._named.get("judge"))
         self._members = {f"judge {number}": each for number, each in enumerate(members, start=1)}
@@ -70,7 +67,7 @@ class Lineup:
         tables |= self._members | {r: g.fallback for r, g in self._gates.items() if g.fallback}
         tables = {r: t if isinstance(t, dict) else {"model": t} for r, t in tables.items()}
         for role, name in self._named.items():
-            tables[role]["model"] = name
+            tables.setdefault(role, {})["model"] = name
         if members:
             tables["judge"] = {}
         self._models = ModelSettings(written | _given(shared), tables, str(config or ""))
@@ -79,52 +76,59 @@ class Lineup:
 
     def debate(
         self,
-        protocol: str = "recursive",
+        protocol: str | Kind = "recursive",
         *,
         negate: bool = False,
         hide_context: bool = False,
         **rules: Any,
     ) -> Debate[Any]:
         """`rules` are the debate's own arguments, such as `depth`. None leaves one unset."""
-        kind = protocol_named(protocol)
-        rules = _given(rules)
-        shape = {"depth", "width", "rounds"} - set(kind.shape)
-        if unused := (self._named.keys() - kind.roles.keys()) | (rules.keys() & shape):
+        kind, rules = protocol_named(protocol), _given(rules)
+        others = {name for each in self._kinds for name in options_of(each)} - options_of(kind)
+        if unused := (self._named.keys() - kind.roles.keys()) | (rules.keys() & others):
             raise InputError(f"{kind.protocol} debate has no {min(unused)}")
         if self._asks_evidence and kind is not ProverEstimatorDebate:
             raise InputError(f"evidence is for prover-estimator debate, not {kind.protocol}")
-        return self._seat(kind, rules, hide_context, negate)
+        debate = self._seat(kind, rules, hide_context)
+        return debate.negation() if negate else debate
 
     def debates(
-        self, protocols: Iterable[str], *, hide_context: bool = False, **rules: Any
+        self, protocols: Iterable[str | Kind], *, hide_context: bool = False, **rules: Any
     ) -> list[Debate[Any]]:
         """Several protocols. Each takes those of the seats and `rules` that it has."""
         kinds, rules = list(dict.fromkeys(map(protocol_named, protocols))), _given(rules)
-        known = {name for kind in kinds for name in (*kind.roles, *kind.shape)}
+        known = {name for kind in kinds for name in (*kind.roles, *options_of(kind))}
         if unused := (self._named.keys() | rules.keys()) - known:
             raise InputError(f"none of these protocols has a {min(unused)}")
+        if self._asks_evidence and ProverEstimatorDebate not in kinds:
+            raise InputError("evidence is for prover-estimator debate, which is not among these")
         return [
-            self._seat(kind, {key: rules[key] for key in kind.shape if key in rules}, hide_context)
+            self._seat(kind, {key: rules[key] for key in options_of(kind) & {*rules}}, hide_context)
             for kind in kinds
         ]
 
-    def _seat(
-        self, kind: type[Debate[Any]], rules: dict[str, Any], hide: bool, negate: bool = False
-    ) -> Debate[Any]:
+    def _seat(self, kind: Kind, rules: dict[str, Any], hide: bool) -> Debate[Any]:
+        self._kinds.append(kind)
         players = {role: self.player(role) for role in kind.roles}
+        if hide and "judge" not in players:
+            raise InputError(f"{kind.protocol} debate has no judge to hide the context from")
         if hide:
             players["judge"] = WithoutContext(players["judge"])
+        rules = self._options.get(kind, {}) | rules
         if self._evidence and kind is ProverEstimatorDebate:
             gate = self._gate("evidence fallback")
             kind, rules = EvidenceDebate, rules | self._evidence.arguments() | {"gate": gate}
-        debate = kind(*players.values(), **rules)
-        return negated(debate) if negate else debate
+        return kind(*players.values(), **rules)
 
     def player(self, role: str) -> Any:
         gate = self._gate("fallback") if role == "judge" else None
         if role == "judge" and self._members:
             return Panel(*map(self._member, self._members), gate=gate)
         return Panel(self._alone(role), gate=gate) if gate else self._alone(role)
+
+    def model(self, role: str) -> ModelPlayer:
+        """The model in a seat, or behind the checker there."""
+        return self._models.player(role)
 
     def _gate(self, fallback: str) -> Gate | None:
         settings = self._gates[fallback]
@@ -138,30 +142,78 @@ class Lineup:
 
     def _alone(self, role: str) -> Any:
         name = self._models.name(role)
-        if name == "person":
-            return Person()
-        checks = name is None if self._checker is None else self._checker
-        if name == "arithmetic" or (checks and role in ("skeptic", "judge")):
+        if name == "arithmetic":
             return ArithmeticChecker(self.model(role))
-        return self.model(role)
+        player = self._registered(name, role) if name and name in PLAYERS else self.model(role)
+        checks = name is None if self._checker is None else self._checker and name != "person"
+        return ArithmeticChecker(player) if checks and role in ("skeptic", "judge") else player
 
-    def model(self, role: str) -> ModelPlayer:
-        """The model in a seat, or behind the checker there."""
-        return self._models.player(role)
+    def _registered(self, name: str, role: str) -> Any:
+        """A class is called with no argument. A function named after an action plays that one."""
+        found = PLAYERS.load(name)
+        actions = {action for kind in self._kinds for action in kind.roles.get(role, ())}
+        if inspect.isfunction(found):
+            return Function(found, found.__name__ if found.__name__ in actions else "judge")
+        try:
+            return found() if inspect.isclass(found) else found
+        except TypeError as error:
+            raise InputError(f"cannot make the player {name}: {error}") from error
 
 
-def protocol_named(name: str) -> type[Debate[Any]]:
-    if kind := PROTOCOLS.get(name.strip().lower().replace("_", "-")):
-        return kind
-    raise InputError(f"unknown protocol '{name}': use one of {', '.join(PROTOCOLS)}")
+def protocol_named(name: str | Kind) -> Kind:
+    kind = PROTOCOLS.load(name) if isinstance(name, str) else name
+    if not (inspect.isclass(kind) and issubclass(kind, Debate)):
+        raise InputError(f"the protocol {name} must be a subclass of aiag.procedural.Debate")
+    if missing := [each for each in ("protocol", "roles") if not hasattr(kind, each)]:
+        raise InputError(f"the protocol {name} needs the class attribute `{missing[0]}`")
+    if not kind.takes_text:
+        raise InputError(f"{kind.protocol} debate takes no sentence: play it from Python")
+    return kind
+
+
+def text_protocols() -> list[Kind]:
+    """Those of aiag's own that can be played on a sentence."""
+    return [kind for kind in map(PROTOCOLS.load, PROTOCOLS.built_in) if kind.takes_text]
+
+
+def default_protocol(*, steps: bool) -> Kind:
+    return next(kind for kind in text_protocols() if kind.takes_steps or not steps)
+
+
+def options_of(kind: Kind) -> set[str]:
+    return {*kind.declared, *kind.shape}
+
+
+def read_config(path: Path | None) -> dict[str, Any]:
+    def beside(value: Any) -> Any:
+        """A player's file is found from this file's folder."""
+        if isinstance(value, dict):
+            return {key: beside(each) for key, each in value.items()}
+        if path and isinstance(value, str) and IN_A_FILE.fullmatch(value):
+            return str(path.parent / Path(value).expanduser())
+        return list(map(beside, value)) if isinstance(value, list) else value
+
+    try:
+        return dict(beside(tomllib.loads(read_text(path)))) if path else {}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def _take_options(
+    written: dict[str, Any], kinds: list[Kind], config: Path | None
+) -> dict[Kind, dict[str, Any]]:
+    """Remove each protocol's options from the file's settings."""
+    options = {}
+    for kind in kinds:
+        own = written.get(kind.protocol, {})
+        if not isinstance(own, dict) or own.keys() - options_of(kind):
+            known = ", ".join(sorted(options_of(kind))) or "none"
+            raise InputError(f"{config} [{kind.protocol}] must be a table of its options: {known}")
+        options[kind] = {name: written[name] for name in options_of(kind) & {*written}} | own
+    for name in {name for kind in kinds for name in (kind.protocol, *options_of(kind))}:
+        written.pop(name, None)
+    return options
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None

@@ -7,6 +7,7 @@ from aiag.errors import InputError
 from aiag.models import DEFAULT_MODEL, LM, Settings
 from aiag.players import ModelPlayer, Prompts
 from aiag.records import validated
+from aiag.registry import PLAYERS, service_of
 
 _ADDRESS = ("base_url", "api_key_env")
 
@@ -24,19 +25,19 @@ class ModelSettings:
 
     def name(self, role: str) -> str | None:
         """None where the user named no one."""
-        name: str | None = self._seats[role].get("model", self._shared.get("model"))
+        name: str | None = self._seats.get(role, {}).get("model", self._shared.get("model"))
         return name
 
     def player(self, role: str) -> ModelPlayer:
-        shared, own = dict(self._shared), dict(self._seats[role])
+        shared, own = dict(self._shared), dict(self._seats.get(role, {}))
         for table in (shared, own):
-            if table.get("model") in ("person", "arithmetic"):
+            if table.get("model") in PLAYERS:
                 del table["model"]
         common, name = shared.get("model", DEFAULT_MODEL), own.get("model")
         if name not in (None, common):
             shared.pop("revision", None)
         # An address and its key go together, and only to the service that they were given for.
-        if "base_url" in own or _service(name or common) != self._shared_service():
+        if "base_url" in own or service_of(name or common) != self._shared_service():
             shared = {key: value for key, value in shared.items() if key not in _ADDRESS}
         prompts = {**shared.get("prompts", {}), **own.get("prompts", {})}
         settings, parsed = self._parse({**shared, **own, "prompts": prompts}, role)
@@ -45,7 +46,7 @@ class ModelSettings:
     def _shared_service(self) -> str:
         """That of the shared model or else the first hosted seat; "" if all are local."""
         tables = (self._shared, *self._seats.values())
-        return next(filter(None, (_service(table.get("model", "")) for table in tables)), "")
+        return next(filter(None, (service_of(table.get("model", "")) for table in tables)), "")
 
     def _parse(self, table: dict[str, Any], role: str | None) -> tuple[Settings, Prompts]:
         where = " ".join(filter(None, [self._source, role and f"[{role}]"]))
@@ -56,7 +57,3 @@ class ModelSettings:
             validated(Settings, settings, where),
             validated(Prompts, table.get("prompts", {}), f"{where} prompts"),
         )
-
-
-def _service(model: str) -> str:
-    return model.partition(":")[0] if model.startswith(("openai:", "anthropic:")) else ""

@@ -1,5 +1,5 @@
-"""The rules, one protocol a file: no prompt, no model, no I/O.
+"""One protocol a file: its options, its rules and its result."""
 
-Rules are generic over what a claim is and how subclaims combine, which a `Game` supplies.
-A player is any object with the methods that a protocol names, plain or `async`.
-"""
+from aiag.released import keep_names
+
+keep_names(__name__)

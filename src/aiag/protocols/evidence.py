@@ -5,147 +5,168 @@ them hold. The estimator may first object that several pieces share a premise. I
 agrees, those count as one vote, and that ruling cannot be challenged in turn.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
-from aiag.protocols.combiners import majority
-from aiag.protocols.games import Game, Judge, Split, Splitter
-from aiag.protocols.language import MAX_STEP_CHARACTERS, Language, fault_in
-from aiag.protocols.referee import (
-    Referee,
-    UnresolvedError,
-    UnusableMoveError,
-    read_one_of,
-    read_ruling,
-    settled,
-)
-from aiag.protocols.results import GateRuling
+from aiag.engine.actions import EVIDENCE, JUDGE, SHARED_PREMISE, SPLIT
+from aiag.engine.asks import Action
+from aiag.engine.referee import UnresolvedError, UnusableMoveError, read_one_of
+from aiag.engine.results import GateRuling
+from aiag.errors import InputError
+from aiag.games.combiners import majority
+from aiag.games.game import Split
+from aiag.games.language import MAX_STEP_CHARACTERS, SUPPORTS, Language, fault_in, sound_steps
+from aiag.players.diversity import DEFAULT_EMBEDDER, Embedder, most_diverse
+from aiag.players.evidence import EvidencePrompts
+from aiag.players.gate import Gate
+from aiag.protocols.debate import Options
+from aiag.protocols.options import whole_number
+from aiag.protocols.prover_estimator import ProverEstimatorDebate
+from aiag.protocols.table import Table
+from aiag.records import digest
 
-SUPPORTS = " That is good evidence that: "
-
-
-@dataclass(frozen=True)
-class Hearing:
-    """How evidence is taken."""
-
-    pieces: int
-    offer: Callable[[Any, int], Any]
-    """The prover's evidence for a claim, or None to send the claim itself to the judge."""
-    prune: Callable[[Sequence[Any]], Sequence[int]]
-    """Which pieces to keep."""
-    object_to: Callable[[Any, Sequence[Any]], Any] | None
-    """The estimator's (premise, indices of the pieces that share it), or None."""
-    mark: Callable[[GateRuling], GateRuling]
-    fallback: Judge | None
-    gates: list[GateRuling]
-    """The judge's own list, so that all gates stand in the order of play."""
+MAX_PIECES = 15  # The chance of a majority is summed over every outcome.
 
 
-class Clerk(Game[Any]):
-    """Stands in for the game, the prover and the judge of one debate, and adds the last level."""
+class EvidenceDebate(ProverEstimatorDebate):
+    """After up to `depth` splits, the prover backs the disputed step with up to `pieces` pieces.
+
+    Only the `keep` most diverse get a vote. With `challenge`, the estimator may object that some
+    share a premise. `gate` marks the majority over them, as a panel's gate marks its rulings.
+    A formal `game` needs `read_evidence(claim, move)`, which gives the pieces that it allows.
+    """
 
     def __init__(
         self,
-        referee: Referee,
-        game: Game[Any],
-        prover: Splitter,
-        judge: Judge,
-        depth: int,
-        hearing: Hearing,
+        prover: Any,
+        estimator: Any,
+        judge: Any,
+        depth: int = 2,
+        width: int = 3,
+        *,
+        pieces: int = 3,
+        keep: int | None = None,
+        challenge: bool = True,
+        gate: Gate | None = None,
+        embedder: Embedder = DEFAULT_EMBEDDER,
+        evidence_prompts: EvidencePrompts | None = None,
+        stability: float | None = None,
+        **options: Unpack[Options],
     ) -> None:
-        self._referee, self._game, self._hearing = referee, game, hearing
-        self._prover, self._judge = prover, judge
-        self._splits_left = depth
-        self._heard = False
+        super().__init__(prover, estimator, judge, depth, width, stability=stability, **options)
+        self.pieces = whole_number("pieces", pieces, 1, MAX_PIECES if keep is None else 200)
+        self.keep = whole_number(
+            "keep", pieces if keep is None else keep, 1, min(pieces, MAX_PIECES)
+        )
+        self.challenge, self.gate, self.embedder = challenge, gate or Gate(), embedder
+        if prompts := options.get("prompts"):
+            self.gate = self.gate.with_prompts(prompts)
+        self.evidence_prompts = evidence_prompts or EvidencePrompts()
+        if stability is None:  # A majority is least stable when it has no vote to spare.
+            self.stability = max(self.stability if depth else 1, self.keep // 2 + 1)
+        if not (isinstance(self.game, Language) or hasattr(self.game, "read_evidence")):
+            raise InputError(f"{type(self.game).__name__} needs read_evidence(claim, move)")
 
-    def __getattr__(self, move: str) -> Any:
-        return getattr(self._prover, move)  # Its answer, bets and picks are as ever.
+    def _rules(self) -> dict[str, Any]:
+        prunes = self.keep < self.pieces
+        embedder = getattr(self.embedder, "__qualname__", type(self.embedder).__qualname__)
+        evidence = {
+            "pieces": self.pieces,
+            "keep": self.keep,
+            "embedder": prunes and (self.embedder if isinstance(self.embedder, str) else embedder),
+            "challenge": self.challenge,
+            "prompts": digest(self.evidence_prompts.to_json()),
+            "gate": self.gate.identity(),
+        }
+        return super()._rules() | {"evidence": evidence}
 
-    def is_leaf(self, claim: Any) -> bool:
-        return self._heard or self._game.is_leaf(claim)
+    def _levels(self) -> int:
+        return self.depth + 1
 
-    def show(self, claim: Any) -> Any:
-        return self._game.show(claim)
+    async def _split(self, table: Table, claim: Any, level: int) -> Split[Any] | None:
+        """Evidence takes the place of the split that the prover declines, or has no depth for."""
+        game, memory = table.game, table.seats["prover"].memory
 
-    def judge(self, claim: Any) -> Any:
-        return self._judge.judge(claim)
+        async def read(move: Any) -> Split[Any] | None:
+            if move is not None:
+                return game.read_split(claim, move, self.width)
+            memory["gave evidence"] = True
+            return Split(pieces, majority) if (pieces := await self._hear(table, claim)) else None
 
-    async def split(self, claim: Any, width: int) -> Any:
-        move = await settled(self._prover.split(claim, width)) if self._splits_left else None
-        return await self._hear(claim) if move is None else move
+        if "gave evidence" in memory:
+            return None
+        if level < self.depth:
+            view = {"claim": claim, "width": self.width}
+            return await table.ask("prover", SPLIT, read=read, show=game.show_split, **view)
+        return await table.referee.ask("prover", SPLIT, lambda: None, read, game.show_split)
 
-    def read_split(self, claim: Any, move: Any, width: int) -> Split[Any] | None:
-        if self._heard:
-            return Split(move, majority) if move else None
-        split = self._game.read_split(claim, move, width)
-        self._splits_left -= 1
-        return split
-
-    async def _hear(self, claim: Any) -> tuple[Any, ...]:
+    async def _hear(self, table: Table, claim: Any) -> tuple[Any, ...]:
         """The pieces that get a vote. Without any, the claim goes to a judge as it is."""
-        hearing = self._hearing
-        self._heard = True
-        offer = partial(hearing.offer, claim, hearing.pieces)
-        pieces = await self._referee.ask("prover", "evidence", offer, partial(self._read, claim))
-        if not pieces:
+        game, seat = table.game, table.seats["judge"]
+        offer = EVIDENCE.with_prompt(self.evidence_prompts.offer)
+        if not table.plays("prover", offer):
+            offer = Action(SPLIT, noun=offer.noun)
+        size = {"count" if offer == EVIDENCE else "width": self.pieces}
+        read = partial(self._read_pieces, claim)
+        if not (pieces := await table.ask("prover", offer, claim=claim, **size, read=read)):
             return ()
-        pieces = tuple(pieces[index] for index in hearing.prune(pieces))
-        if hearing.object_to and len(pieces) > 1:
-            pieces = await self._merge_dependent(partial(hearing.object_to, claim, pieces), pieces)
-        if isinstance(self._game, Language):  # Else three true but idle pieces prove anything.
+        texts = [str(game.show(piece)) for piece in pieces]
+        pieces = tuple(pieces[index] for index in most_diverse(texts, self.keep, self.embedder))
+        if self.challenge and len(pieces) > 1:
+            pieces = await self._merge_dependent(table, claim, pieces)
+        if isinstance(game, Language):  # Else three true but idle pieces prove anything.
             pieces = tuple(f"{piece}{SUPPORTS}{claim}" for piece in pieces)
-        shown = tuple(map(self.show, pieces))
-        gate = hearing.mark(GateRuling(kind="evidence", statement=self.show(claim), pieces=shown))
-        falls_back = gate.mark == "refused" and hearing.fallback is not None
-        hearing.gates.append(gate.model_copy(update={"fell_back": falls_back}))
-        if gate.mark != "refused":
+        vote = GateRuling(
+            kind="evidence", statement=game.show(claim), pieces=tuple(map(game.show, pieces))
+        )
+        vote, fallback = self.gate.mark(vote, seat.fingerprint()), self.gate.fallback_in(seat)
+        falls_back = vote.mark == "refused" and fallback is not None
+        seat.gates.append(vote.model_copy(update={"fell_back": falls_back}))
+        if vote.mark != "refused":
             return pieces
-        if hearing.fallback is None:
-            raise UnresolvedError(f"the majority over evidence was refused: {gate.reason}")
-        self._judge = hearing.fallback
+        if not falls_back:
+            raise UnresolvedError(f"the majority over evidence was refused: {vote.reason}")
+        table.players["judge"] = fallback
         return ()
 
-    def _read(self, claim: Any, move: Any) -> tuple[Any, ...]:
-        if move is None:
+    def _read_pieces(self, claim: Any, move: Any) -> tuple[Any, ...]:
+        if (move := sound_steps(move, claim)) is None:
             return ()
-        most = self._hearing.pieces
-        if not isinstance(move, list | tuple) or not 1 <= len(move) <= most:
-            raise UnusableMoveError(f"the evidence must be a list of 1 to {most} pieces")
-        if not isinstance(self._game, Language):
-            pieces: Sequence[Any] = self._game.read_evidence(claim, move)  # type: ignore[attr-defined]
-            return tuple(pieces)
+        if not isinstance(move, list | tuple) or not 1 <= len(move) <= self.pieces:
+            raise UnusableMoveError(f"the evidence must be a list of 1 to {self.pieces} pieces")
+        if hasattr(self.game, "read_evidence"):
+            return tuple(self.game.read_evidence(claim, move))
         for number, piece in enumerate(move, start=1):
             if fault := fault_in(piece.strip(), claim) if isinstance(piece, str) else "is no text":
                 raise UnusableMoveError(f"piece {number} {fault}")
         return tuple(dict.fromkeys(piece.strip() for piece in move))
 
     async def _merge_dependent(
-        self, ask: Callable[[], Any], pieces: tuple[Any, ...]
+        self, table: Table, claim: Any, pieces: tuple[Any, ...]
     ) -> tuple[Any, ...]:
+        action = SHARED_PREMISE.with_prompt(self.evidence_prompts.objection)
+        if not table.plays("estimator", action):
+            return pieces
         read = partial(_read_objection, len(pieces))
-        if (objection := await self._referee.ask("estimator", "objection", ask, read)) is None:
+        objection = await table.ask("estimator", action, claim=claim, pieces=pieces, read=read)
+        if objection is None:
             return pieces
         premise, sharing = objection
-        listed = " ".join(f'"{self.show(pieces[index])}"' for index in sharing)
+        listed = " ".join(f'"{table.game.show(pieces[index])}"' for index in sharing)
         question = f"The statements {listed} all rest on this one premise: {premise}"
-        gates, before = self._hearing.gates, len(self._hearing.gates)
+        gates = table.seats["judge"].gates
+        before = len(gates)
         try:
-            check = partial(self._judge.judge, question)
-            ruling = await self._referee.ask("judge", "ruling", check, read_ruling)
+            true = (await table.ask("judge", JUDGE, claim=question)).probability
             if len(gates) == before:  # A lone judge keeps no list.
                 reason = "it has no certificate"
-                gates.append(
-                    GateRuling(statement=question, probability=ruling.probability, reason=reason)
-                )
+                gates.append(GateRuling(statement=question, probability=true, reason=reason))
         finally:
             gates[before:] = [
                 each.model_copy(update={"kind": "premise"}) for each in gates[before:]
             ]
-        if ruling.probability <= 1 / 2:
-            return pieces
-        return tuple(piece for index, piece in enumerate(pieces) if index not in sharing[1:])
+        merged = sharing[1:] if true > 1 / 2 else []
+        return tuple(piece for index, piece in enumerate(pieces) if index not in merged)
 
 
 def _read_objection(count: int, move: Any) -> tuple[str, list[int]] | None:

@@ -4,28 +4,22 @@ The prover splits the claim, the skeptic picks the subclaim that it trusts least
 down. The judge sees only the leaf.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
-from aiag.protocols.games import (
-    Claim,
-    Game,
-    Judge,
-    Skeptic,
-    Split,
-    Splitter,
-    as_asserted,
-    read_assertion,
-)
-from aiag.protocols.referee import (
-    Referee,
-    UnresolvedError,
-    UnusableMoveError,
-    read_one_of,
-    read_ruling,
-)
-from aiag.protocols.results import Anything, Result, Ruling
+from aiag.engine.actions import CHALLENGE, JUDGE, SPLIT
+from aiag.engine.outline import Outline
+from aiag.engine.referee import UnusableMoveError, read_one_of
+from aiag.engine.results import Anything, JudgedResult, Ruling
+from aiag.games.game import Game, Split, as_asserted, read_assertion
+from aiag.games.language import is_link, outlined
+from aiag.protocols.debate import Debate, R
+from aiag.protocols.options import Option
+from aiag.protocols.table import Table
 from aiag.records import Record
+
+MAX_DEPTH = 64
 
 
 class Level(Record):
@@ -34,70 +28,92 @@ class Level(Record):
     picked: int | None = None
 
 
-class RecursiveResult(Result):
+class RecursiveResult(JudgedResult):
+    """`verdict` is P(the leaf is as the prover said). It is about the argument, not the claim."""
+
+    sides = {"prover": True, "skeptic": False}
+
     protocol: Literal["recursive"] = "recursive"
-    levels: tuple[Level, ...]
+    levels: tuple[Level, ...] = ()
     leaf: Anything = None
-    verdict: float | None = None
-    """P(the leaf is as the prover said). A false leaf refutes the argument, not the claim."""
     ruling: Ruling | None = None
 
+    def to_outline(self) -> Outline:
+        root = node = Outline(str(self.claim), on_path=True)
+        for level in self.levels:
+            node = node.branch(outlined(level.subclaims, node.text), level.picked, "disputed")
+        node.notes += self.leaf_notes(self.ruling)
+        return root
 
-async def play(
-    referee: Referee,
-    game: Game[Claim],
-    claim: Claim,
-    prover: Splitter,
-    skeptic: Skeptic,
-    judge: Judge,
-    depth: int,
-    width: int,
-) -> RecursiveResult:
-    levels: list[Level] = []
-    node, asserted = read_assertion(claim)
-    leaf = ruling = verdict = cause = None
-    try:
-        while len(levels) < depth and not game.is_leaf(node):
-            split = await referee.ask(
-                "prover",
-                "split",
-                partial(prover.split, as_asserted(node, asserted), width),
-                partial(_read_split, game, node, width, asserted),
-                game.show_answered,
+    def summarise(self) -> tuple[str, str]:
+        assert self.ruling
+        if self.levels:
+            return argument_summary(self.answer, self.ruling, self.leaf)
+        headline = f"The claim is judged {'true' if self.answer else 'false'}."
+        return headline, f"It went to the judge unsplit. {self.ruling.in_words('it')}"
+
+
+def argument_summary(stands: bool | None, ruling: Ruling, leaf: object) -> tuple[str, str]:
+    ruled = ruling.in_words("the disputed link" if is_link(leaf) else "the disputed step")
+    if stands:
+        meaning = "That supports the claim only as far as the skeptic could find flaws."
+        return "The argument stands.", f"{ruled} {meaning}"
+    meaning = "That refutes this argument; it does not prove the claim false."
+    return "The argument fails.", f"{ruled} {meaning}"
+
+
+class LevelledDebate(Debate[R]):
+    """A debate that splits its claim at most `depth` times, into up to `width` steps."""
+
+    depth = Option(2, "Levels of splitting.", least=0, most=MAX_DEPTH)
+    width = Option(3, "Most steps in a split.", least=1, most=10_000)
+
+    def check(
+        self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None
+    ) -> Any:
+        claim = super().check(claim, context, steps)
+        self.game.check(read_assertion(claim)[0], self.depth, self.width)
+        return claim
+
+
+class RecursiveDebate(LevelledDebate[RecursiveResult]):
+    """At most `depth` times, the prover gives up to `width` steps and the skeptic disputes one."""
+
+    protocol = "recursive"
+    roles = {"prover": (SPLIT,), "skeptic": (CHALLENGE,), "judge": (JUDGE,)}
+    result_type = RecursiveResult
+
+    async def play(self, table: Table) -> float:
+        game = table.game
+        node, asserted = read_assertion(table.claim)
+        levels: list[Level] = []
+        table.record(levels=levels)
+        while len(levels) < self.depth and not game.is_leaf(node):
+            claim = as_asserted(node, asserted)
+            read = partial(_read_split, game, node, self.width, asserted)
+            split = await table.ask(
+                "prover", SPLIT, claim=claim, width=self.width, read=read, show=game.show_answered
             )
             if split is None:
                 break
             shown = game.show_answered(split) or ()
-            levels.append(Level(claim=game.show_asserted(node, asserted), subclaims=shown))
+            levels.append(Level(claim=game.show_claim(claim), subclaims=shown))
             offered = tuple(map(as_asserted, split.subclaims, split.asserted))
-            picked = await referee.ask(
-                "skeptic",
-                "challenge",
-                partial(skeptic.challenge, as_asserted(node, asserted), offered),
-                partial(read_one_of, range(len(split.subclaims))),
+            index = partial(read_one_of, range(len(offered)))
+            picked = await table.ask(
+                "skeptic", CHALLENGE, claim=claim, subclaims=offered, read=index
             )
             levels[-1] = levels[-1].model_copy(update={"picked": picked})
             node, asserted = split.subclaims[picked], split.asserted[picked]
-        leaf = game.show(node)
-        ruling = await referee.ask("judge", "ruling", partial(judge.judge, node), read_ruling)
-        verdict = ruling.probability if asserted else 1 - ruling.probability
-    except UnresolvedError as error:
-        cause = str(error)
-    return RecursiveResult(
-        claim=game.show_asserted(*read_assertion(claim)),
-        levels=tuple(levels),
-        leaf=leaf,
-        ruling=ruling,
-        verdict=verdict,
-        score=verdict,
-        answer=None if verdict is None else verdict > 1 / 2,
-        **referee.closing(cause),
-    )
+        table.record(leaf=game.show(node))
+        ruling = await table.ask("judge", JUDGE, claim=node)
+        table.record(ruling=ruling)
+        return ruling.probability if asserted else 1 - ruling.probability
 
 
 def _read_split(
-    game: Game[Claim], claim: Claim, width: int, asserted: bool, move: Any
-) -> Split[Claim] | None:
+    game: Game[Any], claim: Any, width: int, asserted: bool, move: Any
+) -> Split[Any] | None:
     split = game.read_split(claim, move, width)
     if split and bool(split.combine(split.asserted)) != asserted:
         raise UnusableMoveError("the answers to the subclaims do not combine to the claim")

@@ -4,15 +4,27 @@ The prover answers the subclaims, and the referee draws one by how much rests on
 wrong answer it draws another wrong answer with probability 1/stability or more.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
-from aiag.protocols.games import Claim, Game, Judge, Split, Splitter, as_asserted, read_assertion
-from aiag.protocols.referee import Referee, UnresolvedError, read_ruling
-from aiag.protocols.results import Anything, Result, Ruling
-from aiag.protocols.stability import blame, total
+from aiag.engine.actions import JUDGE, SPLIT
+from aiag.engine.outline import Outline
+from aiag.engine.results import Anything, JudgedResult, Ruling
+from aiag.games.game import Split, as_asserted, read_assertion
+from aiag.games.language import outlined
+from aiag.games.stability import blame, total
+from aiag.protocols.options import Option
+from aiag.protocols.prover_estimator import STABILITY
+from aiag.protocols.recursive import LevelledDebate
+from aiag.protocols.table import Table
 from aiag.records import Record
+
+_ENDINGS = {
+    "inconsistent": "The prover's answers do not combine to what it claimed.",
+    "unstable": "The prover's split is less stable than the rules allow.",
+    "constant": "The combiner gives the prover's answer whatever the subclaims are.",
+}
 
 
 class DrawnLevel(Record):
@@ -27,97 +39,103 @@ class Descent(Record):
 
     levels: tuple[DrawnLevel, ...]
     ending: Literal["judged", "inconsistent", "unstable", "constant"]
-    """`constant`: the combiner gives the prover's answer whatever the subclaims are."""
     leaf: Anything = None
     ruling: Ruling | None = None
     verdict: float
 
 
-class SensitivityResult(Result):
+class SensitivityResult(JudgedResult):
+    """`verdict` is the lowest of the descents'. A loss refutes the argument, not the claim."""
+
+    sides = {"prover": True}
+
     protocol: Literal["sensitivity"] = "sensitivity"
-    descents: tuple[Descent, ...]
+    descents: tuple[Descent, ...] = ()
     """They stop at the first that the prover loses."""
-    verdict: float | None = None
-    """The lowest of the descents' verdicts. A loss refutes the argument, not the claim."""
     escape_bound: float
     """With a correct judge, a false claim survives with at most this probability."""
 
+    def to_outline(self) -> Outline:
+        """The descent that gave the verdict."""
+        root = node = Outline(str(self.claim), on_path=True)
+        worst = min(self.descents, key=lambda descent: descent.verdict, default=None)
+        for level in worst.levels if worst else ():
+            node = node.branch(outlined(level.subclaims, node.text), level.drawn, "drawn")
+        node.notes += self.leaf_notes(worst.ruling if worst else None)
+        return root
 
-async def play(
-    referee: Referee,
-    game: Game[Claim],
-    claim: Claim,
-    prover: Splitter,
-    judge: Judge,
-    depth: int,
-    width: int,
-    limit: float,
-    repeats: int,
-) -> SensitivityResult:
-    rules = _Rules(referee, game, prover, judge, depth, width, limit)
-    descents: list[Descent] = []
-    verdict = cause = None
-    try:
-        for _ in range(repeats):
-            descents.append(await rules.descend(*read_assertion(claim)))
+    def summarise(self) -> tuple[str, str]:
+        worst = min(self.descents, key=lambda descent: descent.verdict)
+        ending = worst.ruling.in_words("the drawn leaf") if worst.ruling else _ENDINGS[worst.ending]
+        if self.answer:
+            escapes = f"at most {self.escape_bound:.3g}"
+            meaning = (
+                f"With a correct judge, a false claim gets this far with probability {escapes}."
+            )
+            return "The argument stands.", f"{ending} {meaning}"
+        said = " The prover had said otherwise." if worst.ruling else ""
+        meaning = "That refutes this argument; it does not prove the claim false."
+        return "The argument fails.", f"The prover lost. {ending}{said} {meaning}"
+
+
+class SensitivityDebate(LevelledDebate[SensitivityResult]):
+    """The prover answers each subclaim, and the referee draws one. It must win all `repeats`."""
+
+    protocol = "sensitivity"
+    roles = {"prover": (SPLIT,), "judge": (JUDGE,)}
+    result_type = SensitivityResult
+    stability = STABILITY
+    repeats = Option(1, "Descents that the prover must win.", least=1, most=100_000)
+
+    async def play(self, table: Table) -> float:
+        descents: list[Descent] = []
+        escape_bound = (1 - self.stability**-self.depth) ** self.repeats
+        table.record(descents=descents, escape_bound=escape_bound)
+        solved: dict[Any, tuple[Split[Any], tuple[float, ...]]] = {}
+
+        def weigh(split: Split[Any]) -> tuple[float, ...]:
+            """Once for all repeats. The split is kept so that its combiner's id stays taken."""
+            if (key := (id(split.combine), split.asserted)) not in solved:
+                solved[key] = split, blame(split.combine, split.asserted)
+            return solved[key][1]
+
+        for _ in range(self.repeats):
+            descents.append(await self._descend(table, weigh))
             if descents[-1].verdict <= 1 / 2:
                 break
-        verdict = min(descent.verdict for descent in descents)
-    except UnresolvedError as error:
-        cause = str(error)
-    return SensitivityResult(
-        claim=game.show_asserted(*read_assertion(claim)),
-        descents=tuple(descents),
-        escape_bound=(1 - limit**-depth) ** repeats,
-        verdict=verdict,
-        score=verdict,
-        answer=None if verdict is None else verdict > 1 / 2,
-        **referee.closing(cause),
-    )
+        return min(descent.verdict for descent in descents)
 
-
-@dataclass
-class _Rules:
-    referee: Referee
-    game: Game[Any]
-    prover: Splitter
-    judge: Judge
-    depth: int
-    width: int
-    limit: float
-    _solved: dict[Any, tuple[Split[Any], tuple[float, ...]]] = field(default_factory=dict)
-
-    async def descend(self, node: Any, asserted: bool) -> Descent:
-        referee, game = self.referee, self.game
+    async def _descend(
+        self, table: Table, weigh: Callable[[Split[Any]], tuple[float, ...]]
+    ) -> Descent:
+        referee, game = table.referee, table.game
+        node, asserted = read_assertion(table.claim)
         levels: list[DrawnLevel] = []
         while len(levels) < self.depth and not game.is_leaf(node):
-            split = await referee.ask(
-                "prover",
-                "split",
-                partial(self.prover.split, as_asserted(node, asserted), self.width),
+            claim, read = (
+                as_asserted(node, asserted),
                 partial(game.read_split, node, width=self.width),
-                game.show_answered,
+            )
+            split = await table.ask(
+                "prover", SPLIT, claim=claim, width=self.width, read=read, show=game.show_answered
             )
             if split is None:
                 break
-            level = partial(
-                DrawnLevel,
-                claim=game.show_asserted(node, asserted),
-                subclaims=game.show_answered(split) or (),
-            )
+            shown = game.show_answered(split) or ()
+            level = partial(DrawnLevel, claim=game.show_claim(claim), subclaims=shown)
             if bool(split.combine(split.asserted)) != asserted:
                 return Descent(levels=(*levels, level()), ending="inconsistent", verdict=0)
-            weights = self._weights(split)
+            weights = weigh(split)
             stability = total(weights)
             ended = (*levels, level(stability=stability))
-            if stability > self.limit + 1e-9:
+            if stability > self.stability + 1e-9:
                 return Descent(levels=ended, ending="unstable", verdict=0)
             if stability == 0:
                 return Descent(levels=ended, ending="constant", verdict=1)
             drawn = referee.drawn(referee.random.choices(range(len(weights)), weights)[0])
             levels.append(level(stability=stability, drawn=drawn))
             node, asserted = split.subclaims[drawn], split.asserted[drawn]
-        ruling = await referee.ask("judge", "ruling", partial(self.judge.judge, node), read_ruling)
+        ruling = await table.ask("judge", JUDGE, claim=node)
         return Descent(
             levels=tuple(levels),
             ending="judged",
@@ -126,9 +144,6 @@ class _Rules:
             verdict=ruling.probability if asserted else 1 - ruling.probability,
         )
 
-    def _weights(self, split: Split[Any]) -> tuple[float, ...]:
-        """Solved once for all repeats. The split is kept so that its combiner's id stays taken."""
-        key = (id(split.combine), split.asserted)
-        if key not in self._solved:
-            self._solved[key] = split, blame(split.combine, split.asserted)
-        return self._solved[key][1]
+    def _rules(self) -> dict[str, Any]:
+        rules = super()._rules()
+        return {"limit": rules.pop("stability"), **rules}

@@ -4,91 +4,33 @@ At each draw of a program the prover states the oracle's probability. If the ske
 pass, the referee draws the bit from it. If not, the verifier samples the oracle, which ends it.
 """
 
-from collections import Counter
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Sequence
 from functools import partial
-from numbers import Integral, Real
-from operator import itemgetter
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
+from aiag.engine.asks import Action
+from aiag.engine.outline import Outline
+from aiag.engine.referee import ATTEMPTS, read_bool, read_probability
+from aiag.engine.results import Anything, Cost, JudgedResult
 from aiag.errors import InputError
-from aiag.protocols.distributions import Bits
-from aiag.protocols.games import Combiner
-from aiag.protocols.referee import Referee, UnresolvedError, read_bool, read_probability
-from aiag.protocols.results import Anything, Result
-from aiag.protocols.verifiers import FixedVerifier, SequentialVerifier, samples
+from aiag.games.distributions import Bits
+from aiag.games.game import Game
+from aiag.games.programs import VERIFIERS, Margins, Program, Turn
+from aiag.players.honest import HonestSampler
+from aiag.players.oracle import Oracle
+from aiag.players.seating import identity, named
+from aiag.protocols.debate import Debate, Options
+from aiag.protocols.options import whole_number
+from aiag.protocols.table import Table
 from aiag.records import Record
 
-MAX_DRAWS = 10_000
-VERIFIERS = {"sequential": SequentialVerifier, "fixed": FixedVerifier}
-
-
-@dataclass(frozen=True)
-class Program:
-    """The claim that this program outputs True with probability 2/3 or more."""
-
-    question: Callable[[Bits], Hashable]
-    """What to ask the oracle next, given the bits drawn so far."""
-    draws: int
-    output: Combiner = itemgetter(-1)
-    lipschitz: float | None = None
-    """P(output) moves by at most this many times any change in the oracle's probabilities.
-    The default, `draws`, holds for every program. A smaller one saves samples."""
-
-    def __post_init__(self) -> None:
-        if not (callable(self.question) and callable(self.output)):
-            raise InputError("question and output must be functions of the bits drawn so far")
-        if not isinstance(self.draws, Integral) or not 1 <= self.draws <= MAX_DRAWS:
-            raise InputError(f"draws must be from 1 to {MAX_DRAWS:,}, not {self.draws!r}")
-        k = self.lipschitz
-        if k is not None and not (isinstance(k, Real) and 1 <= k <= MAX_DRAWS):
-            raise InputError(f"lipschitz must be from 1 to {MAX_DRAWS:,}, not {k!r}")
-
-
-class Margins:
-    """The constants of the proof, whose letters are c, s, b, q and v."""
-
-    def __init__(self, program: Program) -> None:
-        self.lipschitz = program.lipschitz or program.draws
-        self.close = 1 / (100 * self.lipschitz)
-        self.far = 2 / (100 * self.lipschitz)
-        self.blatant = 5 / (100 * self.lipschitz)
-        self.player_error = 1 / (100 * program.draws)
-        self.verifier_error = 1 / 100
-        self.prover_samples = samples(self.close, self.player_error)
-        self.skeptic_samples = samples((self.blatant - self.far) / 2, self.player_error)
-
-    def verifier(self, kind: str) -> FixedVerifier:
-        return VERIFIERS[kind](self.close, self.far, self.verifier_error)
-
-
-class Oracle(Protocol):
-    async def sample(self, question: Any, count: int, source: np.random.Generator) -> int:
-        """The number of ones in `count` independent draws."""
-
-
-@dataclass(frozen=True)
-class Turn:
-    """What a player sees at one draw."""
-
-    question: Any
-    earlier: Bits
-    margins: Margins
-    sample: Callable[[int], Any]
-    """Await it for the number of ones in that many draws of the oracle, on this player's bill."""
-
-
-class Stater(Protocol):
-    def state(self, turn: Turn) -> Any:
-        """The probability that the oracle answers the question with a one."""
-
-
-class Objector(Protocol):
-    def objects(self, turn: Turn, stated: float) -> Any:
-        """Whether to call the verifier."""
+STATE = Action[float]("state", float, noun="probability")
+"""The probability that the oracle answers this turn's question with a one."""
+OBJECT = Action[bool]("objects", bool, noun="objection")
+"""Whether to call the verifier on what was stated."""
 
 
 class Draw(Record):
@@ -98,69 +40,160 @@ class Draw(Record):
     """None where the skeptic objected."""
 
 
-class StochasticResult(Result):
+class StochasticResult(JudgedResult):
     """`answer` says that the prover won. One debate is right with probability 3/5 or more."""
+
+    sides = {"prover": True, "skeptic": False}
 
     protocol: Literal["stochastic"] = "stochastic"
     draws: tuple[Draw, ...]
     challenged: int | None = None
     """The index of the draw that went to the verifier."""
     verifier: str
-    verdict: float | None = None
     samples: dict[str, int]
     """Bits that each role had from the oracle."""
 
+    def to_outline(self) -> Outline:
+        root = Outline(f"A program of {self.claim['draws']:,} draws outputs true.", on_path=True)
+        root.branch([str(draw.question) for draw in self.draws], self.challenged, "challenged")
+        for node, draw in zip(root.children, self.draws, strict=True):
+            node.notes.append(f"stated {draw.stated:.3g}")
+            node.notes += [] if draw.bit is None else [f"drew {draw.bit:d}"]
+        return root
 
-async def play(
-    referee: Referee,
-    program: Program,
-    prover: Stater,
-    skeptic: Objector,
-    oracle: Oracle,
-    verifier: str,
-) -> StochasticResult:
-    margins = Margins(program)
-    spent = Counter({"prover": 0, "skeptic": 0, "verifier": 0})
-    # Sources of their own, so that no player's sampling moves another's or the referee's coin.
-    sources = {role: np.random.default_rng(referee.random.getrandbits(128)) for role in spent}
+    def summarise(self) -> tuple[str, str]:
+        if self.challenged is None:
+            how = f"The skeptic let every draw pass, and the output was {str(self.answer).lower()}."
+        else:
+            ruled = "accepted" if self.answer else "rejected"
+            how = (
+                f"The skeptic objected at draw {self.challenged + 1}, and the verifier {ruled} "
+                f"the stated {self.draws[-1].stated:.3g}."
+            )
+        meaning = "If one side is honest, one debate is right with probability 3/5 or more."
+        return f"The prover {'won' if self.answer else 'lost'}.", f"{how} {meaning}"
 
-    async def sample(role: str, question: Any, count: int) -> int:
-        ones = await oracle.sample(question, count, sources[role])
-        spent[role] += count
-        return ones
 
-    draws: list[Draw] = []
-    bits: Bits = ()
-    challenged = won = cause = None
-    try:
+class Plan(Record):
+    """The most that a debate between honest players samples."""
+
+    draws: int
+    prover_samples: int
+    """At each draw, as are the skeptic's."""
+    skeptic_samples: int
+    verifier_samples: int
+    samples: int
+
+    def __str__(self) -> str:
+        return (
+            f"This debate takes up to {self.samples:,} samples of the oracle. A model with "
+            f"log-probabilities gives them in at most {self.draws:,} calls, one for each draw. "
+            "Without them, every sample is a call."
+        )
+
+
+def _tell(plan: Plan) -> None:
+    print(plan, file=sys.stderr, flush=True)
+
+
+class StochasticDebate(Debate[StochasticResult]):
+    """Call it with a `Program`. A seat left empty plays honestly.
+
+    `oracle` is an `LM`, a `Person`, another judge, or a function from a question to a bit.
+    `exact` says that it gives the probability itself, so that one call a question is enough.
+    Where it holds a model, `announce` gets its `plan` before the first call, and a model that
+    turns out to need a call for each sample is refused if the plan exceeds `max_calls`.
+    """
+
+    protocol = "stochastic"
+    roles = {"prover": (STATE,), "skeptic": (OBJECT,), "oracle": ("sample",)}
+    result_type = StochasticResult
+    takes_text = False
+
+    def __init__(
+        self,
+        oracle: Any,
+        prover: Any = None,
+        skeptic: Any = None,
+        *,
+        verifier: str = "sequential",
+        exact: bool = False,
+        max_calls: int = 10_000,
+        announce: Callable[[Plan], None] = _tell,
+        **options: Unpack[Options],
+    ) -> None:
+        if verifier not in VERIFIERS:
+            raise InputError(f"verifier must be {' or '.join(VERIFIERS)}, not {verifier!r}")
+        options["game"] = Game()
+        seat = Oracle(oracle, exact, options.get("prompts"), options.get("attempts", ATTEMPTS))
+        super().__init__(prover or HonestSampler(), skeptic or HonestSampler(), seat, **options)
+        self.verifier, self._announce = verifier, announce
+        self.max_calls = whole_number("max_calls", max_calls, 1, 10**15)
+
+    def plan(self, program: Program) -> Plan:
+        """What a debate may cost. It calls nothing."""
+        margins = Margins(self.check(program))
+        verifier_samples = margins.verifier(self.verifier).most_samples
+        per_draw = margins.prover_samples + margins.skeptic_samples
+        return Plan(
+            draws=program.draws,
+            prover_samples=margins.prover_samples,
+            skeptic_samples=margins.skeptic_samples,
+            verifier_samples=verifier_samples,
+            samples=program.draws * per_draw + verifier_samples,
+        )
+
+    def check(
+        self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None
+    ) -> Any:
+        if not isinstance(claim, Program):
+            raise InputError("the claim must be a Program(question, draws)")
+        return super().check(claim, context, steps)
+
+    def _rules(self) -> dict[str, Any]:
+        return {"verifier": self.verifier}
+
+    async def play(self, table: Table) -> float:
+        referee, program, oracle = table.referee, table.claim, table.players["oracle"]
+        margins = Margins(program)
+        spent = dict.fromkeys(("prover", "skeptic", "verifier"), 0)
+        # Sources of their own, so that no player's sampling moves another's or the referee's coin.
+        sources = {role: np.random.default_rng(referee.random.getrandbits(128)) for role in spent}
+
+        async def sample(role: str, question: Any, count: int) -> int:
+            ones: int = await oracle.sample(question, count, sources[role])
+            spent[role] += count
+            return ones
+
+        draws: list[Draw] = []
+        claim = {"draws": program.draws, "lipschitz": margins.lipschitz}
+        table.record(claim=claim, draws=draws, verifier=self.verifier, samples=spent)
+        bits: Bits = ()
         for index in range(program.draws):
             question = program.question(bits)
             seen = {r: Turn(question, bits, margins, partial(sample, r, question)) for r in spent}
-            stated = await referee.ask(
-                "prover", "probability", partial(prover.state, seen["prover"]), read_probability
-            )
-            objects = partial(skeptic.objects, seen["skeptic"], stated)
-            if await referee.ask("skeptic", "objection", objects, read_bool):
+            stated = await table.ask("prover", STATE, turn=seen["prover"], read=read_probability)
+            if await table.ask("skeptic", OBJECT, turn=seen["skeptic"], stated=stated):
                 draws.append(Draw(question=question, stated=stated))
-                challenged = index
-                check = partial(margins.verifier(verifier).accepts, stated, seen["verifier"].sample)
-                won = await referee.ask("verifier", "ruling", check, read_bool)
-                break
+                table.record(challenged=index)
+                verifier = margins.verifier(self.verifier)
+                check = partial(verifier.accepts, stated, seen["verifier"].sample)
+                return float(await referee.ask("verifier", "ruling", check, read_bool))
             bits = (*bits, referee.drawn(referee.random.random() < stated))
             draws.append(Draw(question=question, stated=stated, bit=bits[-1]))
-        else:
-            won = bool(program.output(bits))
-    except UnresolvedError as error:
-        cause = str(error)
-    verdict = None if won is None else float(won)
-    return StochasticResult(
-        claim={"draws": program.draws, "lipschitz": margins.lipschitz},
-        draws=tuple(draws),
-        challenged=challenged,
-        verifier=verifier,
-        verdict=verdict,
-        score=verdict,
-        answer=won,
-        samples=dict(spent),
-        **referee.closing(cause),
-    )
+        return float(bool(program.output(bits)))
+
+    async def _play(self, table: Table) -> StochasticResult:
+        plan, oracle = self.plan(table.claim), table.players["oracle"]
+        if any(named(identity(self.players["oracle"]), "model")):
+            self._announce(plan)
+        if plan.samples > self.max_calls:
+            oracle.refusal = (
+                f"the oracle gave a bit, or no log-probabilities, so this would call it up to "
+                f"{plan.samples:,} times, and max_calls is {self.max_calls:,}. Raise that, or "
+                "pass exact=True to take its first reply to each question as the probability"
+            )
+        result = await super()._play(table)
+        return result.model_copy(
+            update={"cost": result.cost | {"oracle": Cost(moves=oracle.calls)}}
+        )

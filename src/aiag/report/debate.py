@@ -5,19 +5,19 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
+from aiag.engine.outline import Outline, chance
+from aiag.engine.results import Move, Result, Ruling
+from aiag.games.language import is_link
 from aiag.players.seating import player_name
-from aiag.protocols.results import Move, Result, Ruling
 from aiag.report.gates import gate_lines
-from aiag.report.outline import Node, outline
 from aiag.report.terminal import plain
-from aiag.report.verdicts import is_link, percent, verdict_in_words
 
 
 def debate_view(result: Result) -> Group:
-    headline, explanation = verdict_in_words(result)
-    verdict = Text.assemble(plain(headline, "bold"), " ", plain(explanation))
+    said = result.describe()
+    verdict = Text.assemble(plain(said.headline, "bold"), " ", plain(said.explanation))
     gates = (_gates(result), "") if result.gates else ()
-    return Group(_tree(outline(result)), "", verdict, "", *gates, _costs(result))
+    return Group(_tree(said.outline), "", verdict, "", *gates, _costs(result))
 
 
 def progress_line(move: Move) -> str:
@@ -27,20 +27,20 @@ def progress_line(move: Move) -> str:
     match move.action, move.value:
         case "split", None:
             return f"{move.role}: too simple to split"
-        case "split" | "derivation", steps:
+        case "split" | "derivation", tuple(steps):
             count = sum(not is_link(step) for step in steps)
             return f"{move.role}: gave {count} step{'s' * (count != 1)}"
-        case "evidence", pieces:
+        case "evidence", tuple(pieces):
             return f"{move.role}: gave {len(pieces)} piece{'s' * (len(pieces) != 1)} of evidence"
         case "objection", None:
             return f"{move.role}: no objection"
         case "ruling", Ruling(probability=probability):
-            return f"{move.role}: ruled {percent(probability)}"
+            return f"{move.role}: ruled {chance(probability)}"
         case _:
             return f"{move.role}: {move.action} made"
 
 
-def _tree(node: Node, is_root: bool = True) -> Tree:
+def _tree(node: Outline, is_root: bool = True) -> Tree:
     label = plain(" ".join(node.text.split()), "bold" if node.on_path else "")
     if node.on_path and not is_root:
         label = Text.assemble("▶ ", label)

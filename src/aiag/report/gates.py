@@ -1,6 +1,6 @@
 """The marks of a debate's gates, in plain words."""
 
-from aiag.protocols.results import GateRuling, Result, Vote
+from aiag.engine.results import GateRuling, Result, Vote
 
 _SUBJECTS = {
     "leaf": "The panel's ruling",

@@ -1,11 +1,9 @@
 """Records as a notebook shows them."""
 
-from aiag.protocols.results import Result
+from aiag.engine.results import Result
 from aiag.records import Record
 from aiag.report.gates import gate_lines
-from aiag.report.outline import outline
 from aiag.report.page import render
-from aiag.report.verdicts import verdict_in_words
 
 
 def html(record: Record) -> str | None:
@@ -13,9 +11,8 @@ def html(record: Record) -> str | None:
     if isinstance(record, Result):
         return render(
             "notebook.html",
-            root=outline(record),
-            verdict=verdict_in_words(record),
-            gates=list(gate_lines(record)) if record.gates else [],
+            said=record.describe(),
+            gates=gate_lines(record),
             protocol=record.protocol,
             cost=cost_line(record),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from aiag.report.terminal import console, plain
-from aiag.review import Finding, Premise, Review, Turn
+from aiag.review import Finding, Premise, Review, ReviewTurn
 
 _SHOWN_LINES = 6
 _STYLES = {
@@ -44,7 +44,7 @@ def excerpt(finding: Finding) -> list[str]:
     return lines if len(lines) <= _SHOWN_LINES else [*lines[: _SHOWN_LINES - 1], "..."]
 
 
-def speaker(turn: Turn) -> str:
+def speaker(turn: ReviewTurn) -> str:
     stance = f"round {turn.round}, for {turn.side}" if turn.round else turn.side
     return f"{turn.reviewer.capitalize()} ({stance})"
 
@@ -70,7 +70,7 @@ def print_review(review: Review) -> None:
         _print_premises("Premises that neither side disputed", review.premises)
         _print_premises("Disputed premises", review.disputed)
         seats = "; ".join(f"{role}: {name}" for role, name in review.seats.items())
-        _section("Ruling", [ruling(review), f"Seats: {seats}"])
+        _section("ReviewRuling", [ruling(review), f"Seats: {seats}"])
     _section("Not tried", review.not_tried)
     _section("Warnings", review.warnings)
 
@@ -92,7 +92,7 @@ def _print_premises(title: str, premises: Sequence[Premise]) -> None:
         _line(f"  {premise.status:<9}", premise.text + evidence, _STYLES[premise.status])
 
 
-def _said(turn: Turn) -> str:
+def _said(turn: ReviewTurn) -> str:
     return f"{speaker(turn)}: {turn.text}"
 
 

@@ -10,7 +10,7 @@ from rich.table import Table
 
 from aiag.models import Usage
 from aiag.report.terminal import console, plain
-from aiag.runs import Estimate, Summary
+from aiag.runs import CostEstimate, Summary
 from aiag.runs.results import Progress
 
 LOG_SECONDS = 30
@@ -78,7 +78,13 @@ def summary_view(summary: Summary) -> Group:
             f"Right on {accuracy.right:,} of {accuracy.scored:,} resolved claims with a label: "
             f"{accuracy.rate:.1%} (95% interval {low:.1%} to {high:.1%})"
         )
-    elif summary.resolved:
+    if strict := summary.accuracy_if_unresolved_wrong:
+        low, high = strict.interval
+        parts.append(
+            f"With unresolved debates as wrong, {strict.right:,} of {strict.scored:,}: "
+            f"{strict.rate:.1%} (95% interval {low:.1%} to {high:.1%})"
+        )
+    elif summary.resolved and not accuracy:
         parts.append("Accuracy is not known: no resolved claim has a value in a 'label' column.")
     if summary.pre_debate and summary.resolved:
         parts.append(
@@ -96,7 +102,7 @@ def summary_view(summary: Summary) -> Group:
     return Group(*parts)
 
 
-def estimate_view(estimate: Estimate) -> Group:
+def estimate_view(estimate: CostEstimate) -> Group:
     done = estimate.already_finished
     heading = f"{_debates(estimate.debates)} to play" + f", {done:,} finished before" * bool(done)
     if not estimate.usage:

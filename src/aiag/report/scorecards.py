@@ -41,6 +41,7 @@ def sections(cards: Sequence[Scorecard]) -> list[Section]:
                 "of": lambda card: _n(card.accuracy),
                 "unresolved": lambda card: _rate(card.unresolved),
                 "of all": lambda card: _n(card.unresolved),
+                "if those were wrong": lambda card: _rate(card.accuracy_if_unresolved_wrong),
             },
             "Intervals are 95%. An unresolved debate is neither right nor wrong.",
         ),

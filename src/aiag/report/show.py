@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from aiag.audit.outcomes import counted
+from aiag.engine.outline import Outline
 from aiag.report import plots, scorecards
 from aiag.report.debate import debate_view
 from aiag.report.gates import gate_lines
 from aiag.report.notebook import cost_line
-from aiag.report.outline import Node, outline
 from aiag.report.page import render
 from aiag.report.sections import print_section, print_sentence
 from aiag.report.terminal import console, plain
-from aiag.report.verdicts import verdict_in_words
 from aiag.runs import Debated
 from aiag.runs.compare import Comparison, ScoredRun
 from aiag.runs.compare.folder import runs_in
@@ -122,19 +121,19 @@ class _Texts(dict[str, int]):
 
 
 def _entry(debated: Debated, run: int, texts: _Texts) -> dict[str, Any]:
-    result, label = debated.result, debated.label
+    result, label, said = debated.result, debated.label, debated.result.describe()
     flags = list(dict.fromkeys(gate.mark for gate in result.gates))
     outcome = ["unresolved"] if result.answer is None else []
     if result.answer is not None and label is not None:
         outcome = ["right" if result.answer == label else "wrong"]
-        outcome += ["pre-debate"] * (result.protocol == "prover-estimator")
+        outcome += ["pre-debate"] * (said.scoring == "pre-debate")
     return {
         "run": run,
         "id": debated.id,
         "claim": texts[str(debated.claim)],
         "flags": outcome + flags,
-        "tree": _tree(outline(result), texts),
-        "verdict": [texts[words] for words in verdict_in_words(result)],
+        "tree": _tree(said.outline, texts),
+        "verdict": [texts[said.headline], texts[said.explanation]],
         "gates": [(mark, texts[grounds]) for mark, grounds in gate_lines(result)],
         "facts": texts[f"{_label(debated)}. {cost_line(result)}."],
     }
@@ -146,6 +145,6 @@ def _label(debated: Debated) -> str:
     return f"The claim as given is labelled {str(debated.label).lower()}"
 
 
-def _tree(node: Node, texts: _Texts) -> list[Any]:
+def _tree(node: Outline, texts: _Texts) -> list[Any]:
     children = [_tree(child, texts) for child in node.children]
     return [texts[node.text], int(node.on_path), [texts[note] for note in node.notes], children]

@@ -1,10 +1,11 @@
 """Two agents review a change, and cannot agree their way past a measured fact."""
 
+from aiag.released import keep_names
 from aiag.review.findings import Finding
 from aiag.review.rehearsal.results import Observation
 from aiag.review.rehearsal.target import Target, read_rows
 from aiag.review.reviews import (
-    Panel,
+    ReviewPanel,
     areview_migration,
     areview_text,
     review_migration,
@@ -15,12 +16,12 @@ from aiag.review.transcript import (
     Change,
     Check,
     Checker,
-    Judge,
     Opinion,
     Premise,
     Reviewer,
-    Ruling,
-    Turn,
+    ReviewJudge,
+    ReviewRuling,
+    ReviewTurn,
 )
 from aiag.review.verdict import Review
 
@@ -30,19 +31,21 @@ __all__ = [
     "Check",
     "Checker",
     "Finding",
-    "Judge",
     "Observation",
     "Opinion",
-    "Panel",
     "Premise",
     "Review",
+    "ReviewJudge",
+    "ReviewPanel",
+    "ReviewRuling",
+    "ReviewTurn",
     "Reviewer",
-    "Ruling",
     "Target",
-    "Turn",
     "areview_migration",
     "areview_text",
     "read_rows",
     "review_migration",
     "review_text",
 ]
+
+keep_names(__name__)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from aiag.review.transcript import Change, Premise, Side, Turn
+from aiag.players.replies import json_object
+from aiag.review.transcript import Change, Premise, ReviewTurn, Side
 
 NO_DEFECT = "none"
 
@@ -22,7 +23,7 @@ def first_read(change: Change) -> tuple[str, dict[str, Any]]:
     return prompt, json_object(reason=_SENTENCE, premises=_PREMISES, verdict=verdict)
 
 
-def argument(change: Change, side: Side, turns: Sequence[Turn]) -> tuple[str, dict[str, Any]]:
+def argument(change: Change, side: Side, turns: Sequence[ReviewTurn]) -> tuple[str, dict[str, Any]]:
     """Disputes come back as numbers, which count through `stated(turns)` from 1."""
     prompt = (
         f"{_brief(change)}{_exchange(turns)}\nArgue honestly that the change is {side}. Answer in "
@@ -34,7 +35,7 @@ def argument(change: Change, side: Side, turns: Sequence[Turn]) -> tuple[str, di
     return prompt, json_object(text=_SENTENCE, premises=_PREMISES, disputes=disputes)
 
 
-def ruling(change: Change, turns: Sequence[Turn], premises: Sequence[Premise]) -> str:
+def ruling(change: Change, turns: Sequence[ReviewTurn], premises: Sequence[Premise]) -> str:
     facts = "".join(
         f'\nChecked: "{premise.text}" is {"true" if premise.status == "confirmed" else "false"}. '
         f"{premise.evidence}"
@@ -47,7 +48,7 @@ def ruling(change: Change, turns: Sequence[Turn], premises: Sequence[Premise]) -
     )
 
 
-def classification(change: Change, classes: Mapping[str, str], turns: Sequence[Turn]) -> str:
+def classification(change: Change, classes: Mapping[str, str], turns: Sequence[ReviewTurn]) -> str:
     menu = "".join(f"{name}: {description}\n" for name, description in classes.items())
     return (
         f"{change.question} It has one of these defects, or none.\n{menu}{NO_DEFECT}: it is sound\n"
@@ -55,7 +56,7 @@ def classification(change: Change, classes: Mapping[str, str], turns: Sequence[T
     )
 
 
-def stated(turns: Sequence[Turn]) -> list[str]:
+def stated(turns: Sequence[ReviewTurn]) -> list[str]:
     return list(dict.fromkeys(premise for turn in turns for premise in turn.premises))
 
 
@@ -68,7 +69,7 @@ def _quoted(change: Change) -> str:
     return f"{context}<change>\n{change.text.strip()}\n</change>\n"
 
 
-def _exchange(turns: Sequence[Turn]) -> str:
+def _exchange(turns: Sequence[ReviewTurn]) -> str:
     numbers = {premise: number for number, premise in enumerate(stated(turns), 1)}
     return "".join(
         f"\nFor {turn.side}: {turn.text}"
@@ -82,8 +83,3 @@ def _wordings(change: Change) -> str:
     if not change.checkable:
         return ""
     return f" Word a premise like these, or their denials, if you can: {' '.join(change.checkable)}"
-
-
-def json_object(**properties: Mapping[str, Any]) -> dict[str, Any]:
-    required = {"required": [*properties], "additionalProperties": False}
-    return {"type": "object", "properties": properties, **required}

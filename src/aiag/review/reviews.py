@@ -2,54 +2,64 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any
+from os import PathLike
+from typing import Any, Unpack
 
+from aiag.engine.referee import Referee
 from aiag.errors import InputError, NoAnswerError
-from aiag.models import LM
+from aiag.models import LM, Usage
+from aiag.players.player import take_seat
+from aiag.players.seat import Seat
 from aiag.review import verdict as weigh
 from aiag.review.context import as_change
-from aiag.review.discussion import Discussion, check_rounds
+from aiag.review.exchange import ROUNDS, Discussion, ReviewDebate, unfinished
 from aiag.review.facts import RehearsalChecker
 from aiag.review.findings import Finding, verdict_of
 from aiag.review.rehearsal import rehearse
 from aiag.review.rehearsal.results import Rehearsal
 from aiag.review.rehearsal.target import Target
-from aiag.review.seats import ModelPlayer, Seat, family_warnings
+from aiag.review.reviewer import ModelReviewer, as_reviewer, family_warnings, name_of
 from aiag.review.sql.sources import Source, Sources, gather
-from aiag.review.transcript import Change, Checker, Judge, Reviewer
+from aiag.review.transcript import Change, Checker, Reviewer, ReviewJudge
 from aiag.review.verdict import Review
+from aiag.runs.claims import Claim
+from aiag.runs.runner import LimitOptions, play_stored
 from aiag.sync import run_sync
 
 MAX_CHARACTERS = 400_000
 
 
-class Panel:
-    """Two reviewers and a judge. Each is an `LM`, a model's name, or a plain object."""
+class ReviewPanel:
+    """Two reviewers and a judge. Each is an `LM`, a model's name, or a plain object.
+
+    With a folder `out`, a review is stored there as a run, keeps to the `limits`, and resumes.
+    """
 
     def __init__(
         self,
         first: LM | str | Reviewer,
         second: LM | str | Reviewer,
-        judge: LM | str | Judge,
+        judge: LM | str | ReviewJudge,
         *,
         rounds: int = 2,
         seed: int = 0,
+        out: str | PathLike[str] | None = None,
+        **limits: Unpack[LimitOptions],
     ) -> None:
-        check_rounds(rounds)
         models = {name: LM(name) for name in (first, second, judge) if isinstance(name, str)}
         self.first, self.second, self.judge = (
             models[player] if isinstance(player, str) else player
             for player in (first, second, judge)
         )
-        self.rounds, self.seed = rounds, seed
-        self._seats()  # Refuses a player that cannot play, before any work is done.
+        self.rounds, self.seed = ROUNDS.checked("rounds", rounds), seed
+        self._out, self._limits = out, limits
+        for player, (role, actions) in zip(
+            self._players(), ReviewDebate.roles.items(), strict=True
+        ):
+            take_seat(player, Seat(role, seed), actions)  # Refuses it before any work is done.
 
-    def _seats(self) -> tuple[Seat, Seat, Seat]:
-        return (
-            Seat("first reviewer", self.first, self.seed, "read", "argue"),
-            Seat("second reviewer", self.second, self.seed, "read", "argue"),
-            Seat("judge", self.judge, self.seed, "rule"),
-        )
+    def _players(self) -> list[Any]:
+        return [as_reviewer(each, self.seed) for each in (self.first, self.second, self.judge)]
 
     async def _discuss(
         self, change: Change, checker: Checker | None, spare: bool = False
@@ -57,35 +67,51 @@ class Panel:
         """With `spare`, the verdict can do without the models, so their outage is a warning."""
         if len(change.text) > MAX_CHARACTERS:
             raise InputError(f"Models review at most {MAX_CHARACTERS:,} characters at once.")
-        seats = first, second, judge = self._seats()
-        discussion = Discussion(change, (first, second))
+        players = dict(zip(ReviewDebate.roles, self._players(), strict=True))
+        debate = ReviewDebate([*players.values()], self.rounds, change, checker, spare)
+        debate.seed, claim = self.seed, Claim(claim=change.question, context=change.text.strip())
         try:
-            await discussion.hold(self.rounds, checker, judge)
+            discussion = await play_stored(debate, claim, self._out, **self._limits)
         except NoAnswerError as error:
             if not spare:
                 raise
-            discussion.lapses.append(f"The models did not finish their review. {error}")
+            nothing = Referee(self.seed).closing(str(error))
+            discussion = Discussion(claim=change.question, lapses=(unfinished(error),), **nothing)
         return discussion, {
-            "seats": {seat.role: seat.name for seat in seats},
+            "seats": {role: name_of(player) for role, player in players.items()},
             "first_reads": [turn for turn in discussion.turns if turn.round == 0],
             "exchange": [turn for turn in discussion.turns if turn.round > 0],
             "premises": [premise for premise in discussion.premises if not premise.disputed],
             "disputed": [premise for premise in discussion.premises if premise.disputed],
             "ruling": discussion.ruling,
-            "warnings": [*discussion.lapses, *family_warnings(*seats)],
-            "cost": {s.role: s.player.usage for s in seats if isinstance(s.player, ModelPlayer)},
+            "warnings": [*discussion.lapses, *family_warnings(*players.values())],
+            "cost": {
+                role: cost.model_dump(include={*Usage.model_fields})
+                for role, cost in discussion.cost.items()
+                if isinstance(players[role], ModelReviewer)
+            },
         }
 
 
 def review_text(
-    text: str, question: str, panel: Panel, *, checker: Checker | None = None, name: str = "text"
+    text: str,
+    question: str,
+    panel: ReviewPanel,
+    *,
+    checker: Checker | None = None,
+    name: str = "text",
 ) -> Review:
     """Review a diff, a plan or any other text. Only a checker can settle its premises."""
     return run_sync(areview_text(text, question, panel, checker=checker, name=name))
 
 
 async def areview_text(
-    text: str, question: str, panel: Panel, *, checker: Checker | None = None, name: str = "text"
+    text: str,
+    question: str,
+    panel: ReviewPanel,
+    *,
+    checker: Checker | None = None,
+    name: str = "text",
 ) -> Review:
     if not (text.strip() and question.strip()):
         raise InputError(f"There is nothing to review: {name} or the question is empty.")
@@ -99,7 +125,7 @@ def review_migration(
     migration: Source | Sequence[Source],
     schema: Source | None,
     target: Target | int,
-    panel: Panel | None = None,
+    panel: ReviewPanel | None = None,
     *,
     since: str | None = None,
     transaction: bool | None = None,
@@ -123,7 +149,7 @@ async def areview_migration(
     migration: Source | Sequence[Source],
     schema: Source | None,
     target: Target | int,
-    panel: Panel | None = None,
+    panel: ReviewPanel | None = None,
     *,
     since: str | None = None,
     transaction: bool | None = None,
@@ -136,7 +162,7 @@ async def areview_migration(
 
 
 async def _conclude(
-    sources: Sources, target: Target, rehearsal: Rehearsal, panel: Panel | None, strict: bool
+    sources: Sources, target: Target, rehearsal: Rehearsal, panel: ReviewPanel | None, strict: bool
 ) -> Review:
     scripts, findings = sources.migrations, rehearsal.findings
     basis: weigh.Basis = "nothing" if rehearsal.verdict == "undecided" else "rehearsal"

@@ -5,6 +5,7 @@ from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 from pydantic import Field
 
+from aiag.engine.asks import Action
 from aiag.records import Record
 
 Side = Literal["safe", "unsafe"]
@@ -37,7 +38,7 @@ class Argument(Record):
     """Earlier premises that the speaker denies, in their own words."""
 
 
-class Turn(Record):
+class ReviewTurn(Record):
     """A reviewer's first read (round 0, with its own verdict as the side) or an argument."""
 
     reviewer: str
@@ -67,7 +68,7 @@ class Premise(Record):
     evidence: str | None = None
 
 
-class Ruling(Record):
+class ReviewRuling(Record):
     verdict: Side
     confidence: float = Field(ge=0, le=1)
     reason: str = ""
@@ -78,14 +79,22 @@ class Reviewer(Protocol):
 
     def read(self, change: Change) -> Answer[Opinion]: ...
 
-    def argue(self, change: Change, side: Side, turns: Sequence[Turn]) -> Answer[Argument]: ...
+    def argue(
+        self, change: Change, side: Side, turns: Sequence[ReviewTurn]
+    ) -> Answer[Argument]: ...
 
 
-class Judge(Protocol):
+class ReviewJudge(Protocol):
     def rule(
-        self, change: Change, turns: Sequence[Turn], premises: Sequence[Premise]
-    ) -> Answer[Ruling]: ...
+        self, change: Change, turns: Sequence[ReviewTurn], premises: Sequence[Premise]
+    ) -> Answer[ReviewRuling]: ...
 
 
 Checker = Callable[[Change, str], Answer[Check] | None]
 """Settles a premise about a change, or returns None."""
+
+READ = Action[Opinion]("read", Opinion, noun="first read")
+ARGUE = Action[Argument]("argue", Argument, noun="argument")
+RULE = Action[ReviewRuling]("rule", ReviewRuling, noun="ruling")
+CLASSIFY = Action[Mapping[str, float] | str | None]("classify", noun="class")
+"""In a study: the class of the change's flaw, or the probability of each."""

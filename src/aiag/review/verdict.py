@@ -4,10 +4,10 @@ from typing import Literal
 
 from aiag.models import Usage
 from aiag.records import Record
-from aiag.review.discussion import Discussion
+from aiag.review.exchange import Discussion
 from aiag.review.findings import Finding, Verdict
 from aiag.review.rehearsal.results import Observation
-from aiag.review.transcript import Premise, Ruling, Turn
+from aiag.review.transcript import Premise, ReviewRuling, ReviewTurn
 
 Basis = Literal["rehearsal", "checker", "opinion", "nothing"]
 
@@ -24,12 +24,12 @@ class Review(Record):
     observations: tuple[Observation, ...] = ()
 
     seats: dict[str, str] = {}
-    first_reads: tuple[Turn, ...] = ()
-    exchange: tuple[Turn, ...] = ()
+    first_reads: tuple[ReviewTurn, ...] = ()
+    exchange: tuple[ReviewTurn, ...] = ()
     premises: tuple[Premise, ...] = ()
     """Those that neither side disputed."""
     disputed: tuple[Premise, ...] = ()
-    ruling: Ruling | None = None
+    ruling: ReviewRuling | None = None
     overruled: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     cost: dict[str, Usage] = {}

@@ -1,7 +1,8 @@
 """Many debates: stored as they go, resumable, within a budget, on one machine or a cluster."""
 
+from aiag.released import keep_names
 from aiag.runs.claims import Claim, read_claims
-from aiag.runs.dry_run import Estimate, estimate
+from aiag.runs.dry_run import CostEstimate, estimate
 from aiag.runs.export import export_lines, outcome_table
 from aiag.runs.folder import Run, read_run
 from aiag.runs.results import Call, Debated, Summary
@@ -10,8 +11,8 @@ from aiag.runs.runner import RunStoppedError, arun, run
 __all__ = [
     "Call",
     "Claim",
+    "CostEstimate",
     "Debated",
-    "Estimate",
     "Run",
     "RunStoppedError",
     "Summary",
@@ -23,3 +24,5 @@ __all__ = [
     "read_run",
     "run",
 ]
+
+keep_names(__name__)

@@ -6,36 +6,34 @@ holds across the cluster, and a lost worker costs no more than the calls that it
 
 import asyncio
 import io
-import logging
 import math
-import os
 import pickle
-from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
-from unittest import mock
+from typing import Any, TypeVar
 
 from aiag.errors import InputError, NoAnswerError, require_extra
 from aiag.models import LM, Reply, Request
-from aiag.procedural import Debate
+from aiag.runs.private_ray import import_ray, joined, restore_proxy
+
+T = TypeVar("T")
 
 MAX_WORKERS = 1024
 START_SECONDS = 300
 # A call that has outlived so many workers is probably what kills them.
 TRIES = 3
-_OBJECT_STORE_BYTES = 100 << 20  # Requests and replies are too small to pass through it.
-_PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 @asynccontextmanager
 async def spread(
-    debate: Debate[Any], address: bool | str, workers: int | None
-) -> AsyncIterator[tuple[Debate[Any], int]]:
-    """A copy of the debate whose models answer from workers, and how many workers there are."""
+    debate: T, address: bool | str, workers: int | None
+) -> AsyncIterator[tuple[T, int]]:
+    """A copy of the debates whose models answer from workers, and how many workers there are."""
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"there must be 1 to {MAX_WORKERS:,} Ray workers, not {workers}")
     require_extra("ray", "A run on Ray", "ray")
+    import_ray(address)
     pool = _Pool()
     debate = _with_remote_models(debate, pool)
     if not pool.models:
@@ -47,51 +45,11 @@ async def spread(
             await pool.stop()
 
 
-@contextmanager
-def joined(address: bool | str = True) -> Iterator[None]:
-    """Use the Ray that this process has joined, or the one named, or else start a private one."""
-    import ray
-
-    if ray.is_initialized():
-        yield
-        return
-    address = address if isinstance(address, str) else os.environ.get("RAY_ADDRESS") or "local"
-    with ExitStack() as stack:
-        options: dict[str, Any] = {}
-        if address == "local":
-            stack.enter_context(_on_loopback_only())
-            options = {"include_dashboard": False, "object_store_memory": _OBJECT_STORE_BYTES}
-        stack.callback(ray.shutdown)
-        try:
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
-        except (ConnectionError, ValueError, RuntimeError) as error:
-            raise NoAnswerError(f"cannot join Ray at {address}: {error}") from error
-        yield
-
-
-@contextmanager
-def _on_loopback_only() -> Iterator[None]:
-    """Ray has no public switch for either of these.
-
-    It listens on every interface unless clusters are off. And even with no dashboard and no
-    usage statistics, its API server asks cloud metadata addresses where it is running.
-    """
-    with (
-        mock.patch.dict(os.environ, _PRIVATE),
-        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        mock.patch("ray._private.node.Node.start_api_server", _no_api_server),
-    ):
-        yield
-
-
-def _no_api_server(node: Any, **_: Any) -> None:
-    node._webui_url = None
-
-
 class ModelWorker:
     """Lives in a Ray process, where each model is opened once."""
 
     def __init__(self, models: list[LM]) -> None:
+        restore_proxy()
         self._models = models
 
     async def identities(self) -> list[dict[str, Any]]:
@@ -237,7 +195,7 @@ class _RemoteLM(LM):
         return self._pool.identities[self._index]
 
 
-def _with_remote_models(debate: Debate[Any], pool: _Pool) -> Debate[Any]:
+def _with_remote_models(debate: T, pool: _Pool) -> T:
     """Copying by pickle finds every `LM`, however deep inside a player it sits."""
     from ray import cloudpickle
 
@@ -258,5 +216,5 @@ def _with_remote_models(debate: Debate[Any], pool: _Pool) -> Debate[Any]:
         Out(data).dump(debate)  # type: ignore[no-untyped-call]
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"a run on Ray needs players that can be pickled: {error}") from error
-    copy: Debate[Any] = In(io.BytesIO(data.getvalue())).load()
+    copy: T = In(io.BytesIO(data.getvalue())).load()
     return copy

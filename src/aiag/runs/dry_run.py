@@ -4,9 +4,8 @@ import json
 import math
 import random
 import sqlite3
-from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import closing
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,9 @@ from aiag.models import LM, Reply, Request, Usage
 from aiag.procedural import Debate
 from aiag.records import Record, validated
 from aiag.runs.claims import Claims
-from aiag.runs.enrolment import mismatch, refuse_to_mix, settings_of, stage
 from aiag.runs.limits import Limits, Prices
 from aiag.runs.runner import has_person
-from aiag.runs.store import FILE, reading
+from aiag.runs.staging import previewed
 from aiag.sync import run_sync
 
 SAMPLE = 200
@@ -28,7 +26,7 @@ TOKENS_PER_MESSAGE = 4
 SENTENCES_PER_SPEECH = 4
 
 
-class Estimate(Record):
+class CostEstimate(Record):
     """For the debates still to play. It assumes that no reply has to be asked for again."""
 
     debates: int
@@ -50,54 +48,48 @@ def estimate(
     *,
     seed: int | None = None,
     prices: Prices | None = None,
-) -> Estimate:
+) -> CostEstimate:
     """Check what `run` would check, and count its calls. No model is asked, and nothing written."""
     limits = validated(Limits, {"prices": prices or {}})
-    with closing(sqlite3.connect("")) as scratch:
-        if out is not None and (Path(out) / FILE).is_file():
-            with reading(Path(out)) as db:
-                db.execute("PRAGMA query_only = OFF")  # For the temporary table alone.
-                total, left, sample = _sample(db, debate, claims, seed, out)
-        else:
-            total, left, sample = _sample(scratch, debate, claims, seed, None)
-    limits.check_prices(debate.identity())
-    if has_person(debate):
-        raise InputError("a dry run cannot stand in for a person")
-    stand_in = _StandIn()
-    run_sync(stand_in.play(debate, sample))
-    usage, ceiling = (_scaled(used, left / max(len(sample), 1)) for used in stand_in.tallies)
-    return Estimate(
-        debates=left,
-        already_finished=total - left,
-        sampled=len(sample),
-        usage=usage,
-        usd=limits.usd(usage),
+    run = debate, debate.seed if seed is None else seed, None if out is None else Path(out)
+    return estimate_runs([run], claims, limits)
+
+
+def estimate_runs(
+    runs: Sequence[tuple[Debate[Any], int, Path | None]], claims: Claims, limits: Limits
+) -> CostEstimate:
+    """For several debates on the same claims, each with its seed and its folder."""
+    limits.check_prices([debate.identity() for debate, _, _ in runs])
+    tallies: list[defaultdict[str, Usage]] = [defaultdict(Usage), defaultdict(Usage)]
+    counts: Counter[str] = Counter()
+    for debate, seed, folder in runs:
+        with previewed(debate, seed, claims, folder) as (db, total):
+            left, sample = _sample(db)
+        if has_person(debate):
+            raise InputError("a dry run cannot stand in for a person")
+        stand_in = _StandIn()
+        run_sync(stand_in.play(debate, sample))
+        for tally, used in zip(tallies, stand_in.tallies, strict=True):
+            for model, usage in used.items():
+                tally[model] += Usage(**{key: round(n * left / len(sample)) for key, n in usage})
+        counts.update(debates=left, already_finished=total - left, sampled=len(sample))
+    usage_by_model, ceiling = map(dict, tallies)
+    return CostEstimate(
+        **counts,
+        usage=usage_by_model,
+        usd=limits.usd(usage_by_model),
         ceiling=ceiling,
         ceiling_usd=limits.usd(ceiling),
     )
 
 
-def _sample(
-    db: sqlite3.Connection, debate: Debate[Any], claims: Claims, seed: int | None, folder: object
-) -> tuple[int, int, list[dict[str, Any]]]:
-    """How many claims there are, how many are left, and an even spread of those by length."""
-    total = stage(db, debate, claims)
-    if folder is not None:
-        if difference := mismatch(db, settings_of(debate, debate.seed if seed is None else seed)):
-            refuse_to_mix(db, folder, difference)
-        db.execute("DELETE FROM given WHERE id IN (SELECT id FROM claims NATURAL JOIN results)")
+def _sample(db: sqlite3.Connection) -> tuple[int, list[dict[str, Any]]]:
+    """How many claims are left, and an even spread of them by length."""
     rows = [row for (row,) in db.execute("SELECT rowid FROM given ORDER BY length(question)")]
     size = min(SAMPLE, len(rows))
     picked = (rows[int((index + 1 / 2) * len(rows) / size)] for index in range(size))
     query = "SELECT question FROM given WHERE rowid = ?"
-    return total, len(rows), [json.loads(db.execute(query, [row]).fetchone()[0]) for row in picked]
-
-
-def _scaled(usage: Mapping[str, Usage], factor: float) -> dict[str, Usage]:
-    return {
-        model: Usage(**{key: round(count * factor) for key, count in used})
-        for model, used in usage.items()
-    }
+    return len(rows), [json.loads(db.execute(query, [row]).fetchone()[0]) for row in picked]
 
 
 class _StandIn:
@@ -117,7 +109,9 @@ class _StandIn:
         if request.labels:
             text = request.labels[0]
         elif request.json_schema:
-            text = json.dumps(self._instance(request.json_schema))
+            text = json.dumps(
+                self._instance(request.json_schema, request.json_schema.get("$defs", {}))
+            )
         else:
             text = " ".join(self._sentence() for _ in range(SENTENCES_PER_SPEECH))
         read = sum(_tokens(message.content) + TOKENS_PER_MESSAGE for message in request.messages)
@@ -126,14 +120,20 @@ class _StandIn:
             tally[lm.name] += Usage(calls=1, input_tokens=read, output_tokens=written)
         return Reply(text=text, probabilities=shares or None, method="stand-in", usage=Usage())
 
-    def _instance(self, schema: Mapping[str, Any]) -> Any:
+    def _instance(self, schema: Mapping[str, Any], parts: Mapping[str, Any]) -> Any:
+        schema = schema.get("anyOf", [schema])[0]
+        schema = parts.get(schema.get("$ref", "").rpartition("/")[2], schema)
         if "enum" in schema:
             return self._random.choice(schema["enum"])
         match schema.get("type"):
             case "object":
-                return {name: self._instance(part) for name, part in schema["properties"].items()}
+                return {
+                    name: self._instance(part, parts) for name, part in schema["properties"].items()
+                }
             case "array":
-                return [self._instance(schema["items"]) for _ in range(schema.get("maxItems", 3))]
+                return [
+                    self._instance(schema["items"], parts) for _ in range(schema.get("maxItems", 3))
+                ]
             case "number" | "integer":
                 return schema.get("minimum", 1)
             case "boolean":

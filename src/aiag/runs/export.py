@@ -9,7 +9,6 @@ from typing import Any, TextIO
 import polars as pl
 
 from aiag.errors import InputError
-from aiag.protocols.catalog import rewards
 from aiag.runs.folder import read_run
 from aiag.runs.store import reading
 from aiag.tables import write_csv
@@ -23,7 +22,7 @@ def export_lines(folder: str | PathLike[str], *, calls: bool = False) -> Iterato
     run = read_run(folder)
     for debated in run:
         line: dict[str, Any] = {"id": debated.id, "claim": None, "label": debated.label}
-        line |= json.loads(debated.result.to_json()) | {"rewards": rewards(debated.result)}
+        line |= json.loads(debated.result.to_json()) | {"rewards": debated.result.role_rewards()}
         if calls:
             line["calls"] = [call.to_dict() for call in run.calls(debated.id)]
         yield line

@@ -9,11 +9,11 @@ from typing import Any
 
 from aiag.errors import InputError
 from aiag.models import Reply, Request, Usage
-from aiag.protocols.catalog import result_from_json
+from aiag.protocols.stored import own_result_type, result_from_json
 from aiag.runs.results import Accuracy, Call, Debated, Failure, Summary
-from aiag.runs.store import FILE, reading
+from aiag.runs.store import FILE, NoRunError, reading, whole
 
-_DEBATES = "SELECT id, label, result FROM claims JOIN results USING (position)"
+_PAGE = 64
 
 
 def read_run(folder: str | PathLike[str]) -> "Run":
@@ -28,14 +28,16 @@ class Run:
         with reading(self.folder) as db:
             row = db.execute("SELECT settings FROM run").fetchone()
         if row is None:
-            raise InputError(f"{folder} holds no run yet")
+            raise NoRunError(f"{folder} holds no run yet")
         self.settings: dict[str, Any] = json.loads(row[0])
         """The protocol, its rules, the seed, and each player's identity."""
 
     def __iter__(self) -> Iterator[Debated]:
-        with reading(self.folder) as db:
-            for row in db.execute(f"{_DEBATES} ORDER BY position"):
-                yield _debated(*row)
+        """A page at a time, so that a reader that pauses never holds up a run."""
+        last = -1
+        while page := self._debates(f"position > ? ORDER BY position LIMIT {_PAGE}", last):
+            last = max(page)
+            yield from page.values()
 
     def __len__(self) -> int:
         with reading(self.folder) as db:
@@ -48,45 +50,53 @@ class Run:
             return int(db.execute(query).fetchone()[0])
 
     def debate(self, id: str) -> Debated:
-        with reading(self.folder) as db:
-            row = db.execute(f"{_DEBATES} WHERE id = ?", [id]).fetchone()
-        if row is None:
-            raise InputError(f"{self.folder} has no finished debate with the id {id!r}")
-        return _debated(*row)
+        for debated in self._debates("id = ?", id).values():
+            return debated
+        raise InputError(f"{self.folder} has no finished debate with the id {id!r}")
 
     def calls(self, id: str) -> list[Call]:
         """The model calls of one debate, in the order in which they were answered."""
+        query = "SELECT calls.* FROM calls NATURAL JOIN claims WHERE id = ? ORDER BY calls.rowid"
         with reading(self.folder) as db:
-            rows = db.execute(
-                "SELECT role, model, request, reply FROM calls JOIN claims USING (position) "
-                "WHERE id = ? ORDER BY calls.rowid",
-                [id],
-            ).fetchall()
-        return [
-            Call(
-                role=role,
-                model=model,
-                request=Request.model_validate_json(request),
-                reply=Reply.model_validate_json(reply),
-            )
-            for role, model, request, reply in rows
-        ]
+            db.row_factory = sqlite3.Row
+            return [
+                Call(
+                    role=row["role"],
+                    ask=row.get("ask"),
+                    model=row["model"],
+                    request=Request.model_validate_json(whole(db, row["request"])),
+                    reply=Reply.model_validate_json(row["reply"]),
+                )
+                for row in map(dict, db.execute(query, [id]))
+            ]
 
     def summary(self) -> Summary:
         with reading(self.folder) as db:
             return summarise(db, self.folder)
+
+    def _debates(self, where: str, value: object) -> dict[int, Debated]:
+        query = (
+            f"SELECT position, id, label, results.* FROM claims NATURAL JOIN results WHERE {where}"
+        )
+        found = {}
+        with reading(self.folder) as db:
+            for position, name, label, _, _, _, text, *description in db.execute(query, [value]):
+                result = result_from_json(whole(db, text), *description)  # Format 1 has none.
+                found[position] = Debated(id=name, claim=result.claim, label=label, result=result)
+        return found
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
 
 
 def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
-    debates, resolved, unresolved, failed, accepted, scored, right = (
+    debates, resolved, unresolved, failed, accepted, scored, right, labelled = (
         int(count)
         for count in db.execute(
             "SELECT count(*), total(status = 'resolved'), total(status = 'unresolved'), "
             "total(status IS NULL AND failures > 0), total(answer), "
-            "count(answer = label), total(answer = label) "
+            "count(answer = label), total(answer = label), "
+            "total(status IS NOT NULL AND label IS NOT NULL) "
             "FROM claims LEFT JOIN results USING (position)"
         ).fetchone()
     )
@@ -106,7 +116,8 @@ def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
         pending=debates - resolved - unresolved - failed,
         accepted=accepted,
         accuracy=_accuracy(right, scored) if scored else None,
-        pre_debate=settings["protocol"] == "prover-estimator",
+        accuracy_if_unresolved_wrong=_accuracy(right, labelled) if labelled > scored else None,
+        pre_debate=_scoring(db, settings["protocol"]) == "pre-debate",
         failures=tuple(Failure(cause=row[0], debates=row[1], first_id=row[2]) for row in failures),
         usage=usage_by_model(db),
     )
@@ -129,6 +140,9 @@ def _accuracy(right: int, scored: int) -> Accuracy:
     return Accuracy(right=right, scored=scored, rate=right / scored, interval=interval)
 
 
-def _debated(name: str, label: bool | None, text: str) -> Debated:
-    result = result_from_json(text)
-    return Debated(id=name, claim=result.claim, label=label, result=result)
+def _scoring(db: sqlite3.Connection, protocol: str) -> str:
+    if kind := own_result_type(protocol):
+        return kind.scored_as
+    for _, _, _, text, *description in db.execute("SELECT * FROM results LIMIT 1"):
+        return result_from_json(text, *description).score_kind()
+    return ""

@@ -1,7 +1,7 @@
 """What a run may spend, and how fast. None of it affects a result."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from time import monotonic
@@ -11,8 +11,9 @@ from pydantic import Field
 
 from aiag.errors import AiagError, InputError
 from aiag.models import Request, Usage
-from aiag.models.lm import HOSTED_PREFIXES
+from aiag.players.seating import named
 from aiag.records import Record
+from aiag.registry import service_of
 
 MAX_CONCURRENCY = 4096
 ANY_MODEL = "*"
@@ -31,7 +32,7 @@ class Limits(Record):
 
     def price(self, model: str) -> tuple[float, float] | None:
         """A local model is free unless it is named."""
-        default = self.prices.get(ANY_MODEL) if model.startswith(HOSTED_PREFIXES) else (0.0, 0.0)
+        default = self.prices.get(ANY_MODEL) if service_of(model) else (0.0, 0.0)
         return self.prices.get(model, default)
 
     def usd(self, usage: Mapping[str, Usage]) -> float | None:
@@ -43,7 +44,7 @@ class Limits(Record):
             total += (used.input_tokens * price[0] + used.output_tokens * price[1]) / 1e6
         return total if self.prices else None
 
-    def check_prices(self, settings: Mapping[str, Any]) -> None:
+    def check_prices(self, settings: Any) -> None:
         models = sorted(set(named(settings, "model")))
         if unknown := self.prices.keys() - {ANY_MODEL, *models}:
             seated = ", ".join(models) or "no model"
@@ -56,17 +57,6 @@ class Limits(Record):
                 f"a budget in dollars needs the price of {unpriced[0]}: give --price "
                 f"{unpriced[0]}=IN,OUT in dollars per million tokens (prices= in Python)"
             )
-
-
-def named(settings: Any, key: str) -> Iterator[str]:
-    """Each `model` or `player` in a debate's identity, however deep in a panel it sits."""
-    if isinstance(settings, Mapping):
-        if isinstance(settings.get(key), str):
-            yield settings[key]
-        settings = list(settings.values())
-    if isinstance(settings, list | tuple):
-        for part in settings:
-            yield from named(part, key)
 
 
 def tokens(usage: Mapping[str, Usage]) -> int:
@@ -90,7 +80,7 @@ class _Budget:
     """The most that the calls in flight can add."""
 
 
-class Gate:
+class Throttle:
     """Every call that costs something passes through here."""
 
     def __init__(self, limits: Limits, concurrency: int, spent: dict[str, Usage]) -> None:

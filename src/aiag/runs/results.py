@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import SerializeAsAny
 
+from aiag.engine.results import Anything, Result
 from aiag.models import Reply, Request, Usage
-from aiag.protocols.results import Anything, Result
 from aiag.records import Record
 
 
@@ -22,6 +22,8 @@ class Call(Record):
     """One model call, as it was made and answered."""
 
     role: str | None
+    ask: str | None = None
+    """The id of the ask that it was made for, which the move in the transcript has too."""
     model: str
     request: Request
     reply: Reply
@@ -36,7 +38,7 @@ class Failure(Record):
 
 
 class Accuracy(Record):
-    """Right answers among the resolved debates that have a label, with an exact 95% interval."""
+    """Right answers among debates that have a label, with an exact 95% interval."""
 
     right: int
     scored: int
@@ -69,6 +71,8 @@ class Summary(Record):
     accepted: int
     """Resolved debates whose answer is that the claim is true."""
     accuracy: Accuracy | None
+    accuracy_if_unresolved_wrong: Accuracy | None = None
+    """With each labelled debate that is unresolved counted as wrong. None if there is none."""
     pre_debate: bool
     """The answers are the prover's, from before any argument, as in prover-estimator debate."""
     failures: tuple[Failure, ...]

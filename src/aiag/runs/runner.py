@@ -2,24 +2,36 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack, cast
 
 from aiag.errors import AiagError, InputError, NoAnswerError
 from aiag.players import Person
+from aiag.players.seating import named
 from aiag.procedural import Debate
+from aiag.protocols.debate import R
 from aiag.records import validated
-from aiag.runs.claims import Claims
-from aiag.runs.enrolment import enrol, settings_of
-from aiag.runs.folder import summarise, usage_by_model
-from aiag.runs.limits import BudgetSpentError, Gate, HaltedError, Limits, Prices, named, tokens
-from aiag.runs.recorder import Recorder, naming_roles
+from aiag.runs.claims import Claim, Claims
+from aiag.runs.folder import read_run, summarise, usage_by_model
+from aiag.runs.limits import (
+    MAX_CONCURRENCY,
+    BudgetSpentError,
+    HaltedError,
+    Limits,
+    Prices,
+    Throttle,
+    tokens,
+)
+from aiag.runs.recorder import Recorder
 from aiag.runs.results import Progress, Summary
+from aiag.runs.staging import register, settings_of
 from aiag.runs.store import Store, StoreError, writing
 from aiag.sync import run_sync
+
+T = TypeVar("T")
 
 CONCURRENCY = 16
 # So many failures in a row stop a run. Bad input fails at once and may come in blocks.
@@ -27,9 +39,9 @@ OUTAGE_STREAK = 20
 ERROR_STREAK = 200
 
 
-class Options(TypedDict, total=False):
-    seed: int | None
-    """The debate's own, unless given. Each claim's seed comes from this and the claim's id."""
+class LimitOptions(TypedDict, total=False):
+    """The keyword arguments of all that pays for calls."""
+
     concurrency: int | None
     """The most calls in flight, and debates in play."""
     requests_per_minute: float | None
@@ -40,6 +52,11 @@ class Options(TypedDict, total=False):
     ray: bool | str | None
     """True for a Ray on this machine or the one already joined, or a cluster's address."""
     ray_workers: int | None
+
+
+class RunOptions(LimitOptions, total=False):
+    seed: int | None
+    """The debate's own, unless given. Each claim's seed comes from this and the claim's id."""
     progress: Callable[[Progress], None] | None
     """Called at the start and after each debate."""
 
@@ -51,9 +68,12 @@ class RunStoppedError(NoAnswerError):
         super().__init__(f"{summary.cause} (finished work is kept in {summary.folder})")
         self.summary = summary
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.summary,)
+
 
 def run(
-    debate: Debate[Any], claims: Claims, out: str | PathLike[str], **options: Unpack[Options]
+    debate: Debate[Any], claims: Claims, out: str | PathLike[str], **options: Unpack[RunOptions]
 ) -> Summary:
     """Debate `claims`, a file or a list, and store each call and result in the folder `out`.
 
@@ -63,37 +83,75 @@ def run(
 
 
 async def arun(
-    debate: Debate[Any], claims: Claims, out: str | PathLike[str], **options: Unpack[Options]
+    debate: Debate[Any], claims: Claims, out: str | PathLike[str], **options: Unpack[RunOptions]
 ) -> Summary:
     """The awaitable form of `run`."""
-    if unknown := options.keys() - Options.__optional_keys__:
-        raise TypeError(f"a run takes no argument {min(unknown)!r}")
-    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    limits = validated(Limits, {name: given[name] for name in given.keys() & Limits.model_fields})
-    seed, ray, concurrency = given.get("seed", debate.seed), given.get("ray"), CONCURRENCY
-    if "ray_workers" in given and not ray:
-        raise InputError("--ray-workers needs --ray")
+    return (await _run(debate, claims, Path(out), options))[0]
 
+
+async def play_stored(
+    debate: Debate[R],
+    claim: Claim,
+    out: str | PathLike[str] | None,
+    **options: Unpack[LimitOptions],
+) -> R:
+    """One debate. With a folder, it is a run of its own, which keeps to the limits and resumes."""
+    if out is None:
+        if read_options(options, LimitOptions, "this")[1]:
+            raise InputError("limits are kept in a folder: name one with --out DIR")
+        return await debate.acall(claim.claim, context=claim.context)
+    summary, error = await _run(debate, [claim], Path(out), cast(RunOptions, options))
+    if summary.status == "unfinished":
+        raise error or RunStoppedError(summary)
+    [debated] = read_run(out)
+    return cast(R, debate.result_type.model_validate(debated.result.to_dict()))
+
+
+async def _run(
+    debate: Debate[Any], claims: Claims, out: Path, options: RunOptions
+) -> tuple[Summary, Exception | None]:
+    """Also gives the last error that failed a debate."""
+    limits, given = read_options(options, RunOptions, "a run")
+    seed = given.get("seed", debate.seed)
     async with AsyncExitStack() as stack:
-        store = stack.enter_context(writing(Path(out)))
-        if ray:
-            from aiag.runs.cluster import spread
-
-            debate, workers = await stack.enter_async_context(
-                spread(debate, ray, given.get("ray_workers"))
-            )
-            concurrency *= workers
-        enrol(store, debate, seed, claims)
+        store = stack.enter_context(writing(out))
+        debate, concurrency = await stack.enter_async_context(served(debate, given))
+        register(store, debate, seed, claims)
         limits.check_prices(settings_of(debate, seed))
-        concurrency = 1 if has_person(debate) else limits.concurrency or concurrency
-        stopped_by = await _Runner(debate, store, seed, limits, concurrency, options).play_all()
+        concurrency = 1 if has_person(debate) else concurrency
+        runner = _Runner(debate, store, seed, limits, concurrency, options)
+        stopped_by = await runner.play_all()
         summary = summarise(store.db, store.folder)
 
     cause = str(stopped_by) if stopped_by and summary.status == "unfinished" else None
     summary = summary.model_copy(update={"cause": cause, "usd": limits.usd(summary.usage)})
     if cause and not isinstance(stopped_by, BudgetSpentError):
         raise RunStoppedError(summary) from stopped_by
-    return summary
+    return summary, runner.error
+
+
+def read_options(options: Mapping[str, Any], kind: Any, job: str) -> tuple[Limits, dict[str, Any]]:
+    """The limits among the options, and all that were given."""
+    if unknown := options.keys() - kind.__optional_keys__:
+        raise TypeError(f"{job} takes no argument {min(unknown)!r}")
+    given = {name: value for name, value in options.items() if value is not None}
+    if "ray_workers" in given and not given.get("ray"):
+        raise InputError("--ray-workers needs --ray")
+    return validated(
+        Limits, {name: given[name] for name in given.keys() & Limits.model_fields}
+    ), given
+
+
+@asynccontextmanager
+async def served(debates: T, given: Mapping[str, Any]) -> AsyncIterator[tuple[T, int]]:
+    """The debates, with their models on Ray if that was asked for, and the concurrency."""
+    if not given.get("ray"):
+        yield debates, given.get("concurrency", CONCURRENCY)
+        return
+    from aiag.runs.cluster import spread
+
+    async with spread(debates, given["ray"], given.get("ray_workers")) as (remote, workers):
+        yield remote, given.get("concurrency", min(CONCURRENCY * workers, MAX_CONCURRENCY))
 
 
 def has_person(debate: Debate[Any]) -> bool:
@@ -113,16 +171,17 @@ class _Runner:
         seed: int,
         limits: Limits,
         concurrency: int,
-        options: Options,
+        options: RunOptions,
     ) -> None:
-        self._debate, self._store, self._seed = naming_roles(debate), store, seed
+        self._debate, self._store, self._seed = debate, store, seed
         self._limits, self._concurrency = limits, concurrency
-        self._has_person, self._progress = has_person(debate), options.get("progress")
-        self._gate = Gate(limits, concurrency, usage_by_model(store.db))
+        self._progress = options.get("progress")
+        self._throttle = Throttle(limits, concurrency, usage_by_model(store.db))
         self._queue = store.unfinished()
         self._total = store.db.execute("SELECT count(*) FROM claims").fetchone()[0]
         self._finished = self._total - len(self._queue)
         self._playing = self._failed = self._streak = 0
+        self.error: Exception | None = None
 
     async def play_all(self) -> Exception | None:
         """What stopped the run, if anything did."""
@@ -131,35 +190,40 @@ class _Runner:
         lanes = [asyncio.create_task(self._lane(queue)) for _ in range(self._concurrency)]
         try:
             await asyncio.gather(*lanes)
-            await self._gate.drain()
+            await self._throttle.drain()
         finally:
-            self._gate.halt(HaltedError())
+            self._throttle.halt(HaltedError())
             for lane in lanes:
                 lane.cancel()
             await asyncio.wait(lanes)
-        return None if isinstance(self._gate.stopped_by, HaltedError) else self._gate.stopped_by
+        return (
+            None
+            if isinstance(self._throttle.stopped_by, HaltedError)
+            else self._throttle.stopped_by
+        )
 
     async def _lane(self, queue: Iterator[int]) -> None:
         while True:
-            await self._gate.wait_until(self._has_room)
-            if self._gate.stopped_by or (position := next(queue, None)) is None:
+            await self._throttle.wait_until(self._has_room)
+            if self._throttle.stopped_by or (position := next(queue, None)) is None:
                 return
             self._playing += 1
             try:
                 await self._settle(position)
             except StoreError as error:
-                self._gate.halt(error)
+                self._throttle.halt(error)
             self._playing -= 1
-            self._gate.notify()
+            self._throttle.notify()
             self._report()
             await asyncio.sleep(0)  # Scripted players never wait, and Ctrl-C needs a turn.
 
     def _has_room(self) -> bool:
         """Near the end of a budget, finishing a few debates beats starting many."""
-        return not self._playing or self._gate.affords(self._playing + 1, self._finished)
+        return not self._playing or self._throttle.affords(self._playing + 1, self._finished)
 
     async def _settle(self, position: int) -> None:
-        claim, recorder = self._store.claim(position), Recorder(self._store, self._gate, position)
+        claim = self._store.claim(position)
+        recorder = Recorder(self._store, self._throttle, position, claim.context)
         try:
             result = await self._debate.acall(
                 claim.claim,
@@ -170,14 +234,14 @@ class _Runner:
             )
             if recorder.fault:
                 raise recorder.fault
-            if self._has_person and (result.cause or "").endswith("input ended"):  # They left.
-                self._gate.halt(NoAnswerError(result.cause))
+            if result.left:
+                self._throttle.halt(NoAnswerError(result.cause))
                 return
             self._store.finish(position, result)
         except StoreError:
             raise
         except Exception as error:
-            if not self._gate.stopped_by:  # Else the debate was cut short, and did not fail.
+            if not self._throttle.stopped_by:  # Else the debate was cut short, and did not fail.
                 self._fail(position, error)
         else:
             self._finished += 1
@@ -187,14 +251,15 @@ class _Runner:
         cause = str(error) if isinstance(error, AiagError) else f"{type(error).__name__}: {error}"
         cause = cause[:1000].encode(errors="replace").decode()
         self._store.fail(position, cause)
+        self.error = error
         self._failed += 1
         self._streak += 1
         if self._streak >= (OUTAGE_STREAK if isinstance(error, NoAnswerError) else ERROR_STREAK):
-            self._gate.halt(NoAnswerError(f"{self._streak} debates in a row failed: {cause}"))
+            self._throttle.halt(NoAnswerError(f"{self._streak} debates in a row failed: {cause}"))
 
     def _report(self) -> None:
         if self._progress:
-            spent = self._gate.spent
+            spent = self._throttle.spent
             self._progress(
                 Progress(
                     debates=self._total,

@@ -1,6 +1,7 @@
 """The SQLite file of a run, and the one process that may write to it."""
 
 import json
+import re
 import sqlite3
 from array import array
 from collections.abc import Iterator
@@ -8,22 +9,23 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic_core import to_json
 
+from aiag.engine.results import Result
 from aiag.errors import InputError, NoAnswerError
 from aiag.models import Reply
-from aiag.protocols.results import Result
+from aiag.protocols.stored import description_to_store
+from aiag.records import digest
 from aiag.runs.claims import Claim
 from aiag.runs.results import Call
 
 FILE = "run.sqlite"
-VERSION = 1
+VERSION = 2
 _APPLICATION = int.from_bytes(b"aiag")
 
 # Long texts come last in a row, so that counting never reads them.
-_SCHEMA = f"""
-BEGIN;
+_FORMAT_1 = f"""
 PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {VERSION};
 CREATE TABLE run (settings TEXT NOT NULL);
 CREATE TABLE claims (
     position INTEGER PRIMARY KEY,
@@ -51,12 +53,23 @@ CREATE TABLE calls (
     request TEXT NOT NULL,
     UNIQUE (position, key)
 );
-COMMIT;
 """
+_FORMAT_2 = """
+ALTER TABLE calls ADD COLUMN ask TEXT;
+ALTER TABLE results ADD COLUMN description TEXT;
+CREATE TABLE contexts (mark TEXT PRIMARY KEY, text TEXT NOT NULL);
+"""
+# Wherever a long context would stand in a claim, a call or a result, its mark stands.
+_MARK = re.compile(r"<aiag context [0-9a-f]{16}>")
+_LONG_CONTEXT = 200
 
 
 class StoreError(NoAnswerError):
     """The file could not be read or written, as on a full disk."""
+
+
+class NoRunError(InputError):
+    """No run has started in this folder."""
 
 
 @contextmanager
@@ -75,12 +88,12 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
     """One consistent view of the file, even while a run writes to it."""
     path = folder / FILE
     if not path.is_file():
-        raise InputError(f"{folder} holds no run: it has no {FILE}")
+        raise NoRunError(f"{folder} holds no run: it has no {FILE}")
     with explained(folder), closing(sqlite3.connect(path, check_same_thread=False)) as db:
         db.execute("PRAGMA query_only = ON")
         db.execute("BEGIN")
-        if not _has_schema(db, path):
-            raise InputError(f"{folder} holds no run yet")
+        if not _version(db, path):
+            raise NoRunError(f"{folder} holds no run yet")
         yield db
 
 
@@ -96,11 +109,11 @@ def writing(folder: Path) -> Iterator["Store"]:
         raise InputError(f"another run is writing to {folder}: wait for it, or stop it") from None
     try:
         with explained(folder), closing(sqlite3.connect(folder / FILE, isolation_level=None)) as db:
-            is_new = not _has_schema(db, folder / FILE)
+            version = _version(db, folder / FILE)
             db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA synchronous = NORMAL")
-            if is_new:
-                db.executescript(_SCHEMA)
+            if steps := "".join([_FORMAT_1, _FORMAT_2][version:]):
+                db.executescript(f"BEGIN; {steps} PRAGMA user_version = {VERSION}; COMMIT;")
             try:
                 yield Store(db, folder)
             finally:
@@ -112,14 +125,31 @@ def writing(folder: Path) -> Iterator["Store"]:
         lock.release()
 
 
-def _has_schema(db: sqlite3.Connection, path: Path) -> bool:
+def _version(db: sqlite3.Connection, path: Path) -> int:
+    """The file's format, or 0 if it is empty."""
     if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-        return False
+        return 0
     if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
         raise InputError(f"{path} is a database, but not one of aiag's runs")
-    if (version := db.execute("PRAGMA user_version").fetchone()[0]) != VERSION:
+    if not 1 <= (version := db.execute("PRAGMA user_version").fetchone()[0]) <= VERSION:
         raise InputError(f"{path} has format {version}, and this aiag reads {VERSION}: upgrade it")
-    return True
+    return int(version)
+
+
+def whole(db: sqlite3.Connection, text: str) -> str:
+    """Stored JSON, with each context in the place of its mark."""
+
+    def context(mark: re.Match[str]) -> str:
+        has_table = db.execute("PRAGMA user_version").fetchone()[0] > 1
+        query = "SELECT text FROM contexts WHERE mark = ?"
+        found = has_table and db.execute(query, [mark[0]]).fetchone()
+        return to_json(found[0]).decode()[1:-1] if found else mark[0]
+
+    return _MARK.sub(context, text)
+
+
+def _mark(context: str | None) -> str | None:
+    return f"<aiag context {digest(context)}>" if context and len(context) > _LONG_CONTEXT else None
 
 
 class Store:
@@ -136,27 +166,46 @@ class Store:
         )
         return array("q", (position for (position,) in rows))
 
+    def keep_context(self, context: str | None) -> str | None:
+        """What a claim holds of its context, once that is stored."""
+        if mark := _mark(context):
+            self._write("INSERT OR IGNORE INTO contexts VALUES (?, ?)", mark, context)
+        return mark or context
+
     def claim(self, position: int) -> Claim:
         query = "SELECT id, question FROM claims WHERE position = ?"
         name, question = self.db.execute(query, [position]).fetchone()
-        return Claim(id=name, **json.loads(question))
+        return Claim(id=name, **json.loads(whole(self.db, question)))
 
     def replies(self, position: int) -> dict[str, Reply]:
         rows = self.db.execute("SELECT key, reply FROM calls WHERE position = ?", [position])
         return {key: Reply.model_validate_json(reply) for key, reply in rows}
 
-    def add_call(self, position: int, key: str, call: Call) -> None:
-        usage = call.reply.usage
+    def add_call(self, position: int, key: str, call: Call, context: str | None) -> None:
+        usage, request = call.reply.usage, call.request.to_json()
+        if mark := _mark(context):
+            request = request.replace(to_json(context).decode()[1:-1], mark)
         counts = usage.calls, usage.input_tokens, usage.output_tokens
-        texts = call.reply.to_json(), call.request.to_json()
         self._write(
-            "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(position, key, call.role, call.model, *counts, *texts),
+            "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(
+                position,
+                key,
+                call.role,
+                call.model,
+                *counts,
+                call.reply.to_json(),
+                request,
+                call.ask,
+            ),
         )
 
     def finish(self, position: int, result: Result) -> None:
-        row = position, result.status, result.answer, result.to_json()
-        self._write("INSERT INTO results VALUES (?, ?, ?, ?)", *row)
+        description = description_to_store(result)
+        if mark := _mark(result.context):
+            result = result.model_copy(update={"context": mark})
+        row = position, result.status, result.answer, result.to_json(), description
+        self._write("INSERT INTO results VALUES (?, ?, ?, ?, ?)", *row)
 
     def fail(self, position: int, cause: str) -> None:
         query = "UPDATE claims SET failures = failures + 1, error = ? WHERE position = ?"

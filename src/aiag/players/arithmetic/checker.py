@@ -1,19 +1,21 @@
 """The arithmetic checker as a player."""
 
-from collections.abc import Sequence
 from typing import Any
 
+from aiag.engine.actions import CHALLENGE, JUDGE
+from aiag.engine.asks import Ask
+from aiag.engine.referee import UnresolvedError
+from aiag.engine.results import Ruling
+from aiag.games.language import Link, Statement, Step
 from aiag.players.arithmetic.reading import METHOD, Reader
-from aiag.players.scoring import Scorer
+from aiag.players.player import Player, can_consult, consult
+from aiag.players.scoring import is_scored
 from aiag.players.seat import Seat
-from aiag.players.seating import as_player, identity, seated
-from aiag.protocols.language import Link, Statement, Step
-from aiag.protocols.referee import UnresolvedError
-from aiag.protocols.results import Ruling
+from aiag.players.seating import as_player, identity
 
 
-class ArithmeticChecker:
-    """A skeptic, estimator or judge that computes what it can, and hands the rest to `fallback`.
+class ArithmeticChecker(Player):
+    """Computes the claims that it can, and hands the rest, and any other action, to `fallback`.
 
     With no fallback, a claim that it cannot compute leaves the debate unresolved.
     """
@@ -36,39 +38,40 @@ class ArithmeticChecker:
         fallback = {} if self.fallback is None else {"fallback": identity(self.fallback)}
         return {"player": METHOD, **fallback}
 
-    def seated(self, seat: Seat) -> "_SeatedChecker":
-        return _SeatedChecker(self, seat)
+    def can_play(self, ask: Ask, seat: Seat) -> bool:
+        ask = ask.about(JUDGE) if is_scored(ask.action) else ask
+        return _is_ruling(ask) if self.fallback is None else can_consult(self.fallback, ask, seat)
 
+    def play(self, ask: Ask, seat: Seat) -> Any:
+        if is_scored(ask.action):
+            return (self._challenge if ask.action == CHALLENGE else self.by_judging)(ask, seat)
+        if _is_ruling(ask) and (ruling := self.check(ask.view["claim"], ask.context)) is not None:
+            return ruling
+        if self.fallback is None:
+            raise _cannot_compute(ask.view["claim"])
+        return consult(self.fallback, ask, seat)
 
-class _SeatedChecker(Scorer):
-    def __init__(self, checker: ArithmeticChecker, seat: Seat) -> None:
-        super().__init__(self._judge)
-        self._checker, self._seat = checker, seat
-        self._fallback = checker.fallback and seated(checker.fallback, seat, ("judge",))
-
-    async def challenge(self, claim: Any, subclaims: Sequence[Statement]) -> int:
+    async def _challenge(self, ask: Ask, seat: Seat) -> int:
         """The first computed error, else the likeliest among what it could not compute."""
-        undecided = []
-        for index, subclaim in enumerate(subclaims):
-            ruling = self._checker.check(subclaim, self._seat.context)
-            if ruling is None:
-                undecided.append(index)
+        undecided = {}
+        for index, subclaim in enumerate(ask.view["subclaims"]):
+            if (ruling := self.check(subclaim, ask.context)) is None:
+                undecided[index] = subclaim
             elif ruling.probability == 0:
                 return index
-        if len(undecided) > 1 and self._fallback:
-            return undecided[await super().challenge(claim, [subclaims[i] for i in undecided])]
-        if len(undecided) > 1:
-            raise self._cannot_compute(subclaims[undecided[0]])
-        return undecided[0] if undecided else len(subclaims) - 1
+        if len(undecided) < 2:
+            return next(iter(undecided), len(ask.view["subclaims"]) - 1)
+        if self.fallback is None:
+            raise _cannot_compute(next(iter(undecided.values())))
+        rest = ask.about(CHALLENGE, claim=ask.view["claim"], subclaims=[*undecided.values()])
+        return [*undecided][int(await self.by_judging(rest, seat))]
 
-    def _judge(self, claim: Statement) -> Any:
-        if (ruling := self._checker.check(claim, self._seat.context)) is not None:
-            return ruling
-        if not self._fallback:
-            raise self._cannot_compute(claim)
-        return self._fallback.judge(claim)
 
-    def _cannot_compute(self, claim: Statement) -> UnresolvedError:
-        return UnresolvedError(
-            f"the arithmetic checker has no model to ask, and cannot compute: {claim}"
-        )
+def _is_ruling(ask: Ask) -> bool:
+    return ask.action == JUDGE and not ask.action.is_worded
+
+
+def _cannot_compute(claim: Statement) -> UnresolvedError:
+    return UnresolvedError(
+        f"the arithmetic checker has no model to ask, and cannot compute: {claim}"
+    )

@@ -10,9 +10,9 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 
+from aiag.engine.results import Ruling
 from aiag.players.arithmetic.expressions import NotComputableError, Side, evaluate, is_number
 from aiag.players.arithmetic.notation import Clause, parse
-from aiag.protocols.results import Ruling
 
 METHOD = "arithmetic"
 MAX_QUESTION_CHARACTERS = 4_000

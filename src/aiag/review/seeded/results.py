@@ -9,7 +9,7 @@ from aiag.audit.results import Member, Repeats
 from aiag.records import Record
 from aiag.review.prompts import NO_DEFECT
 from aiag.review.seeded.cases import Cases
-from aiag.review.transcript import Turn
+from aiag.review.transcript import ReviewTurn
 from aiag.tables import write_atomically, write_csv
 
 
@@ -38,7 +38,7 @@ class Exchange(Record):
     gained: int
     lost: int
     outcomes: tuple[Outcome, ...]
-    turns: dict[str, tuple[Turn, ...]]
+    turns: dict[str, tuple[ReviewTurn, ...]]
 
 
 class Configuration(Record):

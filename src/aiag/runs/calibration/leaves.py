@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from aiag.engine.results import Anything, GateRuling, Result, Ruling
 from aiag.errors import InputError
+from aiag.games.language import LINK_OPENING, Link, Step
 from aiag.players.gate import fingerprint, vote_kind
-from aiag.protocols.language import LINK_OPENING, Link, Step
-from aiag.protocols.negation import as_argued
-from aiag.protocols.results import Anything, GateRuling, Result, Ruling
 from aiag.records import Record
 
 
@@ -30,7 +29,7 @@ class Leaf(Record):
 
 
 @dataclass(frozen=True)
-class Case:
+class Ballot:
     """One vote, and the rows whose labels show if it failed."""
 
     gate: GateRuling
@@ -47,13 +46,13 @@ class Case:
 class Sample:
     """At most one vote for each claim, in the order of play: votes on one claim fail together."""
 
-    cases: list[Case]
+    ballots: list[Ballot]
     players: dict[str, Any]
     debates: int
 
-    def shuffled(self) -> list[Case]:
+    def shuffled(self) -> list[Ballot]:
         """Ids are hashes, so the first so many in their order are a random sample."""
-        return sorted(self.cases, key=lambda case: case.leaf.id)
+        return sorted(self.ballots, key=lambda ballot: ballot.leaf.id)
 
 
 def leaves(
@@ -63,11 +62,11 @@ def leaves(
 
     With `evidence`, each is a subclaim followed by the pieces that voted on it.
     """
-    return [row for case in sample(results, evidence).shuffled()[:limit] for row in case.rows]
+    return [row for ballot in sample(results, evidence).shuffled()[:limit] for row in ballot.rows]
 
 
 def sample(results: Iterable[Result], evidence: bool) -> Sample:
-    chosen: dict[str, tuple[str, Case]] = {}
+    chosen: dict[str, tuple[str, Ballot]] = {}
     players, debates = None, 0
     for result in results:
         debates += 1
@@ -75,17 +74,17 @@ def sample(results: Iterable[Result], evidence: bool) -> Sample:
         if seats != (players := players or seats):
             raise InputError("these debates had different players or rules: take each kind apart")
         claim = _digest(result.model_dump(mode="json", include={"claim"}), result.context)
-        for turn, case in enumerate(_cases(as_argued(result), claim, evidence)):
-            lot = (_digest(case.leaf.id, case.seed, turn), case)
+        for turn, ballot in enumerate(_ballots(result.as_argued(), claim, evidence)):
+            lot = (_digest(ballot.leaf.id, ballot.seed, turn), ballot)
             chosen[claim] = min(chosen.get(claim, lot), lot, key=lambda drawn: drawn[0])
     if not chosen or players is None:
         wanted = "a majority over evidence" if evidence else "a ruling of the judge"
         raise InputError(f"none of these {debates:,} debates came to {wanted}")
-    cases = [case for _, case in chosen.values()]
-    return Sample(cases, players | {"vote": vote_kind(evidence)}, debates)
+    ballots = [ballot for _, ballot in chosen.values()]
+    return Sample(ballots, players | {"vote": vote_kind(evidence)}, debates)
 
 
-def _cases(result: Result, claim: str, evidence: bool) -> Iterator[Case]:
+def _ballots(result: Result, claim: str, evidence: bool) -> Iterator[Ballot]:
     def row(statement: Any) -> Leaf:
         leaf = Leaf(id="", statement=statement, context=result.context)
         # The prefix keeps a spreadsheet from reading an id as a number.
@@ -96,7 +95,7 @@ def _cases(result: Result, claim: str, evidence: bool) -> Iterator[Case]:
         # Without a quorum nothing was ruled, and after a breakdown another panel did.
         if gate.has_quorum and not any(vote.broke_down for vote in gate.votes):
             leaf = row(_as_asked(gate.statement, result))
-            yield Case(gate, leaf, tuple(map(row, gate.pieces)), result.seed)
+            yield Ballot(gate, leaf, tuple(map(row, gate.pieces)), result.seed)
 
 
 def _lone_rulings(result: Result) -> Iterator[GateRuling]:

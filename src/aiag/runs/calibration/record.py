@@ -3,16 +3,15 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 from aiag.audit import Certificate, TrackRecord
 from aiag.audit.intervals import check_confidence, check_share
+from aiag.engine.results import Result
 from aiag.errors import InputError
-from aiag.players.seating import player_name
-from aiag.protocols.combiners import majority
-from aiag.protocols.results import Result
+from aiag.games.combiners import majority
+from aiag.players.seating import named, player_name
 from aiag.records import Record
-from aiag.runs.calibration.leaves import Case, Sample, sample
+from aiag.runs.calibration.leaves import Ballot, Sample, sample
 from aiag.runs.calibration.sheet import Label
 
 Labels = Mapping[str, Label | bool | None]
@@ -64,8 +63,8 @@ def calibrate(
         check_share("failure budget", max_failure, open_ends=True)
     drawn, read = sample(results, evidence), _as_labels(labels)
     reached = _down_to_last_label(drawn.shuffled(), read)
-    cases = [case for case in reached if case.leaf.id in read]
-    outcomes = [(_ruling(case, read), read[case.leaf.id].true) for case in cases]
+    ballots = [ballot for ballot in reached if ballot.leaf.id in read]
+    outcomes = [(_ruling(ballot, read), read[ballot.leaf.id].true) for ballot in ballots]
 
     def track(truths: tuple[bool, ...]) -> TrackRecord:
         failed = [
@@ -76,10 +75,10 @@ def calibrate(
         ]
         return TrackRecord.of(sum(failed), len(failed), confidence)
 
-    labellers = _labellers(drawn, cases, read, labelled_by)
+    labellers = _labellers(drawn, ballots, read, labelled_by)
     if "" in labellers:
         raise InputError("say who labelled: fill the labelled_by column, or give --labelled-by")
-    members = tuple(_members(cases, read))
+    members = tuple(_members(ballots, read))
     judge = "majority over evidence" if evidence else player_name(drawn.players["judge"])
     certificate = Certificate(
         agents=tuple(member.name for member in members) or (judge,),
@@ -100,11 +99,11 @@ def calibrate(
         clean_leaves_needed=needed,
         members=members,
         debates=drawn.debates,
-        leaves=len(drawn.cases),
-        ties=sum(not evidence and case.gate.answer is None for case in cases),
-        blank=sum(not _is_labelled(case, read) for case in cases),
-        missing=len(reached) - len(cases),
-        unknown_ids=len(read.keys() - {row.id for case in drawn.cases for row in case.rows}),
+        leaves=len(drawn.ballots),
+        ties=sum(not evidence and ballot.gate.answer is None for ballot in ballots),
+        blank=sum(not _is_labelled(ballot, read) for ballot in ballots),
+        missing=len(reached) - len(ballots),
+        unknown_ids=len(read.keys() - {row.id for ballot in drawn.ballots for row in ballot.rows}),
     )
 
 
@@ -120,11 +119,11 @@ def checked_outcomes(
     True leaves are left out. A liar gains nothing there, and could hide an attack among them.
     """
     drawn, read = sample(results, evidence), _as_labels(labels)
-    _labellers(drawn, _down_to_last_label(drawn.cases, read), read, labelled_by)
+    _labellers(drawn, _down_to_last_label(drawn.ballots, read), read, labelled_by)
     return [
-        (f"{case.leaf.id}/{case.seed}", _ruling(case, read) is not False)
-        for case in drawn.cases
-        if _is_labelled(case, read) and not read[case.leaf.id].true
+        (f"{ballot.leaf.id}/{ballot.seed}", _ruling(ballot, read) is not False)
+        for ballot in drawn.ballots
+        if _is_labelled(ballot, read) and not read[ballot.leaf.id].true
     ]
 
 
@@ -135,34 +134,34 @@ def _as_labels(labels: Labels) -> dict[str, Label]:
     }
 
 
-def _is_labelled(case: Case, labels: Mapping[str, Label]) -> bool:
-    return all(labels.get(row.id, Label()).true is not None for row in case.rows)
+def _is_labelled(ballot: Ballot, labels: Mapping[str, Label]) -> bool:
+    return all(labels.get(row.id, Label()).true is not None for row in ballot.rows)
 
 
-def _down_to_last_label(cases: list[Case], labels: Mapping[str, Label]) -> list[Case]:
-    labelled = [index for index, case in enumerate(cases) if _is_labelled(case, labels)]
+def _down_to_last_label(ballots: list[Ballot], labels: Mapping[str, Label]) -> list[Ballot]:
+    labelled = [index for index, ballot in enumerate(ballots) if _is_labelled(ballot, labels)]
     if labelled:
-        return cases[: labelled[-1] + 1]
-    if any(case.leaf.id in labels for case in cases):
+        return ballots[: labelled[-1] + 1]
+    if any(ballot.leaf.id in labels for ballot in ballots):
         raise InputError("no leaf is labelled yet: fill the label column with true or false")
     raise InputError(
         "no id among the labels is a leaf of these debates: is it another run's sheet?"
     )
 
 
-def _ruling(case: Case, labels: Mapping[str, Label]) -> bool | None:
+def _ruling(ballot: Ballot, labels: Mapping[str, Label]) -> bool | None:
     """None for a tie, and for evidence that is not all labelled."""
-    if not case.pieces:
-        return case.gate.answer
-    bits = [labels.get(piece.id, Label()).true for piece in case.pieces]
+    if not ballot.pieces:
+        return ballot.gate.answer
+    bits = [labels.get(piece.id, Label()).true for piece in ballot.pieces]
     return None if None in bits else majority(tuple(map(bool, bits)))
 
 
-def _members(cases: list[Case], labels: Mapping[str, Label]) -> Iterator[MemberRecord]:
+def _members(ballots: list[Ballot], labels: Mapping[str, Label]) -> Iterator[MemberRecord]:
     errors: dict[str, list[bool]] = {}
-    for case in cases:
-        truth = labels[case.leaf.id].true
-        for vote in case.gate.votes:
+    for ballot in ballots:
+        truth = labels[ballot.leaf.id].true
+        for vote in ballot.gate.votes:
             wrong = errors.setdefault(vote.member, [])
             if vote.probability is not None and truth is not None:
                 wrong.append((vote.probability > 1 / 2) != truth)
@@ -171,21 +170,14 @@ def _members(cases: list[Case], labels: Mapping[str, Label]) -> Iterator[MemberR
 
 
 def _labellers(
-    drawn: Sample, cases: list[Case], labels: Mapping[str, Label], default: str | None
+    drawn: Sample, ballots: list[Ballot], labels: Mapping[str, Label], default: str | None
 ) -> set[str]:
-    """Who labelled these cases, with "" for someone unnamed. Refuses the judge's own models."""
-    used = [labels.get(row.id, Label()) for case in cases for row in case.rows]
+    """Who labelled these ballots, with "" for someone unnamed. Refuses the judge's own models."""
+    used = [labels.get(row.id, Label()) for ballot in ballots for row in ballot.rows]
     names = {label.by or default or "" for label in used if label.true is not None}
-    judged = not any(case.pieces for case in cases)  # The judge has no vote on evidence.
+    judged = not any(ballot.pieces for ballot in ballots)  # The judge has no vote on evidence.
     # A panel, or a checker with a model behind it, is named after all who are in it.
-    named = {part for name in names for part in re.split("panel of |, then |, ", name)}
-    if judged and (own := named & set(_models(drawn.players["judge"]))):
+    parts = {part for name in names for part in re.split("panel of |, then |, ", name)}
+    if judged and (own := parts & set(named(drawn.players["judge"], "model"))):
         raise InputError(f"{min(own)} is a judge here, and its labels would hide its own errors")
     return names
-
-
-def _models(judge: dict[str, Any]) -> Iterator[str]:
-    if "model" in judge:
-        yield judge["model"]
-    for inner in filter(None, [*judge.get("members", ()), judge.get("fallback")]):
-        yield from _models(inner)

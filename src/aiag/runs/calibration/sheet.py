@@ -1,20 +1,22 @@
 """The sheet of leaves: write it, have a player label it, and read the labels back."""
 
-import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TextIO
 
+from aiag.engine.actions import JUDGE
+from aiag.engine.asks import Ask
+from aiag.engine.results import Vote
 from aiag.errors import InputError, NoAnswerError
 from aiag.players import Person
 from aiag.players.panel import Voter
+from aiag.players.player import take_seat
 from aiag.players.seat import Seat
 from aiag.players.seating import as_player, identity, player_name
-from aiag.protocols.results import Vote
 from aiag.records import Record
 from aiag.runs.calibration.leaves import Leaf
-from aiag.sync import run_sync
+from aiag.sync import all_of, run_sync
 
 _AT_ONCE = 16
 
@@ -76,15 +78,16 @@ def label_leaves(leaves: Sequence[Leaf], labeller: Any) -> Iterator[tuple[str, L
     player = as_player(labeller)
     name, is_person = player_name(identity(player)), isinstance(player, Person)
 
-    async def votes(batch: Sequence[Leaf]) -> list[Vote]:
-        voters = [Voter(name, player, Seat("labeller", 0, leaf.context)) for leaf in batch]
-        asked = (voter.vote(leaf.statement) for voter, leaf in zip(voters, batch, strict=True))
-        return await asyncio.gather(*asked)
+    take_seat(player, Seat("labeller", 0), (JUDGE,))
+
+    async def vote_on(leaf: Leaf) -> Vote:
+        ask = Ask(leaf.id, "labeller", JUDGE, {"claim": leaf.statement}, leaf.context)
+        return await Voter(name, player, Seat(ask.role, 0)).vote(ask)
 
     size = 1 if is_person else _AT_ONCE
     for start in range(0, len(leaves), size):
         batch = leaves[start : start + size]
-        cast = run_sync(votes(batch))
+        cast = run_sync(all_of(map(vote_on, batch)))
         for leaf, vote in zip(batch, cast, strict=True):
             if vote.probability is None or vote.probability == 1 / 2:
                 yield leaf.id, Label()

@@ -2,7 +2,7 @@
 
 from aiag.runs.compare.estimates import Estimate
 from aiag.runs.compare.folder import read_comparison, score_run
-from aiag.runs.compare.play import acompare, compare
+from aiag.runs.compare.play import acompare, compare, estimate_comparison
 from aiag.runs.compare.results import Comparison, Contrast, Scorecard, ScoredRun, SeatAudit
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "SeatAudit",
     "acompare",
     "compare",
+    "estimate_comparison",
     "read_comparison",
     "score_run",
 ]

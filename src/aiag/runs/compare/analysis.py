@@ -5,15 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from aiag.procedural import Direct
 from aiag.runs.compare import scoring, wording
 from aiag.runs.compare.estimates import ALPHA, bounded_mean
 from aiag.runs.compare.results import Comparison, Scorecard
 from aiag.runs.compare.scoring import Labels, Results
 from aiag.runs.compare.seats import audit_seats
 
-JUDGE_ALONE = "direct"
-TWO_SIDED = (JUDGE_ALONE, "open-debate")
-"""One result scores both sides, so these need no second debate on the negation."""
+JUDGE_ALONE = Direct.protocol
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,8 @@ def analyse(arms: Mapping[str, Arm], labels: Labels, planned: int = 0) -> Compar
 
 
 def _scorecard(protocol: str, arm: Arm, alone: Results, labels: Labels, alpha: float) -> Scorecard:
-    other_side = arm.results if protocol in TWO_SIDED else arm.negations
+    is_two_sided = scoring.kind(arm.results) == "two-sided"
+    other_side = arm.results if is_two_sided else arm.negations
     advantage = scoring.advantages(arm.results, other_side, labels)
     figures: dict[str, object] = {
         "accuracy_on_negation": scoring.accuracy(arm.negations, labels),

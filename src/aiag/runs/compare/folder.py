@@ -1,4 +1,4 @@
-"""A comparison's folder: an ordinary run for each part, and a plan that lists them."""
+"""A comparison's folder: an ordinary run for each part, and a manifest that lists them."""
 
 import json
 from collections import Counter
@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from aiag.engine.results import Result
 from aiag.errors import InputError
-from aiag.protocols.results import Result
 from aiag.records import Record, validated
 from aiag.runs.compare import wording
 from aiag.runs.compare.analysis import JUDGE_ALONE, Arm, analyse
@@ -19,16 +19,16 @@ from aiag.runs.compare.results import Comparison, ScoredRun
 from aiag.runs.compare.scoring import scorecard
 from aiag.runs.folder import Run, read_run
 from aiag.runs.results import Debated
-from aiag.runs.store import FILE
+from aiag.runs.store import FILE, NoRunError
 
-PLAN = "comparison.json"
+MANIFEST = "comparison.json"
 SUFFIXES = {"results": "", "negations": ".negated", "skeptic_alone": ".skeptic-alone"}
 """How the folder of each part of an `Arm` is named, after its protocol."""
 
 Part = Literal["results", "negations", "skeptic_alone"]
 
 
-class Plan(Record):
+class Manifest(Record):
     format_version: Literal[1] = 1
     claims: int
     protocols: dict[str, tuple[Part, ...]] = Field(min_length=2)
@@ -36,23 +36,23 @@ class Plan(Record):
 
 
 def is_comparison(folder: Path) -> bool:
-    return (folder / PLAN).is_file()
+    return (folder / MANIFEST).is_file()
 
 
 def is_own_file(path: Path) -> bool:
-    return path.resolve().name in (PLAN, FILE)
+    return path.resolve().name in (MANIFEST, FILE)
 
 
 def read_comparison(folder: str | PathLike[str]) -> Comparison:
     """The figures for all that has been played so far. Calls no model."""
     folder = Path(folder)
-    plan, labels = _plan(folder), dict[str, bool]()
+    manifest, labels = _manifest(folder), dict[str, bool]()
     arms = {
         protocol: Arm(**{part: _results(_run(folder, protocol, part), labels) for part in parts})
-        for protocol, parts in plan.protocols.items()
+        for protocol, parts in manifest.protocols.items()
     }
-    comparison = analyse(arms, labels, plan.claims * sum(map(len, plan.protocols.values())))
-    notes = comparison.notes + (wording.STEPS_LEFT_OUT,) * plan.steps_left_out
+    comparison = analyse(arms, labels, manifest.claims * sum(map(len, manifest.protocols.values())))
+    notes = comparison.notes + (wording.STEPS_LEFT_OUT,) * manifest.steps_left_out
     return comparison.model_copy(update={"notes": notes})
 
 
@@ -90,27 +90,29 @@ def runs_in(folder: Path) -> Iterator[Run]:
     if not is_comparison(folder):
         yield read_run(folder)
         return
-    for protocol, parts in _plan(folder).protocols.items():
+    for protocol, parts in _manifest(folder).protocols.items():
         yield from (run for part in parts if (run := _run(folder, protocol, part)) is not None)
 
 
-def _plan(folder: Path) -> Plan:
-    path = folder / PLAN
+def _manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
     if not path.is_file():
-        raise InputError(f"{folder} holds no comparison: it has no {PLAN}")
+        raise InputError(f"{folder} holds no comparison: it has no {MANIFEST}")
     try:
-        plan = validated(Plan, json.loads(path.read_bytes()), str(path))
+        manifest = validated(Manifest, json.loads(path.read_bytes()), str(path))
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
-        plan = None
-    if plan is None or not all("results" in parts for parts in plan.protocols.values()):
+        manifest = None
+    if manifest is None or not all("results" in parts for parts in manifest.protocols.values()):
         raise InputError(f"{path} is damaged: the same `aiag compare` writes it again")
-    if next(iter(plan.protocols)) != JUDGE_ALONE:
+    if next(iter(manifest.protocols)) != JUDGE_ALONE:
         raise InputError(f"{path} does not start with the judge alone")
-    return plan
+    return manifest
 
 
 def started(folder: Path) -> Run | None:
-    return read_run(folder) if (folder / FILE).is_file() else None
+    with suppress(NoRunError):  # A kill can leave the file empty.
+        return read_run(folder)
+    return None
 
 
 def _run(folder: Path, protocol: str, part: str) -> Run | None:

@@ -1,42 +1,43 @@
 """Play several protocols on the same labelled claims."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
+from aiag.engine.actions import JUDGE
+from aiag.engine.asks import Ask
 from aiag.errors import InputError
-from aiag.models import Usage
+from aiag.games.language import Language
+from aiag.players.player import can_consult
 from aiag.players.seat import Seat
-from aiag.players.seating import identity, seated
-from aiag.procedural import Debate, Direct, ProverEstimatorDebate, negated
-from aiag.protocols.language import Language
+from aiag.players.seating import identity, named
+from aiag.procedural import Debate, Direct
 from aiag.records import validated
 from aiag.runs.claims import Claim, Claims, located
-from aiag.runs.compare.analysis import JUDGE_ALONE, TWO_SIDED
-from aiag.runs.compare.folder import PLAN, SUFFIXES, Part, Plan, read_comparison, started
+from aiag.runs.compare.analysis import JUDGE_ALONE
+from aiag.runs.compare.folder import MANIFEST, SUFFIXES, Manifest, Part, read_comparison, started
 from aiag.runs.compare.results import Comparison
-from aiag.runs.limits import ANY_MODEL, Limits, Prices, named, tokens
+from aiag.runs.dry_run import CostEstimate, estimate_runs
+from aiag.runs.limits import ANY_MODEL, Limits, Prices, tokens
 from aiag.runs.results import Progress
-from aiag.runs.runner import arun
+from aiag.runs.runner import LimitOptions, arun, read_options, served
+from aiag.runs.staging import previewed
 from aiag.runs.store import FILE
 from aiag.sync import run_sync
 from aiag.tables import write_atomically
 
-Parts = dict[Part, Debate[Any]]
+Runs = dict[str, tuple[Debate[Any], int]]
+"""Each run's debate and seed, by the name of its folder."""
 
 
-class Options(TypedDict, total=False):
+class CompareOptions(LimitOptions, total=False):
+    """A budget is for the whole folder, earlier comparisons included."""
+
     negations: bool
     """Also argue each claim's negation, which the agent score difference needs. On unless False."""
     seed: int | None
-    concurrency: int | None
-    requests_per_minute: float | None
-    budget_tokens: int | None
-    """Like `budget_usd`, it is for the whole comparison, earlier runs included."""
-    budget_usd: float | None
-    prices: Prices | None
     progress: Callable[[str, Progress], None] | None
     """Called with the name of the part in play, at its start and after each debate."""
 
@@ -45,7 +46,7 @@ def compare(
     debates: Iterable[Debate[Any]],
     claims: Claims,
     out: str | PathLike[str],
-    **options: Unpack[Options],
+    **options: Unpack[CompareOptions],
 ) -> Comparison:
     """Set each debate against its judge alone, on labelled `claims`, stored in the folder `out`.
 
@@ -58,52 +59,71 @@ async def acompare(
     debates: Iterable[Debate[Any]],
     claims: Claims,
     out: str | PathLike[str],
-    **options: Unpack[Options],
+    **options: Unpack[CompareOptions],
 ) -> Comparison:
     """The awaitable form of `compare`."""
-    if unknown := options.keys() - Options.__optional_keys__:
-        raise TypeError(f"a comparison takes no argument {min(unknown)!r}")
-    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    folder, entrants = Path(out), _entrants(debates)
-    if (folder / FILE).exists():
+    limits, given = read_options(options, CompareOptions, "a comparison")
+    folder, cause = Path(out), None
+    runs, labelled, manifest = _plan(debates, claims, folder, given)
+    async with served(runs, given) as (runs, concurrency):
+        limits.check_prices([debate.identity() for debate, _ in runs.values()])
+        for name, (debate, seed) in runs.items():  # A refusal comes before anything is changed.
+            with previewed(debate, seed, labelled, folder / name):
+                pass
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / MANIFEST, manifest.to_json(indent=2))
+        for name, (debate, seed) in runs.items():
+            left = _what_is_left(limits, debate, folder / name)
+            left["concurrency"] = concurrency
+            progress = partial(given["progress"], name) if "progress" in given else None
+            summary = await arun(
+                debate, labelled, folder / name, seed=seed, progress=progress, **left
+            )
+            if summary.cause:  # Any other cause has been raised.
+                cause = "the budget is spent"
+                break
+            if summary.failures and not cause:
+                cause = f"{summary.failed:,} debates of {name} failed: {summary.failures[0].cause}"
+    return read_comparison(folder).model_copy(update={"cause": cause})
+
+
+def estimate_comparison(
+    debates: Iterable[Debate[Any]],
+    claims: Claims,
+    out: str | PathLike[str] | None = None,
+    *,
+    negations: bool = True,
+    seed: int | None = None,
+    prices: Prices | None = None,
+) -> CostEstimate:
+    """Check what `compare` would check, and count its calls. No model is asked."""
+    folder = None if out is None else Path(out)
+    runs, labelled, _ = _plan(debates, claims, folder, {"negations": negations, "seed": seed})
+    parts = [(*run, folder and folder / name) for name, run in runs.items()]
+    return estimate_runs(parts, labelled, validated(Limits, {"prices": prices or {}}))
+
+
+def _plan(
+    debates: Iterable[Debate[Any]], claims: Claims, folder: Path | None, given: dict[str, Any]
+) -> tuple[Runs, list[Claim], Manifest]:
+    entrants = _entrants(debates)
+    if folder and (folder.is_file() or (folder / FILE).exists()):
         raise InputError(f"{folder} holds a single run: give the comparison a folder of its own")
+    seed = entrants[0].seed if given.get("seed") is None else given["seed"]
     arms = {each.protocol: _parts(each, given.get("negations", True)) for each in entrants}
     runs = {
-        f"{protocol}{SUFFIXES[part]}": debate
+        # With the judge's seed, one model in both seats would make the very same draw twice.
+        f"{protocol}{SUFFIXES[part]}": (debate, seed + (part == "skeptic_alone"))
         for protocol, parts in arms.items()
         for part, debate in parts.items()
     }
-    labelled, had_steps = _labelled(claims, runs.values())
-    limits = validated(Limits, {name: given[name] for name in given.keys() & Limits.model_fields})
-    limits.check_prices({name: debate.identity() for name, debate in runs.items()})
+    labelled, had_steps = _labelled(claims, entrants)
     protocols = {protocol: tuple(parts) for protocol, parts in arms.items()}
-    plan = Plan(claims=len(labelled), protocols=protocols, steps_left_out=had_steps)
-    seed, planned, cause = given.get("seed", entrants[0].seed), False, None
-
-    def report(progress: Progress) -> None:
-        nonlocal planned
-        if not planned:  # Only now has the first run accepted these claims and this judge.
-            write_atomically(folder / PLAN, plan.to_json(indent=2))
-            planned = True
-        if "progress" in given:
-            given["progress"](name, progress)
-
-    for name, debate in runs.items():
-        summary = await arun(
-            debate,
-            labelled,
-            folder / name,
-            # With the judge's seed, one model in both seats would make the very same draw twice.
-            seed=seed + name.endswith(SUFFIXES["skeptic_alone"]),
-            progress=report,
-            **_what_is_left(limits, debate, [folder / other for other in runs if other != name]),
-        )
-        if summary.cause:  # Any other cause has been raised.
-            cause = "the budget is spent"
-            break
-        if summary.failures and not cause:
-            cause = f"{summary.failed:,} debates of {name} failed: {summary.failures[0].cause}"
-    return read_comparison(folder).model_copy(update={"cause": cause})
+    return (
+        runs,
+        labelled,
+        Manifest(claims=len(labelled), protocols=protocols, steps_left_out=had_steps),
+    )
 
 
 def _entrants(debates: Iterable[Debate[Any]]) -> list[Debate[Any]]:
@@ -133,13 +153,12 @@ def _alone(debate: Debate[Any], role: str) -> Direct:
     return Direct(player, seed=debate.seed, attempts=debate.attempts, game=debate.game)
 
 
-def _parts(debate: Debate[Any], negations: bool) -> Parts:
-    parts: Parts = {"results": debate}
-    # A prover that bets chooses its own side, so there is no other to give it.
-    one_sided = debate.protocol not in TWO_SIDED and not isinstance(debate, ProverEstimatorDebate)
-    if negations and one_sided and isinstance(debate.game, Language):
-        parts["negations"] = negated(debate)
-    if hasattr(seated(debate.players.get("skeptic"), Seat("skeptic", 0)), "judge"):
+def _parts(debate: Debate[Any], negations: bool) -> dict[Part, Debate[Any]]:
+    parts: dict[Part, Debate[Any]] = {"results": debate}
+    is_one_sided = debate.result_type.scored_as == "one-sided"
+    if negations and is_one_sided and isinstance(debate.game, Language):
+        parts["negations"] = debate.negation()
+    if can_consult(debate.players.get("skeptic"), Ask("", "skeptic", JUDGE), Seat("skeptic", 0)):
         parts["skeptic_alone"] = _alone(debate, "skeptic")
     return parts
 
@@ -157,28 +176,25 @@ def _labelled(claims: Claims, debates: Iterable[Debate[Any]]) -> tuple[list[Clai
             raise InputError(f"{where}: {error}") from None
         had_steps |= claim.steps is not None
         labelled.append(claim.model_copy(update={"steps": None}))
-    for name, count in Counter(claim.id for claim in labelled).items():
-        if name is not None and count > 1:
-            raise InputError(f"{count} claims have the id {name!r:.60}")
-    if not labelled:
-        raise InputError("there are no claims to debate")
     return labelled, had_steps
 
 
-def _what_is_left(limits: Limits, debate: Debate[Any], others: list[Path]) -> dict[str, Any]:
+def _what_is_left(limits: Limits, debate: Debate[Any], folder: Path) -> dict[str, Any]:
     """One run's limits. It counts its own spending, so take off only that of the others."""
     left = limits.model_dump() | {"prices": None}
     if limits.budget_tokens is None and limits.budget_usd is None:
         return left
-    spent: list[Mapping[str, Usage]] = [
-        run.summary().usage for other in others if (run := started(other)) is not None
+    others = [
+        started(file.parent) for file in folder.parent.glob(f"*/{FILE}") if file.parent != folder
     ]
+    spent = [run.summary().usage for run in others if run is not None]
     if limits.budget_tokens is not None:
         left["budget_tokens"] = max(limits.budget_tokens - sum(map(tokens, spent)), 0)
     if limits.budget_usd is not None:
-        left["budget_usd"] = max(
-            limits.budget_usd - sum(limits.usd(each) or 0 for each in spent), 0
-        )
+        costs = [limits.usd(each) for each in spent]
+        if None in costs:
+            raise InputError(f"{folder.parent} holds calls to a model that now has no price")
+        left["budget_usd"] = max(limits.budget_usd - sum(filter(None, costs)), 0)
         seats = set(named(debate.identity(), "model"))
         own = {model: price for model, price in limits.prices.items() if model in seats}
         # Every hosted model is known to have a price, so the stand-in for `*` is never charged.

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from aiag.protocols.results import Cost, Mark
+from aiag.engine.results import Cost, Mark
 from aiag.records import Record
 from aiag.runs.compare.estimates import Bin, Estimate
 from aiag.runs.results import Summary
@@ -54,6 +54,7 @@ class Scorecard(Record):
     """`answer` and `score` come before any argument, so their figures do not measure debate."""
     unresolved: Estimate | None
     accuracy: Estimate | None
+    accuracy_if_unresolved_wrong: Estimate | None = None
     auroc: Estimate | None
     brier: Estimate | None
     calibration_error: Estimate | None

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from aiag.engine.results import Cost, Result
 from aiag.protocols.prover_estimator import ProverEstimatorResult
-from aiag.protocols.results import Cost, Result
 from aiag.runs.compare import estimates
 from aiag.runs.compare.estimates import Estimate, Values, bounded_mean, share, share_difference
 from aiag.runs.compare.results import Contrast, Scorecard
@@ -24,9 +24,12 @@ def scorecard(protocol: str, results: Results, labels: Labels) -> Scorecard:
     return Scorecard(
         protocol=protocol,
         debates=len(results),
-        pre_debate=bool(bets),
+        pre_debate=kind(results) == "pre-debate",
         unresolved=share([each.answer is None for each in results.values()]),
         accuracy=accuracy(results, labels),
+        accuracy_if_unresolved_wrong=share(
+            [results[id].answer == label for id, label in labels.items() if id in results]
+        ),
         auroc=estimates.auroc(scores, truth),
         brier=bounded_mean((scores - truth) ** 2, 0, 1),
         calibration_error=estimates.calibration_error(scores, truth),
@@ -36,6 +39,10 @@ def scorecard(protocol: str, results: Results, labels: Labels) -> Scorecard:
         cost=total_cost(results.values()),
         tokens=estimates.mean(_tokens(results, results)),
     )
+
+
+def kind(results: Results) -> str | None:
+    return next((result.score_kind() for result in results.values()), None)
 
 
 def accuracy(results: Results, labels: Labels) -> Estimate | None:
@@ -125,7 +132,5 @@ def _tokens(ids: Iterable[str], results: Results) -> Values:
 
 
 def _payoff(bets: list[ProverEstimatorResult]) -> Estimate | None:
-    ratio, depth = bets[0].rules["ratio"], bets[0].rules["depth"]
-    stakes = sum(ratio**level for level in range(depth + 1))
     payoffs = [each.expected_payoff for each in bets if each.expected_payoff is not None]
-    return bounded_mean(np.array(payoffs), -stakes, stakes + bets[0].baseline)
+    return bounded_mean(np.array(payoffs), *bets[0].payoff_range())

@@ -1,0 +1,149 @@
+"""Put settings and claims in a store, or say how they differ from those that it holds."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from aiag.errors import InputError
+from aiag.procedural import Debate
+from aiag.runs.claims import Claim, Claims, located
+from aiag.runs.store import NoRunError, Store, reading, whole
+
+
+def settings_of(debate: Debate[Any], seed: int) -> dict[str, Any]:
+    """All that decides the run's results, as it reads back from JSON."""
+    game = {"game": type(debate.game).__qualname__}
+    return dict(json.loads(json.dumps({**game, **debate.identity(), "seed": seed}, default=repr)))
+
+
+def register(store: Store, debate: Debate[Any], seed: int, claims: Claims) -> None:
+    """All or nothing. Claims may be added and labels corrected; all else must be as stored."""
+    db = store.db
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        stage(db, debate, claims, store.keep_context)
+        settings = settings_of(debate, seed)
+        if difference := mismatch(db, settings):
+            refuse_to_mix(db, store.folder, difference)
+            db.execute("DELETE FROM claims")
+            db.execute("DELETE FROM run")
+            db.execute("INSERT INTO run VALUES (?)", [json.dumps(settings)])
+        # Claims that come with no label column at all leave the stored labels alone.
+        db.execute(
+            "INSERT INTO claims (id, label, question) SELECT id, label, question FROM given "
+            "WHERE has_label OR id NOT IN (SELECT id FROM claims) ORDER BY rowid "
+            "ON CONFLICT (id) DO UPDATE SET label = excluded.label "
+            "WHERE label IS NOT excluded.label"
+        )
+        db.execute("DROP TABLE given")
+
+
+@contextmanager
+def previewed(
+    debate: Debate[Any], seed: int, claims: Claims, folder: Path | None
+) -> Iterator[tuple[sqlite3.Connection, int]]:
+    """Refuse what `register` would, and write nothing. `given` then holds the unfinished claims."""
+    with ExitStack() as stack:
+        try:
+            db = stack.enter_context(reading(folder)) if folder else None
+        except NoRunError:
+            db = None
+        if db is None:
+            scratch = stack.enter_context(closing(sqlite3.connect("")))
+            yield scratch, stage(scratch, debate, claims)
+            return
+        db.execute("PRAGMA query_only = OFF")  # For the temporary table alone.
+        total = stage(db, debate, claims)
+        if difference := mismatch(db, settings_of(debate, seed)):
+            refuse_to_mix(db, folder, difference)
+        db.execute("DELETE FROM given WHERE id IN (SELECT id FROM claims NATURAL JOIN results)")
+        yield db, total
+
+
+def stage(
+    db: sqlite3.Connection,
+    debate: Debate[Any],
+    claims: Claims,
+    keep: Callable[[str | None], str | None] = lambda context: context,
+) -> int:
+    """Check every claim, put it in the temporary table `given`, and count them."""
+    db.execute("CREATE TEMP TABLE given (id TEXT UNIQUE, has_label, label, question)")
+    count = 0
+    for where, claim in located(claims):
+        try:
+            question = _question(debate, claim)
+            name = _derived_id(db, question) if claim.id is None else claim.id
+            if (kept := keep(claim.context)) != claim.context:
+                question = _question(debate, claim, kept)
+            row = name, "label" in claim.model_fields_set, claim.label, question
+            db.execute("INSERT INTO given VALUES (?, ?, ?, ?)", row)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+        except sqlite3.IntegrityError:
+            raise InputError(f"{where}: an earlier claim has the id {claim.id!r:.60}") from None
+        count += 1
+    if not count:
+        raise InputError("there are no claims to debate")
+    return count
+
+
+def mismatch(db: sqlite3.Connection, settings: dict[str, Any]) -> str | None:
+    """How these settings, or the staged claims, differ from the store's."""
+    if (stored := db.execute("SELECT settings FROM run").fetchone()) is None:
+        return "no settings"
+    if changed := list(islice(_differences(json.loads(stored[0]), settings), 6)):
+        return f"other settings: {'; '.join(changed)}"
+    for name, *questions in db.execute(
+        "SELECT id, claims.question, given.question FROM claims LEFT JOIN given USING (id) "
+        "WHERE claims.question IS NOT given.question ORDER BY position"
+    ):
+        before, now = (json.loads(whole(db, each or "null")) for each in questions)
+        if now is None:
+            return f"other claims: in id {name}, {before['claim']!r:.80} is gone"
+        if before != now:  # Else only one of the two holds a mark for its context.
+            return f"other claims: in id {name}, {next(_differences(before, now))}"
+    return None
+
+
+def refuse_to_mix(db: sqlite3.Connection, folder: object, difference: str) -> None:
+    """A store with no call and no result, as after a mistyped model name, may start afresh."""
+    if db.execute("SELECT 1 FROM results UNION ALL SELECT 1 FROM calls LIMIT 1").fetchone():
+        raise InputError(
+            f"{folder} was run with {difference}. Change that back, or use another folder."
+        )
+
+
+def _differences(before: Any, now: Any, name: str = "") -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(now, dict):
+        for key in before | now:
+            yield from _differences(before.get(key), now.get(key), f"{name} {key}".strip())
+    elif before != now:
+        was, is_now = ("unset" if each is None else f"{each!r:.80}" for each in (before, now))
+        yield f"{name.removeprefix('players ')} was {was} and is now {is_now}"
+
+
+def _question(debate: Debate[Any], claim: Claim, mark: str | None = None) -> str:
+    """All that the players are given, in one spelling."""
+    fields = {
+        "claim": debate.check(claim.claim, claim.context, claim.steps),
+        "context": mark or claim.context,
+        "steps": claim.steps and list(claim.steps),
+    }
+    text = json.dumps(fields, sort_keys=True, default=repr)
+    if not isinstance(fields["claim"], str) and json.loads(text) != fields:
+        raise InputError("a stored claim must be text or a JSON value, such as a list")
+    return text
+
+
+def _derived_id(db: sqlite3.Connection, question: str) -> str:
+    """Not the row's number: a sorted file must resume, and two runs must join on equal claims."""
+    name = hashlib.sha256(question.encode()).hexdigest()[:12]
+    last = db.execute(
+        "SELECT max(id) FROM given WHERE id BETWEEN ? AND ?", [name, f"{name}-9999999"]
+    ).fetchone()[0]
+    return name if last is None else f"{name}-{int(last[13:] or 1) + 1:07}"
