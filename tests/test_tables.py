@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import sqlite3
 
 import polars as pl
 import pytest
@@ -9,7 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aiag.errors import InputError
-from aiag.tables import ROW, parse_bools, read_table, write_atomically, write_csv
+from aiag.runs import read_claims
+from aiag.tables import (
+    ROW,
+    check_outputs,
+    parse_bools,
+    read_table,
+    unnest,
+    write_atomically,
+    write_csv,
+)
 
 EXPECTED = ["item", "first_error"]
 ROWS = [("007", "1", "x, y"), ("b", None, "é")]
@@ -32,6 +42,7 @@ def read(tmp_path):
         ("My results, May\n\nITEM\tfirst-error\tNote\t\n007\t1\tx, y\t\n\nb\t\té\t\n", [4, 6]),
         ('item, first_error, Note\r007, 1, "x, y"\rb, , é\r', [2, 3]),
         ("sep=|\nitem|first_error|Note\n007|1|x, y\nitem|first_error|Note\nb||é\n", [3, 5]),
+        ('```csv\nitem,first_error,Note\n007,1,"x, y"\nb,,é\n```\n', [3, 4]),
         ('item,first_error,Note\n007,1,"x, y",,\nb,"",é\n', [2, 3]),
     ],
 )
@@ -101,6 +112,7 @@ def test_encoding_is_an_option(read, tmp_path):
     ("name", "text", "message"),
     [
         ("t.csv", " \n", "is empty"),
+        ("t.csv", "item,a\nfirst,1\nsecond\0,2\n", "line 3: there is a NUL"),
         ("t.csv", "item,a\n", "no rows"),
         ("t.csv", "item,^a$\n1,2", "cannot be named"),
         ("t.csv", "item,a,a\n1,2,3\n", "two columns named 'a'"),
@@ -120,10 +132,43 @@ def test_bad_files_name_the_cause(read, name, text, message):
 
 
 def test_true_and_false(read):
-    table = read("item,a,b\n1,YES,1\n2,fail,0\n3,NA,maybe\n4,,1\n")
+    table = read("item,a,b\n1,ＹＥＳ,1\n2,Fail.,0\n3,NA,maybe\n4,,1\n")
     assert parse_bools(table, "a", "t.csv").to_list() == [True, False, None, None]
     with pytest.raises(InputError, match=r"t\.csv, row 4, column 'b': 'maybe'"):
         parse_bools(table, "b", "t.csv")
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    "cell",
+    ['"See:\n| id | text | label |\n|---|---|---|\n| 1 | ""a"" | no |"', "| id | text | label |"],
+)
+def test_a_table_in_a_cell_is_not_the_file(tmp_path, separator, cell):
+    rows = ["claim", "context"], ["A.", cell], ["B.", "x"]
+    (tmp_path / "t.csv").write_text("\n".join(map(separator.join, rows)))
+    first, second = read_claims(tmp_path / "t.csv")
+    assert (first.claim, second.claim) == ("A.", "B.") and "| id | text | label |" in first.context
+
+
+def test_dotted_paths_lead_through_objects_and_lists(read):
+    votes = [{"by": "x", "vote": {"pass": True}}, {"by": "y"}]
+    table = read(json.dumps([{"item": 1, "Out": {"tags": ["a", "b"], "votes": votes}}]), "t.json")
+    table = unnest(table, ["out.votes.vote.pass", "out.tags.1", "out.none.such"], "t.json")
+    assert table.select("item", "Out.tags.1", "Out.votes.by", "Out.votes.vote.pass").rows() == [
+        ("1", "b", "x", "true"),
+        ("1", "b", "y", None),
+    ]
+
+
+def test_no_output_overwrites_an_input_or_a_run(tmp_path):
+    source, page = tmp_path / "in.csv", tmp_path / "old.html"
+    source.write_text("a"), page.write_text("b")
+    (tmp_path / "hard").hardlink_to(source), (tmp_path / "soft").symlink_to("run.sqlite")
+    sqlite3.connect(tmp_path / "state").execute("CREATE TABLE t (a)").connection.close()
+    check_outputs([page, None, tmp_path / "new"], [source, None])
+    for name in "in.csv", "hard", "soft", "state", "run.sqlite-wal", "comparison.json", "old.html":
+        with pytest.raises(InputError, match="overwrite"):
+            check_outputs([page, tmp_path / name], [source])
 
 
 def test_written_text_is_no_formula():

@@ -1,18 +1,21 @@
 """Tables as people really save them, in and out."""
 
 from aiag.tables.header import column_key
+from aiag.tables.json_rows import unnest
 from aiag.tables.read import ROW, as_text, read_table, read_text
 from aiag.tables.values import parse_bool, parse_bools
-from aiag.tables.write import write_atomically, write_csv
+from aiag.tables.write import check_outputs, write_atomically, write_csv
 
 __all__ = [
     "ROW",
     "as_text",
+    "check_outputs",
     "column_key",
     "parse_bool",
     "parse_bools",
     "read_table",
     "read_text",
+    "unnest",
     "write_atomically",
     "write_csv",
 ]

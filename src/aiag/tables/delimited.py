@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -13,19 +14,19 @@ from aiag.tables.header import HEADER_SEARCH_ROWS, ROW, find_header, name_column
 SEPARATORS = ",\t;|"
 _HEAD_CHARACTERS = 1 << 21
 _BATCH_ROWS = 100_000
+_QUOTED_CELL = re.compile(r'(?<![^,\t;|\n ])"[^"]*+(?:""[^"]*+)*+"(?![^,\t;|\n])')
 
 csv.field_size_limit(2**31 - 1)  # The default refuses a cell that holds a long document.
 
 
 def read_delimited(text: str, expected: Sequence[str], source: object) -> pl.DataFrame:
     head = text[:_HEAD_CHARACTERS]
-    readings = {
-        separator: list(islice(_reader(head, separator, strict=False), HEADER_SEARCH_ROWS))
-        for separator in SEPARATORS
-    }
-    separator = max(readings, key=lambda each: find_header(readings[each], expected)[1])
-    index, _ = find_header(readings[separator], expected)
-    names = name_columns(readings[separator][index], expected, source)
+    # A quoted cell may hold a table of its own, whose header is not the file's.
+    outer = _QUOTED_CELL.sub(lambda cell: "…" if re.search("[,\t;|\n]", cell[0]) else cell[0], head)
+    separator = max(SEPARATORS, key=lambda each: _merit(_first_rows(outer, each), expected))
+    first_rows = _first_rows(head, separator)
+    index, _ = find_header(first_rows, expected)
+    names = name_columns(first_rows[index], expected, source)
     if len(names) == 1:
         return _single_column(text, names[0], index)
     # Polars is many times faster, but only the csv module reads loose quoting and names a bad row.
@@ -41,6 +42,17 @@ def read_delimited(text: str, expected: Sequence[str], source: object) -> pl.Dat
     batches = iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
     frames = [pl.DataFrame(batch, schema, orient="row") for batch in batches]
     return pl.concat([pl.DataFrame(schema=schema), *frames])
+
+
+def _first_rows(head: str, separator: str) -> list[list[str]]:
+    return list(islice(_reader(head, separator, strict=False), HEADER_SEARCH_ROWS))
+
+
+def _merit(rows: list[list[str]], expected: Sequence[str]) -> tuple[int, ...]:
+    """A header below the first row counts only if the separator also splits most rows under it."""
+    index, conviction = find_header(rows, expected)
+    split = [len(row) > 1 for row in rows[index + 1 :] if row]
+    return index == 0 or len(rows[index]) == 1 or 2 * sum(split) > len(split), *conviction
 
 
 def _reader(text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:

@@ -1,6 +1,7 @@
 """Find the header among a table's first rows, and name the columns."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from aiag.errors import InputError
@@ -14,7 +15,7 @@ Cells = Sequence[str | None]
 
 def column_key(name: str) -> str:
     """What two spellings of one column name share: "Item ID" and "item_id" have the same key."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def find_header(rows: Sequence[Cells], expected: Iterable[str]) -> tuple[int, tuple[int, int]]:

@@ -27,6 +27,39 @@ def read_json(text: str, expected: Sequence[str], source: object) -> pl.DataFram
     return pl.concat(frames, how="diagonal_relaxed")
 
 
+def unnest(table: pl.DataFrame, paths: Sequence[str], source: object) -> pl.DataFrame:
+    """Open the columns of JSON through which dotted paths lead, such as "result.judge.pass".
+
+    A list on the way gives a row for each of its entries, unless a number picks one: "judge.0".
+    """
+    for path in map(column_key, paths):
+        while path not in (names := {column_key(name): name for name in table.columns}):
+            outer = max((key for key in names if path.startswith(f"{key}.")), key=len, default=None)
+            if outer is None:
+                break
+            name, step = names[outer], path[len(outer) + 1 :].partition(".")[0]
+            if table.schema[name] == pl.String:
+                table = table.drop(name).with_columns(_opened(table[name], source))
+            elif step.isdecimal():
+                entry = table[name].list.get(int(step), null_on_oob=True)
+                table = table.with_columns(entry.alias(f"{name}.{step}"))
+            else:
+                table = table.explode(name)
+    return table
+
+
+def _opened(column: pl.Series, source: object) -> pl.DataFrame:
+    def fields(cell: str | None) -> dict[str, Any]:
+        value = next(json_values(cell, source))[1] if cell and cell.startswith("{") else {}
+        return {f"{column.name}.{key}": each for key, each in value.items()}
+
+    return (
+        _frame([(0, fields(cell)) for cell in column], (), source)
+        .drop(ROW)
+        .cast({pl.Null: pl.String})
+    )
+
+
 def json_values(text: str, source: object) -> Iterator[tuple[int, Any]]:
     """Each JSON value in the text, with the line on which it starts."""
     decoder = json.JSONDecoder()
@@ -53,7 +86,8 @@ def _unwrap(document: Any, expected: Sequence[str]) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     fields = list(document.values())
-    if fields and all(isinstance(field, dict) for field in fields):  # The default of pandas.
+    by_column = fields and all(isinstance(field, dict) for field in fields)  # As pandas writes.
+    if by_column and (len(fields) > 1 or list not in map(type, fields[0].values())):
         index = dict.fromkeys(key for field in fields for key in field)
         return [{name: field.get(key) for name, field in document.items()} for key in index]
     lists = [field for field in fields if isinstance(field, list)]

@@ -1,5 +1,6 @@
 """Read any table into a frame of text."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from aiag.tables.json_rows import json_text, read_json
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _JSON = {".json", ".jsonl", ".ndjson"}
+_FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)  # As copied from a chat.
 
 
 def read_table(
@@ -43,7 +45,9 @@ def read_table(
                 raise InputError(f"{path} is not a readable Parquet file: {error}") from error
     else:
         read = read_json if suffix in _JSON else read_delimited
-        frame = read(read_text(path, encoding), expected, path)
+        text = read_text(path, encoding)
+        fenced = _FENCED.fullmatch(text)
+        frame = read(f"\n{fenced[1]}" if fenced else text, expected, path)
     return _tidy(frame, path)
 
 
@@ -55,6 +59,9 @@ def read_text(path: str | Path, encoding: str = "utf-8") -> str:
         raise InputError(f"Unknown encoding {encoding!r}.") from error
     except UnicodeError:
         text = "\0"
+    if 0 < 10 * text.count("\0") < len(text):  # UTF-16 has far more.
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}, line {line}: there is a NUL character. Remove it.")
     if "\0" in text:
         raise InputError(
             f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding with "

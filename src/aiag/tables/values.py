@@ -1,5 +1,7 @@
 """The many spellings of true and false."""
 
+import unicodedata
+
 import polars as pl
 
 from aiag.errors import InputError
@@ -7,7 +9,8 @@ from aiag.tables.header import ROW
 
 _PAIRS = (
     "1/0 1.0/0.0 1.00/0.00 1,0/0,0 1,00/0,00 true/false t/f yes/no y/n pass/fail passed/failed "
-    "right/wrong correct/incorrect success/failure "
+    "right/wrong correct/incorrect success/failure good/bad sound/flawed valid/invalid "
+    "accept/reject accepted/rejected approved/denied "
     "wahr/falsch vrai/faux verdadero/falso ✓/✗ ✔/✘ ✅/❌"
 )
 MEANINGS = {
@@ -21,10 +24,10 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\
 
 def parse_bool(text: str | None) -> bool | None:
     """1/0, true/false, yes/no, pass/fail and the like; None if empty; else a ValueError."""
-    word = (text or "").strip().lower()
+    word = unicodedata.normalize("NFKC", text or "").strip().lower()
     if word in MISSING:
         return None
-    if word not in MEANINGS:
+    if (word := word.strip("*").removesuffix(".")) not in MEANINGS:
         raise InputError(f"{text!r:.60} is none of 1/0, true/false, yes/no and pass/fail")
     return MEANINGS[word]
 

@@ -7,8 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TextIO
 
+from aiag.errors import InputError
+
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
+_OF_A_RUN = re.compile(r"run\.sqlite(-\w+)?|comparison\.json", re.IGNORECASE)
 
 
 def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -23,6 +26,26 @@ def _inert(cell: object) -> object:
         return cell
     text = f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
     return re.sub(r"\r\n?", "\n", text)  # A lone carriage return would go out unquoted.
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None] = ()) -> None:
+    """Before any work: refuse an output that is an input, another output, a run or a database."""
+    taken = [Path(path).resolve() for path in inputs if path]
+    for output in filter(None, outputs):
+        target = output.resolve()
+        if _OF_A_RUN.fullmatch(target.name) or _is_database(target):
+            raise InputError(f"Writing {output} would overwrite a run or a database.")
+        same = (target.samefile(path) for path in taken if path.exists() and target.exists())
+        if target in taken or any(same):
+            raise InputError(f"Writing {output} would overwrite another file of this command.")
+        taken.append(target)
+
+
+def _is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
 
 
 def write_atomically(path: str | Path, text: str) -> None:
