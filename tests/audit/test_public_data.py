@@ -44,8 +44,8 @@ def test_llmbar(llmbar):
 
 def test_mmlu_pro(mmlu):
     result = audit(mmlu, MODELS)
-    assert (result.items, result.left_out, result.majority.failures) == (11_878, 76, 3817)
-    expected = 0.339760, 0.470572, 0.321350, 0.267430, 0.458523, 0.328472, 0.295841
+    assert (result.items, result.scored_by_all, result.majority.failures) == (11_951, 11_878, 3873)
+    expected = 0.339760, 0.470572, 0.324073, 0.267430, 0.458523, 0.331188, 0.295841
     assert figures(result) == approx(expected, abs=5e-7)
     assert result.effective_votes == approx(1.5455, abs=5e-5)
     assert result.plurality.observed == approx(0.2914, abs=5e-5)

@@ -107,8 +107,11 @@ def test_agents_by_name_pattern_or_family(write):
         ("item,a,b\n1,1,\n2,0,", "No item is scored for 'b'"),
         ("item,agent,correct\n1,a,1\n,a,1", "row 3: the column 'item' is empty"),
         ("item,agent,answer\n1,a,x", "nothing says which are right"),
-        ("item,agent,score\n1,a,1", "no column 'correct'"),
-        ("item,agent,verdict,truth\n1,a,1,1", "--column answer=NAME"),
+        ("item,agent,verdict\n1,a,pass", "nothing says which are right"),
+        ("item,agent,mark\n1,a,1", "no column 'correct'.*Try --column item=item .*score=mark"),
+        ("item,agent,said,truth\n1,a,1,1", "--column answer=NAME"),
+        ("item,a,human_1,human_2\n1,1,1,0", "all look like labels"),
+        ("item,agent,correct,question\n1,a,1,Why?\n1,b,1,How?", "question 'Why.*--ignore"),
         ("item,agent,answer,truth\n1,a,x,x\n1,b,x,y", "truth 'x' in .* row 2, but 'y' in .* row 3"),
         ("item,agent,correct,group\n1,a,1,g\n1,b,1,h", "has the group"),
         ("item,truth,a,latency\n1,x,x,12", "'latency' never holds"),
@@ -138,11 +141,11 @@ def test_scores_beside_a_truth_are_verdicts(write, text):
     assert read_outcomes(write(text), Reading(threshold=0.5)).cells.tolist() == [CELLS]
 
 
-def test_scores_meet_a_truth_file_but_not_a_truth_on_their_own_scale(write):
+def test_scores_meet_a_truth_file_or_a_truth_on_their_own_scale(write):
     reading = Reading(threshold=4, truth=write("item,truth\n1,yes\n2,no\n3,no", "key.csv"))
     assert read_outcomes(write("item,a,b\n1,5,1\n2,4,\n3,1,3"), reading).cells.tolist() == [CELLS]
-    with pytest.raises(InputError, match=r"row 2.*must be pass or fail"):
-        read_outcomes(write("item,truth,a\n1,5,4"), Reading(threshold=4))
+    graded = write("item,human_score,a,b\n1,4,5,1\n2,2,4,\n3,1,1,3")
+    assert read_outcomes(graded, Reading(threshold=4)).cells.tolist() == [CELLS]
 
 
 def test_a_key_named_correct_is_pointed_out(write):

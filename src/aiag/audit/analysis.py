@@ -1,17 +1,32 @@
 """The whole audit of one panel."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from aiag.audit import comparison, wording
-from aiag.audit.gate import gate
-from aiag.audit.intervals import check_confidence, check_share, rate_fields
-from aiag.audit.outcomes import UNSCORED, WRONG, Outcomes, counted
+from aiag.audit.certificate import Certificate, TrackRecord
+from aiag.audit.gate import MAX_UNDECIDED, Budgets, gate
+from aiag.audit.intervals import check_confidence, rate_fields
+from aiag.audit.labels import order_effects, pass_rate
+from aiag.audit.outcomes import FAIL, PASS, UNSCORED, WRONG, Cells, Outcomes, counted, listing
 from aiag.audit.pairs import pairs
 from aiag.audit.reading import Reading, read_outcomes
 from aiag.audit.repeats import repeats
-from aiag.audit.results import Audit, BestMember, Majority, Member, MissedByAll, Slice
-from aiag.audit.vote import MajorityVote, Wrong, difference, plurality
+from aiag.audit.results import (
+    AllDraws,
+    Audit,
+    BestMember,
+    CommonestAnswer,
+    Majority,
+    Member,
+    MissedByAll,
+    Slice,
+)
+from aiag.audit.vote import MajorityVote, decisions, difference, plurality
 from aiag.audit.worst_case import MAX_VOTES
 from aiag.errors import InputError
 
@@ -22,6 +37,10 @@ def audit(
     *,
     reading: Reading | None = None,
     max_failure: float | None = None,
+    max_false_pass: float | None = None,
+    max_false_fail: float | None = None,
+    max_undecided: float = MAX_UNDECIDED,
+    baseline: Certificate | str | Path | None = None,
     votes: int | None = None,
     compare: tuple[Sequence[str], Sequence[str]] | None = None,
     rule: comparison.Rule = "any",
@@ -30,17 +49,17 @@ def audit(
 ) -> Audit:
     """Audit the vote of `agents` (by default, all) in anything that `read_outcomes` takes.
 
-    max_failure: add a gate on the certified failure rate.
+    max_failure, max_false_pass, max_false_fail: add a gate on that certified rate.
+    max_undecided: a gate also fails if more than this share of the items got no decision.
+    baseline: add a gate that fails if the vote is worse than in this certificate, beyond noise.
     votes: also bound a panel of this size, whose members are like these. The gate then judges it.
     compare, rule: two lists of agents to compare, and whether any member or most must be right.
     confidence: that of the certified limits.
     seeded: the items are planted defects, which the report then warns of.
     """
     check_confidence(confidence)
-    if max_failure is not None:
-        check_share("highest allowed failure rate", max_failure)
-        if max_failure == 1:
-            raise InputError("A highest failure rate of 1 passes everything. For 1%, write 0.01.")
+    baseline = Certificate.load(baseline) if isinstance(baseline, str | Path) else baseline
+    budgets = Budgets(max_failure, max_false_pass, max_false_fail, max_undecided, votes, baseline)
     if votes is not None and not 1 <= votes <= MAX_VOTES:
         raise InputError(f"The number of votes must be from 1 to {MAX_VOTES:,}.")
     if compare and not agents:
@@ -48,87 +67,132 @@ def audit(
     outcomes = read_outcomes(data, reading, agents=None if compare else agents)
     panel = outcomes.of(agents)
     shared = panel.shared_items()
-    wrong = panel.cells[0, shared] == WRONG
-    vote = MajorityVote(wrong, confidence)
+    cells = panel.cells[0]
+    vote = MajorityVote(cells, confidence)
+    draws = panel.every_draw(panel.cells)
+    decided = decisions(draws)
+    voted = decided[0] != UNSCORED
+    undecided = int((panel.labelled & ~voted).sum())
 
     members = _members(panel, vote)
-    best = best_member(panel.agents, vote, wrong)
+    best = best_member(panel.agents, vote)
     most_common = None
     if panel.answers is not None and vote.size > 1:
         answers = panel.answers[0, shared]
         if (answers >= 0).any(axis=0).all():
-            most_common = plurality(wrong, answers)
+            most_common = plurality(vote.wrong, answers)
+    commonest = _commonest_answer(panel, voted)
+    counted_cells = cells[voted]
     groups = [
-        MajorityVote(wrong[rows], confidence).record(Slice, name=name, agents=())
-        for name, rows in comparison.by_group(panel, shared)
+        MajorityVote(counted_cells[rows], confidence).record(Slice, name=name, agents=())
+        for name, rows in comparison.by_group(panel, voted)
     ]
-    missed = tuple(panel.items.filter(shared).filter(wrong.all(axis=1)))
+    missed = tuple(panel.items.filter(shared).filter(vote.wrong.all(axis=1)))
     warnings = [wording.SEEDED] if seeded else []
-    if shared.mean() < 0.9:
-        warnings.append(wording.gaps_warning(panel.cells[0, ~shared], members, vote))
+    if shared[panel.labelled].mean() < 0.9:
+        warnings.append(wording.gaps_warning(cells[~shared & panel.labelled], members, vote))
     if votes not in (None, vote.size):
         warnings.append(wording.UNOBSERVED.format(votes=votes))
-    return vote.record(
+    if baseline and {*baseline.agents} != {*panel.agents}:
+        warnings.append(f"The baseline is that of other judges: {listing(baseline.agents)}.")
+    by_kind = _by_kind(panel, decided[:1], confidence)
+    result = vote.record(
         Audit,
-        conclusion=wording.conclusion(vote, best, most_common),
-        left_out=len(shared) - vote.items,
+        conclusion=wording.conclusion(vote, best, most_common, commonest),
+        left_out=len(cells) - vote.items,
+        undecided=undecided,
         agents=panel.agents,
-        majority=vote.record(Majority, **vote.ceilings(vote.size)),
+        majority=vote.record(Majority, **vote.ceilings(vote.size), **by_kind),
+        all_draws=_all_draws(panel, decided, confidence),
+        commonest_answer=commonest,
+        pass_rate=pass_rate(panel),
+        orders=order_effects(panel),
         plurality=most_common,
         best_member=best,
-        gate=None if max_failure is None else gate(vote, max_failure, votes),
+        gate=None,
         comparison=comparison.compare(outcomes, *compare, rule) if compare else None,
         members=members,
-        pairs=pairs(wrong, panel.agents),
+        pairs=pairs(vote.wrong, panel.agents),
         sizes=vote.by_size(votes),
         groups=sorted(groups, key=lambda group: -group.observed),
-        families=_families(members, wrong, confidence),
+        families=_families(members, cells, confidence),
         repeats=filter(None, (repeats(panel, column) for column in range(vote.size))),
         missed_by_all=MissedByAll(
-            count=len(missed), items=missed, **rate_fields("share", len(missed), vote.items)
+            count=len(missed), items=missed, **rate_fields("share", len(missed), len(vote.wrong))
         ),
         sources=panel.sources,
         warnings=(*panel.warnings, *warnings),
-        notes=(*panel.notes, *_notes(panel, len(shared) - vote.items)),
+        notes=(*panel.notes, *_notes(panel, undecided)),
+    )
+    verdict = gate(result, draws[:, panel.labelled], budgets)
+    return result.model_copy(update={"gate": verdict})
+
+
+def _by_kind(panel: Outcomes, decided: Cells, confidence: float) -> dict[str, Any]:
+    kinds = {"false_pass": panel.items_that(FAIL), "false_fail": panel.items_that(PASS)}
+    return {
+        name: None if items is None else TrackRecord.over_draws(decided[:, items], confidence)
+        for name, items in kinds.items()
+    }
+
+
+def _all_draws(panel: Outcomes, decided: Cells, confidence: float) -> AllDraws | None:
+    if len(decided) == 1:
+        return None
+    draws, failures = (decided != UNSCORED).sum(axis=0), decided == WRONG
+    return AllDraws(
+        failures=failures.sum(axis=1).tolist(),
+        observed=(failures.sum(axis=0)[draws > 0] / draws[draws > 0]).mean(),
+        overall=TrackRecord.over_draws(decided, confidence),
+        **_by_kind(panel, decided, confidence),
     )
 
 
+def _commonest_answer(panel: Outcomes, voted: NDArray[np.bool_]) -> CommonestAnswer | None:
+    if panel.truths is None or (panel.truths[voted] < 0).any():
+        return None
+    counts = np.bincount(panel.truths[voted])
+    answer = min(panel.answer_names[code] for code in np.flatnonzero(counts == counts.max()))
+    errors = rate_fields("error_rate", counts.sum() - counts.max(), counts.sum())
+    return CommonestAnswer(answer=answer, **errors)
+
+
 def _members(panel: Outcomes, vote: MajorityVote) -> list[Member]:
-    unscored = (panel.cells[0] == UNSCORED).sum(axis=0)
+    unscored = (panel.cells[0, panel.labelled] == UNSCORED).sum(axis=0)
     return [
         Member(
             name=name,
             family=panel.families.get(name),
             errors=errors,
             unscored=gaps,
-            **rate_fields("error_rate", errors, vote.items),
+            **rate_fields("error_rate", errors, vote.scored_by_all),
         )
         for name, errors, gaps in zip(panel.agents, vote.member_errors, unscored, strict=True)
     ]
 
 
-def best_member(names: Sequence[str], vote: MajorityVote, wrong: Wrong) -> BestMember:
+def best_member(names: Sequence[str], vote: MajorityVote) -> BestMember:
     column = int(vote.member_errors.argmin())
-    excess, (_, high) = difference(vote.failed, wrong[:, column])
+    excess, (_, high) = difference(vote.failed, vote.wrong[:, column])
     # The best was picked on these same items, which flatters it: allow for every member's chance.
-    _, (low, _) = difference(vote.failed, wrong[:, column], 1 - 0.05 / vote.size)
-    own = rate_fields("error_rate", vote.member_errors[column], vote.items)
+    _, (low, _) = difference(vote.failed, vote.wrong[:, column], 1 - 0.05 / vote.size)
+    own = rate_fields("error_rate", vote.member_errors[column], vote.scored_by_all)
     return BestMember(name=names[column], difference=excess, difference_interval=(low, high), **own)
 
 
-def _families(members: Sequence[Member], wrong: Wrong, confidence: float) -> list[Slice]:
+def _families(members: Sequence[Member], cells: Cells, confidence: float) -> list[Slice]:
     slices = []
     for family in filter(None, dict.fromkeys(member.family for member in members)):
         columns = [i for i, member in enumerate(members) if member.family == family]
-        vote = MajorityVote(wrong[:, columns], confidence)
+        vote = MajorityVote(cells[:, columns], confidence)
         slices.append(vote.record(Slice, name=family, agents=[members[i].name for i in columns]))
     return sorted(slices, key=lambda family: family.observed)
 
 
-def _notes(outcomes: Outcomes, left_out: int) -> Iterator[str]:
-    if left_out:
-        yield f"Left out, as not scored for every judge: {counted(left_out, 'item')}."
+def _notes(outcomes: Outcomes, undecided: int) -> Iterator[str]:
+    if undecided:
+        yield f"No decision, as under half of the judges voted: {counted(undecided, 'item')}."
     if len(outcomes.cells) > 1:
-        yield "There are repeated draws. Panel figures use each judge's first."
+        yield "There are repeated draws. Gates answer for all; other figures use the first."
     if len(outcomes.group_names) > comparison.MAX_GROUPS:
         yield f"There are over {comparison.MAX_GROUPS:,} groups, so none is shown."

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
 from aiag.audit.intervals import check_confidence, clopper_pearson_upper
+from aiag.audit.outcomes import UNSCORED, WRONG, Cells
 from aiag.audit.stored import Stored
 from aiag.errors import InputError
 from aiag.records import Record
@@ -29,6 +31,13 @@ class TrackRecord(Record):
             observed=failures / items if items else None,
             certified=clopper_pearson_upper(failures, items, confidence),
         )
+
+    @classmethod
+    def over_draws(cls, decided: Cells, confidence: float = 0.95) -> Self:
+        """From a vote by draw and item. Each item adds the share of its draws that fail."""
+        draws = (decided != UNSCORED).sum(axis=0)
+        shares = (decided == WRONG).sum(axis=0) / draws.clip(1)
+        return cls.of(math.ceil(shares.sum() - 1e-9), int(np.count_nonzero(draws)), confidence)
 
 
 class Certificate(Stored):

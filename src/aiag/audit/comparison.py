@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from aiag.audit.intervals import rate_fields
 from aiag.audit.outcomes import RIGHT, UNSCORED, Cells, Outcomes
 from aiag.audit.results import CatchComparison, Catches
-from aiag.audit.vote import FEWEST_ITEMS, difference, fails
+from aiag.audit.vote import FEWEST_ITEMS, decisions, difference
 from aiag.errors import InputError
 
 MAX_GROUPS = 1000
@@ -31,9 +31,10 @@ def compare(
     cells = [_cells(outcomes, columns) for columns in sides]
     names = [tuple(outcomes.agents[column] for column in columns) for columns in sides]
     both = replace(outcomes, agents=names[0] + names[1], cells=np.hstack(cells)[None])
-    shared = both.shared_items()
-    rights = [each[shared] == RIGHT for each in cells]
-    one, other = (r.any(axis=1) if rule == "any" else ~fails(~r) for r in rights)
+    both.shared_items()
+    caught = [_any(each) if rule == "any" else decisions(each) for each in cells]
+    shared = np.minimum(*caught) != UNSCORED
+    one, other = (each[shared] == RIGHT for each in caught)
     groups = [_catches(name, one[rows], other[rows]) for name, rows in by_group(outcomes, shared)]
     return CatchComparison(
         first=names[0],
@@ -43,6 +44,12 @@ def compare(
         overall=_catches("all", one, other),
         groups=tuple(sorted(groups, key=lambda group: group.first + group.second)),
     )
+
+
+def _any(cells: Cells) -> Cells:
+    """On the items that a vote would decide, whether any member was right."""
+    decided = decisions(cells)
+    return np.where((decided != UNSCORED) & (cells == RIGHT).any(axis=1), RIGHT, decided)
 
 
 def by_group(

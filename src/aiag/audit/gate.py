@@ -1,35 +1,156 @@
-"""Decide on a certified limit, and say what more evidence would take."""
+"""Decide on certified limits, and say what more evidence would take."""
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from aiag.audit.intervals import clopper_pearson_upper
-from aiag.audit.results import AuditGate
-from aiag.audit.vote import MajorityVote
+import numpy as np
 
+from aiag.audit.certificate import Certificate, TrackRecord
+from aiag.audit.intervals import check_share, clopper_pearson_upper
+from aiag.audit.outcomes import UNSCORED, Cells, counted
+from aiag.audit.overlap import overlap_at_least
+from aiag.audit.results import Audit, AuditGate, GateCheck
+from aiag.audit.vote import MajorityVote, decisions
+from aiag.audit.wording import percent
+from aiag.errors import InputError
+
+MAX_UNDECIDED = 0.05
 _MOST_ITEMS = 10**12
+_KINDS = {"overall": "failure", "false_leaves": "false pass", "true_leaves": "false fail"}
 
 
-def gate(vote: MajorityVote, max_failure: float, votes: int | None) -> AuditGate:
-    """A size that was never observed is judged by the confidence version of its ceiling."""
-    votes = votes or vote.size
-    limit = vote.certified if votes == vote.size else vote.ceilings(votes)["ceiling_certified"] or 1
-    passed = limit <= max_failure
+@dataclass(frozen=True)
+class Budgets:
+    """What a gate allows. `votes` is the size of the panel that `failure` is for."""
 
-    def more_items(rate: float) -> int | None:
-        def enough(more: int) -> bool:
-            counts = vote.failures + math.ceil(more * rate), vote.items + more
-            return clopper_pearson_upper(*counts, vote.confidence) <= max_failure
+    failure: float | None
+    false_pass: float | None
+    false_fail: float | None
+    undecided: float
+    votes: int | None
+    baseline: Certificate | None
 
-        if passed or votes != vote.size or not enough(_MOST_ITEMS):
-            return None
-        return bisect_left(range(_MOST_ITEMS), True, key=enough)
+    def __post_init__(self) -> None:
+        check_share("highest share of undecided items", self.undecided)
+        for budget in filter(None, (self.failure, self.false_pass, self.false_fail)):
+            check_share("highest allowed failure rate", budget)
+            if budget == 1:
+                raise InputError("A highest rate of 1 passes everything. For 1%, write 0.01.")
 
+
+def gate(audit: Audit, cells: Cells, budgets: Budgets) -> AuditGate | None:
+    """`cells` holds every draw of the labelled items."""
+    if (budgets.failure, budgets.false_pass, budgets.false_fail, budgets.baseline) == (None,) * 4:
+        return None
+    record = audit.certificate()
+    size, overall, budget = len(record.agents), record.overall, budgets.failure
+    votes, limit, subject = budgets.votes or size, overall.certified, "certified failure rate"
+    if votes != size:
+        limit = max(_ceiling(draw, votes, record.confidence) for draw in cells)
+        subject = f"certified ceiling for {counted(votes, 'vote')}"
+    elif len(cells) > 1:
+        subject += f" over {len(cells)} draws"
+    checks, more, more_as_observed = [], None, None
+    if budget is not None:
+        advice = " A record of that very panel would give a tighter limit."
+        if votes == size and limit > budget:
+            rates = (0, overall.failures / overall.items)
+            more, more_as_observed = (_more_items(record, rate, budget) for rate in rates)
+            advice = _advice(more, more_as_observed)
+        checks.append(_within("failure", subject, limit, budget, advice))
+    checks += _by_kind(record, budgets)
+    same = audit.commonest_answer if budget is not None and not record.false_leaves else None
+    if same and 0 < same.error_rate <= audit.majority.observed:
+        finding = f"the vote is no better than always giving the answer {same.answer!r:.60}."
+        checks.append(GateCheck(name="commonest_answer", passed=False, finding=finding))
+    if undecided := float((decisions(cells[0]) == UNSCORED).mean()):
+        subject, advice = "share of items with no decision", " --max-undecided allows more."
+        checks.append(_within("undecided", subject, undecided, budgets.undecided, advice))
+    if budgets.baseline:
+        checks += _against(budgets.baseline, record)
     return AuditGate(
-        max_failure=max_failure,
+        max_failure=budget,
         votes=votes,
         limit=limit,
-        passed=passed,
-        more_items=more_items(0),
-        more_items_at_observed_rate=more_items(vote.observed),
+        passed=all(check.passed for check in checks),
+        more_items=more,
+        more_items_at_observed_rate=more_as_observed,
+        checks=tuple(checks),
     )
+
+
+def _within(name: str, subject: str, limit: float, budget: float, advice: str = "") -> GateCheck:
+    figure, allowed, passed = (
+        f"the {subject}, {percent(limit)},",
+        f"{100 * budget:g}%",
+        limit <= budget,
+    )
+    finding = (
+        f"{figure} is within {allowed}." if passed else f"{figure} is above {allowed}.{advice}"
+    )
+    return GateCheck(name=name, passed=passed, finding=finding)
+
+
+def _ceiling(cells: Cells, votes: int, confidence: float) -> float:
+    """A member that gave no answer counts as voting with the rest, so that no failure drops out."""
+    decided = decisions(cells)
+    filled = np.where(cells == UNSCORED, decided[:, None], cells)[decided != UNSCORED]
+    if not len(filled):
+        return 0
+    return float(MajorityVote(filled, confidence).ceilings(votes)["ceiling_certified"] or 1)
+
+
+def _by_kind(record: Certificate, budgets: Budgets) -> Iterator[GateCheck]:
+    """A rare class cannot hide in the overall rate: the vote must get most of it right."""
+    for name, kind, track, budget in (
+        ("false_pass", "bad", record.false_leaves, budgets.false_pass),
+        ("false_fail", "good", record.true_leaves, budgets.false_fail),
+    ):
+        option = f"--max-{name.replace('_', '-')}"
+        if budget is not None and track is None:
+            raise InputError(f"{option} needs each item's truth, as pass or fail.")
+        if track and budget is not None:
+            yield _within(name, f"certified {name.replace('_', ' ')} rate", track.certified, budget)
+        elif track and budgets.failure is not None and 0 < track.items <= 2 * track.failures:
+            wrong = f"{track.failures:,} of the {counted(track.items, f'{kind} item')}"
+            finding = f"the vote is wrong on {wrong}. If that is acceptable, set {option}."
+            yield GateCheck(name=name, passed=False, finding=finding)
+
+
+def _against(baseline: Certificate, record: Certificate) -> Iterator[GateCheck]:
+    """Fisher's exact test of each rate that both hold. They share the allowed error."""
+    rates: list[tuple[str, TrackRecord, TrackRecord]] = [
+        (kind, baseline[key], record[key])
+        for key, kind in _KINDS.items()
+        if all(each[key] and each[key].items for each in (baseline, record))
+    ]
+    if not rates:
+        raise InputError("The baseline certificate holds no items.")
+    for kind, then, now in rates:
+        failures, items = now.failures + then.failures, now.items + then.items
+        chance = float(overlap_at_least(now.failures, items, failures, now.items)[0])
+        passed = chance > (1 - record.confidence) / len(rates)
+        after, before = (f"{percent(t.observed)} of {t.items:,}" for t in (now, then))
+        verdict = "not worse beyond noise" if passed else "worse, beyond noise"
+        finding = f"the {kind} rate is {after}, against the baseline's {before}: {verdict}"
+        name = f"baseline_{kind.replace(' ', '_')}"
+        yield GateCheck(name=name, passed=passed, finding=f"{finding} (p = {chance:.2g}).")
+
+
+def _more_items(record: Certificate, rate: float, budget: float) -> int | None:
+    def enough(more: int) -> bool:
+        counts = record.overall.failures + math.ceil(more * rate), record.overall.items + more
+        return clopper_pearson_upper(*counts, record.confidence) <= budget
+
+    return bisect_left(range(_MOST_ITEMS), True, key=enough) if enough(_MOST_ITEMS) else None
+
+
+def _advice(more: int | None, more_as_observed: int | None) -> str:
+    if more is None:
+        return " No number of labelled items could pass it."
+    advice = f" It could pass with {counted(more, 'more labelled item')} if none failed"
+    if more_as_observed is None:
+        return f"{advice}, but at the observed failure rate no number would do."
+    return f"{advice}, or about {more_as_observed:,} at the observed failure rate."

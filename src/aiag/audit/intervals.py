@@ -20,17 +20,17 @@ _MEAN_LEVELS = 256
 def wilson(count: int, trials: int, confidence: float = 0.95) -> Interval:
     """The Wilson score interval. scipy.stats has it, but imports for longer than an audit runs."""
     z = float(ndtri((1 + confidence) / 2))
-    spread = z * (count * (trials - count) / max(trials, 1) + z**2 / 4) ** 0.5
+    spread = z * (count * (trials - count) / (trials or 1) + z**2 / 4) ** 0.5
     low, high = ((count + z**2 / 2 + side) / (trials + z**2) for side in (-spread, spread))
     return low if count else 0.0, high if count < trials else 1.0
 
 
-def clopper_pearson_upper(count: int, trials: int, confidence: float = 0.95) -> float:
+def clopper_pearson_upper(count: float, trials: float, confidence: float = 0.95) -> float:
     """The exact one-sided upper limit of a rate; 1 without trials."""
     return 1.0 if count >= trials else float(betaincinv(count + 1, trials - count, confidence))
 
 
-def clopper_pearson(count: int, trials: int, confidence: float = 0.95) -> Interval:
+def clopper_pearson(count: float, trials: float, confidence: float = 0.95) -> Interval:
     """The exact two-sided interval of a rate. Unlike Wilson's, it holds for rare events too."""
     each_side = (1 + confidence) / 2
     low = 1 - clopper_pearson_upper(trials - count, trials, each_side)
@@ -59,6 +59,8 @@ def mean_interval(
     if counts is None:
         values, counts = np.unique(values, return_counts=True)
     levels, counts = np.asarray(values, float), np.asarray(counts)
+    if bounds == (0, 1) and np.isin(levels[counts > 0], bounds).all():
+        return clopper_pearson(levels @ counts, counts.sum(), confidence)
     below = above = levels
     if len(levels) > 4 * _MEAN_LEVELS:  # Round outwards, so that time does not grow with them.
         grid = np.linspace(*bounds, _MEAN_LEVELS + 1)

@@ -1,5 +1,6 @@
 """Who was right and who was wrong, on which item."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -13,7 +14,10 @@ from numpy.typing import NDArray
 from aiag.errors import InputError
 
 RIGHT, WRONG, UNSCORED = 0, 1, -1
+PASS, FAIL = "pass", "fail"  # What every spelling of a yes-or-no answer becomes.
 MAX_AGENTS = 500
+
+_BY_AGENT = ("cells", "answers", "orders", "reasons", "absent")
 
 Cells = NDArray[np.int8]
 Codes = NDArray[np.int32]
@@ -27,8 +31,9 @@ class Caution(str):
 class Outcomes:
     """An outcome table, as `read_outcomes` gives it.
 
-    `cells` is indexed by draw, item and agent. So are `answers` and `reasons`, whose codes are
-    equal for equal text and -1 for none. `groups` holds each item's index into `group_names`.
+    `cells` is indexed by draw, item and agent. So are `answers`, `orders` and `reasons`, whose
+    codes index the names or texts beside them, with -1 for none. `truths` and `groups` hold such
+    a code for each item. An item that is `unlabelled` has answers, but nothing to score them by.
     """
 
     items: pl.Series
@@ -45,6 +50,27 @@ class Outcomes:
     sources: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    answer_names: Sequence[str] = ()
+    truths: Codes | None = None
+    unlabelled: NDArray[np.bool_] | None = None
+    absent: NDArray[np.bool_] | None = None  # The cells for which the input has no row.
+    orders: Codes | None = None
+    order_names: Sequence[str] = ()
+
+    @property
+    def labelled(self) -> NDArray[np.bool_]:
+        return np.ones(len(self.items), bool) if self.unlabelled is None else ~self.unlabelled
+
+    def items_that(self, truth: str) -> NDArray[np.bool_] | None:
+        """The items whose truth is `PASS`, or `FAIL`. None if the truths are of another kind."""
+        if self.truths is None:
+            return None
+        names = [self.answer_names[code] for code in np.unique(self.truths) if code >= 0]
+        if not {*names} <= {PASS, FAIL}:
+            return None
+        return np.isin(
+            self.truths, [i for i, name in enumerate(self.answer_names) if name == truth]
+        )
 
     def columns(self, names: Sequence[str] | None, *, repeats: bool = False) -> list[int]:
         """The agents meant by these names, families or patterns such as "GPT-4/*"; else all."""
@@ -58,11 +84,18 @@ class Outcomes:
     def of(self, names: Sequence[str] | None) -> "Outcomes":
         """The table of only those agents."""
         columns = self.columns(names)
-        arrays = {"cells": self.cells, "answers": self.answers, "reasons": self.reasons}
+        arrays = {name: getattr(self, name) for name in _BY_AGENT}
         kept: dict[str, Any] = {
             name: array.take(columns, axis=2) for name, array in arrays.items() if array is not None
         }
         return replace(self, agents=tuple(self.agents[column] for column in columns), **kept)
+
+    def every_draw(self, array: NDArray[Any]) -> NDArray[Any]:
+        """An agent that has fewer draws of an item than the others repeats its first."""
+        if self.absent is None or len(array) == 1:
+            return array
+        drawn = ~self.absent.all(axis=2, keepdims=True)
+        return np.where(self.absent & drawn, array[0], array)[drawn.any(axis=(1, 2))]
 
     def _matching(self, name: str) -> list[int]:
         if name in self.agents:
@@ -82,6 +115,11 @@ class Outcomes:
         shared: NDArray[np.bool_] = np.asarray(scored.all(axis=1))
         if shared.any():
             return shared
+        if not self.labelled.any():
+            raise InputError(
+                "The input has answers, but nothing says which are right. Add a column 'truth' or "
+                "'correct', or give --truth FILE. If they are the key, give --column truth=answer."
+            )
         silent = [name for name, any_ in zip(names, scored.any(axis=0), strict=True) if not any_]
         if silent:
             raise InputError(f"No item is scored for {listing(silent)}. Choose with --agents.")
@@ -95,7 +133,11 @@ class Outcomes:
 
 
 def matches(agent: str, name: str) -> bool:
-    return agent == name or fnmatchcase(agent.casefold(), name.casefold())
+    return agent == name or fnmatchcase(_spelling(agent), _spelling(name))
+
+
+def _spelling(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def listing(names: Sequence[str] | pl.Series, most: int = 8) -> str:

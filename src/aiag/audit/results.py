@@ -34,9 +34,10 @@ class Pair(Record):
 
 
 class Dependence(Record):
-    """How often the members err, and how far they do so together."""
+    """The vote decided `items`. The members' figures rest on those that were `scored_by_all`."""
 
     items: int
+    scored_by_all: int
     too_little_data: bool
     error_rate: float
     error_rate_interval: Interval
@@ -58,10 +59,80 @@ class VoteFailures(Record):
 
 
 class Majority(VoteFailures):
+    """`false_pass` is its record on the bad items, and `false_fail` on the good ones."""
+
     chernoff: float | None
     ceiling: float
     ceiling_certified: float
     cantelli_limit: float | None
+    false_pass: TrackRecord | None
+    false_fail: TrackRecord | None
+
+
+class AllDraws(Record):
+    """The vote's `failures` on each draw in turn, and its record over all of them."""
+
+    failures: tuple[int, ...]
+    observed: float
+    overall: TrackRecord
+    false_pass: TrackRecord | None
+    false_fail: TrackRecord | None
+
+
+class CommonestAnswer(Record):
+    """How often it would be wrong to give this answer on every item."""
+
+    answer: str
+    error_rate: float
+    error_rate_interval: Interval
+
+
+class PassRate(Record):
+    """How often the truth is `answer`, among items like these. The labels are `worth` so many."""
+
+    answer: str
+    estimate: float
+    estimate_interval: Interval
+    labels: int
+    unlabelled: int
+    worth: float
+    labels_alone: float
+    labels_alone_interval: Interval
+    judges: float
+
+
+class OrderEffect(Record):
+    """How often the verdict `flips` with the order. With no bias, `picks_first` is a half."""
+
+    agent: str
+    items: int
+    flips: float
+    flips_interval: Interval
+    picks_first: float | None
+    picks_first_interval: Interval | None
+
+
+class PairAgreement(Record):
+    first: str
+    second: str
+    items: int
+    agreement: float
+    agreement_interval: Interval
+    kappa: float | None
+    near_duplicates: bool
+
+
+class Agreement(Record):
+    conclusion: str
+    items: int
+    agents: tuple[str, ...]
+    unanimous: float | None
+    unanimous_interval: Interval | None
+    pairs: tuple[PairAgreement, ...]
+    orders: tuple[OrderEffect, ...]
+    sources: tuple[str, ...]
+    warnings: tuple[str, ...]
+    notes: tuple[str, ...]
 
 
 class Plurality(Record):
@@ -155,28 +226,42 @@ class CatchComparison(Record):
     groups: tuple[Catches, ...]
 
 
-class AuditGate(Record):
-    """Whether `limit` is within `max_failure`, and if not, how many more labelled items it takes.
+class GateCheck(Record):
+    name: str
+    passed: bool
+    finding: str
 
-    `more_items` assumes that none of them fails, `more_items_at_observed_rate` that they fail as
-    often as those so far. Either is None where no number would do.
+
+class AuditGate(Record):
+    """Whether all `checks` passed. The first is whether `limit` is within `max_failure`.
+
+    That would take `more_items` if none of them failed, or `more_items_at_observed_rate`. Either
+    is None where no number would do.
     """
 
-    max_failure: float
+    max_failure: float | None
     votes: int
     limit: float
     passed: bool
     more_items: int | None = None
     more_items_at_observed_rate: int | None = None
+    checks: tuple[GateCheck, ...] = ()
 
 
 class Audit(Dependence):
+    """The items `left_out` are `undecided`, as under half of the agents voted, or unlabelled."""
+
     conclusion: str
     left_out: int
+    undecided: int
     agents: tuple[str, ...]
     confidence: float
     if_independent: IfIndependent | None
     majority: Majority
+    all_draws: AllDraws | None
+    commonest_answer: CommonestAnswer | None
+    pass_rate: PassRate | None
+    orders: tuple[OrderEffect, ...]
     plurality: Plurality | None
     best_member: BestMember
     gate: AuditGate | None
@@ -193,10 +278,15 @@ class Audit(Dependence):
     notes: tuple[str, ...]
 
     def certificate(self, labelled_by: str | None = None) -> Certificate:
+        """The record that a gate decides on: that of all draws."""
+        first = TrackRecord.of(self.majority.failures, self.items, self.confidence)
+        vote = self.all_draws or self.majority
         return Certificate(
             agents=self.agents,
             confidence=self.confidence,
-            overall=TrackRecord.of(self.majority.failures, self.items, self.confidence),
+            overall=self.all_draws.overall if self.all_draws else first,
+            false_leaves=vote.false_pass,
+            true_leaves=vote.false_fail,
             labelled_by=labelled_by,
             sources=self.sources,
         )

@@ -1,5 +1,6 @@
 """The figures of a majority vote. Most depend only on how many members were wrong on each item."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aiag.audit import intervals, worst_case
-from aiag.audit.intervals import Floats, Interval, clopper_pearson, mean_interval
+from aiag.audit.intervals import Floats, Interval, clopper_pearson, mean_interval, rate_fields
+from aiag.audit.outcomes import UNSCORED, WRONG, Cells
 from aiag.audit.overlap import overlap_at_least
 from aiag.audit.results import IfIndependent, OpenInterval, PanelSize, Plurality
 from aiag.audit.worst_case import failure_rate, worst_failure
@@ -22,23 +24,27 @@ FEWEST_ERRORS = 10
 class MajorityVote:
     """Its attributes are named as the fields of the records that `record` fills from them."""
 
-    def __init__(self, wrong: Wrong, confidence: float = 0.95) -> None:
-        self.items, self.size = wrong.shape
-        self.confidence = confidence
-        self.failed = fails(wrong)
-        self.failures = int(self.failed.sum())
-        self.observed = self.failures / self.items
+    def __init__(self, cells: Cells, confidence: float = 0.95) -> None:
+        self.size, self.confidence = cells.shape[1], confidence
+        decided, shared = decisions(cells), (cells != UNSCORED).all(axis=1)
+        self.items, self.failures = int((decided != UNSCORED).sum()), int((decided == WRONG).sum())
+        self.wrong: Wrong = cells[shared] == WRONG
+        self.failed = decided[shared] == WRONG
+        self.scored_by_all = len(self.wrong)
+        self.observed = self.failures / (self.items or math.nan)
         self.observed_interval = clopper_pearson(self.failures, self.items)
         self.certified = intervals.clopper_pearson_upper(self.failures, self.items, confidence)
-        self.histogram = np.bincount(wrong.sum(axis=1, dtype=np.int16), minlength=self.size + 1)
-        self.member_errors: NDArray[np.int64] = wrong.sum(axis=0)
+        self.histogram = np.bincount(self.wrong.sum(axis=1, dtype=np.int16), None, self.size + 1)
+        self.member_errors: NDArray[np.int64] = self.wrong.sum(axis=0)
+        self.rates = self.member_errors / (self.scored_by_all or math.nan)
+        self.shares = self.histogram / (self.scored_by_all or math.nan)
         self.features = worst_case.moment_features(self.size)
-        self.error_rate, self.both = map(float, self.histogram @ self.features / self.items)
+        self.error_rate, self.both = map(float, self.shares @ self.features)
         self.error_rate_interval = mean_interval(self.features[:, 0], self.histogram)
-        self.alone = poisson_binomial(self.member_errors / self.items)
+        self.alone = poisson_binomial(self.rates)
         self.independent = failure_rate(self.alone)
         self.chernoff = worst_case.chernoff(self.size, self.error_rate)
-        self.with_errors = self.items - int(self.histogram[0])
+        self.with_errors = int((cells == WRONG).any(axis=1).sum())
         self.too_little_data = self.items < FEWEST_ITEMS or self.with_errors < FEWEST_ERRORS
         self.correlation = self.effective_votes = self.cantelli_limit = None
         self.correlation_interval = self.effective_votes_interval = None
@@ -64,15 +70,15 @@ class MajorityVote:
     def if_independent(self) -> IfIndependent | None:
         if self.correlation is None:
             return None
-        samples = np.random.default_rng(0).multinomial(self.items, self.alone, 2000)
-        means = samples @ self.features / self.items
+        samples = np.random.default_rng(0).multinomial(self.scored_by_all, self.alone, 2000)
+        means = samples @ self.features / self.scored_by_all
         rho = tuple(np.quantile(correlation(means[means[:, 0] % 1 > 0]), [0.025, 0.975]))
         return IfIndependent(correlation_interval=rho, effective_votes_interval=self._worth(*rho))
 
     @property
     def independent_interval(self) -> Interval:
         """The members' rates move together, to either end of their mean's interval."""
-        rates, mean = self.member_errors / self.items, self.error_rate
+        rates, mean = self.rates, self.error_rate
         low, high = self.error_rate_interval
         lower = rates * (low / mean if mean else 0)
         upper = 1 - (1 - rates) * ((1 - high) / (1 - mean) if mean < 1 else 0)
@@ -105,16 +111,21 @@ class MajorityVote:
         """The exact mean over all panels of this size that these members could form."""
         if size > self.size:
             return {}
+        if size == self.size:
+            exact = rate_fields("observed", self.failed.sum(), self.scored_by_all)
+            return exact | {"independent": self.independent}
         fails = overlap_at_least((size + 1) // 2, self.size, np.arange(self.size + 1), size)
         return {
-            "observed": fails @ self.histogram / self.items,
+            "observed": fails @ self.shares,
             "observed_interval": mean_interval(fails, self.histogram),
             "independent": fails @ self.alone,
         }
 
 
-def fails(wrong: Wrong) -> NDArray[np.bool_]:
-    return np.asarray(2 * wrong.sum(axis=1, dtype=np.int16) >= wrong.shape[1])
+def decisions(cells: Cells) -> Cells:
+    """The vote along the last axis: among those who scored, if at least half did. A tie fails."""
+    scored, wrong = (each.sum(axis=-1, dtype=np.int16) for each in (cells >= 0, cells == WRONG))
+    return np.where(2 * scored >= cells.shape[-1], 2 * wrong >= scored, UNSCORED).astype(np.int8)
 
 
 def correlation(means: Floats) -> Floats:
@@ -158,4 +169,4 @@ def difference(
     more, fewer = int((first & ~second).sum()), int((second & ~first).sum())
     counts = [fewer, len(first) - more - fewer, more]
     interval = mean_interval([-1, 0, 1], counts, bounds=(-1, 1), confidence=confidence)
-    return (more - fewer) / len(first), interval
+    return (more - fewer) / (len(first) or math.nan), interval

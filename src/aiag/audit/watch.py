@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from aiag.audit.lines import Lines, Outcome, is_outcome_line, line_batches
 from aiag.audit.monitor import Monitor, MonitorState
-from aiag.audit.outcomes import WRONG
+from aiag.audit.outcomes import RIGHT, UNSCORED, WRONG, Cells, Outcomes
 from aiag.audit.reading import Reading, read_outcomes
-from aiag.audit.vote import fails
+from aiag.audit.vote import decisions
 from aiag.errors import InputError
 from aiag.tables import read_text
 
@@ -22,6 +24,15 @@ CREATE TABLE IF NOT EXISTS monitor (state TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS items (id TEXT PRIMARY KEY, failed INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, lines INTEGER NOT NULL, digest TEXT);
 """
+
+
+def _settled(outcomes: Outcomes) -> Cells:
+    """The vote on each item, unless rows that a growing file still lacks could turn it."""
+    cells = outcomes.cells[0]
+    if outcomes.absent is None:
+        return decisions(cells)
+    best, worst = (decisions(np.where(outcomes.absent[0], late, cells)) for late in (RIGHT, WRONG))
+    return np.where(best == worst, decisions(cells), UNSCORED)
 
 
 class Watch:
@@ -80,8 +91,12 @@ class Watch:
                 return self._add_appended(path, list(Lines(path).parse(lines)))
         outcomes = read_outcomes(data, reading, agents=agents).of(agents)
         self.warnings += outcomes.warnings
-        shared = outcomes.shared_items()
-        failed = fails(outcomes.cells[0, shared] == WRONG).tolist()
+        outcomes.shared_items()
+        if len(outcomes.cells) > 1:
+            self.warnings += ("There are repeated draws. Only the first is watched.",)
+        decided = _settled(outcomes)
+        shared = decided != UNSCORED
+        failed = (decided[shared] == WRONG).tolist()
         self.unscored += int((~shared).sum())
         if outcomes.items_are_row_numbers:
             nameless: list[Outcome] = [(None, each) for each in failed]

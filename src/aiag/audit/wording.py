@@ -1,9 +1,10 @@
 """An audit's findings in plain words."""
 
+import math
 from collections.abc import Sequence
 
 from aiag.audit.outcomes import UNSCORED, WRONG, Cells, counted
-from aiag.audit.results import AuditGate, BestMember, CatchComparison, Member, Plurality
+from aiag.audit.results import BestMember, CatchComparison, CommonestAnswer, Member, Plurality
 from aiag.audit.vote import MajorityVote
 
 UNOBSERVED = (
@@ -18,7 +19,7 @@ SEEDED = (
 
 def percent(share: float | None) -> str:
     """One decimal, or as many as it takes not to round a small risk to nothing."""
-    if share is None:
+    if share is None or math.isnan(share):
         return "n/a"
     if share <= 0 or share >= 1:
         return f"{share:.0%}"
@@ -31,16 +32,25 @@ def points(difference: float) -> str:
     return f"{100 * difference:+.1f}"
 
 
-def conclusion(vote: MajorityVote, best: BestMember, plurality: Plurality | None) -> str:
+def conclusion(
+    vote: MajorityVote,
+    best: BestMember,
+    plurality: Plurality | None,
+    commonest: CommonestAnswer | None,
+) -> str:
     rate = percent(vote.observed)
+    fails = f"Their majority fails on {rate} of items"
+    if abs(vote.failed.mean() - vote.observed) >= 0.005:
+        shared = f"the {vote.scored_by_all:,} that every judge scored"
+        fails += f". On {shared} it fails on {percent(vote.failed.mean())}"
     if vote.size == 1:
         sentences = [f"This one judge errs on {rate} of items. There is no panel to audit."]
-    elif vote.error_rate == 0:
+    elif vote.with_errors == 0:
         sentences = ["No judge made an error, so nothing shows whether they fail together."]
-    elif vote.error_rate == 1:
+    elif vote.observed == vote.error_rate == 1:
         sentences = ["Every judge is wrong on every item. Check that the input was read as meant."]
     else:
-        sentences = [_worth(vote), f"Their majority fails on {rate} of items, {_gain(best)}."]
+        sentences = [_worth(vote)] * (vote.correlation is not None) + [f"{fails}, {_gain(best)}."]
         if vote.size == 2:
             sentences.append("With two judges, every disagreement is a tie, and a tie fails.")
         if plurality and abs(plurality.observed - vote.observed) >= 0.001:
@@ -48,14 +58,19 @@ def conclusion(vote: MajorityVote, best: BestMember, plurality: Plurality | None
     if vote.too_little_data:
         sample = f"{counted(vote.items, 'item')}, {vote.with_errors} with an error"
         sentences.insert(0, f"Too little data: {sample}.")
+    if commonest and commonest.error_rate == 0:
+        sentences.append(f"Every truth is {commonest.answer!r:.60}, so no other kind was tested.")
+    elif commonest and commonest.error_rate <= vote.observed:
+        constant = f"{commonest.answer!r:.60}, which is wrong on {percent(commonest.error_rate)}"
+        sentences.insert(0, f"This panel is no better than always giving the answer {constant}.")
     return " ".join(sentences)
 
 
 def gaps_warning(rest: Cells, members: Sequence[Member], vote: MajorityVote) -> str:
     sparsest = max(members, key=lambda member: member.unscored)
     warning = (
-        f"Only {vote.items:,} of {vote.items + len(rest):,} items are scored for every judge; "
-        f"{sparsest.name!r} lacks {sparsest.unscored:,}."
+        f"Only {vote.scored_by_all:,} of {vote.scored_by_all + len(rest):,} items are scored for "
+        f"every judge; {sparsest.name!r} lacks {sparsest.unscored:,}."
     )
     if scored := int((rest != UNSCORED).sum()):
         warning += (
@@ -83,26 +98,6 @@ def _gain(best: BestMember) -> str:
     if best.difference >= 0:
         return f"no better than {alone}"
     return f"{'' if best.difference_interval[1] < 0 else 'not clearly '}better than {alone}"
-
-
-def gate_verdict(gate: AuditGate, observed_votes: int) -> str:
-    subject = "the certified failure rate"
-    if gate.votes != observed_votes:
-        subject = f"the certified ceiling for {counted(gate.votes, 'vote')}"
-    budget = f"{100 * gate.max_failure:g}%"
-    if gate.passed:
-        return f"Gate passed: {subject}, {percent(gate.limit)}, is within {budget}."
-    verdict = f"Gate failed: {subject}, {percent(gate.limit)}, is above {budget}."
-    if gate.votes != observed_votes:
-        return f"{verdict} A record of that very panel would give a tighter limit."
-    if gate.more_items is None:
-        return f"{verdict} No number of labelled items could pass it."
-    verdict += (
-        f" It could pass with {counted(gate.more_items, 'more labelled item')} if none failed"
-    )
-    if gate.more_items_at_observed_rate is None:
-        return f"{verdict}, but at the observed failure rate no number would do."
-    return f"{verdict}, or about {gate.more_items_at_observed_rate:,} at the observed failure rate."
 
 
 def comparison_verdict(comparison: CatchComparison) -> str:

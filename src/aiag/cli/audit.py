@@ -3,14 +3,17 @@
 import csv
 import gc
 import inspect
+import json
+import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from aiag.cli.options import Json
+from aiag.cli.options import Json, Seed
 from aiag.errors import InputError
 
 commands = typer.Typer()
@@ -24,8 +27,9 @@ Files = Annotated[
     list[Path],
     typer.Argument(
         metavar="FILE...",
-        help="Tables (CSV, TSV, JSON, JSON Lines, Parquet, xlsx); logs or folders of logs "
-        "(Inspect AI, lm-evaluation-harness, promptfoo); folders from `aiag run`.",
+        help="Tables (CSV, TSV, JSON, JSON Lines, Parquet, xlsx); logs of Inspect AI, "
+        "lm-evaluation-harness, promptfoo, MT-Bench, AlpacaEval, HELM, DeepEval or Ragas; folders "
+        "of these; folders from `aiag run`.",
     ),
 ]
 Texts = list[str] | None
@@ -34,13 +38,18 @@ Agents = Annotated[Texts, option("A,B", "Only these: names, families or patterns
 Encoding = Annotated[str, option("NAME", "The encoding of text files.")]
 Sheet = Annotated[str | None, option("NAME", "The sheet of a workbook.")]
 _PANEL = "Reading the input"
-_ROLES = "item, agent, correct, answer, truth, group, family, draw, cost or reason"
+_COLUMN = (
+    "Your column or dotted JSON path for a role: item, agent, correct, answer, score, truth, "
+    "group, family, draw, order, cost or reason. Can be repeated."
+)
 # The type, default, metavar and help of each option that says how the input is read.
 _READING: dict[str, tuple[Any, Any, str | None, str]] = {
-    "column": (Texts, None, "ROLE=NAME", f"Your name for a column: {_ROLES}. Can be repeated."),
+    "column": (Texts, None, "ROLE=NAME", _COLUMN),
     "ignore": (Texts, None, "A,B", "Columns to leave out."),
     "truth": (Path | None, None, "FILE", "A table of each item's right answer."),
+    "verdicts": (bool, False, None, "The cells are the agents' answers, and no truth is known."),
     "threshold": (Number, None, "X", "Scores from X up are right or, with a truth, a pass."),
+    "scale": (str | None, None, "LOW,HIGH", "The range of real scores. Others are error codes."),
     "scorer": (Texts, None, "NAME", "The scorer or metric of a log."),
     "filter": (str | None, None, "NAME", "The filter of an lm-evaluation-harness log."),
     "graders": (bool, False, None, "Audit a log's scorers against --truth or the one in --scorer."),
@@ -63,6 +72,7 @@ def reads_outcomes(command: Callable[..., None]) -> Callable[..., None]:
         options = {name: given.pop(name) for name in _READING}
         options["columns"] = assignments("--column", options.pop("column"))
         options |= {"ignore": names(options["ignore"]), "scorers": names(options.pop("scorer"))}
+        options["scale"] = options["scale"] and _scale(options["scale"])
         command(Reading(**options), **given)
 
     _, *parameters = inspect.signature(command).parameters.values()
@@ -74,6 +84,14 @@ def reads_outcomes(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
+def _scale(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError as error:
+        raise InputError(f"--scale takes two numbers, such as 1,10, not {text!r}.") from error
+    return low, high
+
+
 @commands.command()
 @reads_outcomes
 def audit(
@@ -81,6 +99,14 @@ def audit(
     files: Files,
     agents: Agents = None,
     max_failure: Annotated[Number, option("X", "Exit 1 if the certified rate is above X.")] = None,
+    max_false_pass: Annotated[Number, option("X", "The same for bad items that pass.")] = None,
+    max_false_fail: Annotated[Number, option("X", "The same for good items that fail.")] = None,
+    max_undecided: Annotated[
+        float, option("X", "A gate also fails if over this share of items gets no decision.")
+    ] = 0.05,
+    baseline: Annotated[
+        Path | None, option("FILE", "Exit 1 if worse than this certificate, beyond noise.")
+    ] = None,
     votes: Annotated[int | None, option("N", "Also bound and gate N members like these.")] = None,
     confidence: Annotated[float, typer.Option(help="Confidence of the certified limits.")] = 0.95,
     compare: Annotated[Texts, option("A,B", "Give it twice, to compare two panels.")] = None,
@@ -94,53 +120,84 @@ def audit(
     html: Annotated[Path | None, option("FILE", "Write an HTML page.")] = None,
     save: Annotated[Path | None, option("FILE", "Write a certificate.")] = None,
     labelled_by: Annotated[str | None, option("WHO", "Who labelled the items, for --save.")] = None,
+    to_label: Annotated[Path | None, option("FILE", "Write a random sample to label.")] = None,
+    sample: Annotated[int, typer.Option(min=1, help="How many items, for --to-label.")] = 100,
+    seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Do these agents fail together, and how bad can their vote get?"""
-    from aiag.audit import audit
-    from aiag.tables import write_atomically
+    from aiag import audit as library
+    from aiag.audit.labels import write_sample
+    from aiag.tables import check_outputs, write_atomically
 
     if compare and len(compare) != 2:
         raise InputError("Give --compare twice, such as --compare a,b --compare a,c.")
-    taken = [path.resolve() for path in map(Path, filter(None, (*files, reading.truth)))]
-    for output in (path for path in (html, save) if path):
-        if output.resolve() in taken:
-            raise InputError(f"Writing {output} would overwrite another file of this command.")
-        taken.append(output.resolve())
-    result = audit(
-        sources(files),
-        chosen(agents),
-        reading=reading,
-        max_failure=max_failure,
-        votes=votes,
-        compare=(names(compare[:1]), names(compare[1:])) if compare else None,
-        rule=rule,
-        confidence=confidence,
-        seeded=seeded,
-    )
+    check_outputs([html, save, to_label], [*inputs(files), reading.truth, baseline])
+    members = chosen(agents)
+    reading = replace(reading, verdicts=True) if to_label else reading
+    outcomes = library.read_outcomes(sources(files), reading, agents=None if compare else members)
+    needs_labels = (max_failure, max_false_pass, max_false_fail, baseline, votes, compare, save)
+    result: library.Audit | library.Agreement
+    if outcomes.labelled.any() or any(each is not None for each in needs_labels):
+        result = library.audit(
+            outcomes,
+            members,
+            max_failure=max_failure,
+            max_false_pass=max_false_pass,
+            max_false_fail=max_false_fail,
+            max_undecided=max_undecided,
+            baseline=baseline,
+            votes=votes,
+            compare=(names(compare[:1]), names(compare[1:])) if compare else None,
+            rule=rule,
+            confidence=confidence,
+            seeded=seeded,
+        )
+    else:
+        result = library.agreement(outcomes, members)
+    if to_label:
+        write_sample(outcomes, to_label, sample, seed)
+        print(f"Fill in the truth in {to_label}, then give it with --truth.", file=sys.stderr)
     if html:
         from aiag.report.audit_page import audit_page
 
         write_atomically(html, audit_page(result))
-    if save:
+    if save and isinstance(result, library.Audit):
         result.certificate(labelled_by).save(save)
     if as_json:
-        print(result.to_json())
+        print_json(result)
     else:
         from aiag.report.audit import print_audit
 
         print_audit(result)
-    if result.gate and not result.gate.passed:
+    if isinstance(result, library.Audit) and result.gate and not result.gate.passed:
         raise typer.Exit(1)
+
+
+def print_json(result: Any) -> None:
+    """In ASCII where the terminal might not carry the names whole."""
+    text = result.to_json()
+    print(text if sys.stdout.encoding.lower() == "utf-8" else json.dumps(json.loads(text)))
+
+
+def inputs(files: list[Path]) -> list[Path]:
+    """Each file that is read, and that no output may replace."""
+    from aiag.audit.reading.logs import log_files
+
+    return [*files, *(file for path in files if not _is_run(path) for file in log_files(path))]
+
+
+def _is_run(path: Path) -> bool:
+    return (path / "run.sqlite").is_file()
 
 
 def sources(files: list[Path]) -> list[object]:
     """Paths, except that a folder from `aiag run` is replaced by its outcome table."""
-    if not (runs := [path for path in files if (path / "run.sqlite").is_file()]):
+    if not any(map(_is_run, files)):
         return [*files]
     from aiag.runs import outcome_table
 
-    return [outcome_table(path) if path in runs else path for path in files]
+    return [outcome_table(path) if _is_run(path) else path for path in files]
 
 
 def names(lists: list[str] | None) -> list[str]:

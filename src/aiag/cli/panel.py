@@ -1,6 +1,7 @@
 """`aiag panel`."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -18,19 +19,36 @@ _SIZE = "How many members (3). With --target: the most to try (9)."
 def panel(
     reading: Any,
     files: shared.Files,
+    rule: Annotated[
+        Literal["majority", "weighted", "cascade"], typer.Option(help="How to combine the judges.")
+    ] = "majority",
     size: Annotated[int | None, typer.Option("--size", "-k", help=_SIZE)] = None,
     target: Annotated[
-        Number, option("X", "Find the cheapest panel certified to fail at most X, or exit 1.")
+        Number, option("X", "Certify a failure rate of X, or exit 1. For a cascade: 0.1.")
     ] = None,
     cost: Annotated[Texts, option("NAME=COST", "An agent's cost for an item. Repeat it.")] = None,
+    save: Annotated[Path | None, option("FILE", "Write the rule, for --use or a Panel.")] = None,
+    use: Annotated[Path | None, option("FILE", "Apply this saved rule to the items.")] = None,
     agents: shared.Agents = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Choose a panel on half of the items, and judge it on the other half."""
-    from aiag.audit import choose_panel
-    from aiag.report.panel import print_panel
+    """Learn how to combine judges on half of the items, and test that on the other half."""
+    from aiag.audit import VotingRule, choose_panel
+    from aiag.report.panel import print_panel, print_rulings
+    from aiag.tables import check_outputs
 
+    if use:
+        if rule != "majority" or any(
+            each is not None for each in (size, target, cost, save, agents)
+        ):
+            raise InputError(
+                "--use applies a rule as it was saved, and takes no option to learn one."
+            )
+        ruled = VotingRule.load(use).apply(shared.sources(files), reading)
+        shared.print_json(ruled) if as_json else print_rulings(ruled)
+        return
+    check_outputs([save], [*shared.inputs(files), reading.truth])
     given = shared.assignments("--cost", cost)
     try:
         costs = {name: float(value) for name, value in given.items()}
@@ -39,12 +57,17 @@ def panel(
     choice = choose_panel(
         shared.sources(files),
         shared.chosen(agents),
+        rule=rule,
         size=size,
         target=target,
         costs=costs,
         seed=seed,
         reading=reading,
     )
-    print(choice.to_json()) if as_json else print_panel(choice)
+    if save and choice.rule is None:
+        raise InputError("These answers are too many, or too few, for a rule to list them.")
+    if save and choice.rule:
+        choice.rule.save(save)
+    shared.print_json(choice) if as_json else print_panel(choice)
     if choice.met is False:
         raise typer.Exit(1)

@@ -3,15 +3,24 @@
 from collections.abc import Sequence
 
 from aiag.audit import wording
-from aiag.audit.outcomes import counted
-from aiag.audit.results import Audit, CatchComparison, Catches, Likeness, Pair, Slice
+from aiag.audit.outcomes import counted, listing
+from aiag.audit.results import (
+    Agreement,
+    Audit,
+    CatchComparison,
+    Catches,
+    Likeness,
+    Pair,
+    PassRate,
+    Slice,
+)
 from aiag.report.sections import Section, change, number, print_section, print_sentence, rate, rates
 
 _TERMINAL_ROWS = 15
 
 
-def print_audit(audit: Audit) -> None:
-    for sentence in headline(audit):
+def print_audit(audit: Audit | Agreement) -> None:
+    for sentence, _ in headline(audit):
         print_sentence(sentence, "bold")
     for warning in audit.warnings:
         print_sentence(f"Warning: {warning}", "yellow")
@@ -24,10 +33,41 @@ def print_audit(audit: Audit) -> None:
         print_sentence(f"- {note}")
 
 
-def headline(audit: Audit) -> list[str]:
+def headline(audit: Audit | Agreement) -> list[tuple[str, str]]:
+    """The findings, each with its tone on a page."""
+    if isinstance(audit, Agreement):
+        twins = [f"{p.first} and {p.second}" for p in audit.pairs if p.near_duplicates]
+        near = [f"Near-duplicates: {listing(twins, 5)}."] if twins else []
+        advice = "To measure accuracy, label a random sample: --to-label FILE draws one."
+        return [(line, "") for line in (audit.conclusion, *near, advice)]
+    lines = [(line, "") for line in _findings(audit)]
+    if gate := audit.gate:  # Where one check fails, the passing of another is no news.
+        word, tone = ("passed", "good") if gate.passed else ("failed", "bad")
+        lines += [
+            (f"Gate {word}: {c.finding}", tone) for c in gate.checks if c.passed == gate.passed
+        ]
+    return lines
+
+
+def _findings(audit: Audit) -> list[str]:
     lines = [audit.conclusion]
     if audit.comparison:
         lines.insert(0, wording.comparison_verdict(audit.comparison))
+    if (bad := audit.majority.false_pass) and (good := audit.majority.false_fail):
+        lines.append(
+            f"It passes {bad.failures:,} of {counted(bad.items, 'bad item')}, and fails "
+            f"{good.failures:,} of {counted(good.items, 'good item')}."
+        )
+    if draws := audit.all_draws:
+        lines.append(
+            f"That is on the first draw. Over all {len(draws.failures)} the rate is "
+            f"{rate(draws.observed)}, and at most {rate(draws.overall.certified)} certified."
+        )
+    if share := audit.pass_rate:
+        lines.append(
+            f"The truth is {share.answer!r} on {rates(share, 'estimate')[0]} of all items. With "
+            f"the judges' verdicts, the {share.labels:,} labels are worth {share.worth:,.0f}."
+        )
     if len(audit.agents) == 1 and audit.repeats and audit.repeats[0].slip_share is not None:
         (split,) = audit.repeats
         lines.append(
@@ -35,27 +75,50 @@ def headline(audit: Audit) -> list[str]:
             f"{counted(split.slips, 'slip')}, which a second copy could catch, and "
             f"{counted(split.gaps, 'gap')}, which it could not."
         )
-    if audit.gate:
-        lines.append(wording.gate_verdict(audit.gate, len(audit.agents)))
     return lines
 
 
-def scope(audit: Audit) -> str:
-    left_out = f" ({audit.left_out:,} left out)" if audit.left_out else ""
-    return (
-        f"{counted(audit.items, 'item')}{left_out}, {counted(len(audit.agents), 'judge')}. "
-        "Brackets hold 95% intervals."
-    )
+def leaders(audit: Audit) -> str:
+    """The best judge and the worst pair."""
+    best = audit.best_member
+    sentence = f"The best judge is {best.name}, which errs on {rates(best, 'error_rate')[0]}."
+    if alike := [pair for pair in audit.pairs if pair.correlation is not None]:
+        pair = max(alike, key=lambda pair: pair.correlation or 0)
+        sentence += (
+            f" The most alike are {pair.first} and {pair.second}: their errors have a correlation "
+            f"of {number(pair.correlation, pair.correlation_interval)}."
+        )
+    return sentence
 
 
-def sections(audit: Audit, missed_items: int) -> dict[str, Section]:
+def scope(audit: Audit | Agreement) -> str:
+    apart = {}
+    if isinstance(audit, Audit):
+        apart = {
+            "with no decision": audit.undecided,
+            "unlabelled": audit.left_out - audit.undecided,
+        }
+    left_out = "".join(f", {count:,} more {why}" for why, count in apart.items() if count)
+    if isinstance(audit, Audit) and audit.scored_by_all < audit.items:
+        left_out = f" ({audit.scored_by_all:,} scored by every judge){left_out}"
+    judges = counted(len(audit.agents), "judge")
+    return f"{counted(audit.items, 'item')}{left_out}, {judges}. Brackets hold 95% intervals."
+
+
+def sections(audit: Audit | Agreement, missed_items: int) -> dict[str, Section]:
     """The sections that have something to show, in reading order."""
+    if isinstance(audit, Agreement):
+        both = {"agreement": _agreement(audit), "orders": _orders(audit)}
+        return {name: section for name, section in both.items() if section.rows}
     is_panel = len(audit.agents) > 1
     found = {
         "comparison": _comparison(audit.comparison) if audit.comparison else None,
         "pairs": _pairs(audit.pairs),
         "panel": _panel(audit) if is_panel else None,
         "vote": _vote(audit) if is_panel else None,
+        "kinds": _kinds(audit),
+        "pass_rate": _pass_rate(audit.pass_rate) if audit.pass_rate else None,
+        "orders": _orders(audit),
         "sizes": _sizes(audit) if len(audit.sizes) > 1 else None,
         "members": _members(audit),
         "groups": _slices("By group, hardest first", "Items", audit.groups),
@@ -121,8 +184,54 @@ def _vote(audit: Audit) -> Section:
     ]
     if top := audit.plurality:
         rows.append(("Plurality", *rates(top, "observed"), "the commonest answer, ties at random"))
+    if same := audit.commonest_answer:
+        rows.append(("No judge", *rates(same, "error_rate"), f"always {same.answer!r:.60}"))
     remark = "A tie fails. Certified limits assume that future items are drawn like these."
     return Section("How often the majority fails", ("", "", ""), rows, remark, names=3)
+
+
+def _kinds(audit: Audit) -> Section:
+    kinds = {"False passes": audit.majority.false_pass, "False fails": audit.majority.false_fail}
+    rows = [
+        (name, f"{kind.failures:,}", f"{kind.items:,}", *rates(kind, "observed", "certified"))
+        for name, kind in kinds.items()
+        if kind
+    ]
+    remark = "False passes are among the bad items, and false fails among the good ones."
+    return Section("Two kinds of error", ("", "Errors", "Of", "Rate", "Certified"), rows, remark)
+
+
+def _pass_rate(share: PassRate) -> Section:
+    rows = [
+        ("Labels and judges", *rates(share, "estimate"), f"{share.unlabelled:,} more items"),
+        ("Labels alone", *rates(share, "labels_alone"), counted(share.labels, "label")),
+        ("Judges alone", rate(share.judges), "as biased as they are"),
+    ]
+    remark = "It holds if the labelled items are a random sample, however poor the judges."
+    return Section(f"How often the truth is {share.answer!r}", ("",) * 3, rows, remark, names=3)
+
+
+def _orders(audit: Audit | Agreement) -> Section:
+    effects = sorted(audit.orders, key=lambda effect: -effect.flips)
+    return Section(
+        "The effect of the order shown, largest first",
+        ("Judge", "Items", "Verdict flips", "Picks the first"),
+        [(e.agent, f"{e.items:,}", *rates(e, "flips", "picks_first")) for e in effects],
+        "A judge that ignores the order picks the first answer half of the time.",
+    )
+
+
+def _agreement(found: Agreement) -> Section:
+    return Section(
+        "Agreement, most alike first",
+        ("A", "B", "Items", "Agree", "Kappa"),
+        [
+            (p.first, p.second, f"{p.items:,}", *rates(p, "agreement"), number(p.kappa))
+            for p in found.pairs
+        ],
+        "Kappa is 0 for agreement by chance, and 1 where they never differ.",
+        names=2,
+    )
 
 
 def _sizes(audit: Audit) -> Section:

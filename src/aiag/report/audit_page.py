@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from aiag.audit import Audit
+from aiag.audit import Agreement, Audit
 from aiag.audit.results import Member
-from aiag.report.audit import headline, scope, sections
+from aiag.report.audit import headline, leaders, scope, sections
 from aiag.report.page import render
 from aiag.report.sections import Mark, number, rate, rates
 
@@ -13,22 +13,27 @@ _HEAT_MAP_AGENTS = 100
 _PAGE_ROWS = 100
 
 
-def audit_page(audit: Audit) -> str:
+def audit_page(audit: Audit | Agreement) -> str:
     """One page that needs no other file and no network."""
-    tables = {name: each.first(_PAGE_ROWS) for name, each in sections(audit, 200).items()}
+    plots: dict[str, Any] = {}
+    if isinstance(audit, Audit) and audit.pairs:
+        plots = {
+            "leaders": leaders(audit),
+            "names": [member.name for member in _heat_order(audit)],
+            "pairs": {(pair.first, pair.second): pair for pair in audit.pairs},
+        }
+    if isinstance(audit, Audit):
+        plots |= {"chart": _chart(audit), "groups": _groups(audit)}
     return render(
         "audit.html",
         audit=audit,
         headline=headline(audit),
         scope=scope(audit),
-        sections=tables,
-        names=[member.name for member in _heat_order(audit)],
-        pairs={(pair.first, pair.second): pair for pair in audit.pairs},
-        chart=_chart(audit),
-        groups=_groups(audit),
+        sections={name: each.first(_PAGE_ROWS) for name, each in sections(audit, 200).items()},
         rate=rate,
         rates=rates,
         number=number,
+        **plots,
     )
 
 

@@ -1,10 +1,14 @@
 """Tables of figures that read the same in a terminal and on a page."""
 
+import io
+import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from rich import box
+from rich.console import Console
 from rich.table import Table
 
 from aiag.audit.wording import percent, points
@@ -44,8 +48,15 @@ class Mark(NamedTuple):
     tone: str = ""
 
 
+def _output() -> Console:
+    """Where the terminal's encoding lacks a character, it is spelt out."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    return console()
+
+
 def print_section(section: Section) -> None:
-    out = console()
+    out = _output()
     if not out.is_terminal:
         out.width = _PIPE_WIDTH
     out.print()
@@ -72,12 +83,12 @@ def print_section(section: Section) -> None:
 
 def print_sentence(text: str, style: str = "") -> None:
     """Left unwrapped in a pipe, so that a log can be searched for it."""
-    out = console()
+    out = _output()
     out.print(plain(text.replace("\n", "\\n"), style), soft_wrap=not out.is_terminal)
 
 
 def rate(share: float | None, interval: tuple[float, float] | None = None) -> str:
-    if share is None or interval is None:
+    if share is None or interval is None or math.isnan(share):
         return percent(share)
     low, high = (percent(end).removesuffix("%") for end in interval)
     return f"{percent(share)} ({low}–{high})"

@@ -10,7 +10,7 @@ from aiag.tables.header import ROW
 _PAIRS = (
     "1/0 1.0/0.0 1.00/0.00 1,0/0,0 1,00/0,00 true/false t/f yes/no y/n pass/fail passed/failed "
     "right/wrong correct/incorrect success/failure good/bad sound/flawed valid/invalid "
-    "accept/reject accepted/rejected approved/denied "
+    "accept/reject accepted/rejected approved/denied safe/unsafe "
     "wahr/falsch vrai/faux verdadero/falso ✓/✗ ✔/✘ ✅/❌"
 )
 MEANINGS = {

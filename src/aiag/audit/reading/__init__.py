@@ -1,6 +1,7 @@
 """Read outcome tables from files, logs, data frames and arrays."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -10,12 +11,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from aiag.audit.outcomes import Outcomes, listing
-from aiag.audit.reading.assemble import SOURCE, Assembler, encode
+from aiag.audit.outcomes import Caution, Outcomes, counted, listing
+from aiag.audit.reading.assemble import NUMBERED, SOURCE, Assembler, encode
+from aiag.audit.reading.formats import known_parts
 from aiag.audit.reading.logs import log_files, read_log
 from aiag.audit.reading.options import Reading
 from aiag.audit.reading.samples import LoggedRun, runs_as_table
-from aiag.audit.reading.shapes import find_roles, header_marks, to_cells
+from aiag.audit.reading.shapes import find_roles, header_marks, of_agent, to_cells
+from aiag.audit.reading.values import as_seen, loosely, parse_truths
 from aiag.errors import InputError
 from aiag.tables import ROW, as_text, read_table
 
@@ -27,9 +30,9 @@ def read_outcomes(
 ) -> Outcomes:
     """Read one source, or a list of them, into one outcome table.
 
-    A source is a table file, a log or folder of logs (Inspect AI, lm-evaluation-harness,
-    promptfoo), a polars or pandas frame, a mapping of columns, a list of rows, or an array with
-    a row for each item and a column for each agent: true where right, NaN where unscored.
+    A source is a table file, another tool's log, a folder of either, a polars or pandas frame, a
+    mapping of columns, a list of rows, or an array with a row for each item and a column for
+    each agent: true where right, NaN where unscored.
     With `agents`, the other columns of a wide table are not read.
     """
     if isinstance(data, Outcomes):
@@ -38,6 +41,8 @@ def read_outcomes(
     agents = [agents] if isinstance(agents, str) else agents
     if reading.threshold is not None and not math.isfinite(reading.threshold):
         raise InputError("The threshold must be a number.")
+    if reading.scale and not reading.scale[0] < reading.scale[1]:
+        raise InputError("A scale runs from its lowest score to its highest, such as 1,10.")
     marks = header_marks(reading)
     notes: list[str] = []
     sources: list[str] = []
@@ -49,27 +54,34 @@ def read_outcomes(
         frames.extend(f.with_columns(index) for f in to_cells(table, source, how, agents, notes))
         sources.append(source)
 
-    for source in _sources(data):
+    for source in _sources(data, reading.truth):
         if not isinstance(source, Path):
             add(as_text(_as_frame(source), marks, "the table"), "the table", reading)
         elif (logged := read_log(source, reading, notes)) is not None:
             runs += logged
         else:
             table = read_table(source, marks, encoding=reading.encoding, sheet=reading.sheet)
-            add(table, str(source), reading)
-            del table  # Its text is several times the size of its cells.
+            for part in [*known_parts(table, source, reading, notes)] or [(table, reading)]:
+                if isinstance(part, LoggedRun):
+                    runs.append(part)
+                else:
+                    add(part[0], os.fsencode(source).decode(errors="replace"), part[1])
+            del table, part  # The text is several times the size of the cells.
     if runs or not frames:
-        add(runs_as_table(runs, reading, notes), "the logs", Reading(truth=reading.truth))
-    rows = pl.concat(frames, how="diagonal", rechunk=False)
+        table, how = runs_as_table(runs, reading, notes)
+        add(table, "the logs", how)
+    rows = pl.concat(_with_agents(frames, sources, notes), how="diagonal", rechunk=False)
     frames.clear()
+    if NUMBERED in rows.columns and len(sources) > 1:
+        notes.append(Caution("The files are joined row by row, so their order must be the same."))
     if reading.truth is not None:
-        rows = _with_truth(rows, reading, marks)
+        rows = _with_truth(rows, reading, marks, notes)
     outcomes = Assembler(rows, sources, notes).outcomes()
     named = [source for source in sources if source != "the logs"] + [run.source for run in runs]
     return replace(outcomes, sources=tuple(dict.fromkeys(named)))
 
 
-def _sources(data: Any) -> list[Any]:
+def _sources(data: Any, truth: str | Path | None) -> list[Any]:
     several = isinstance(data, list | tuple) and all(
         isinstance(each, str | PathLike) or hasattr(each, "columns") for each in data
     )
@@ -79,9 +91,40 @@ def _sources(data: Any) -> list[Any]:
             found |= {path.resolve(): path for path in log_files(Path(source))}
         else:
             found[id(source)] = source
+    if truth is not None and len(found) > 1:  # It may lie in the folder that is read.
+        found.pop(Path(truth).resolve(), None)
     if not found:
         raise InputError("There is nothing to read.")
     return list(found.values())
+
+
+def _with_agents(
+    frames: list[pl.DataFrame], sources: list[str], notes: list[str]
+) -> list[pl.DataFrame]:
+    """Files name their agents. Where two of one name share items, their folders do, or both."""
+    nameless = [frame for frame in frames if "agent" not in frame.columns]
+    paths = [Path(sources[frame[SOURCE][0]]).absolute() for frame in nameless]
+    common = set.intersection(*[{*enumerate(path.parent.parts)} for path in paths] or [set()])
+    folders = [
+        [p for i, p in enumerate(path.parent.parts) if (i, p) not in common] for path in paths
+    ]
+    namings = [
+        [path.stem for path in paths],
+        ["/".join(folder) or path.stem for folder, path in zip(folders, paths, strict=True)],
+        ["/".join([*folder, path.stem]) for folder, path in zip(folders, paths, strict=True)],
+    ]
+
+    def apart(names: list[str]) -> bool:
+        items = [
+            of_agent(f.select("item").unique(), n) for f, n in zip(nameless, names, strict=True)
+        ]
+        return len({*names}) == len(names) or not pl.concat(items).is_duplicated().any()
+
+    names = next(filter(apart, namings), namings[0])
+    if names is not namings[0]:
+        notes.append("Files of one name share items, so their folders name the agents.")
+    name = iter(names)
+    return [frame if "agent" in frame.columns else of_agent(frame, next(name)) for frame in frames]
 
 
 def _as_frame(data: Any) -> pl.DataFrame:
@@ -106,25 +149,37 @@ def _as_frame(data: Any) -> pl.DataFrame:
     return pl.DataFrame({"item": np.arange(items), **columns})
 
 
-def _with_truth(rows: pl.DataFrame, reading: Reading, marks: list[str]) -> pl.DataFrame:
+def _with_truth(
+    rows: pl.DataFrame, reading: Reading, marks: list[str], notes: list[str]
+) -> pl.DataFrame:
     source = str(reading.truth)
     if "answer" not in rows.columns:
-        raise InputError(f"The input has no answers to compare with {source}.")
+        hint = "If the column 'correct' holds verdicts, name it with --column answer=NAME."
+        raise InputError(f"The input has no answers to compare with {source}. {hint}")
     table = read_table(source, marks, encoding=reading.encoding)
     named = {role: name for role, name in reading.columns.items() if name in table.columns}
     roles = find_roles(table, source, Reading(columns=named), [])
     others = [name for name in table.columns[1:] if name != roles.get("item")]
     if "item" not in roles or ("truth" not in roles and len(others) != 1):
         raise InputError(f"{source} needs the columns 'item' and 'truth'.")
-    truths = table.select(ROW, item=roles["item"], truth=roles.get("truth", others[0]))
+    truths = table.select(ROW, item=roles["item"], truth=roles.get("truth", others[0])).drop_nulls()
     if truths["truth"].dtype != pl.String:
         raise InputError(f"{source}: a truth must be one value, not a list.")
-    truths = truths.drop_nulls().unique(["item", "truth"], maintain_order=True)
+    item, items = encode(rows["item"])
+    # Ids match loosely too, unless that would merge two of the truth's own.
+    form = loosely if loosely(truths["item"]).n_unique() == truths["item"].n_unique() else as_seen
+    truths = truths.with_columns(
+        form(truths["item"]), parse_truths(truths, "truth", source, reading)
+    )
+    truths = truths.unique(["item", "truth"], maintain_order=True)
     if (twice := truths.filter(pl.col("item").is_duplicated())).height:
         row, again, *_ = twice.filter(item=twice["item"][0])[ROW]
         raise InputError(f"{source} gives {twice['item'][0]!r} two truths: rows {row} and {again}.")
-    item, items = encode(rows["item"])
-    truth = items.replace_strict(truths["item"], truths["truth"], default=None)
-    if truth.null_count() == len(truth):
+    truth = form(items).replace_strict(truths["item"], truths["truth"], default=None)
+    absent = truths["item"].filter(~truths["item"].is_in(form(items).implode()))
+    if len(absent) == len(truths) > 0:
         raise InputError(f"No item of {source} is in the input, which has {listing(items, 3)}.")
-    return rows.with_columns(truth=truth.cast(pl.Categorical).gather(item))
+    if len(absent):
+        count = counted(len(absent), "labelled item")
+        notes.append(Caution(f"The input lacks {count} of {source}: {listing(absent, 3)}."))
+    return rows.with_columns(truth=truth.cast(pl.String).cast(pl.Categorical).gather(item))

@@ -1,17 +1,28 @@
 """From a row for each cell to the arrays of an outcome table."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from aiag.audit.outcomes import RIGHT, UNSCORED, WRONG, Caution, Codes, Outcomes, counted, listing
-from aiag.audit.reading.values import comparable
+from aiag.audit.outcomes import (
+    RIGHT,
+    UNSCORED,
+    WRONG,
+    Caution,
+    Cells,
+    Codes,
+    Outcomes,
+    counted,
+    listing,
+)
+from aiag.audit.reading.values import as_seen, comparable, loosely
 from aiag.errors import InputError
 from aiag.tables import ROW
 
-SOURCE, NUMBERED = "_source", "_numbered"
+SOURCE, NUMBERED, TEXT = "_source", "_numbered", "_text "
 MAX_CELLS = 200_000_000
 _STRANGE = (
     "These answers are never the truth, and count as wrong: {}. If they stand for no answer, "
@@ -24,33 +35,43 @@ class Assembler:
 
     def __init__(self, rows: pl.DataFrame, sources: list[str], notes: list[str]) -> None:
         self.rows, self.sources, self.notes = rows, sources, notes
-        self.item, self.items = encode(rows["item"])
-        self.agent, self.agents = encode(rows["agent"])
+        self.item, self.items = encode(rows["item"], as_seen)
+        self.agent, self.agents = encode(rows["agent"], as_seen)
+        self.draw = self._draws()
+        self.agent, self.agents = self._respelled("agent", self.agent, self.agents, self.item)
+        self.item, self.items = self._respelled("item", self.item, self.items, self.agent)
+        self.draw = self._draws()
+        self.extras: dict[str, Any] = {}
 
     def outcomes(self) -> Outcomes:
+        self._check_texts()
         state, answer = self._scored()
         owner = self._row_of_each_cell(state, answer)
-        extras: dict[str, Any] = {} if answer is None else {"answers": _gather(answer, owner)}
+        extras = self.extras | ({} if answer is None else {"answers": _gather(answer, owner)})
+        if self._has("order"):
+            order, names = encode(self.rows["order"], loosely)
+            extras |= {"orders": _gather(order, owner), "order_names": names.to_list()}
         if self._has("reason") and len(owner) > 1:
             reason, texts = encode(self.rows["reason"])
             extras |= {"reasons": _gather(reason, owner), "reason_texts": texts.to_list()}
         if self._has("group"):
-            group, names = encode(self.rows["group"])
+            group, names = self._named("group")
             per_item = self._one_each("group", group, "item")
             extras |= {"groups": per_item, "group_names": names.to_list()}
         if self._has("family"):
-            family, names = encode(self.rows["family"])
+            family, names = self._named("family")
             codes = self._one_each("family", family, "agent").tolist()
             pairs = zip(self.agents, codes, strict=True)
             extras["families"] = {agent: names[code] for agent, code in pairs if code >= 0}
         if self._has("cost"):
-            means = self.rows.group_by("agent").agg(pl.col("cost").mean()).drop_nulls()
-            extras["costs"] = dict(sorted(means.rows()))
+            means = self.rows.select("cost", agent=self.agent).group_by("agent").mean().drop_nulls()
+            extras["costs"] = {self.agents[code]: cost for code, cost in sorted(means.rows())}
         notes = dict.fromkeys(self.notes)
         return Outcomes(
             items=self.items,
             agents=tuple(self.agents),
             cells=_gather(state, owner),
+            absent=owner < 0,
             items_are_row_numbers=NUMBERED in self.rows.columns,
             sources=tuple(self.sources),
             notes=tuple(note for note in notes if not isinstance(note, Caution)),
@@ -61,16 +82,47 @@ class Assembler:
     def _has(self, role: str) -> bool:
         return role in self.rows.columns and self.rows[role].null_count() < self.rows.height
 
+    def _column(self, role: str) -> pl.Series:
+        return self.rows.get_column(role, default=pl.Series(dtype=pl.String).clear(len(self.rows)))
+
     def _where(self, row: int) -> str:
         return f"{self.sources[self.rows[SOURCE][row]]}, row {self.rows[ROW][row]}"
 
-    def _scored(self) -> tuple[NDArray[np.int8], Codes | None]:
+    def _named(self, role: str) -> tuple[Codes, pl.Series]:
+        return _merged(*encode(self.rows[role], as_seen))
+
+    def _respelled(
+        self, role: str, codes: Codes, names: pl.Series, other: Codes
+    ) -> tuple[Codes, pl.Series]:
+        """Spellings such as "Q1" and "q1" are one name, unless they stand side by side."""
+        merged, kept = _merged(codes, names)
+        if len(kept) == len(names):
+            return codes, names
+        cells = pl.DataFrame({"codes": codes, "merged": merged, "other": other, "draw": self.draw})
+        if cells.drop("merged").n_unique() > cells.drop("codes").n_unique():
+            return codes, names
+        others = listing(names.filter(~names.is_in(kept.implode())), 3)
+        self.notes.append(f"Read as other spellings of an {role}'s name: {others}.")
+        return merged, kept
+
+    def _check_texts(self) -> None:
+        """One id on two different texts would join strangers, whose errors look independent."""
+        for name in (name for name in self.rows.columns if name.startswith(TEXT)):
+            text = np.where(self.draw == 0, encode(self.rows[name], loosely)[0], np.int32(-1))
+            advice = f" Equal ids are not the same item. If they are, --ignore {name[len(TEXT) :]}."
+            self._one_each(name, text, "item", advice)
+
+    def _scored(self) -> tuple[Cells, Codes | None]:
         state = np.full(self.rows.height, UNSCORED, np.int8)
         answer = None
-        if self._has("answer"):
+        if self._has("answer") or self._has("truth"):
             answer, truth = self._answers_and_truths()
             known = (answer >= 0) & (truth >= 0)
             state[known] = np.where(answer == truth, np.int8(RIGHT), np.int8(WRONG))[known]
+            labelled = (truth >= 0) | self._column("correct").is_not_null().to_numpy()
+            unlabelled = np.bincount(self.item[labelled], minlength=len(self.items)) == 0
+            answer = answer if self._has("answer") else None
+            self.extras["unlabelled"] = None if answer is None else unlabelled
         if self._has("correct"):
             given = (~self.rows["correct"]).cast(pl.Int8).fill_null(UNSCORED).to_numpy()
             decided = given != UNSCORED
@@ -84,49 +136,49 @@ class Assembler:
         return state, answer
 
     def _answers_and_truths(self) -> tuple[Codes, Codes]:
-        answer, answers = encode(self.rows["answer"])
-        truth, truths = np.full_like(answer, -1), answers.clear()
-        if self._has("truth"):
-            truth, truths = encode(self.rows["truth"])
-        meaning, meanings = encode(comparable(pl.concat([truths, answers]), truths))
+        (answer, answers), (truth, truths) = (encode(self._column(n)) for n in ("answer", "truth"))
+        key = truths if len(truths) else answers
+        meaning, meanings = encode(comparable(pl.concat([truths, answers]), key))
         of_truths, of_answers = np.split(meaning, [len(truths)])
         answer, truth = _gather(of_answers, answer), _gather(of_truths, truth)
         # Shuffled choices give one item another truth in each draw, so only compare without draws.
-        per_item = self._one_each("truth", truth, "item", check=not self._has("draw"))
+        per_item = self._one_each("truth", truth, "item", None if self._has("draw") else "")
+        self.extras["answer_names"] = meanings.to_list()
+        if ((truth >= 0) & (truth != per_item[self.item])).any():
+            self.notes.append("Some items have several truths. Each row is scored by its own.")
+        elif len(truths):
+            self.extras["truths"] = per_item
         if len(truths) and not self._has("correct"):
-            if unknown := int((per_item < 0).sum()):
-                self.notes.append(f"Without a truth, and so unscored: {counted(unknown, 'item')}.")
             strange = np.setdiff1d(of_answers, [-1, *of_truths])
             if len(strange) and len(truths) <= 26:
                 self.notes.append(Caution(_STRANGE.format(listing(meanings.gather(strange), 5))))
         return answer, np.where(truth >= 0, truth, per_item[self.item])
 
-    def _one_each(self, role: str, codes: Codes, per: str, *, check: bool = True) -> Codes:
-        """The one value that each item, or each agent, has for a role."""
+    def _one_each(self, role: str, codes: Codes, per: str, advice: str | None = "") -> Codes:
+        """The one value that each item, or each agent, has. Without advice, two are no error."""
         key, names = (self.item, self.items) if per == "item" else (self.agent, self.agents)
         given = codes >= 0
         values = np.full(len(names), -1, np.int32)
         values[key[given]] = codes[given]
         clash = given & (values[key] != codes)
-        if check and clash.any():
+        if advice is not None and clash.any():
             first = int(clash.argmax())
             second = int(((key == key[first]) & (codes == values[key[first]])).argmax())
-            raise InputError(
-                f"The {per} {self.rows[per][first]!r} has the {role} {self.rows[role][first]!r} "
-                f"in {self._where(first)}, but {self.rows[role][second]!r} in "
-                f"{self._where(second)}."
+            one, other = (
+                f"{self.rows[role][r]!r:.80} in {self._where(r)}" for r in (first, second)
             )
+            subject = f"The {per} {self.rows[per][first]!r} has the {role.removeprefix(TEXT)}"
+            raise InputError(f"{subject} {one}, but {other}.{advice}")
         return values
 
-    def _row_of_each_cell(self, state: NDArray[np.int8], answer: Codes | None) -> Codes:
-        draw = self._draws() if self._has("draw") else np.zeros(1, np.int32)
-        shape = (int(draw.max()) + 1, len(self.items), len(self.agents))
+    def _row_of_each_cell(self, state: Cells, answer: Codes | None) -> Codes:
+        shape = (int(self.draw.max()) + 1, len(self.items), len(self.agents))
         if shape[0] * shape[1] * shape[2] > MAX_CELLS:
             raise InputError(
                 "{:,} draws of {:,} items by {:,} agents".format(*shape)
                 + f" is over the limit of {MAX_CELLS:,} cells. Are these the right columns?"
             )
-        cell = (draw * shape[1] + self.item) * shape[2] + self.agent
+        cell = (self.draw * shape[1] + self.item) * shape[2] + self.agent
         owner = np.full(shape, -1, np.int32)
         owner.ravel()[cell] = np.arange(len(cell), dtype=np.int32)
         if repeats := len(cell) - int((owner >= 0).sum()):
@@ -140,14 +192,18 @@ class Assembler:
                     f"{self.rows['agent'][row]!r} has two different outcomes for the item "
                     f"{self.rows['item'][row]!r}: {self._where(row)}, and "
                     f"{self._where(int(kept[row]))}. Remove one or, if they are repeated draws, "
-                    "number them in a column 'draw'."
+                    "number them in a column 'draw'. If they are of two agents, name these in a "
+                    "column 'agent'."
                 )
             self.notes.append(f"Counted once: {counted(repeats, 'repeated outcome')}.")
         return owner
 
     def _draws(self) -> Codes:
         """Each row's place among the draws of its item and agent, with 2 before 10."""
-        draw, labels = encode(self.rows["draw"])
+        if not (roles := [role for role in ("draw", "order") if self._has(role)]):
+            return np.zeros(self.rows.height, np.int32)
+        label = pl.concat_str(roles, separator=" ", ignore_nulls=True)
+        draw, labels = encode(self.rows.select(label).to_series(), loosely)
         padded = labels.str.replace_all(r"\d+", "0" * 20 + "${0}")
         padded = padded.str.replace_all(r"0*(\d{20})", "${1}")
         order = np.append(padded.rank("dense").to_numpy(), np.uint32(0))[draw]
@@ -157,8 +213,16 @@ class Assembler:
         return places.to_series().to_numpy()
 
 
-def encode(column: pl.Series) -> tuple[Codes, pl.Series]:
+def encode(
+    column: pl.Series, form: Callable[[pl.Series], pl.Series] | None = None
+) -> tuple[Codes, pl.Series]:
     """A code for each cell, -1 where it is empty, and the distinct values in their first order."""
+    if form:
+        codes, names = encode(column)
+        if (formed := form(names)).equals(names):
+            return codes, names
+        recoded, names = encode(formed)
+        return _gather(recoded, codes), names
     column = column.cast(pl.Categorical)
     physical = column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
     first = np.full(int(physical.max(initial=-1)) + 2, len(physical), np.int32)
@@ -168,6 +232,12 @@ def encode(column: pl.Series) -> tuple[Codes, pl.Series]:
     lookup = np.full(len(first), -1, np.int32)
     lookup[physical[rows]] = np.arange(len(rows))
     return lookup[physical], column.gather(rows).cast(pl.String)
+
+
+def _merged(codes: Codes, names: pl.Series) -> tuple[Codes, pl.Series]:
+    """One code for names that are loosely the same, under the first spelling."""
+    recoded, _ = encode(loosely(names).str.replace(r"^0+(\d+)$", "${1}"))
+    return _gather(recoded, codes), names.gather(np.unique(recoded, return_index=True)[1])
 
 
 def _gather(values: NDArray[Any], owner: Codes) -> NDArray[Any]:

@@ -4,13 +4,14 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from aiag.audit.outcomes import listing
+from aiag.audit.outcomes import counted, listing
 from aiag.audit.reading.options import Reading
-from aiag.audit.reading.samples import LoggedRun, Score
+from aiag.audit.reading.samples import LoggedRun, Score, numbered
 from aiag.errors import AiagError, InputError, require_extra
 from aiag.tables import read_text
 from aiag.tables.json_rows import json_values
@@ -19,6 +20,7 @@ _TABLES = {".csv", ".tsv", ".xlsx", ".parquet"}
 _LOGS = {".eval", ".json", ".jsonl"}
 _BOOKKEEPING = re.compile(r"results_\d{4}-.*\.json|(logs|listing|eval-set)\.json")
 _LM_EVAL_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
+_HELM = "per_instance_stats.json"  # The other files of its runs hold no scores, or the same.
 _LM_EVAL_METRICS = ("acc", "acc_norm", "exact_match")
 _PROMPTFOO_ERROR = 2
 
@@ -28,6 +30,7 @@ def log_files(path: Path) -> list[Path]:
     if path.is_dir():
         files = [file for file in sorted(path.rglob("*")) if not file.name.startswith((".", "~"))]
         logs = [f for f in files if f.suffix in _LOGS and not _BOOKKEEPING.fullmatch(f.name)]
+        logs = [file for file in logs if file.name == _HELM] or logs
         if not (found := logs or [file for file in files if file.suffix in _TABLES]):
             raise InputError(f"The folder {path} holds no logs or tables.")
         return found
@@ -45,21 +48,23 @@ def read_log(path: Path, reading: Reading, notes: list[str]) -> list[LoggedRun] 
         return None
     try:
         if path.suffix.lower() == ".eval":
-            return [_inspect(_open_eval(path), path, notes)]
+            return [_inspect(_open_eval(path), path, reading, notes)]
         text = read_text(path, reading.encoding)
         if not re.match(r"\s*\{", text):
             return None
         values = (value for _, value in json_values(text, path))
         first = next(values)
         if isinstance(first.get("eval"), dict) and "status" in first:
-            return [_inspect(first, path, notes)]
+            return [_inspect(first, path, reading, notes)]
         if "doc_id" in first and "filtered_resps" in first:
             return [_lm_eval([first, *values], path, reading, notes)]
         if "testIdx" in first and "success" in first:
             return _promptfoo([first, *values], path, reading)
         if isinstance(first.get("results"), dict) and "results" in first["results"]:
             return _promptfoo(first["results"]["results"], path, reading)
-    except (KeyError, TypeError, AttributeError) as error:
+    except AiagError:
+        raise
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise InputError(f"{path} looks like a log, but is damaged ({error!r}).") from error
     return None
 
@@ -73,7 +78,7 @@ def _open_eval(path: Path) -> dict[str, Any]:
         log = read_eval_log(str(path), header_only=True).model_dump(include={"eval", "status"})
         # One sample at a time, since transcripts can be larger than memory.
         log["samples"] = [
-            sample.model_dump(include={"id", "epoch", "input", "scores"})
+            sample.model_dump(include={"id", "epoch", "input", "scores", "invalidation"})
             for sample in read_eval_log_samples(str(path), all_samples_required=False)
         ]
     except (AiagError, MemoryError):
@@ -83,51 +88,81 @@ def _open_eval(path: Path) -> dict[str, Any]:
     return log
 
 
-def _inspect(log: dict[str, Any], path: Path, notes: list[str]) -> LoggedRun:
-    if log["status"] != "success":
-        notes.append(f"{path} has the status {log['status']!r}; its finished samples were used.")
-    scores = [score for sample in log.get("samples") or [] for score in _inspect_scores(sample)]
-    return LoggedRun(str(path), log["eval"]["model"], log["eval"]["task"], scores)
+def _inspect(log: dict[str, Any], path: Path, reading: Reading, notes: list[str]) -> LoggedRun:
+    about, finished = log["eval"], log["status"] == "success"
+    if not finished:
+        notes.append(f"{path} has the status {log['status']!r}.")
+    samples = [sample for sample in log.get("samples") or [] if not sample.get("invalidation")]
+    if invalid := len(log.get("samples") or []) - len(samples):
+        notes.append(f"Left out of {path}, as invalidated: {counted(invalid, 'sample')}.")
+    panels = {s["name"]: (s.get("options") or {}).get("model") for s in about.get("scorers") or []}
+    scores = [score for sample in samples for score in _inspect_scores(sample, panels, reading)]
+    run = LoggedRun(str(path), about["model"], about["task"], scores)
+    if about.get("task_id") and about.get("created"):
+        started = datetime.fromisoformat(about["created"]).timestamp()
+        run.attempt = f"{about['task_id']} {run.model}", (started, finished)
+    return run
 
 
-def _inspect_scores(sample: dict[str, Any]) -> Iterator[Score]:
+def _inspect_scores(sample: Any, panels: dict[str, Any], reading: Reading) -> Iterator[Score]:
     texts = [sample["input"]]
     if isinstance(sample["input"], list):
         texts = [message["content"] for message in sample["input"] if message["role"] == "user"]
-    question = hash(tuple(texts)) if all(isinstance(text, str) for text in texts) else None
-    scored = partial(Score, str(sample["id"]), sample["epoch"], question=question)
+    text = " ".join(texts) if all(isinstance(text, str) for text in texts) else None
+    scored = partial(Score, str(sample["id"]), sample["epoch"], input=text)
     if not sample.get("scores"):
         yield scored(None)
     for name, score in (sample.get("scores") or {}).items():
         parts = score["value"] if isinstance(score["value"], dict) else {None: score["value"]}
+        panel = (score.get("metadata") or {}).get("panel")
+        if reading.graders and name not in reading.scorers and isinstance(panel, dict):
+            votes, models = panel["votes"], panels.get(name)
+            if not isinstance(models, list) or [*map(type, models)] != [str] * len(votes):
+                models = [str(place + 1) for place in range(len(votes))]
+            parts = dict(zip(map(partial(numbered, seen=Counter()), models), votes, strict=True))
         for key, value in parts.items():
             scorer = f"{name}/{key}" if key else name
             yield scored(scorer, value, score.get("answer"), score.get("explanation"))
 
 
 def _lm_eval(rows: list[Any], path: Path, reading: Reading, notes: list[str]) -> LoggedRun:
-    filters = list(dict.fromkeys(row.get("filter", "none") for row in rows))
-    chosen = filters[0] if filters == ["none"] else reading.filter or filters[0]
-    if chosen not in filters or (len(filters) > 1 and not reading.filter):
-        raise InputError(f"{path} has the filters {listing(filters)}. Pick one with --filter.")
-    notes.append(f"Answers were taken with the filter {chosen!r}.")
     name = _LM_EVAL_NAME.fullmatch(path.name)
+    task = name["task"] if name else path.stem
     results = path.with_name(f"results_{name['time']}.json") if name else None
+    summary = {}
     if results and results.exists():
         summary = next(json_values(read_text(results), results))[1]
         model = summary.get("model_name") or summary["config"]["model_args"]
     else:
         model = path.resolve().parent.name
         notes.append(f"{path} has no results file beside it, so its folder names the model.")
+    _name_filters(rows, summary, task)
+    filters = list(dict.fromkeys(row["filter"] for row in rows))
+    chosen = filters[0] if filters == ["none"] else reading.filter or filters[0]
+    if chosen not in filters or (len(filters) > 1 and not reading.filter):
+        raise InputError(f"{path} has the filters {listing(filters)}. Pick one with --filter.")
+    notes.append(f"Answers were taken with the filter {chosen!r}.")
     seen: Counter[str] = Counter()
     scores = []
-    for row in (row for row in rows if row.get("filter", "none") == chosen):
-        item = _numbered(str(row.get("doc_hash", row["doc_id"]))[:16], seen)
+    for row in (row for row in rows if row["filter"] == chosen):
+        item = numbered(str(row.get("doc_hash", row["doc_id"]))[:16], seen)
         replies = row["filtered_resps"]
         answer = replies[0] if len(replies) == 1 and isinstance(replies[0], str) else None
         metrics = row.get("metrics") or [name for name in _LM_EVAL_METRICS if name in row]
         scores += [Score(item, 1, metric, row[metric], answer) for metric in metrics]
-    return LoggedRun(str(path), str(model), name["task"] if name else path.stem, scores)
+    return LoggedRun(str(path), str(model), task, scores)
+
+
+def _name_filters(rows: list[Any], summary: dict[str, Any], task: str) -> None:
+    """Older versions write each document once for each filter, in turn, and name none."""
+    listed = summary.get("configs", {}).get(task, {}).get("filter_list") or []
+    totals = [key.partition(",")[2] for key in summary.get("results", {}).get(task, {})]
+    names = [each["name"] for each in listed] or [*dict.fromkeys(filter(None, totals))] or ["none"]
+    turns: Counter[int] = Counter()
+    for row in rows:
+        turn = turns[row["doc_id"]]
+        row.setdefault("filter", names[turn] if turn < len(names) else str(turn + 1))
+        turns[row["doc_id"]] += 1
 
 
 def _promptfoo(results: list[dict[str, Any]], path: Path, reading: Reading) -> list[LoggedRun]:
@@ -138,20 +173,21 @@ def _promptfoo(results: list[dict[str, Any]], path: Path, reading: Reading) -> l
     runs = []
     for (provider, index), column in columns.items():
         model = provider if prompts[provider] == 1 else f"{provider} prompt {index + 1}"
-        runs.append(LoggedRun(str(path), model, "promptfoo", [*_promptfoo_scores(column, reading)]))
+        scores = [*_promptfoo_scores(column, reading)]
+        runs.append(LoggedRun(str(path), model, "promptfoo", scores, positions=True))
     return runs
 
 
 def _promptfoo_scores(results: list[dict[str, Any]], reading: Reading) -> Iterator[Score]:
     # --repeat gives each repeat a new testIdx. They are draws of one item, not new evidence.
-    first_index: dict[str, int] = {}
+    tests = defaultdict(set)
+    for variables, case in map(_promptfoo_test, results):
+        tests[variables].add(case)
     for result in results:
-        test = json.dumps([result.get("vars"), result.get("testCase")], sort_keys=True)
-        item = draw = result["testIdx"]
-        if result.get("testCase"):
-            item = first_index.setdefault(test, item)
-        question = hash(json.dumps(result.get("vars"), sort_keys=True))
-        scored = partial(Score, str(item), draw, cost=result.get("cost"), question=question)
+        variables, case = _promptfoo_test(result)
+        text = variables if len(tests[variables]) == 1 else variables + case
+        place = result["testIdx"]
+        scored = partial(Score, str(place), place, cost=result.get("cost"), input=text)
         if result.get("failureReason") == _PROMPTFOO_ERROR:
             yield scored(None)
         elif reading.graders or (reading.scorers and "success" not in reading.scorers):
@@ -160,10 +196,17 @@ def _promptfoo_scores(results: list[dict[str, Any]], reading: Reading) -> Iterat
             for vote in (vote for vote in votes if vote.get("assertion")):
                 crashed = (vote.get("metadata") or {}).get("graderError")
                 value = None if crashed else vote["pass" if reading.threshold is None else "score"]
-                grader = _numbered(_grader(vote["assertion"]), seen)
+                grader = numbered(_grader(vote["assertion"]), seen)
                 yield scored(grader, value, reason=vote.get("reason"))
         else:
             yield scored("success", result["success" if reading.threshold is None else "score"])
+
+
+def _promptfoo_test(result: dict[str, Any]) -> tuple[str, str]:
+    """A test's variables, and what tells it from another test with the same ones."""
+    case = result.get("testCase") or {"position": result["testIdx"]}
+    variables = case.get("vars") or result.get("vars")
+    return json.dumps(variables, sort_keys=True), json.dumps(case, sort_keys=True)
 
 
 def _grader(assertion: dict[str, Any]) -> str:
@@ -175,9 +218,3 @@ def _provider(provider: dict[str, str] | str | None) -> str:
     if isinstance(provider, dict):
         provider = provider.get("label") or provider.get("id")
     return provider or ""
-
-
-def _numbered(name: str, seen: Counter[str]) -> str:
-    """Keeps apart a document that a data set holds twice, or two graders of one kind."""
-    seen[name] += 1
-    return name if seen[name] == 1 else f"{name}#{seen[name]}"

@@ -9,10 +9,13 @@ from pathlib import Path
 class Reading:
     """The choices that an input may leave open.
 
-    columns: the file's name for a role, such as {"item": "question_id"}.
-    ignore: columns of a wide table that are no agents.
+    columns: the file's name for a role, such as {"item": "question_id"}. It may be a dotted path
+        into JSON, or a template of several: "{question.id}/{turn}".
+    ignore: columns to leave out.
     truth: a second table, with each item's right answer.
+    verdicts: the cells say what each agent answered, although no truth is known.
     threshold: the score from which an answer is right. Logs default to full marks.
+    scale: the lowest and highest real score. Others are error codes, and so unscored.
     scorers, filter: which to use where a log has several.
     graders: audit a log's scorers, not its models. A scorer in `scorers` is then the truth.
     """
@@ -20,7 +23,9 @@ class Reading:
     columns: Mapping[str, str] = field(default_factory=dict)
     ignore: Sequence[str] = ()
     truth: str | Path | None = None
+    verdicts: bool = False
     threshold: float | None = None
+    scale: tuple[float, float] | None = None
     scorers: Sequence[str] = ()
     filter: str | None = None
     graders: bool = False

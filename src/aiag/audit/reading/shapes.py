@@ -2,30 +2,41 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import polars as pl
 
 from aiag.audit.outcomes import Caution, listing, matches
-from aiag.audit.reading.assemble import NUMBERED
+from aiag.audit.reading.assemble import NUMBERED, TEXT
+from aiag.audit.reading.formats import MARKS, advice, fill, paths
 from aiag.audit.reading.options import Reading
-from aiag.audit.reading.values import comparable, parse_costs, parse_scores
+from aiag.audit.reading.values import comparable, parse_costs, parse_scores, parse_truths
 from aiag.errors import InputError
-from aiag.tables import ROW, column_key, parse_bools
+from aiag.tables import ROW, column_key, unnest
 from aiag.tables.values import MEANINGS
 
-ROLES = ("item", "agent", "correct", "answer", "truth", "group", "family", "draw", "cost", "reason")
 _SYNONYMS = {
-    "item": ("item_id", "id", "sample_id", "question_id", "example_id", "case_id", "case"),
-    "truth": ("ground_truth", "gold", "target", "label"),
-    "group": ("category",),
-    "draw": ("epoch", "trial"),
-    "correct": ("is_correct",),
-    "reason": ("reasons", "reasoning"),
+    "item": "item_id|id|sample_id|question_id|example_id|case_id|case|instance_id|task_id",
+    "agent": "judge|grader|model",
+    "correct": "is_correct",
+    "answer": "",
+    "score": "verdict|vote|grade|rating|pass|passed|success|prediction",
+    "truth": "ground_truth|gold|target|label|y_true|"
+    r"(human|person|expert|manual|annotator|reviewer|gold|golden|true|truth|expected|actual|gt)s?_?"
+    r"(\d*|label|verdict|score|rating|answer|grade|judge?ment|pass|annotation|eval|vote)s?(_?\d)?|"
+    "(label|verdict|score|rating)_(human|gold|true|expert)|(reference|correct)_(label|verdict)",
+    "group": "category",
+    "family": "",
+    "draw": "epoch|trial",
+    "order": "shown_first|first_shown",
+    "cost": "",
+    "reason": "reasons|reasoning",
 }
-_AGENT_SYNONYMS = ("judge", "grader", "model")
+ROLES = tuple(_SYNONYMS)
+_TRUTH_BY_NAME = re.compile("ground_truth|gold|target|label")
+_VERDICTS = {"verdict", "vote", "prediction"}  # These are never grades of the agent.
+_TEXTS = re.compile(r"claim|question|prompt|(user_)?input|instruction|text|task|work")
 _NAMES_A_FAILURE = re.compile(r"(.*_)?(fail(s|ed|ure)?|wrong|incorrect|errors?|miss(ed)?)")
-_PROSE = re.compile(r"question|prompt|input|text|(note|comment|remark)s?|column_1|unnamed:_0|index")
+_PROSE = re.compile(rf"{_TEXTS.pattern}|(note|comment|remark)s?|column_1|unnamed:_0|index")
 _UPSIDE_DOWN = (
     "In {}, 1, true and yes were read as right. If they mark failures, this audit is upside "
     "down: swap the values."
@@ -36,7 +47,10 @@ def header_marks(reading: Reading) -> list[str]:
     unknown = [role for role in reading.columns if role not in ROLES]
     if unknown:
         raise InputError(f"No column has the role {unknown[0]!r}. Roles: {', '.join(ROLES)}.")
-    return [*ROLES, *_SYNONYMS["item"], *reading.columns.values()]
+    named = [path for name in reading.columns.values() for path in paths(name) or [name]]
+    outer = [name.partition(".")[0] for name in named]
+    ids = _SYNONYMS["item"].split("|")
+    return [*(role for role in ROLES if role != "score"), *ids, *MARKS, *named, *outer]
 
 
 def to_cells(
@@ -46,66 +60,99 @@ def to_cells(
     agents: Sequence[str] | None,
     notes: list[str],
 ) -> list[pl.DataFrame]:
-    """Frames with `ROW`, item, agent, and whichever other roles the table fills."""
-    ignored = {column_key(name) for name in reading.ignore}
-    table = table.drop(name for name in table.columns if column_key(name) in ignored)
-    roles = find_roles(table, source, reading, notes)
-    has_truth = "truth" in roles or reading.truth is not None
-    # Beside a truth, a score is no grade of the agent but its verdict on the item.
-    verdicts = reading.threshold is not None and has_truth and "correct" not in roles
-    if verdicts:
-        if "truth" in roles:
-            parse_bools(table, roles["truth"], source, "With --threshold, it must be pass or fail.")
-        notes.append(f"Scores of {reading.threshold:g} or more are a pass, to match the truth.")
-    elif reading.threshold is not None:
-        notes.append(f"Scores of {reading.threshold:g} or more are right.")
+    """Frames with `ROW`, item, and whichever other roles the table fills.
 
-    def column(role: str, name: str) -> pl.Series:
-        if verdicts and role == "answer":
-            return column("correct", name).cast(pl.String).cast(pl.Categorical).alias(role)
-        return _role_column(table, role, name, source, reading)
+    One without `agent` holds the outcomes of a single agent, which its file will name.
+    """
+    table = unnest(table, agents or (), source)
+    table = with_named_columns(table, source, reading)
+    roles = find_roles(table, source, reading, notes, agents)
+    answered = reading.verdicts or "truth" in roles or reading.truth is not None
+    cell = next((role for role in ("correct", "answer", "score") if role in roles), None)
+    if cell is None and "agent" in roles:
+        raise InputError(_missing(source, table, "answer" if answered else "correct"))
+    answered |= cell == "score" and column_key(roles["score"]) in _VERDICTS
+    names = [] if cell else _agent_columns(table, roles, source, agents, notes)
+    if cell == "score":
+        roles["answer" if answered else "correct"] = roles.pop("score")
+    elif "score" in roles:
+        del roles["score"]
+    if reading.threshold is not None:
+        meaning = "are right" if "correct" in roles or not answered else "are a pass"
+        notes.append(f"Scores of {reading.threshold:g} or more {meaning}.")
+    if not answered and cell in (None, "score"):
+        _note_outcome_words(names or [roles["correct"]], notes)
 
-    shared = pl.DataFrame([table[ROW], *(column(role, name) for role, name in roles.items())])
+    def outcomes(role: str, columns: list[str]) -> list[pl.Series]:
+        if role == "answer" and (reading.threshold is None or "correct" in roles):
+            return [_role_column(table, role, name, source) for name in columns]
+        try:
+            passes = parse_scores(table, columns, source, reading, notes)
+        except InputError as error:
+            raise InputError(f"{error} {advice(table, source)}") from None
+        # Beside a truth, a score is no grade of the agent but its verdict on the item.
+        kind = pl.Boolean if role == "correct" else pl.Categorical
+        return [
+            (p if role == "correct" else p.cast(pl.String)).cast(kind).alias(role) for p in passes
+        ]
+
+    if "truth" in roles and "correct" not in roles and table.schema[roles["truth"]] == pl.String:
+        table = table.with_columns(parse_truths(table, roles["truth"], source, reading))
+    # Each agent of a long table may have had a prompt of its own.
+    texts = [name for name in table.columns if _TEXTS.fullmatch(column_key(name))]
+    texts = [name for name in texts if "agent" not in roles or column_key(name) != "prompt"]
+    plain = roles | {TEXT + column_key(name): name for name in texts if name not in roles.values()}
+    shared = table.select(ROW).with_columns(
+        outcomes(role, [name])[0]
+        if role in ("correct", "answer")
+        else _role_column(table, role, name, source)
+        for role, name in plain.items()
+    )
     if "item" not in roles:
         if "agent" in roles:
             raise InputError(_missing(source, table, "item"))
-        if all(name.lower() in MEANINGS for name in table.columns[1:]):
+        if all(name.lower() in MEANINGS for name in table.columns[1:]) and not cell:
             raise InputError(f"{source} starts with outcomes. Add a header that names the agents.")
         notes.append(f"{source} has no column 'item', so its row numbers name the items.")
         shared = shared.with_columns(
             pl.lit(True).alias(NUMBERED), item=pl.col(ROW).cast(pl.String).cast(pl.Categorical)
         )
-    if "correct" in roles or "answer" in roles:
-        if "correct" not in roles and not has_truth:
-            raise InputError(
-                f"{source} has answers, but nothing says which are right. Add a column 'truth' or "
-                "'correct', or give --truth FILE. If they are the key, give --column truth=answer."
-            )
-        if "agent" in roles:
-            return [shared]
-        _note_unread_agents(table, roles, source, notes)
-        return [_of_agent(shared, Path(source).stem)]
-    if "agent" in roles:
-        raise InputError(_missing(source, table, "answer" if has_truth else "correct"))
-
-    names = _agent_columns(table, roles, source, agents, notes)
-    if not has_truth:
-        notes.append(
-            "There is no truth column, so 1, true, yes and pass were read as right, and 0, false, "
-            "no and fail as wrong."
-        )
-        if inverse := [name for name in names if _NAMES_A_FAILURE.fullmatch(column_key(name))]:
-            notes.append(Caution(_UPSIDE_DOWN.format(listing(inverse))))
-    role = "answer" if has_truth else "correct"
+    if cell:
+        if "agent" not in roles:
+            _note_unread_agents(table, roles, source, notes)
+        return [shared]
     shared = shared.drop("cost", "family", "reason", strict=False)  # These belong to no one agent.
-    frames = [_of_agent(shared, name).with_columns(column(role, name)) for name in names]
+    columns = outcomes("answer" if answered else "correct", names)
+    frames = [of_agent(shared, n).with_columns(c) for n, c in zip(names, columns, strict=True)]
     if "truth" in roles and not agents:
         _refuse_strangers(frames, source)
     return frames
 
 
+def with_named_columns(table: pl.DataFrame, source: str, reading: Reading) -> pl.DataFrame:
+    """The table with each path and template of `reading.columns`, and less what is ignored."""
+    templates = [name for name in reading.columns.values() if paths(name)]
+    table = unnest(
+        table, [*reading.columns.values(), *(p for t in templates for p in paths(t))], source
+    )
+    keys = {*map(column_key, table.columns)}
+    for role, name in reading.columns.items():
+        if absent := [path for path in paths(name) or [name] if column_key(path) not in keys]:
+            raise InputError(_missing(source, table, role, absent[0]))
+    table = fill(table, {name: name for name in templates}, source)
+    used = {column_key(path) for name in templates for path in paths(name)}
+    unused = used - {*map(column_key, reading.columns.values())} | {
+        *map(column_key, reading.ignore)
+    }
+    return table.drop(name for name in table.columns if column_key(name) in unused)
+
+
 def find_roles(
-    table: pl.DataFrame, source: str, reading: Reading, notes: list[str]
+    table: pl.DataFrame,
+    source: str,
+    reading: Reading,
+    notes: list[str],
+    agents: Sequence[str] | None = None,
 ) -> dict[str, str]:
     """The column that plays each role."""
     free = {column_key(name): name for name in table.columns[1:]}
@@ -114,23 +161,52 @@ def find_roles(
         if column_key(name) not in free:
             raise InputError(_missing(source, table, role, name))
         roles[role] = free.pop(column_key(name))
-    roles |= {role: free.pop(role) for role in ROLES if role in free and role not in roles}
-    for role, synonyms in (_SYNONYMS | {"agent": _AGENT_SYNONYMS}).items():
-        if role == "agent" and not roles.keys() & {"correct", "answer"}:
-            continue  # In a wide table, "judge" may well be an agent's name.
-        key = next((key for key in synonyms if key in free), None)
-        if role not in roles and key:
-            roles[role] = free.pop(key)
-            notes.append(f"The column {roles[role]!r} was read as {role!r}.")
+    roles |= {r: free.pop(r) for r in ROLES if r in free and r not in roles and r != "score"}
+    for role in sorted((role for role in ROLES if role not in roles), key=("score", "agent").count):
+        found = _synonyms(role, [key for key, name in free.items() if name not in (agents or ())])
+        if role == "truth" and len(found) > 1 and not _TRUTH_BY_NAME.fullmatch(found[0]):
+            names = listing([free[key] for key in found])
+            raise InputError(f"{source}: {names} all look like labels. Give --column truth=NAME.")
+        if found and _plays(role, roles, free):
+            roles[role] = free.pop(found[0])
+            note = f"The column {roles[role]!r} was read as {role!r}."
+            if role == "truth" and not _TRUTH_BY_NAME.fullmatch(found[0]):
+                note = Caution(f"{note} If it is a judge, name the judges with --agents.")
+            notes.append(note)
     first = table.columns[1]
     if "item" not in roles and column_key(first) in {"column_1", "unnamed:_0"}:
         roles["item"] = first
     return roles
 
 
-def _role_column(
-    table: pl.DataFrame, role: str, name: str, source: str, reading: Reading
-) -> pl.Series:
+def _synonyms(role: str, keys: list[str]) -> list[str]:
+    """The likeliest first."""
+    words = [role, *_SYNONYMS[role].split("|")]
+    found = [key for key in keys if re.fullmatch(f"{role}|{_SYNONYMS[role]}", key)]
+    return sorted(found, key=lambda key: words.index(key) if key in words[:12] else len(words))
+
+
+def _plays(role: str, roles: dict[str, str], free: dict[str, str]) -> bool:
+    """In a wide table, "judge" and "verdict" may well be the names of agents."""
+    has_cells = bool(roles.keys() & {"correct", "answer", "score"})
+    if role == "agent":
+        return has_cells or bool(_synonyms("score", [*free]))
+    if role == "score":
+        alone = sum(not _PROSE.fullmatch(key) for key in free) == 1
+        return not has_cells and ("agent" in roles or alone)
+    return True
+
+
+def _note_outcome_words(names: list[str], notes: list[str]) -> None:
+    notes.append(
+        "There is no truth column, so 1, true, yes and pass were read as right, and 0, false, "
+        "no and fail as wrong."
+    )
+    if inverse := [name for name in names if _NAMES_A_FAILURE.fullmatch(column_key(name))]:
+        notes.append(Caution(_UPSIDE_DOWN.format(listing(inverse))))
+
+
+def _role_column(table: pl.DataFrame, role: str, name: str, source: str) -> pl.Series:
     column = table[name]
     if column.dtype != pl.String:
         column = column.list.join(", ")
@@ -138,15 +214,13 @@ def _role_column(
     if role in {"item", "agent"} and column.null_count():
         row = table[ROW].filter(column.is_null())[0]
         raise InputError(f"{source}, row {row}: the column {name!r} is empty.")
-    if role == "correct":
-        return parse_scores(table, name, source, reading.threshold).alias(role)
     if role == "cost":
         return parse_costs(table, name, source).alias(role)
     # Streaming uses every core, which matters once the distinct values outgrow the CPU's cache.
     return column.to_frame(role).lazy().cast(pl.Categorical).collect(engine="streaming")[role]
 
 
-def _of_agent(frame: pl.DataFrame, name: str) -> pl.DataFrame:
+def of_agent(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     return frame.with_columns(agent=pl.lit(name).cast(pl.Categorical))
 
 
@@ -203,7 +277,5 @@ def _refuse_strangers(frames: list[pl.DataFrame], source: str) -> None:
 
 
 def _missing(source: str, table: pl.DataFrame, role: str, name: str = "") -> str:
-    return (
-        f"{source} has no column {name or role!r}, only {listing(table.columns[1:], 20)}. "
-        f"Name it with --column {role}=NAME."
-    )
+    absent = f"{source} has no column {name or role!r}. Name it with --column {role}=NAME."
+    return f"{absent} {advice(table, source)}"
