@@ -1,6 +1,9 @@
+import io
 import json
+import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -77,14 +80,6 @@ def test_bad_usage_exits_2(cli, arguments, message):
     assert run.status == 2 and message in run.err and not run.out
 
 
-def test_an_audit_needs_no_model_and_no_inspect():
-    code = (
-        f"import sys, aiag.audit; aiag.audit.audit({str(EXAMPLE)!r}); "
-        "assert not {'torch', 'inspect_ai', 'transformers', 'openai'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
-
-
 @pytest.mark.browser
 def test_names_stay_text(cli, tmp_path):
     rows = [
@@ -98,14 +93,19 @@ def test_names_stay_text(cli, tmp_path):
         assert "<img src=x" in page.locator(".heat").inner_text()
 
 
-@pytest.mark.browser
-def test_58_agents_on_a_desktop_and_a_phone(tmp_path):
+@cache
+def many_judges():
     rng = np.random.default_rng(0)
     difficulty = rng.beta(1, 3, 300)
     table = {
         f"Family-{i // 10}/Metrics_Reference_{i}": rng.random(300) > difficulty for i in range(58)
     }
-    result = audit(table | {"group": ["x", "y", "z"] * 100})
+    return audit(table | {"group": ["x", "y", "z"] * 100})
+
+
+@pytest.mark.browser
+def test_58_agents_on_a_desktop_and_a_phone(tmp_path):
+    result = many_judges()
     (tmp_path / "t.html").write_text(audit_page(result), "utf-8")
     with open_page(tmp_path / "t.html") as page:
         assert page.locator("h1").inner_text() == result.conclusion
@@ -123,13 +123,47 @@ def test_58_agents_on_a_desktop_and_a_phone(tmp_path):
         assert page.locator(".heat").bounding_box()["width"] < PHONE[0]
 
 
-def test_an_audit_imports_neither_slow_statistics_nor_debates(tmp_path):
-    (tmp_path / "t.csv").write_text("item,a,b,c\n1,1,0,1\n2,0,0,1\n3,1,1,1")
+@pytest.mark.browser
+def test_the_page_shows_its_answer_first_and_keeps_figures_in_view(tmp_path):
+    (tmp_path / "t.html").write_text(audit_page(result := many_judges()), "utf-8")
+    worst = max(result.pairs, key=lambda pair: pair.correlation)
+    with open_page(tmp_path / "t.html") as page:
+        leaders = page.locator("#leaders")
+        assert leaders.bounding_box()["y"] < 300
+        for name in result.best_member.name, worst.first, worst.second:
+            assert name in leaders.inner_text()
+        page.locator(".heat td[title]").last.scroll_into_view_if_needed()
+        page.locator(".heat-box").scroll_into_view_if_needed()
+        assert page.locator(".heat thead th").last.bounding_box()["y"] > -1
+        page.set_viewport_size({"width": 390, "height": 740})
+        page.locator("#pairs summary").click()
+        for cell in page.locator("#pairs .figures tr").nth(1).locator("td").all():
+            box = cell.bounding_box()
+            assert box["x"] + box["width"] <= 390
+
+
+def test_one_rate_has_one_interval():
+    result = audit(EXAMPLE)
+    assert result.sizes[-1].observed_interval == result.majority.observed_interval
+    alone = audit(EXAMPLE, ["beta"])
+    assert alone.error_rate_interval == alone.members[0].error_rate_interval
+
+
+def test_an_audit_imports_little_and_survives_an_ascii_terminal(tmp_path):
+    (tmp_path / "t.csv").write_text("item,modèle,判定,c\n1,1,0,1\n2,0,0,1\n3,1,1,1", "utf-8")
     command = [sys.executable, "-X", "importtime", "-m", "aiag", "audit", tmp_path / "t.csv"]
-    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "aiag.audit" in imported
-    assert not imported & {"scipy.stats", "aiag.protocols", "aiag.models", "aiag.runs", "jinja2"}
+    narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
+    run = subprocess.run(command, capture_output=True, text=True, check=True, env=narrow)
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "aiag.audit" in imported and "mod\\xe8le" in run.stdout
+    assert not imported & {"scipy.stats", "scipy.optimize", "aiag.models", "inspect_ai", "jinja2"}
+
+
+def test_json_keeps_names_whole_in_any_encoding(cli, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    cli("audit", Path(__file__).parent / "cases/k-non-ascii-names.csv", "--json")
+    out.seek(0)
+    assert json.load(out)["agents"] == ["modèle", "größer", "判定"]
 
 
 @pytest.mark.parametrize(

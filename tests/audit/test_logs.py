@@ -146,3 +146,47 @@ def test_promptfoo_errors_repeats_and_graders(tmp_path):
     (tmp_path / "truth.csv").write_text("item,truth\n0,pass\n2,fail")
     graders = audit(path, reading=Reading(graders=True, truth=tmp_path / "truth.csv"))
     assert errors(graders) == {"llm-rubric x": 0, "llm-rubric y": 1}
+
+
+def test_helm_runs(tmp_path):
+    for model, subject in ("a", "law"), ("a", "art"), ("b", "law"), ("b", "art"):
+        folder = tmp_path / f"mmlu:subject={subject},model={model},eval_split=test"
+        folder.mkdir()
+        stats = [
+            {"name": {"name": "exact_match", "split": "test"}, "mean": float(subject == "law")},
+            {"name": {"name": "num_prompt_tokens", "split": "test"}, "mean": 412.0},
+        ]
+        instance = {"instance_id": "id1", "train_trial_index": 0, "stats": stats}
+        misspelt = instance | {"perturbation": {"name": "typos"}}
+        (folder / "per_instance_stats.json").write_text(json.dumps([misspelt, instance]))
+        (folder / "run_spec.json").write_text("{}")
+    with pytest.raises(InputError, match="'exact_match', 'num_prompt_tokens'"):
+        audit(tmp_path)
+    result = audit(tmp_path, reading=Reading(scorers=["exact_match"]))
+    assert (errors(result), result.items) == ({"a": 1, "b": 1}, 2)
+    assert result.all_draws.failures == (1, 1)
+
+
+def test_deepeval_errors_conversations_and_repeated_names(tmp_path):
+    def case(text, **metric):
+        return {"name": "test_it", "input": text, "metricsData": [{"name": "m", **metric}]}
+
+    cases = [case("a", success=True, score=0.6), case("b", success=False, error="Timeout")]
+    run = {"testCases": cases, "conversationalTestCases": [case(None, success=False, score=0.4)]}
+    (tmp_path / "t.json").write_text(json.dumps({"testRunData": run}))
+    assert read_outcomes(tmp_path / "t.json").cells.ravel().tolist() == [0, -1, 1]
+    assert read_outcomes(tmp_path, Reading(threshold=0.3)).cells.ravel().tolist() == [0, -1, 0]
+
+
+def test_paths_and_templates_read_any_nested_log(tmp_path):
+    rows = [
+        {"q": {"id": 1, "turn": turn}, "human": "pass", "votes": {"a": True, "b": turn == 1}}
+        | {"reviews": [{"by": "a", "ok": True}, {"by": "b", "ok": turn == 1}]}
+        for turn in (1, 2)
+    ]
+    (path := tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    item = {"item": "{q.id}-{q.turn}"}
+    long = Reading(columns=item | {"agent": "reviews.by", "score": "reviews.ok"})
+    assert errors(audit(path, reading=long)) == {"a": 0, "b": 1}
+    wide = audit(path, ["votes.*"], reading=Reading(columns=item))
+    assert errors(wide) == {"votes.a": 0, "votes.b": 1}

@@ -127,6 +127,12 @@ def test_a_header_is_no_item_and_an_empty_id_is_no_id():
     assert (state.items, state.failures) == (3, 2)
 
 
+def test_two_wrong_votes_and_an_abstention_are_a_failure():
+    with closing(Watch(None, 0.02)) as watch:
+        state = watch.add_from([[0, 0, None], [1, 0, None], [1, None, None], [1, 1, 1]])
+        assert (state.items, state.failures, watch.unscored) == (3, 2, 1)
+
+
 def test_doubts_about_a_table_reach_the_user(cli, tmp_path):
     (tmp_path / "t.csv").write_text("item,truth,a\n1,A,A\n2,B,ERROR")
     assert "never the truth" in cli("monitor", tmp_path / "t.csv", "--budget", 0.1).err

@@ -34,4 +34,8 @@ def test_each_folder_is_an_agent(cli, tmp_path, monkeypatch):
     result = json.loads(cli("audit", "trusting", "doubting", "--json").out)
     assert (result["agents"], result["items"]) == (["trusting", "doubting"], 4)
     assert (result["error_rate"], result["correlation"]) == (0.5, -1)
+    stored = (tmp_path / "trusting/run.sqlite").read_bytes()
+    for command, option in ("audit", "--html"), ("audit", "--save"), ("panel", "--save"):
+        assert cli(command, "doubting", option, "trusting/run.sqlite").status == 2
+    assert (tmp_path / "trusting/run.sqlite").read_bytes() == stored
     assert json.loads(cli("monitor", "trusting", "--budget", 0.5, "--json").out)["failures"] == 2

@@ -1,6 +1,7 @@
 """The whole audit of one panel."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,8 @@ def audit(
     shared = panel.shared_items()
     cells = panel.cells[0]
     vote = MajorityVote(cells, confidence)
+    # The pairs' time goes into NumPy's random draws, which can use a second core.
+    with_pairs = ThreadPoolExecutor(1).submit(pairs, vote.wrong, panel.agents)
     draws = panel.every_draw(panel.cells)
     decided = decisions(draws)
     voted = decided[0] != UNSCORED
@@ -112,8 +115,8 @@ def audit(
         gate=None,
         comparison=comparison.compare(outcomes, *compare, rule) if compare else None,
         members=members,
-        pairs=pairs(vote.wrong, panel.agents),
         sizes=vote.by_size(votes),
+        pairs=with_pairs.result(),
         groups=sorted(groups, key=lambda group: -group.observed),
         families=_families(members, cells, confidence),
         repeats=filter(None, (repeats(panel, column) for column in range(vote.size))),

@@ -1,7 +1,6 @@
 """Two configurations on the same items, group by group."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -30,8 +29,7 @@ def compare(
     sides = [outcomes.columns(names, repeats=True) for names in (first, second)]
     cells = [_cells(outcomes, columns) for columns in sides]
     names = [tuple(outcomes.agents[column] for column in columns) for columns in sides]
-    both = replace(outcomes, agents=names[0] + names[1], cells=np.hstack(cells)[None])
-    both.shared_items()
+    outcomes.shared_items(np.hstack(cells), [*sides[0], *sides[1]])
     caught = [_any(each) if rule == "any" else decisions(each) for each in cells]
     shared = np.minimum(*caught) != UNSCORED
     one, other = (each[shared] == RIGHT for each in caught)

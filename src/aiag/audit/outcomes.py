@@ -109,9 +109,15 @@ class Outcomes:
             raise InputError(f"The input has no agent {name!r}. {hint}")
         return found
 
-    def shared_items(self) -> NDArray[np.bool_]:
-        """The items that every agent scored at first. An error names the cause where none is."""
-        scored, names = self.cells[0] != UNSCORED, self.agents
+    def shared_items(
+        self, cells: Cells | None = None, columns: Sequence[int] = ()
+    ) -> NDArray[np.bool_]:
+        """Which rows of `cells` every agent scored. An error names the cause where none is.
+
+        By default these are the first draws of all agents; else `columns` says whose they are.
+        """
+        scored = (self.cells[0] if cells is None else cells) != UNSCORED
+        names = [self.agents[column] for column in columns] or self.agents
         shared: NDArray[np.bool_] = np.asarray(scored.all(axis=1))
         if shared.any():
             return shared

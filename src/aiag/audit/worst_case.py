@@ -1,6 +1,7 @@
 """How badly a vote can fail, knowing only its members' error rate and their correlation."""
 
 import numpy as np
+from highspy import Highs, HighsModelStatus  # scipy's own solver, without its slow import.
 from scipy.special import bdtrc
 
 from aiag.audit.intervals import Floats, Interval, check_share
@@ -71,26 +72,23 @@ def worst_distribution(votes: int, error: Interval, both: Interval) -> Floats | 
     Its error rate, and the chance that two given members are both wrong, lie in these intervals.
     None if no distribution does.
     """
-    from scipy.optimize import linprog
-
     features = moment_features(votes).T[: min(votes, 2)]
-    low, high = np.array([error, both][: len(features)]).T
     # The solver's tolerance is absolute, so state the shares in units of the error rate.
     unit = max(error[1], 1e-12)
-    result = linprog(
-        -(2 * np.arange(votes + 1) >= votes).astype(float),
-        A_ub=np.vstack([features, -features]) * votes,
-        b_ub=np.concatenate([high, -low]) * votes / unit,
-        A_eq=np.ones((1, votes + 1)),
-        b_eq=[1 / unit],
-        method="highs-ds",
-        options={"presolve": False},
-    )
-    if result.status == 2:
+    solver, counts = Highs(), np.arange(votes + 1, dtype=np.int32)
+    solver.silent()
+    solver.setOptionValue("presolve", "off")
+    solver.addVars(len(counts), np.zeros(len(counts)), np.full(len(counts), np.inf))
+    solver.changeColsCost(len(counts), counts, -1.0 * (2 * counts >= votes))
+    solver.addRow(1 / unit, 1 / unit, len(counts), counts, np.ones(len(counts)))
+    for row, (low, high) in zip(features, (error, both), strict=False):
+        solver.addRow(low * votes / unit, high * votes / unit, len(counts), counts, row * votes)
+    solver.run()
+    if (status := solver.getModelStatus()) == HighsModelStatus.kInfeasible:
         return None
-    if not result.success:
-        raise NoAnswerError(f"The worst case could not be computed: {result.message}")
-    shares: Floats = (result.x * unit).clip(0, 1)
+    if status != HighsModelStatus.kOptimal:
+        raise NoAnswerError(f"The worst case could not be computed: {status.name}")
+    shares: Floats = (np.array(solver.getSolution().col_value) * unit).clip(0, 1)
     return shares
 
 

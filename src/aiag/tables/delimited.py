@@ -21,9 +21,7 @@ csv.field_size_limit(2**31 - 1)  # The default refuses a cell that holds a long 
 
 def read_delimited(text: str, expected: Sequence[str], source: object) -> pl.DataFrame:
     head = text[:_HEAD_CHARACTERS]
-    # A quoted cell may hold a table of its own, whose header is not the file's.
-    outer = _QUOTED_CELL.sub(lambda cell: "…" if re.search("[,\t;|\n]", cell[0]) else cell[0], head)
-    separator = max(SEPARATORS, key=lambda each: _merit(_first_rows(outer, each), expected))
+    separator = _separator(head, expected)
     first_rows = _first_rows(head, separator)
     index, _ = find_header(first_rows, expected)
     names = name_columns(first_rows[index], expected, source)
@@ -42,6 +40,14 @@ def read_delimited(text: str, expected: Sequence[str], source: object) -> pl.Dat
     batches = iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
     frames = [pl.DataFrame(batch, schema, orient="row") for batch in batches]
     return pl.concat([pl.DataFrame(schema=schema), *frames])
+
+
+def _separator(head: str, expected: Sequence[str]) -> str:
+    if not any(each in head for each in SEPARATORS[1:]):
+        return ","
+    # A quoted cell may hold a table of its own, whose header is not the file's.
+    outer = _QUOTED_CELL.sub(lambda cell: "…" if re.search("[,\t;|\n]", cell[0]) else cell[0], head)
+    return max(SEPARATORS, key=lambda each: _merit(_first_rows(outer, each), expected))
 
 
 def _first_rows(head: str, separator: str) -> list[list[str]]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from aiag.errors import InputError
 
@@ -13,6 +14,7 @@ MAX_COLUMNS = 10_000
 Cells = Sequence[str | None]
 
 
+@lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """What two spellings of one column name share: "Item ID" and "item_id" have the same key."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
