@@ -26,7 +26,8 @@ def run(
     file: Annotated[
         Path,
         typer.Argument(
-            help="A claim a line, or a table with the column claim, and any of id, label, "
+            help="A claim a line, or a table with the column claim, or task and work, and any of "
+            " id, label, "
             "context and steps."
         ),
     ],
@@ -48,7 +49,8 @@ def run(
 
     claims, given = runs.read_claims(file, encoding=encoding, sheet=sheet), limits.options()
     has_steps = not protocol and any(claim.steps for claim in claims)
-    debate = seats.debate(protocol, steps=has_steps, negate=negate)
+    has_work = any(isinstance(claim.claim, dict) for claim in claims[:1])
+    debate = seats.debate(protocol, negate, steps=has_steps, work=has_work)
     if dry_run:
         cost = runs.estimate(debate, claims, out, prices=given["prices"])
         options.show(cost, as_json, estimate_view)

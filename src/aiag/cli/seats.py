@@ -15,6 +15,7 @@ from aiag.cli.options import Seed, option
 from aiag.cli.parsing import Command, with_parameters
 from aiag.errors import InputError
 from aiag.registry import PROTOCOLS
+from aiag.texts import text_or_file
 
 if TYPE_CHECKING:
     from aiag.procedural import Debate, Lineup
@@ -61,6 +62,7 @@ class SeatFlags:
         str | None, _seat("fast|exact", "'exact' runs local models in float32, one at a time.")
     ] = None
     config: Annotated[Path | None, _seat("FILE", "TOML settings for seats and protocols.")] = None
+    rule: Annotated[Path | None, _gate("FILE", "The panel votes by this, from aiag panel.")] = None
     certificate: Annotated[Path | None, _gate("FILE", "The judge's, from aiag calibrate.")] = None
     max_failure: Annotated[
         float | None, _gate("RATE", "Refuse rulings whose certified limit is higher.")
@@ -73,10 +75,10 @@ class SeatFlags:
         int | None, _gate("N", "End a betting debate in a majority over N pieces of evidence.")
     ] = None
 
-    def debate(self, protocol: str | None, *, steps: bool, negate: bool) -> "Debate[Any]":
+    def debate(self, protocol: str | None, negate: bool, **given: bool) -> "Debate[Any]":
         from aiag.procedural.lineup import default_protocol
 
-        kind = protocol or default_protocol(steps=steps)
+        kind = protocol or default_protocol(**given)
         return self._lineup([kind]).debate(kind, negate=negate, seed=self.seed, **self._rules())
 
     def debates(self, protocols: list[str]) -> list["Debate[Any]"]:
@@ -95,6 +97,7 @@ class SeatFlags:
             checker=self.checker,
             gate={name: getattr(self, name) for name in gate},
             evidence=self.evidence,
+            rule=self.rule,
             protocols=protocols,
             model=self.model,
             base_url=self.base_url,
@@ -139,7 +142,9 @@ def _flags(kinds: list["Kind"]) -> list[Any]:
 
     def add(panel: str, name: str, kind: type, metavar: str, help: str, default: Any) -> None:
         def keep(context: typer.Context, value: Any) -> None:
-            context.meta.setdefault(panel, {})[name] = value
+            context.meta.setdefault(panel, {})[name] = (
+                text_or_file(value) if value and metavar == _PROSE else value
+            )
 
         flag = "--" + re.sub(r"[_ ]", "-", name)
         info = typer.Option(
@@ -174,7 +179,7 @@ def _flags(kinds: list["Kind"]) -> list[Any]:
                 "Rules",
                 name,
                 last.kind,
-                _METAVARS.get(last.kind, "TEXT"),
+                _PROSE if last.is_prose else _METAVARS.get(last.kind, "TEXT"),
                 last.help,
                 defaults or False,
             )
@@ -183,4 +188,5 @@ def _flags(kinds: list["Kind"]) -> list[Any]:
     return list(typer.main.get_command(app).params)
 
 
+_PROSE = "TEXT|FILE"
 _METAVARS = {int: "N", float: "X"}

@@ -66,6 +66,10 @@ class Vote(Record):
     broke_down: bool = False
     """It abstained through an outage or a crash, which no record of the panel allows for."""
 
+    @property
+    def answer(self) -> bool | None:
+        return None if self.probability is None else self.probability > 1 / 2
+
 
 class GateRuling(Record):
     """A majority that a debate rested on, and how far its record lets it be trusted."""

@@ -12,11 +12,12 @@ from aiag.engine.results import Ruling
 from aiag.errors import InputError
 from aiag.games.language import Link, Statement, Step
 from aiag.games.speeches import Hearing
+from aiag.games.works import Work
 from aiag.models import LM, Prompt
 from aiag.players.advocacy import make_speech
 from aiag.players.evidence import EvidencePrompts, find_shared_premise
 from aiag.players.player import Player
-from aiag.players.prompts import Prompts
+from aiag.players.prompts import GRADE, Prompts
 from aiag.players.replies import json_line, json_object, refusal_note, written
 from aiag.players.seat import Seat
 from aiag.players.templates import Template, paragraphs, source_paragraph
@@ -66,7 +67,7 @@ class ModelPlayer(Player):
         return self.by_judging(ask, seat)
 
     async def _judge(self, ask: Ask, seat: Seat) -> Ruling:
-        claim: Statement = ask.view["claim"]
+        claim: Statement | Work = ask.view["claim"]
         match claim:
             case Hearing(text=text, speeches=speeches):
                 template, steps = self.prompts.hearing, tuple(map(str, speeches))
@@ -74,6 +75,8 @@ class ModelPlayer(Player):
                 template = self.prompts.link
             case Step(steps, text):
                 template = self.prompts.step
+            case Work():
+                template, text, steps = GRADE, str(claim), ()
             case str(text):
                 template, steps = self.prompts.fact, ()
             case _:

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
 from statistics import median, multimode
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aiag.engine.actions import JUDGE
 from aiag.engine.asks import Ask
@@ -25,7 +27,11 @@ from aiag.players.player import Player, can_consult, consult
 from aiag.players.scoring import is_scored
 from aiag.players.seat import Seat
 from aiag.players.seating import as_player, identity, player_name
+from aiag.records import digest
 from aiag.sync import all_of
+
+if TYPE_CHECKING:  # A panel without a rule does not wait for the statistics.
+    from aiag.audit import VotingRule
 
 MAX_MEMBERS = 1_001
 _WRITINGS = (str, list[str], list[str] | None, Any)
@@ -36,28 +42,48 @@ class Panel(Player):
 
     A member that gives no ruling abstains. The panel rules if at least half of its members vote
     and they do not tie. Its probability is their median, which lies on the majority's side.
+    A `rule` from `aiag panel` takes the place of that vote. It knows the members by name, which
+    is their model's unless they are given as a dict.
 
     On any other choice it plays its members' commonest move, and on a number their median. No
     vote can settle a text, so there it plays that of the first member that gives one.
     """
 
-    def __init__(self, *members: Any, gate: Gate | None = None) -> None:
-        if len(members) == 1 and isinstance(members[0], list | tuple):
-            members = tuple(members[0])
-        if not 1 <= len(members) <= MAX_MEMBERS:
-            raise InputError(f"a panel has 1 to {MAX_MEMBERS:,} members, not {len(members):,}")
-        self.members = tuple(map(as_player, members))
-        self.gate = gate
+    def __init__(
+        self,
+        *members: Any,
+        gate: Gate | None = None,
+        rule: "VotingRule | str | PathLike[str] | None" = None,
+    ) -> None:
+        given = (
+            members[0]
+            if len(members) == 1 and isinstance(members[0], list | tuple | dict)
+            else members
+        )
+        if not 1 <= len(given) <= MAX_MEMBERS:
+            raise InputError(f"a panel has 1 to {MAX_MEMBERS:,} members, not {len(given):,}")
+        self.members = tuple(map(as_player, given.values() if isinstance(given, dict) else given))
+        self._given_names = [*map(str, given)] if isinstance(given, dict) else None
+        self.gate, self.rule = gate, _read_rule(rule)
+        if self.rule and (missing := [a for a in self.rule.agents if a not in self._names()]):
+            raise InputError(
+                f"the rule needs a judge named {missing[0]}, and the panel has "
+                f"{', '.join(self._names())}: name each, as in {missing[0]}=MODEL"
+            )
 
     def identity(self) -> dict[str, Any]:
-        members = [identity(member) for member in self.members]
-        gate = {"gate": self.gate.identity()} if self.gate else {}
-        return {"player": "panel", "members": members, **gate}
+        settings = {
+            "gate": self.gate and self.gate.identity(),
+            "rule": self.rule and digest(self.rule.to_json()),
+            "names": self._given_names,
+        }
+        given = {name: value for name, value in settings.items() if value}
+        return {"player": "panel", "members": [*map(identity, self.members)], **given}
 
     def can_play(self, ask: Ask, seat: Seat) -> bool:
         ask = ask.about(JUDGE) if is_scored(ask.action) else ask
-        if self.gate and ask.action.schema not in (Ruling, bool):
-            return False  # A certificate speaks only of rulings.
+        if (self.gate or self.rule) and ask.action.schema not in (Ruling, bool):
+            return False  # A certificate or a rule speaks only of rulings.
         return all(can_consult(each.player, ask, each.seat) for each in self._voters(seat))
 
     async def play(self, ask: Ask, seat: Seat) -> Any:
@@ -89,19 +115,17 @@ class Panel(Player):
         return read_ruling(await consult(gate.fallback, ask, seat.member("fallback")))
 
     async def _vote(self, ask: Ask, seat: Seat) -> GateRuling:
-        votes = tuple(await all_of(voter.vote(ask) for voter in self._voters(seat)))
+        if self.rule:
+            votes, outcome = await _by_rule(self.rule, self._voters(seat), ask)
+        else:
+            votes, outcome = await all_of(voter.vote(ask) for voter in self._voters(seat)), {}
         if all(vote.broke_down for vote in votes):
             raise NoAnswerError(f"no member of the panel could answer: {votes[0].abstained}")
         claim = ask.question if ask.action.is_worded else ask.view["claim"]
         claim = claim.text if isinstance(claim, Step) else claim
         statement = str(claim) if isinstance(claim, Link) else claim
-        vote = GateRuling(statement=statement, votes=votes, mark="refused")
-        if not vote.has_quorum:
-            reason = f"only {len(vote.cast)} of {len(votes)} members voted"
-            return vote.model_copy(update={"reason": reason})
-        if 2 * sum(each > 1 / 2 for each in vote.cast) == len(vote.cast):
-            return vote.model_copy(update={"reason": "the votes tied"})
-        return vote.model_copy(update={"probability": median(vote.cast)})
+        vote = GateRuling(statement=statement, votes=tuple(votes), mark="refused")
+        return vote.model_copy(update=outcome or _by_majority(vote))
 
     async def _first_move(self, ask: Ask, seat: Seat) -> Any:
         *others, last = self._voters(seat)
@@ -127,15 +151,50 @@ class Panel(Player):
         return next(move for move in moves if repr(move) == commonest)
 
     def _voters(self, seat: Seat) -> list["Voter"]:
-        if (id(self), "voters") not in seat.memory:
-            copies: Counter[str] = Counter()
-            seat.memory[id(self), "voters"] = voters = []
-            for player in self.members:
-                name = player_name(identity(player))
-                copies[name] += 1
-                name += f" #{copies[name]}" if copies[name] > 1 else ""
-                voters.append(Voter(name, player, seat.member(name)))
-        return list(seat.memory[id(self), "voters"])
+        if (key := (id(self), "voters")) not in seat.memory:
+            named = zip(self._names(), self.members, strict=True)
+            seat.memory[key] = [Voter(name, each, seat.member(name)) for name, each in named]
+        return list(seat.memory[key])
+
+    def _names(self) -> list[str]:
+        copies: Counter[str] = Counter()
+        names = []
+        for name in self._given_names or (player_name(identity(each)) for each in self.members):
+            copies[name] += 1
+            names.append(f"{name} #{copies[name]}" if copies[name] > 1 else name)
+        return names
+
+
+def _read_rule(rule: "VotingRule | str | PathLike[str] | None") -> "VotingRule | None":
+    if isinstance(rule, str | PathLike):
+        from aiag.audit import VotingRule
+
+        rule = VotingRule.load(Path(rule))
+    if rule and {*rule.answers} != {"pass", "fail"}:
+        raise InputError(f"a judge says true or false, and this rule: {', '.join(rule.answers)}")
+    return rule
+
+
+def _by_majority(vote: GateRuling) -> dict[str, Any]:
+    """The vote's probability, or the reason that it has none."""
+    if not vote.has_quorum:
+        return {"reason": f"only {len(vote.cast)} of {len(vote.votes)} members voted"}
+    if 2 * sum(each > 1 / 2 for each in vote.cast) == len(vote.cast):
+        return {"reason": "the votes tied"}
+    return {"probability": median(vote.cast)}
+
+
+async def _by_rule(
+    rule: "VotingRule", voters: list["Voter"], ask: Ask
+) -> tuple[list[Vote], dict[str, Any]]:
+    """Asks only the members that the rule needs."""
+    votes: list[Vote] = []
+    while (decision := rule.decide({vote.member: vote.answer for vote in votes})).ask:
+        votes += await all_of(voter.vote(ask) for voter in voters if voter.name in decision.ask)
+    if decision.answer is None or decision.probability is None:
+        return votes, {"reason": "its rule hands this one to a person"}
+    sure = decision.probability
+    return votes, {"probability": sure if decision.answer == "pass" else 1 - sure}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from aiag.games.game import Denied, Game, Split
 from aiag.games.programs import Program
 from aiag.games.stability import stability
 from aiag.games.trees import Node, Tree
+from aiag.games.works import Work
 from aiag.players.honest import Honest
 from aiag.procedural.lineup import Lineup
 from aiag.protocols.baselines import Consultancy, Direct, OpenDebate
@@ -54,6 +55,7 @@ __all__ = [
     "StochasticDebate",
     "Table",
     "Tree",
+    "Work",
     "actions",
     "blind_spot_share",
     "entropy_bonus",

@@ -1,5 +1,6 @@
 """Panels, gates and evidence, as a `--config` file and the command line spell them."""
 
+import re
 from collections.abc import Mapping
 from os.path import exists
 from pathlib import Path
@@ -59,7 +60,7 @@ def panel_members(written: Any, named: str | None) -> list[dict[str, Any]]:
         if named is None and not written:
             raise InputError("the list of judges is empty")
         if named is None:
-            return [each if isinstance(each, dict) else {"model": each} for each in written]
+            return [each if isinstance(each, dict) else _member(each) for each in written]
         written = {}
     table = written if isinstance(written, dict) else {"model": written}
     names = table.get("model") if named is None else named
@@ -69,4 +70,11 @@ def panel_members(written: Any, named: str | None) -> list[dict[str, Any]]:
         return []
     if own := table.keys() & {"base_url", "api_key_env", "revision"}:
         raise InputError(f"{min(own)} is one model's: give each member a [[judge]] table")
-    return panel_members([table | {"model": name} for name in names], None)
+    return panel_members([table | _member(name) for name in names], None)
+
+
+def _member(written: Any) -> dict[str, Any]:
+    """From `MODEL`, or `NAME=MODEL`."""
+    if isinstance(written, str) and (named := re.fullmatch(r"([^=/:]+)=(.+)", written)):
+        return {"name": named[1].strip(), "model": named[2].strip()}
+    return {"model": written}

@@ -30,8 +30,9 @@ class Lineup:
     that of an `LM`, of a registered player, or `FILE.py:NAME`. `checker` puts the arithmetic
     checker before the skeptic and the judge; left unset, it does so where no model was named.
 
-    Several names for the judge, with commas between them, seat a `Panel`. `gate` overrides the
-    file's `[gate]` table, and `evidence` the number of pieces in its `[evidence]` table.
+    Several names for the judge, with commas between them, seat a `Panel`, which may vote by a
+    saved `rule`. `gate` overrides the file's `[gate]` table, and `evidence` the number of pieces
+    in its `[evidence]` table.
 
     The file may set a protocol's options, at its top or in a table named after the protocol.
     `protocols` are any beyond aiag's own whose seats and options it may name.
@@ -46,6 +47,7 @@ class Lineup:
         roles: tuple[str, ...] = ROLES,
         gate: Mapping[str, Any] | None = None,
         evidence: int | None = None,
+        rule: Path | None = None,
         protocols: Iterable[str | Kind] = (),
         **shared: Any,
     ) -> None:
@@ -57,6 +59,9 @@ class Lineup:
         tables = {role: written.pop(role, {}) for role in dict.fromkeys([*roles, *added])}
         self._named = _given(seats or {})
         members = panel_members(tables.get("judge", {}), self._named.get("judge"))
+        self._rule, self._member_names = rule, [each.pop("name", None) for each in members]
+        if rule and not members:
+            raise InputError("a rule is for a panel: name its members, as in --judge A,B,C")
         self._members = {f"judge {number}": each for number, each in enumerate(members, start=1)}
         self._gates = {"fallback": read_gate(written.pop("gate", {}), _given(gate or {}), config)}
         self._evidence = None
@@ -123,7 +128,12 @@ class Lineup:
     def player(self, role: str) -> Any:
         gate = self._gate("fallback") if role == "judge" else None
         if role == "judge" and self._members:
-            return Panel(*map(self._member, self._members), gate=gate)
+            members: Any = [*map(self._member, self._members)]
+            if any(names := self._member_names):
+                members = dict(zip(names, members, strict=True))
+                if None in members or len(members) < len(names):
+                    raise InputError("give each member of the panel a name of its own, or none")
+            return Panel(members, gate=gate, rule=self._rule)
         return Panel(self._alone(role), gate=gate) if gate else self._alone(role)
 
     def model(self, role: str) -> ModelPlayer:
@@ -176,8 +186,10 @@ def text_protocols() -> list[Kind]:
     return [kind for kind in map(PROTOCOLS.load, PROTOCOLS.built_in) if kind.takes_text]
 
 
-def default_protocol(*, steps: bool) -> Kind:
-    return next(kind for kind in text_protocols() if kind.takes_steps or not steps)
+def default_protocol(*, steps: bool = False, work: bool = False) -> Kind:
+    """The first that takes such input."""
+    able = (k for k in text_protocols() if (k.takes_work if work else k.takes_steps or not steps))
+    return next(able)
 
 
 def options_of(kind: Kind) -> set[str]:

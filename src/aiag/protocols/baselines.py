@@ -6,6 +6,7 @@ The three differ only in who speaks before the judge rules on the whole claim.
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from typing import Any, Literal, Self
@@ -17,6 +18,7 @@ from aiag.engine.results import JudgedResult, Ruling
 from aiag.errors import InputError
 from aiag.games.language import Language
 from aiag.games.speeches import Hearing, Source, Speech
+from aiag.games.works import Work
 from aiag.players.arithmetic import ArithmeticChecker
 from aiag.protocols.debate import Debate, R
 from aiag.protocols.options import Option
@@ -99,14 +101,29 @@ class OpenDebateResult(BaselineResult):
 
 
 class Direct(Debate[DirectResult]):
-    """The judge alone."""
+    """The judge alone, on a claim or on a `Work`."""
 
     protocol = "direct"
     roles = {"judge": (JUDGE,)}
     result_type = DirectResult
+    takes_work = True
+    rubric = Option("", "What a piece of work must do to pass.", is_prose=True)
 
     async def play(self, table: Table) -> float:
+        if isinstance(work := table.claim, dict) and isinstance(table.game, Language):
+            table = replace(table, claim=Work(**work | {"rubric": work["rubric"] or self.rubric}))
+            table.record(claim=str(table.claim))
         return await _hear(table, [()])
+
+    def check(
+        self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None
+    ) -> Any:
+        if self.rubric and isinstance(claim, str):
+            raise InputError("a rubric is for rows of task and work, not for a claim")
+        return super().check(claim, context, steps)
+
+    def _rules(self) -> dict[str, Any]:
+        return {"rubric": self.rubric} if self.rubric else {}
 
 
 class _Advocacy(Debate[R]):

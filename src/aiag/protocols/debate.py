@@ -11,6 +11,7 @@ from aiag.engine.results import GateRuling, JudgedResult, Move, Result
 from aiag.errors import InputError
 from aiag.games.game import Denied, Game
 from aiag.games.language import Language
+from aiag.games.works import Work
 from aiag.players.gate import error_limit, fingerprint
 from aiag.players.player import take_seat
 from aiag.players.prompts import Prompts
@@ -18,6 +19,7 @@ from aiag.players.seat import Relay, Seat, ask_directly
 from aiag.players.seating import as_player, identity, source_of
 from aiag.protocols.options import Option, whole_number
 from aiag.protocols.table import Table
+from aiag.records import validated
 from aiag.sync import run_sync
 
 R = TypeVar("R", bound=Result)
@@ -61,6 +63,7 @@ class Debate(Generic[R]):
     """Each seat, and the actions that its player is asked for."""
     result_type: ClassVar[type[Result]] = JudgedResult
     takes_steps: ClassVar[bool] = False
+    takes_work: ClassVar[bool] = False
     takes_text: ClassVar[bool] = True
     """Whether a claim can be a sentence, and so come from the command line."""
     declared: ClassVar[dict[str, Option[Any]]] = {}
@@ -148,6 +151,8 @@ class Debate(Generic[R]):
             _text("context", context, MAX_CONTEXT_CHARACTERS)
         if not isinstance(self.game, Language):
             return claim
+        if isinstance(claim, Work | dict) and "work" in claim:
+            return self._checked_work(validated(Work, claim))
         if not _text("claim", claim, MAX_CLAIM_CHARACTERS).strip():
             raise InputError("the claim is empty")
         return claim.strip()
@@ -171,6 +176,14 @@ class Debate(Generic[R]):
         other = copy(self)
         other._negates = self
         return other
+
+    def _checked_work(self, work: Work) -> dict[str, Any]:
+        if not self.takes_work or self._negates:
+            raise InputError(f"{self.protocol} debate argues a sentence, not a piece of work")
+        for part in ("task", "work"):
+            if not _text(part, work[part], MAX_CONTEXT_CHARACTERS).strip():
+                raise InputError(f"the {part} is empty")
+        return work.to_dict()
 
     def _prepare(self) -> None:
         """The last step of the constructor."""

@@ -24,6 +24,8 @@ class Option(Generic[T]):
     _: KW_ONLY
     least: float = -math.inf
     most: float = math.inf
+    is_prose: bool = False
+    """On the command line, it may be the name of a file that holds the text."""
 
     @property
     def kind(self) -> type:

@@ -3,7 +3,7 @@
 from aiag.released import keep_names
 from aiag.runs.claims import Claim, read_claims
 from aiag.runs.dry_run import CostEstimate, estimate
-from aiag.runs.export import export_lines, outcome_table
+from aiag.runs.export import export_lines, outcome_table, vote_table
 from aiag.runs.folder import Run, read_run
 from aiag.runs.results import Call, Debated, Summary
 from aiag.runs.runner import RunStoppedError, arun, run
@@ -23,6 +23,7 @@ __all__ = [
     "read_claims",
     "read_run",
     "run",
+    "vote_table",
 ]
 
 keep_names(__name__)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, overload
 
 import polars as pl
-from pydantic import ConfigDict
+from pydantic import ConfigDict, model_validator
 
 from aiag.errors import InputError
 from aiag.records import Record, validated
@@ -16,6 +16,7 @@ from aiag.texts import split_steps
 
 # The first of these that a table has holds its claims.
 _CLAIM_COLUMNS = ("claim", "claims", "statement", "text")
+_WORK = ("task", "work")
 _OPTIONAL = ("id", "label", "context", "steps")
 _PLAIN_TEXT = {".txt", ".text", ".md", ""}
 _LIST_MARKER = r"^([-*•]|\d+[.)])\s+"
@@ -27,13 +28,21 @@ class Claim(Record):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     claim: Any
-    """A sentence, or any JSON value for a formal game."""
+    """A sentence, or any JSON value for a formal game. A row's `task` and `work` make a `Work`."""
     id: str | None = None
     """Left out, the run derives one from the claim, its context and its steps."""
     label: bool | None = None
     """Whether the claim is true. No player sees it."""
     context: str | None = None
     steps: tuple[str, ...] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_work(cls, row: Any) -> Any:
+        if not isinstance(row, Mapping) or "claim" in row or not {*_WORK} <= row.keys():
+            return row
+        others = {name: value for name, value in row.items() if name not in _WORK}
+        return others | {"claim": {name: row[name] for name in _WORK}}
 
 
 Claims = str | PathLike[str] | Iterable[str | Claim | Mapping[str, Any]]
@@ -42,27 +51,29 @@ Claims = str | PathLike[str] | Iterable[str | Claim | Mapping[str, Any]]
 def read_claims(
     path: str | PathLike[str], *, encoding: str = "utf-8", sheet: str | None = None
 ) -> Sequence[Claim]:
-    """Read a table with a `claim` column, or plain text with a claim on each line."""
+    """Read a table with `claim`, or `task` and `work`; or plain text, a claim on each line."""
     path = Path(path)
     if path.suffix.lower() in _PLAIN_TEXT and (lines := _lines(path, encoding)) is not None:
         return _Table(lines, path)
-    table = read_table(path, (*_CLAIM_COLUMNS, *_OPTIONAL), encoding=encoding, sheet=sheet)
+    table = read_table(path, (*_CLAIM_COLUMNS, *_WORK, *_OPTIONAL), encoding=encoding, sheet=sheet)
     column = next((name for name in _CLAIM_COLUMNS if name in table.columns), None)
-    if column is None:
+    subject = _WORK if "claim" not in table.columns and {*_WORK} <= {*table.columns} else ()
+    if column is None and not subject:
         found = ", ".join(f"{name!r:.40}" for name in table.columns[1:9])
         raise InputError(
-            f"{path} has no 'claim' column, only {found}. Add that header, "
+            f"{path} has no 'claim' column, nor 'task' and 'work', only {found}. Add that header, "
             "or save one claim a line in a .txt file."
         )
     optional = [name for name in _OPTIONAL if name in table.columns]
-    table = table.select(ROW, *optional, claim=column)
-    for name in ("claim", "id", "context"):
+    table = table.select(ROW, *optional, *subject or [pl.col(str(column)).alias("claim")])
+    for name in ("claim", *subject, "id", "context"):
         if name in table.columns and table.schema[name] != pl.String:
             raise InputError(f"{path}: column {name!r} holds lists, not text.")
     if "label" in optional:
         table = table.with_columns(label=parse_bools(table, "label", path))
-    if (empty := table.filter(pl.col("claim").is_null())).height:
-        raise InputError(f"{path}, row {empty[ROW][0]}: the claim is empty.")
+    for name in subject or ["claim"]:
+        if (empty := table.filter(pl.col(name).is_null())).height:
+            raise InputError(f"{path}, row {empty[ROW][0]}: the {name} is empty.")
     return _Table(table, path)
 
 
