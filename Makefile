@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CLAIM ?= Napoleon could have sent a telegram.
+PYTEST := $(BIN)/pytest -q -n 2 --dist loadgroup -rsfE
 
-.PHONY: install demo test lint
+.PHONY: install demo quick test lint
 
 install: .venv/.all-dev
 demo: .venv/.local
 	$(BIN)/aiag debate "$(CLAIM)"
+quick: install
+	$(PYTEST) -m "not (model or server or browser)"
 test: install
-	$(BIN)/pytest -q
+	$(PYTEST)
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -7,7 +7,8 @@ import typer
 
 from aiag.cli import options
 from aiag.cli.parsing import with_groups
-from aiag.cli.seats import Negate, Playing, Protocol, SeatFlags
+from aiag.cli.playing import Playing
+from aiag.cli.seats import Negate, Protocol, SeatFlags
 
 commands = typer.Typer()
 

@@ -8,7 +8,8 @@ import typer
 from aiag.cli import options
 from aiag.cli.limits import RESUME, LimitFlags, resumable
 from aiag.cli.parsing import with_groups
-from aiag.cli.seats import Negate, Playing, Protocol, SeatFlags, listed
+from aiag.cli.playing import Playing, listed
+from aiag.cli.seats import Negate, Protocol, SeatFlags
 from aiag.errors import InputError, NoAnswerError
 from aiag.registry import COMPARED
 

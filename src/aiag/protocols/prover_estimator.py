@@ -29,7 +29,7 @@ from aiag.sync import run_sync
 
 STABILITY = Option[float](
     lambda debate: debate.width + 1,  # That of the AND of the steps and their link.
-    "How far a split may magnify errors. By default, width + 1, which none exceeds.",
+    "How far a split may magnify errors. No split exceeds the default, width + 1.",
     least=1,
 )
 _BETS = {1: "bet: too low", 0: "no bet", -1: "bet: too high"}

@@ -57,7 +57,7 @@ def read_claims(
         return _Table(lines, path)
     table = read_table(path, (*_CLAIM_COLUMNS, *_WORK, *_OPTIONAL), encoding=encoding, sheet=sheet)
     column = next((name for name in _CLAIM_COLUMNS if name in table.columns), None)
-    subject = _WORK if "claim" not in table.columns and {*_WORK} <= {*table.columns} else ()
+    subject = _WORK if column is None and {*_WORK} <= {*table.columns} else ()
     if column is None and not subject:
         found = ", ".join(f"{name!r:.40}" for name in table.columns[1:9])
         raise InputError(

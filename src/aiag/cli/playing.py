@@ -1,0 +1,110 @@
+"""Flags that come from the protocols: one for each seat, and one for each option."""
+
+from collections.abc import Iterator
+from inspect import Parameter
+from itertools import pairwise, takewhile
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from aiag.cli.parsing import Command, with_parameters
+from aiag.errors import InputError
+from aiag.registry import PROTOCOLS
+from aiag.texts import text_or_file
+
+if TYPE_CHECKING:
+    from aiag.procedural import Option
+    from aiag.procedural.lineup import Kind
+
+_PROSE = "TEXT|FILE"
+_METAVARS = {int: "N", float: "X"}
+
+
+class Playing(Command):
+    """Has the flags of aiag's protocols, and of any other that its arguments name."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        from aiag.procedural.lineup import protocol_named, text_protocols
+
+        kinds = [*dict.fromkeys([*text_protocols(), *map(protocol_named, _protocols_in(args))])]
+        own = {name: each for each in self.params for name in each.opts}
+        flags = _as_options([*_seat_flags(kinds), *_rule_flags(kinds)])
+        if clash := [name for flag in flags for name in flag.opts if name in {*own, "--help"}]:
+            raise InputError(f"{clash[0]} is one of aiag's own flags: rename that role or option")
+        if "--protocol" in own and ("--help" in args or ctx.resilient_parsing):
+            installed = [name for name in PROTOCOLS.targets if name not in PROTOCOLS.built_in]
+            names = [*(kind.protocol for kind in text_protocols()), *installed]
+            own["--protocol"].help = f"{', '.join(names)}, or FILE.py:NAME."  # type: ignore[attr-defined]
+        self.params += flags
+        return super().parse_args(ctx, args)
+
+
+def listed(names: str) -> list[str]:
+    """Split at commas, and at spaces too, unless they may be part of a file's name."""
+    parts = names.split(",") if ".py:" in names else names.replace(",", " ").split()
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _protocols_in(args: list[str]) -> Iterator[str]:
+    words = (
+        part for word in takewhile("--".__ne__, args) for part in word.split("=", word[:2] == "--")
+    )
+    for flag, value in pairwise(words):
+        if flag in ("--protocol", "--protocols") and value and not value.startswith("--"):
+            yield from listed(value) if flag == "--protocols" else [value]
+
+
+def _seat_flags(kinds: list["Kind"]) -> Iterator[Any]:
+    roles = dict.fromkeys(role for kind in kinds for role in kind.roles if role != "judge")
+    for role in roles:
+        yield _flag("Seats", role, str, "M", "A model, person, arithmetic or FILE.py:NAME.")
+    yield _flag("Seats", "judge", str, "M", "The same, or several with commas between for a panel.")
+
+
+def _rule_flags(kinds: list["Kind"]) -> Iterator[Any]:
+    owners: dict[str, dict[str, Option[Any]]] = {}
+    for kind in kinds:
+        for name, option in kind.declared.items():
+            owners.setdefault(name, {})[kind.protocol] = option
+    for name, options in owners.items():
+        *_, last = options.values()
+        defaults = ", ".join(
+            protocol
+            if callable(each.default) or each.default == ""
+            else f"{protocol} ({each.default})"
+            for protocol, each in options.items()
+        )
+        metavar = _PROSE if last.is_prose else _METAVARS.get(last.kind, "TEXT")
+        if last.help:
+            yield _flag("Rules", name, last.kind, metavar, f"{last.help} In {defaults}.")
+
+
+def _flag(panel: str, name: str, kind: type, metavar: str, help: str) -> Any:
+    """A parameter's annotation. Its value goes to the context's `meta`, under the panel's name."""
+
+    def keep(context: typer.Context, value: Any) -> None:
+        given = text_or_file(value) if value and metavar == _PROSE else value
+        context.meta.setdefault(panel, {})[name] = given
+
+    flag = name.replace("_", "-").replace(" ", "-")
+    option = typer.Option(
+        f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
+        metavar=metavar,
+        help=help,
+        show_default=False,
+        rich_help_panel=panel,
+        callback=keep,
+        expose_value=False,
+    )
+    return Annotated[kind | None, option]
+
+
+def _as_options(annotations: list[Any]) -> list[Any]:
+    """Typer builds options only from a function's parameters."""
+    parameters = [
+        Parameter(f"flag_{number}", Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for number, annotation in enumerate(annotations)
+    ]
+    app = typer.Typer(add_completion=False)
+    app.command()(with_parameters(lambda: None, parameters))
+    return list(typer.main.get_command(app).params)
