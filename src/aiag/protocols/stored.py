@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import KeysView
+from functools import cache
 from typing import Any
 
 from pydantic import ConfigDict
@@ -31,7 +32,8 @@ class StoredResult(Result):
         return self._description or super().describe()
 
 
-def own_result_type(protocol: Any) -> type[Result] | None:
+@cache
+def own_result_type(protocol: str) -> type[Result] | None:
     """That of one of aiag's protocols, or None."""
     return PROTOCOLS.load(protocol).result_type if protocol in PROTOCOLS.built_in else None
 
