@@ -63,7 +63,7 @@ MUTATIONS = {
         ("by the claim's own combiner", "bool(split.combine(referee", "bool(all(referee", "prover_estimator truthful_estimator"),
         ("the price becomes the marginal", "[picked], prices[picked]", "[picked], price", "prover_estimator each_player_sees"),
         ("the estimator sees no bet", "JOINT,\n                claim=node,", "JOINT, claim=(node, bet),", "prover_estimator each_player_sees"),
-        ("the prover sees no draw", "prices=prices, read", "prices=(*prices, outcome), read", "prover_estimator each_player_sees"),
+        ("the prover sees no draw", "prices=prices)", "prices=(*prices, outcome))", "prover_estimator each_player_sees"),
         ("a loss is not clipped", "= bet * (ruling.probability - price)", "= max(0, bet * (ruling.probability - price))", "prover_estimator each_player_sees"),
     ],
     "games/distributions.py": [

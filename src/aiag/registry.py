@@ -18,7 +18,7 @@ from typing import Any
 from aiag.errors import InputError
 
 LOADED = "aiag_file_"
-"""Opens the name of each module that was loaded from a user's file."""
+"""Opens the name of each module that was loaded from a user's file, and names its digest there."""
 IN_A_FILE = re.compile(r"([^,\n]+\.py):([\w.]+)")
 
 
@@ -68,6 +68,7 @@ def _run(path: Path, source: bytes) -> ModuleType:
     spec = spec_from_file_location(name, path)
     assert spec  # The name ends in .py.
     module = sys.modules[name] = module_from_spec(spec)
+    vars(module)[LOADED] = hashlib.sha256(source).hexdigest()[:16]
     sys.path.append(str(path.parent))
     exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     return module

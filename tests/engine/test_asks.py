@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from contextlib import suppress
 from typing import Literal
 
 import pytest
@@ -10,6 +11,7 @@ from protocols.exhaustive import player
 from pydantic import BaseModel
 
 from aiag import InputError
+from aiag.engine.referee import ForfeitError
 from aiag.players import (
     ArithmeticChecker,
     Gate,
@@ -36,6 +38,7 @@ from aiag.procedural import (
     SensitivityDebate,
     StochasticDebate,
     Tree,
+    actions,
     negated,
 )
 from aiag.runs import read_run, run
@@ -68,6 +71,7 @@ def asking(action):
 
         async def play(self, table):
             await table.ask("witness", action, claim=table.claim)
+            return 1
 
     return lambda occupant, **given: OneMove(occupant)(CLAIM, **given)
 
@@ -176,11 +180,11 @@ def test_a_person_plays_it_too(schema, typed, move):
 @pytest.mark.parametrize(
     ("schema", "moves", "played"),
     [
-        (int, [2, 5, 5], 5),
+        (int, [0, 0, 7, 8, 9], 7),
         (float, [0.1, 0.9, 0.4], 0.4),
         (Literal["a", "b"], ["b", "nonsense", "b"], "b"),
         (str, ["First.", "Second."], "First."),
-        (int, [2, 5], None),
+        (Literal["a", "b"], ["a", "b"], None),
         (int, [2, "x", "y"], None),
     ],
 )
@@ -263,3 +267,60 @@ def test_an_option_is_checked_and_recorded():
     for arguments, named in (([], {}), ([len], {"depth": 1}), ([len], {"judge": len})):
         with pytest.raises(TypeError):
             Tuned(*arguments, **named)
+
+
+def playing(rules, **roles):
+    """The result of these rules, between players that have just the actions asked of them."""
+    fields = {"protocol": "test", "roles": dict.fromkeys(roles, ()), "play": lambda _, t: rules(t)}
+    return type("Test", (Debate,), fields)(**roles)(CLAIM)
+
+
+def test_a_view_reaches_a_method_by_name_and_a_standard_one_in_its_order():
+    async def rules(table):
+        assert await table.ask("judge", actions.CHALLENGE, subclaims=["a", "b"], claim="c") == 1
+        return await table.ask("judge", Action("weigh", float), con=1, pro=9)
+
+    judge = player(weigh=lambda pro, con: pro / (pro + con), challenge=lambda c, s: len(s) - 1)
+    assert playing(rules, judge=judge).verdict == 0.9
+
+
+@pytest.mark.parametrize(
+    ("action", "view", "move"),
+    [
+        (actions.CHALLENGE, {"subclaims": ["a", "b"]}, 7),
+        (actions.PRICE, {}, 80),
+        (actions.SPLIT, {"width": 2}, ["One.", "Two.", "Three."]),
+    ],
+)
+def test_a_standard_action_keeps_its_limits_in_any_protocol(action, view, move):
+    prover = player(**{action: lambda *seen: move})
+    out = playing(lambda table: table.ask("prover", action, claim=CLAIM, **view), prover=prover)
+    assert out.forfeit == "prover"
+
+
+def test_a_forfeit_that_the_rules_forgive_is_not_the_cause_of_a_later_ending():
+    async def rules(table):
+        with suppress(ForfeitError):
+            await table.ask("prover", actions.PRICE, claim=CLAIM)
+        await table.ask("judge", actions.JUDGE, claim=CLAIM)
+
+    out = playing(rules, prover=lambda _: 80, judge=Panel(lambda _: 0, lambda _: 1))
+    assert (out.status, out.forfeit) == ("unresolved", None)
+
+
+@pytest.mark.parametrize("wrap", [lambda player: player, Panel, ArithmeticChecker])
+def test_a_wrapper_that_seats_a_model_without_the_context_hides_it(server, wrap):
+    model = ModelPlayer(server.lm())
+    hiding = player(seated=lambda seat: model.seated(dataclasses.replace(seat, context=None)))
+    assert Direct(wrap(hiding))(CLAIM, context="Secret.").status == "resolved"
+    assert "Secret." not in server.calls[0].prompt
+
+
+def test_a_method_set_on_a_seated_model_plays(server):
+    class Sure(ModelPlayer):
+        def seated(self, seat):
+            seated = super().seated(seat)
+            seated.judge = lambda claim: 0.99
+            return seated
+
+    assert (Direct(Sure(server.lm()))(CLAIM).verdict, server.count) == (0.99, 0)

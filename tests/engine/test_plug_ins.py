@@ -129,6 +129,30 @@ def test_a_mistake_is_one_clear_line(cli, source, arguments, message):
     assert message in done.err
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("return 1 - strongest", "return ruling", "must return a verdict from 0 to 1"),
+        ("return 1 - strongest", "pass", "must return a verdict from 0 to 1, not None"),
+        ('ask("skeptic"', 'ask("sceptic"', "there is no role 'sceptic'"),
+        ("{rejected}", "{a: 1}", "Write any other brace twice"),
+        ("rejected += (fact,)", "table.record(other=1)", "has no field 'other'"),
+        ("(REFUTE,)", "(REFUTE)", "add a comma"),
+        ('"skeptic": False', '"sceptic": False', "pays 'sceptic', which is no role"),
+        ("claim=leaf", "claim=leaf, evidence=fact", "the view of judge is claim"),
+        ("Option(2,", "Option(None,", "an option's default is"),
+        ("tries", "temperature", "temperature is a setting of the seats"),
+        ('protocol = "refutation"', 'protocol = "recursive"', "the name of one of aiag's"),
+    ],
+)
+def test_a_mistake_in_a_protocol_is_explained(cli, server, old, new, message):
+    Path("mine.py").write_text(Path("mine.py").read_text().replace(old, new))
+    model = ("--model", "openai:any", "--base-url", server.url, "--judge", "team.py:judge")
+    done = cli("debate", CLAIM, "--protocol", RULES, *model)
+    assert (done.status, done.out) == (2, "")
+    assert message in done.err
+
+
 def test_an_option_cannot_take_one_of_the_commands_flags(cli):
     Path("mine.py").write_text(Path("mine.py").read_text().replace("tries", "out"))
     assert "--out is one of aiag's own flags" in cli("run", "claims.csv", "--protocol", RULES).err
@@ -139,6 +163,7 @@ def test_an_option_cannot_take_one_of_the_commands_flags(cli):
     [
         ("mine.py", "1 / 2", "2 / 3"),
         ("mine.py", "new fact", "fact"),
+        ("mine.py", '"skeptic": False', '"skeptic": True'),
         ("team.py", '"false"', '"irrelevant"'),
     ],
 )

@@ -84,6 +84,8 @@ def _flag(panel: str, name: str, kind: type, metavar: str, help: str) -> Any:
 
     def keep(context: typer.Context, value: Any) -> None:
         given = text_or_file(value) if value and metavar == _PROSE else value
+        if isinstance(given, float) and given.is_integer():  # Another protocol may want an int.
+            given = int(given)
         context.meta.setdefault(panel, {})[name] = given
 
     flag = name.replace("_", "-").replace(" ", "-")

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from contextvars import ContextVar
+from copy import copy
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any, Generic, Literal, Self, TypeVar, get_args, get_origin
+
+from aiag.errors import InputError
 
 T = TypeVar("T")
 
@@ -20,18 +23,22 @@ class Action(str, Generic[T]):
     schema: Any
     prompt: Any
     noun: str
+    view: tuple[str, ...] = ()
+    """For a standard action, the names of what the player sees, in the order of its method."""
 
     def __new__(cls, name: str, schema: Any = Any, prompt: Any = "", noun: str = "") -> Self:
         action = super().__new__(cls, name)
         action.schema, action.prompt, action.noun = schema, prompt, noun or name
         return action
 
-    def with_prompt(self, prompt: Any) -> Self:
-        return type(self)(self, self.schema, prompt, self.noun)
+    def changed(self, **attributes: Any) -> Self:
+        other = copy(self)
+        vars(other).update(attributes)
+        return other
 
     @property
     def is_worded(self) -> bool:
-        """Whether it brings its own words. Players know the standard actions by name."""
+        """Whether it brings its own words."""
         return isinstance(self.prompt, str) and bool(self.prompt)
 
     @property
@@ -60,7 +67,13 @@ class Ask:
             name: "\n".join(map(str, seen)) if isinstance(seen, list | tuple) else seen
             for name, seen in self.view.items()
         }
-        return str(self.action.prompt).format_map(texts)
+        try:
+            return str(self.action.prompt).format_map(texts)
+        except (LookupError, ValueError, AttributeError) as error:
+            raise InputError(
+                f"the prompt of {self.action} may name only {', '.join(texts) or 'nothing'}, not "
+                f"{error}. Write any other brace twice"
+            ) from None
 
     def about(self, action: Action[Any], **view: Any) -> "Ask":
         """Something that a player asks itself or another on the way to this move."""

@@ -49,7 +49,8 @@ class Referee:
         self._watch = watch
         self._moves: list[Move] = []
         self._asks: dict[str, int] = {}
-        self._ending: dict[str, str] = {}
+        self._endings: dict[str | None, dict[str, str]] = {}
+        """Whom the result names, if this turns out to be its cause."""
 
     def next_id(self, role: str) -> str:
         """Counted by role, so that it does not depend on which of two players is quicker."""
@@ -75,8 +76,8 @@ class Referee:
                     Move(role=role, action=noun, value=offered, problem=str(error), ask=ask.id)
                 )
                 ask = replace(ask, id=f"{first}.{attempt + 1}", objection=str(error))
-            except PlayerLeftError:
-                self._ending = self._ending or {"left": role}
+            except PlayerLeftError as error:
+                self._endings.setdefault(str(error), {"left": role})
                 raise
             else:
                 kept = show(move) if show else move
@@ -86,10 +87,10 @@ class Referee:
                 return move
             finally:
                 ASKED.reset(token)
-        self._ending = {"forfeit": role}
         tries = "1 try" if self._attempts == 1 else f"{self._attempts} tries"
         forfeit = ForfeitError(f"the {role} gave no usable {noun} in {tries}: {ask.objection}")
         forfeit.problem = ask.objection
+        self._endings[str(forfeit)] = {"forfeit": role}
         raise forfeit
 
     async def ask(
@@ -124,7 +125,7 @@ class Referee:
             "seed": self.seed,
             "transcript": tuple(self._moves),
             "cost": {role: Cost(moves=count) for role, count in moves.items()},
-            **(self._ending if cause else {}),
+            **self._endings.get(cause, {}),
         }
 
 

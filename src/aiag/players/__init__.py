@@ -15,6 +15,7 @@ from aiag.players.person import Person
 from aiag.players.player import Player, consult
 from aiag.players.prompts import Prompts
 from aiag.players.seat import Seat
+from aiag.players.seating import as_player, identity
 from aiag.players.templates import Example, Template
 from aiag.players.without_context import WithoutContext
 
@@ -37,6 +38,8 @@ __all__ = [
     "Template",
     "UnusableMoveError",
     "WithoutContext",
+    "as_player",
     "consult",
+    "identity",
     "most_diverse",
 ]

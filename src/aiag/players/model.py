@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import create_model
 
-from aiag.engine.actions import ARGUE, DERIVE, EVIDENCE, JUDGE, SHARED_PREMISE, SPLIT, VIEWS
+from aiag.engine.actions import ARGUE, DERIVE, EVIDENCE, JUDGE, SHARED_PREMISE, SPLIT
 from aiag.engine.asks import Ask, Draft
 from aiag.engine.referee import UnusableMoveError
 from aiag.engine.results import Ruling
@@ -40,7 +40,7 @@ class ModelPlayer(Player):
         return self.lm.identity() | {"prompts": self._digest}
 
     def can_play(self, ask: Ask, seat: Seat) -> bool:
-        return ask.action.is_worded or ask.action in VIEWS
+        return ask.action.is_worded or bool(ask.action.view)
 
     def play(self, ask: Ask, seat: Seat) -> Any:
         action, prompts = ask.action, self.prompts

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from statistics import median, multimode
+from statistics import median, median_low, multimode
 from typing import TYPE_CHECKING, Any
 
 from aiag.engine.actions import JUDGE
@@ -145,6 +145,8 @@ class Panel(Player):
             raise UnresolvedError(f"only {len(moves)} of the panel's members gave a move")
         if all(isinstance(move, float) for move in moves):
             return median(moves)
+        if all(type(move) is int for move in moves) and not ask.action.choices:
+            return median_low(moves)
         commonest, *tied = multimode(map(repr, moves))
         if tied:
             raise UnresolvedError(f"the panel's members tied on their {ask.action.noun}")

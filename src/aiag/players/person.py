@@ -21,7 +21,7 @@ class Person(Player):
         self._read = read
 
     def can_play(self, ask: Ask, seat: Seat) -> bool:
-        return ask.action.is_worded or hasattr(_Terminal, ask.action)
+        return ask.action.is_worded or bool(ask.action.view)
 
     def play(self, ask: Ask, seat: Seat) -> Any:
         terminal = seat.memory.setdefault(id(self), _Terminal(self._read, seat, ask.context))

@@ -4,17 +4,19 @@ A `Player` answers every ask in one method. Any other object has a method for ea
 takes the view as its arguments; if it needs its seat, `seated(seat)` returns the object that plays.
 """
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
-from aiag.engine.actions import JUDGE, VIEWS, named_action
+from aiag.engine.actions import JUDGE, named_action
 from aiag.engine.asks import ASKED, Action, Ask
 from aiag.engine.referee import settled
 from aiag.errors import InputError
 from aiag.games.language import sound_steps
+from aiag.models import LM
 from aiag.players.scoring import Scorer, is_scored
 from aiag.players.seat import Seat
 
@@ -67,11 +69,11 @@ class _Seated:
             return ask.about(action, **view)
 
         action = named_action(name)
-        if action not in VIEWS or not self.player.can_play(asked(action), self.seat):
+        if not action.view or not self.player.can_play(asked(action), self.seat):
             raise AttributeError(name)
 
         async def method(*seen: Any, **named: Any) -> Any:
-            ask = asked(action, **dict(zip(VIEWS[action], seen, strict=False)), **named)
+            ask = asked(action, **dict(zip(action.view, seen, strict=False)), **named)
             move = await settled(self.player.play(ask, self.seat))
             return sound_steps(move, ask.view.get("claim", ""), alone=name != "derive")
 
@@ -86,7 +88,7 @@ def take_seat(player: Any, seat: Seat, actions: Sequence[str]) -> Any:
     """The object that plays in this seat, with a method for each of these actions."""
     playing = seated(player, seat)
     if not all(hasattr(type(playing), action) for action in actions):
-        typed = (each if isinstance(each, Action) else named_action(each) for each in actions)
+        typed = map(named_action, actions)
         require(playing, *(Ask("", seat.role, each, context=seat.context) for each in typed))
         if not (isinstance(playing, _Seated) or any(hasattr(playing, each) for each in actions)):
             return Scorer(playing.judge)
@@ -95,12 +97,17 @@ def take_seat(player: Any, seat: Seat, actions: Sequence[str]) -> Any:
 
 def respond(playing: Any, ask: Ask) -> Any:
     """The move of a seated player, or an awaitable of it."""
-    if isinstance(playing, _Seated):
+    if isinstance(playing, _Seated) and ask.action not in vars(playing):
+        if ask.context != playing.seat.context:  # It was seated with less of the source.
+            ask = replace(ask, context=playing.seat.context)
         return playing.player.play(ask, playing.seat)
     if not hasattr(playing, ask.action):
         require(playing, ask)
         playing = Scorer(playing.judge)
-    return getattr(playing, ask.action)(*ask.view.values())
+    method = getattr(playing, ask.action)
+    if not ask.action.view and ask.view.keys() == inspect.signature(method).parameters.keys():
+        return method(**ask.view)
+    return method(*ask.view.values())
 
 
 def plays(playing: Any, ask: Ask) -> bool:
@@ -112,6 +119,8 @@ def plays(playing: Any, ask: Ask) -> bool:
 def require(playing: Any, *asks: Ask) -> None:
     if missing := [f"{ask.action}()" for ask in asks if not plays(playing, ask)]:
         player = playing.player if isinstance(playing, _Seated) else playing
+        if isinstance(player, LM):
+            raise InputError("a wrapper holds players: pass what it is given through as_player()")
         raise InputError(
             f"the {asks[0].role} must be an LM, a Person, or an object with "
             f"{', '.join(missing)}; got {type(player).__name__}"

@@ -12,7 +12,7 @@ from aiag.sync import all_of
 
 def is_scored(action: Action[Any]) -> bool:
     """Whether a `Scorer` can play it."""
-    return action in (PRICE, JOINT, CHALLENGE, ANSWER, BET, PICK) and not action.is_worded
+    return action in (PRICE, JOINT, CHALLENGE, ANSWER, BET, PICK) and bool(action.view)
 
 
 class Scorer:

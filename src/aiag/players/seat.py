@@ -32,6 +32,10 @@ class Seat:
     _asked: dict[str, int] = field(default_factory=dict)
 
     @property
+    def lineup(self) -> Mapping[str, Any]:
+        return self.fingerprint()
+
+    @property
     def objection(self) -> str | None:
         """That of the ask being answered, which a player with named methods is not given."""
         return ASKED.get().objection

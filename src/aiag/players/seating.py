@@ -1,6 +1,7 @@
 """Turn whatever a user put in a seat into a player, and tell players apart."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -26,10 +27,14 @@ def as_player(occupant: Any, prompts: Prompts | None = None) -> Any:
 
 def identity(player: Any) -> dict[str, Any]:
     """All that decides a player's moves, as far as it tells."""
-    if hasattr(player, "identity"):
-        return dict(player.identity())
-    is_loaded = type(player).__module__.startswith(LOADED)
-    return {"player": type(player).__qualname__, **(source_of(type(player)) if is_loaded else {})}
+    known = (
+        dict(player.identity())
+        if hasattr(player, "identity")
+        else {"player": type(player).__qualname__}
+    )
+    if file := _file_digest(type(player)):
+        known["source"] = digest(known.get("source", "") + file)
+    return known
 
 
 def player_name(identity: dict[str, Any]) -> str:
@@ -50,12 +55,17 @@ def named(identity: Any, key: str) -> Iterator[str]:
             yield from named(part, key)
 
 
-def source_of(code: Any, *texts: str) -> dict[str, str]:
+def source_of(*code: Any) -> dict[str, str]:
     """Part of an identity, so that neither a run nor a certificate outlives an edit."""
     try:
-        return {"source": digest(inspect.getsource(code) + "".join(texts))}
+        return {"source": _file_digest(code[0]) or digest("".join(map(inspect.getsource, code)))}
     except (OSError, TypeError):  # Typed at a prompt, or not written in Python.
         return {}
+
+
+def _file_digest(code: Any) -> str | None:
+    """For what was loaded from a user's file, any part of which it may use."""
+    return getattr(sys.modules.get(getattr(code, "__module__", "")), LOADED, None)
 
 
 class Function:

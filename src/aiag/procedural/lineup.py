@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from aiag.errors import InputError
+from aiag.models import Settings
 from aiag.players import ArithmeticChecker, Gate, ModelPlayer, Panel, WithoutContext
 from aiag.players.seating import Function
 from aiag.procedural.gate_settings import EvidenceSettings, panel_members, read_gate
@@ -176,6 +177,10 @@ def protocol_named(name: str | Kind) -> Kind:
         raise InputError(f"the protocol {name} must be a subclass of aiag.procedural.Debate")
     if missing := [each for each in ("protocol", "roles") if not hasattr(kind, each)]:
         raise InputError(f"the protocol {name} needs the class attribute `{missing[0]}`")
+    if shared := kind.declared.keys() & {*Settings.model_fields, "prompts", "gate", "evidence"}:
+        raise InputError(f"{min(shared)} is a setting of the seats: rename that option of {name}")
+    if kind.protocol in PROTOCOLS.built_in and not issubclass(kind, PROTOCOLS.load(kind.protocol)):
+        raise InputError(f"{kind.protocol} is the name of one of aiag's protocols: rename {name}")
     if not kind.takes_text:
         raise InputError(f"{kind.protocol} debate takes no sentence: play it from Python")
     return kind

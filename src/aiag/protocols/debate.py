@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import cache
-from inspect import Parameter, Signature
+from inspect import Parameter, Signature, getmodule
+from numbers import Real
 from typing import Any, ClassVar, Generic, Self, TypedDict, TypeVar, Unpack, cast
 
 from aiag.engine.referee import ATTEMPTS, Referee, UnresolvedError
@@ -20,6 +21,7 @@ from aiag.players.seating import as_player, identity, source_of
 from aiag.protocols.options import Option, whole_number
 from aiag.protocols.table import Table
 from aiag.records import validated
+from aiag.registry import LOADED
 from aiag.sync import run_sync
 
 R = TypeVar("R", bound=Result)
@@ -78,10 +80,15 @@ class Debate(Generic[R]):
         own = {name: each for name, each in vars(cls).items() if isinstance(each, Option)}
         cls.declared = cls.declared | own
         cls.shape = (*dict.fromkeys([*cls.shape, *(n for n in own if n in _SHAPES)]),)
-        is_plug_in = not cls.__module__.startswith("aiag.")
-        if is_plug_in and "play" in vars(cls) and cls._play is Debate._play:
-            actions = [action for each in getattr(cls, "roles", {}).values() for action in each]
-            cls._source = source_of(cls, *(str(getattr(each, "prompt", "")) for each in actions))
+        if (
+            "play" in vars(cls)
+            and cls._play is Debate._play
+            and not cls.__module__.startswith("aiag.")
+        ):
+            _check_plug_in(cls)
+            # A script holds more than its protocol, such as a budget that it must be free to raise.
+            code = [cls, cls.result_type] if cls.__module__ == "__main__" else [getmodule(cls)]
+            cls._source = source_of(cls) if cls.__module__.startswith(LOADED) else source_of(*code)
         cls.__signature__ = _signature(cls)  # type: ignore[attr-defined]
 
     def __init__(self, *arguments: Any, **named: Any) -> None:
@@ -201,10 +208,12 @@ class Debate(Generic[R]):
         fields = {"claim": table.game.show_claim(table.claim), **table.referee.closing(cause)}
         if self.result_type.model_fields["protocol"].is_required():
             fields["protocol"] = self.protocol
-        if verdict is not None:
-            if not 0 <= verdict <= 1:
-                raise InputError(f"the verdict of {self.protocol} must be from 0 to 1: {verdict}")
-            fields |= {"verdict": verdict, "score": verdict, "answer": verdict > 1 / 2}
+        if isinstance(verdict, Real) and 0 <= float(verdict) <= 1:
+            fields |= {"verdict": verdict, "score": verdict, "answer": bool(verdict > 1 / 2)}
+        elif verdict is not None or (not cause and issubclass(self.result_type, JudgedResult)):
+            raise InputError(f"{self.protocol} must return a verdict from 0 to 1, not {verdict!r}")
+        if unknown := table.found.keys() - self.result_type.model_fields.keys():
+            raise InputError(f"{self.result_type.__name__} has no field {min(unknown)!r} to record")
         return cast(R, self.result_type(**fields | table.found))
 
     def _shown(self, gate: GateRuling) -> GateRuling:
@@ -224,6 +233,15 @@ def negated(debate: Debate[R]) -> Debate[R]:
 
 
 _SHAPES = ("depth", "width", "rounds")
+
+
+def _check_plug_in(kind: type[Debate[Any]]) -> None:
+    roles = getattr(kind, "roles", {})
+    for role, actions in roles.items():
+        if isinstance(actions, str):
+            raise InputError(f"the actions of the {role} must be a tuple: add a comma")
+    if roles and (unknown := getattr(kind.result_type, "sides", {}).keys() - roles.keys()):
+        raise InputError(f"{kind.result_type.__name__} pays {min(unknown)!r}, which is no role")
 
 
 def _signature(kind: type[Debate[Any]]) -> Signature | None:

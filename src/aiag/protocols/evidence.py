@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, Unpack
 
 from aiag.engine.actions import EVIDENCE, JUDGE, SHARED_PREMISE, SPLIT
-from aiag.engine.asks import Action
 from aiag.engine.referee import UnresolvedError, UnusableMoveError, read_one_of
 from aiag.engine.results import GateRuling
 from aiag.errors import InputError
@@ -103,9 +102,9 @@ class EvidenceDebate(ProverEstimatorDebate):
     async def _hear(self, table: Table, claim: Any) -> tuple[Any, ...]:
         """The pieces that get a vote. Without any, the claim goes to a judge as it is."""
         game, seat = table.game, table.seats["judge"]
-        offer = EVIDENCE.with_prompt(self.evidence_prompts.offer)
+        offer = EVIDENCE.changed(prompt=self.evidence_prompts.offer)
         if not table.plays("prover", offer):
-            offer = Action(SPLIT, noun=offer.noun)
+            offer = SPLIT.changed(noun=offer.noun)
         size = {"count" if offer == EVIDENCE else "width": self.pieces}
         read = partial(self._read_pieces, claim)
         if not (pieces := await table.ask("prover", offer, claim=claim, **size, read=read)):
@@ -144,7 +143,7 @@ class EvidenceDebate(ProverEstimatorDebate):
     async def _merge_dependent(
         self, table: Table, claim: Any, pieces: tuple[Any, ...]
     ) -> tuple[Any, ...]:
-        action = SHARED_PREMISE.with_prompt(self.evidence_prompts.objection)
+        action = SHARED_PREMISE.changed(prompt=self.evidence_prompts.objection)
         if not table.plays("estimator", action):
             return pieces
         read = partial(_read_objection, len(pieces))

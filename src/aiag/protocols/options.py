@@ -27,6 +27,10 @@ class Option(Generic[T]):
     is_prose: bool = False
     """On the command line, it may be the name of a file that holds the text."""
 
+    def __post_init__(self) -> None:
+        if self.kind not in (int, float, bool, str):
+            raise InputError(f"an option's default is an int, float, bool or str: {self.default!r}")
+
     @property
     def kind(self) -> type:
         return float if callable(self.default) else type(self.default)

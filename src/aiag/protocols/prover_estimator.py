@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from aiag.engine.actions import ANSWER, BET, JOINT, JUDGE, PICK, PRICE, SPLIT
 from aiag.engine.outline import Outline, chance
-from aiag.engine.referee import UnusableMoveError, read_one_of, read_probability
+from aiag.engine.referee import UnusableMoveError
 from aiag.engine.results import Anything, Result, Ruling
 from aiag.errors import InputError
 from aiag.games.distributions import Joint, read_joint
@@ -33,7 +33,6 @@ STABILITY = Option[float](
     least=1,
 )
 _BETS = {1: "bet: too low", 0: "no bet", -1: "bet: too high"}
-_read_bet = partial(read_one_of, range(-1, 2))
 
 
 class Reward(Record):
@@ -126,14 +125,14 @@ class ProverEstimatorDebate(LevelledDebate[ProverEstimatorResult]):
         table.record(levels=levels, baseline=baseline)
 
         answer = await table.ask("prover", ANSWER, claim=node)
-        root_price = price = await table.ask("estimator", PRICE, claim=node, read=read_probability)
+        root_price = price = await table.ask("estimator", PRICE, claim=node)
         agreed = referee.drawn(referee.random.random() < price) == answer
         opening = Reward(
             paid=baseline * agreed, expected=baseline * (price if answer else 1 - price)
         )
         table.record(opening_reward=opening)
         while True:
-            bet = await table.ask("prover", BET, claim=node, price=price, read=_read_bet)
+            bet = await table.ask("prover", BET, claim=node, price=price)
             if len(levels) == depth or game.is_leaf(node):
                 break
             if (split := await self._split(table, node, len(levels))) is None:
@@ -157,10 +156,7 @@ class ProverEstimatorDebate(LevelledDebate[ProverEstimatorResult]):
                 reward=Reward(paid=stake * (outcome - price), expected=stake * (true - price)),
             )
             levels.append(level)
-            index = partial(read_one_of, range(len(prices)))
-            picked = await table.ask(
-                "prover", PICK, subclaims=split.subclaims, prices=prices, read=index
-            )
+            picked = await table.ask("prover", PICK, subclaims=split.subclaims, prices=prices)
             levels[-1] = level.model_copy(update={"picked": picked})
             node, price = split.subclaims[picked], prices[picked]
 

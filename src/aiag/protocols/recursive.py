@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from aiag.engine.actions import CHALLENGE, JUDGE, SPLIT
 from aiag.engine.outline import Outline
-from aiag.engine.referee import UnusableMoveError, read_one_of
+from aiag.engine.referee import UnusableMoveError
 from aiag.engine.results import Anything, JudgedResult, Ruling
 from aiag.games.game import Game, Split, as_asserted, read_assertion
 from aiag.games.language import is_link, outlined
@@ -99,10 +99,7 @@ class RecursiveDebate(LevelledDebate[RecursiveResult]):
             shown = game.show_answered(split) or ()
             levels.append(Level(claim=game.show_claim(claim), subclaims=shown))
             offered = tuple(map(as_asserted, split.subclaims, split.asserted))
-            index = partial(read_one_of, range(len(offered)))
-            picked = await table.ask(
-                "skeptic", CHALLENGE, claim=claim, subclaims=offered, read=index
-            )
+            picked = await table.ask("skeptic", CHALLENGE, claim=claim, subclaims=offered)
             levels[-1] = levels[-1].model_copy(update={"picked": picked})
             node, asserted = split.subclaims[picked], split.asserted[picked]
         table.record(leaf=game.show(node))

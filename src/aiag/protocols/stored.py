@@ -3,7 +3,6 @@
 import json
 from collections.abc import KeysView
 from functools import cache
-from typing import Any
 
 from pydantic import ConfigDict
 

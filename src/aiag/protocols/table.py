@@ -6,9 +6,22 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any, overload
 
+from aiag.engine.actions import BET, CHALLENGE, DERIVE, JOINT, PICK, PRICE
 from aiag.engine.asks import Action, Ask
-from aiag.engine.referee import Reader, Referee, T, reader
+from aiag.engine.referee import (
+    Reader,
+    Referee,
+    T,
+    UnusableMoveError,
+    read_one_of,
+    read_probability,
+    reader,
+)
+from aiag.engine.results import Ruling
+from aiag.errors import InputError
+from aiag.games.distributions import read_joint
 from aiag.games.game import Game
+from aiag.games.language import sound_steps
 from aiag.players.player import plays, respond
 from aiag.players.seat import Seat
 
@@ -47,10 +60,16 @@ class Table:
         `read` takes the place of that check: it returns the move, or raises `UnusableMoveError`.
         `show` gives what the transcript keeps of it.
         """
+        if role not in self.seats:
+            raise InputError(f"there is no role {role!r} to ask, only {', '.join(self.seats)}")
+        if action.view and tuple(view) != action.view:
+            if view.keys() != {*action.view}:
+                raise InputError(f"the view of {action} is {', '.join(action.view)}, and no other")
+            view = {name: view[name] for name in action.view}
         context = self.seats[role].context
         ask = Ask(self.referee.next_id(role), role, action, MappingProxyType(view), context)
         player = partial(respond, self.players[role])
-        return await self.referee.take(ask, player, read or reader(action.schema), show)
+        return await self.referee.take(ask, player, read or _reader(action, view), show)
 
     def plays(self, role: str, action: Action[Any]) -> bool:
         """For an action that a player may do without."""
@@ -59,3 +78,26 @@ class Table:
     def record(self, **fields: Any) -> None:
         """Set keys of the result. They stay if a later move leaves the debate unresolved."""
         self.found.update(fields)
+
+
+def _reader(action: Action[Any], view: Mapping[str, Any]) -> Reader[Any]:
+    """Checks the move's type and, for a standard action, the limits that its view sets."""
+    typed = reader(action.schema)
+    if not action.view or action.schema in (Ruling, bool, str):
+        return typed
+    if action in (CHALLENGE, PICK):
+        return partial(read_one_of, range(len(view["subclaims"])))
+    if action == BET:
+        return partial(read_one_of, range(-1, 2))
+    if action == PRICE:
+        return read_probability
+    if action == JOINT:
+        return lambda move: read_joint(len(view["subclaims"]), move).marginals
+
+    def read_steps(move: Any) -> Any:
+        steps = typed(sound_steps(move, str(view["claim"]), alone=action != DERIVE))
+        if (most := view.get("width", view.get("count"))) and len(steps or ()) > most:
+            raise UnusableMoveError(f"there must be at most {most} steps, not {len(steps)}")
+        return steps
+
+    return read_steps

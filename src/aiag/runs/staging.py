@@ -122,6 +122,9 @@ def _differences(before: Any, now: Any, name: str = "") -> Iterator[str]:
     if isinstance(before, dict) and isinstance(now, dict):
         for key in before | now:
             yield from _differences(before.get(key), now.get(key), f"{name} {key}".strip())
+    elif isinstance(before, list) and isinstance(now, list) and len(before) == len(now):
+        for number, pair in enumerate(zip(before, now, strict=True), start=1):
+            yield from _differences(*pair, name=f"{name} {number}")
     elif before != now:
         was, is_now = ("unset" if each is None else f"{each!r:.80}" for each in (before, now))
         yield f"{name.removeprefix('players ')} was {was} and is now {is_now}"

@@ -70,7 +70,7 @@ class ArithmeticChecker(Player):
 
 def _is_ruling(ask: Ask) -> bool:
     is_work = isinstance(ask.view.get("claim"), Work)  # Right sums do not make it sound.
-    return ask.action == JUDGE and not ask.action.is_worded and not is_work
+    return ask.action == JUDGE and bool(ask.action.view) and not is_work
 
 
 def _cannot_compute(claim: Statement) -> UnresolvedError:
