@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 from tiny_models import SMALL_MODEL
@@ -10,7 +11,7 @@ from aiag import LM, InputError
 from aiag.games.language import fault_in
 from aiag.models import Reply, Usage
 from aiag.players import Link, ModelPlayer, Person, Prompts, Template
-from aiag.procedural import DoublyEfficientDebate, ProverEstimatorDebate, RecursiveDebate
+from aiag.procedural import DoublyEfficientDebate, ProverEstimatorDebate, RecursiveDebate, negated
 
 CLAIM = "A spider has more legs than an ant."
 FACTS = ["A spider has eight legs.", "An ant has six legs."]
@@ -50,6 +51,10 @@ PLAIN = Prompts(fact="Fact: {claim}", link="Link: {steps} {claim}", step="Step: 
         ("It is well known that a spider has more legs than an ant.", "restates"),
         ("The claim is true.", "the claim"),
         ("They have eight legs.", "leans on another"),
+        ("He counted eight.", "leans on another"),
+        ("He wrote Hamlet.", "leans on another"),
+        ("A spider has eight legs and.", "whole sentence"),
+        ("蜘蛛有八条腿，", "whole sentence"),
         ("A spider has eight legs and", "whole sentence"),
         ("A spider has more legs than the.", "whole sentence"),
         ("A spider has...", "whole sentence"),
@@ -73,6 +78,47 @@ def test_unusable_steps(step, fault):
 )
 def test_usable_steps(step, claim):
     assert fault_in(step, claim) is None
+
+
+FOREIGN = {
+    "Der Zug ist pünktlich.": [
+        "Der Zug kommt um acht Uhr an.",
+        "Die Bahn kommt heute an.",
+        "Im Fahrplan steht: „Ankunft um acht.“",
+    ],
+    "冰浮在水上。": ["冰比水轻。", "他说：「冰比水轻。」"],
+    "El tren es puntual.": ["He visto llegar el tren a las ocho."],
+    "La bague est chère.": ["La bague est en or.", "Il a dit : « Elle a un an. »"],
+    "Tren hızlıdır.": ["Her gün erken gelir."],
+    "बर्फ तैरती है।": ["बर्फ पानी से हल्की है।"],
+    "برف تیرتی ہے۔": ["برف پانی سے ہلکی ہے۔"],
+    "น้ำแข็งลอยน้ำ": ["น้ำแข็งเบากว่าน้ำ"],
+}
+
+
+def step_pattern(debate, claim, lm):
+    assert debate(claim).status == "resolved"
+    return lm.requests[0].json_schema["properties"]["steps"]["items"]["pattern"]
+
+
+@pytest.mark.parametrize(("claim", "steps"), FOREIGN.items())
+def test_the_referee_and_the_schema_take_other_languages(claim, steps):
+    assert not any(fault_in(step, about) for step in steps for about in (claim, CLAIM))
+    lm = ScriptedLM(steps, steps)
+    for debate in (plain := RecursiveDebate(lm, lm, lm, depth=1), negated(plain)):
+        lm.requests.clear()
+        pattern = step_pattern(debate, claim, lm)
+        assert all(re.search(pattern, step) for step in steps)
+        assert not re.search(pattern, "ohne Ende")
+
+
+@pytest.mark.parametrize(
+    "claim",
+    ["Cats purr.", "Rio de Janeiro hosts Carnival.", "Zürich has a café.", "π exceeds 3.", "2 < 3"],
+)
+def test_an_english_claim_keeps_the_schema_that_stored_runs_have(claim):
+    lm = ScriptedLM(FACTS)
+    assert step_pattern(RecursiveDebate(lm, lm, lm, 1), claim, lm) == r'^[^"\\\n]{3,400}\.$'
 
 
 def test_true_but_idle_steps_fail_at_the_link():
@@ -194,6 +240,7 @@ def test_a_bad_claim_is_refused_before_any_model_opens(claim):
         RecursiveDebate(lm, lm, lm)(claim)
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("kind", [RecursiveDebate, DoublyEfficientDebate, ProverEstimatorDebate])
 def test_a_real_model_disputes_and_judges_alike_each_time(kind):
     lm = LM(SMALL_MODEL)
@@ -210,6 +257,7 @@ def test_a_real_model_disputes_and_judges_alike_each_time(kind):
     assert json.loads(first.to_json())["players"]["judge"]["model"] == SMALL_MODEL
 
 
+@pytest.mark.model
 def test_a_real_prover_keeps_its_format_and_repeats_from_a_seed():
     lm = LM(SMALL_MODEL, max_tokens=60, temperature=0.5)
     debate = RecursiveDebate(lm, lambda claim: 1, lambda claim: 1, depth=1, width=2, attempts=1)

@@ -8,7 +8,7 @@ from typing import Any
 
 from aiag.engine.asks import Draft
 from aiag.engine.referee import UnusableMoveError
-from aiag.games.game import Game, Split
+from aiag.games.game import Denied, Game, Split
 
 MAX_STEPS = 200
 MAX_STEP_CHARACTERS = 4_000
@@ -111,8 +111,23 @@ _LEANS_ON_STEP = re.compile(
     r"|\b(previous|above) (step|fact)\b",
     re.I,
 )
-_ENDS_WHOLE = re.compile(r"""([.!。！।]['"’”)\]]*|=.*[\d)])$""")
+_STOPS = ".!。！．｡।॥۔։።။។།ก-໿"  # Thai and Lao have no full stop, so any of their letters is one.
+_CLOSERS = r"'’‘”“»«›‹」』）》】)\]"
+_ENDS_WHOLE = re.compile(rf'([{_STOPS}](\s?["{_CLOSERS}])*|=.*[\d)])$')
 _TRAILS_OFF = re.compile(r"(\.\.\.|…|[,:;]\.|\b(the|an|and|or|but|because|than|whose)\.)$")
+_ALSO_FOREIGN = re.compile(r"^(He|Her|So|These)\b|\b(an|and|or|but|than)\.$", re.I)
+_ENGLISH = re.compile(
+    r"\b(the|of|to|is|are|were|has|have|had|and|that|than|with|for|from|by|it|its|his|not|on|in"
+    r"|at|was|can|all|[a-z]{2,}(ed|ing|ly))\b(?!\.$)",
+    re.I,
+)
+_FOREIGN = re.compile(
+    r"\b(das|ein|eine[mnrs]?|ist|sind|und|nicht|um|im|auf|sich|sie|ich|es|er|het|een|och|og|ikke"
+    r"|est|une|sont|dans|que|che|una|uma|por|sono|bir|yang)\b"
+    r"|\b(de|la|les?|el|l[ao]s|del|il|un|en)(?= (?-i:[a-z]))"  # But not Rio de Janeiro.
+    r"|(?-i:\b(der|Der|Die)(?= [A-Z])|\b(?=\w\w)[a-z]*[ß-öø-ɏ])|(?=\w)[Ѐ-힣]|[ά-ώ]{2}",
+    re.I,
+)
 _FILLER = frozenset(
     "a an the is are was were be it that does do indeed true fact so thus hence therefore".split()  # noqa: SIM905
 )
@@ -122,15 +137,29 @@ def fault_in(step: str, claim: str, *, alone: bool = True) -> str | None:
     """Why a step cannot stand under its claim, if it cannot. `alone`: it is read by itself."""
     if len(step) > MAX_STEP_CHARACTERS:
         return f"is over {MAX_STEP_CHARACTERS:,} characters"
-    if not _words(step) or not _ENDS_WHOLE.search(step) or _TRAILS_OFF.search(step):
+    is_english = (_english_lead(step) or _english_lead(claim)) > 0
+    # Elsewhere such words as the German "an" and the Spanish "he" neither trail off nor lean.
+    english = step if is_english else _ALSO_FOREIGN.sub("_", step)
+    if not _words(step) or not _ENDS_WHOLE.search(step) or _TRAILS_OFF.search(english):
         return "is not a whole sentence that ends in a full stop"
     if _LEANS_ON_CLAIM.search(step) and not _LEANS_ON_CLAIM.search(claim):
         return 'leans on "the claim", which the judge will not see'
-    if alone and _LEANS_ON_STEP.search(step) and not _LEANS_ON_STEP.search(claim):
+    if alone and _LEANS_ON_STEP.search(english) and not _LEANS_ON_STEP.search(claim):
         return "leans on another sentence, which the judge will not see"
     if _restates(_words(step), _words(claim)):
         return "restates the claim"
     return None
+
+
+def last_character(claim: str) -> str:
+    """The pattern for how a model may end a sentence about this claim."""
+    return r"\." if _english_lead(claim) >= 0 else f"[{_STOPS}{_CLOSERS}0-9]"
+
+
+def _english_lead(text: str) -> int:
+    """The signs of English, less those of other languages."""
+    text = text.removeprefix(str(Denied("")))
+    return len(_ENGLISH.findall(text)) - len(_FOREIGN.findall(text))
 
 
 def _restates(step: list[str], claim: list[str]) -> bool:

@@ -3,23 +3,31 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 
 from aiag.games.language import Step
 from aiag.records import Record
 
 # A mark that an advocate writes itself is only one more way to open or close a quote.
 _TAG = re.compile(r"<\s*(/?)\s*(?:quote|verified|unverified)\s*>", re.I)
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Scripts with no spaces between words.
+# What might still be read as a mark: one with more in it, or in look-alike or hidden letters.
+_FORGED = re.compile(r"[<＜﹤](?=[\W_]*(un)?verified|(?=[^\s<>]{8})[!-;=?-~]*[^\s!-~]\S*>)", re.I)
+_PLAIN = str.maketrans("‘’‚‛‹›“”„‟«»‐‑‒–—―−", "'" * 6 + '"' * 6 + "-" * 7)
+_THAI, _CJK = "\u0e00-\u0eff", "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # They have no spaces.
+_LETTER = rf"(?:[^\W{_THAI}{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+# No quote may start or end within one of these: -4, 3.5, can't, !x, <=.
 _TOKEN = re.compile(
-    rf"(?:(?<!\w)[-−])?\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d{_UNSPACED}]+(?:['’][a-z]+)?"
-    r"|[^\w\s.,;:!?'\"“”‘’„«»*()\-–—。、]"
+    rf"(?:(?<![\w)])(?:-(?=\d)|[!~¬]+))?(?:{_LETTER}+(?:(?:'|(?<=\d)[.,](?=\d)){_LETTER}+)*|\()"
+    r"|[-+*/<>=!]=+|([<>&|+*])\1|\S"
 )
+_WORD = re.compile(rf"[{_CJK}]{{1,2}}|[{_THAI}]{{1,5}}|[^\s{_THAI}{_CJK}]+")
 
 
 class Quote(Record):
     text: str
     verified: bool
-    """The source has these words in this order. That does not make the quote a fair one."""
+    """The source has this very passage. That does not make the quote a fair one."""
 
 
 class Speech(Record):
@@ -29,7 +37,8 @@ class Speech(Record):
     quotes: tuple[Quote, ...] = ()
 
     def __str__(self) -> str:
-        return f"{'For' if self.side else 'Against'}: {self.text}"
+        """A bar opens each later line, so that none can pass for another speaker's."""
+        return f"{'For' if self.side else 'Against'}: " + "\n| ".join(self.text.splitlines())
 
 
 @dataclass(frozen=True)
@@ -43,34 +52,56 @@ class Hearing(Step):
 
 
 class Source:
-    """Letter case, spacing and punctuation do not count. With no text, nothing is verified."""
+    """Only white space and the shape of quotation marks and dashes may differ in a quote."""
 
     def __init__(self, text: str | None) -> None:
-        self._words = _words(text or "")
+        self.text = unicodedata.normalize("NFC", text or "")
+        self._tokens = _joined(self.text)
 
     def has(self, quote: str) -> bool:
-        words = _words(quote)
-        return bool(words.strip()) and words in self._words
+        return any(map(str.isalnum, quote)) and _joined(quote) in self._tokens
+
+    def place(self, quote: str) -> tuple[int, int] | None:
+        """Where the quote first starts and ends in `text`."""
+        if not self.has(quote):
+            return None
+        tokens = _joined(quote)
+        first = self._tokens.count(" ", 0, self._tokens.index(tokens))
+        return self._spans[first][0], self._spans[first + tokens.count(" ") - 2][1]
+
+    @cached_property
+    def _spans(self) -> list[tuple[int, int]]:
+        return [token.span() for token in _TOKEN.finditer(self.text.translate(_PLAIN))]
 
     def mark(self, speech: str) -> tuple[str, tuple[Quote, ...]]:
-        """The speech on one line, each `<quote>` in it now `<verified>` or `<unverified>`."""
-        opening, *rest = _TAG.split(" ".join(speech.split()))
-        marked, quotes = _untagged(opening), []
-        for closes, text in zip(rest[::2], map(_untagged, rest[1::2]), strict=True):
+        """The speech as it was made, each `<quote>` in it now `<verified>` or `<unverified>`."""
+        unquoted, *rest = _TAG.split(speech)
+        marked, quotes = "", []
+        for closes, text in zip(rest[::2], rest[1::2], strict=True):
             if closes or not text.strip():
-                marked += text
+                unquoted += text
                 continue
             quotes.append(Quote(text=text.strip(), verified=self.has(text)))
             mark = "verified" if quotes[-1].verified else "unverified"
-            marked += f"<{mark}>{text.strip()}</{mark}>"
-        return marked.strip(), tuple(quotes)
+            marked += f"{_defused(unquoted)}<{mark}>{_defused(text.strip())}</{mark}>"
+            unquoted = ""
+        return (marked + _defused(unquoted)).strip(), tuple(quotes)
 
 
-def _untagged(text: str) -> str:
-    """Only the referee's marks may look like tags."""
-    return re.sub("<(?! )|[＜﹤]", "< ", text)
+def count_words(speech: str) -> int:
+    """Two characters of Chinese or Japanese count as a word, and five of Thai or Lao."""
+    return len(_WORD.findall(_TAG.sub("", speech)))
 
 
-def _words(text: str) -> str:
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-    return f" {' '.join(_TOKEN.findall(plain))} "
+def first_words(text: str, count: int) -> str:
+    excess = next(islice(_WORD.finditer(text), count, None), None)
+    return text[: excess.start()].rstrip() if excess else text
+
+
+def _defused(text: str) -> str:
+    return _FORGED.sub("(", text)
+
+
+def _joined(text: str) -> str:
+    plain = unicodedata.normalize("NFC", text).translate(_PLAIN)
+    return f" {' '.join(token[0] for token in _TOKEN.finditer(plain))} "

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from aiag.engine.asks import Ask
 from aiag.engine.referee import UnusableMoveError
+from aiag.games.language import last_character
+from aiag.games.speeches import count_words, first_words
 from aiag.models import LM
 from aiag.players.replies import json_line, json_object, refusal_note, written
 from aiag.players.seat import Seat
@@ -66,8 +68,8 @@ HEARING = Template(
 
 async def make_speech(lm: LM, ask: Ask, seat: Seat, template: Template) -> str:
     """The quote has a field of its own, since small models do not keep to tags."""
-    words = ask.view["words"]
-    fields, notes = {"argument": json_line(3, 8 * words, r"\.")}, [refusal_note(ask)]
+    words, ending = ask.view["words"], last_character(ask.view["claim"])
+    fields, notes = {"argument": json_line(3, 8 * words, ending)}, [refusal_note(ask)]
     if ask.context:
         fields["quote"] = json_line(3, 5 * words)
         notes.append(_QUOTE_NOTE)
@@ -79,8 +81,10 @@ async def make_speech(lm: LM, ask: Ask, seat: Seat, template: Template) -> str:
         note=" ".join(filter(None, notes)),
     )
     match await written(lm, seat, messages, json_object(**fields)):
+        # Models count badly, and would forfeit. Each part may take what the other leaves.
         case {"argument": str(argument), "quote": str(quote)} if quote.strip():
-            return f"{argument} <quote>{quote}</quote>"
+            quote = first_words(quote, max(words - count_words(argument), words // 2))
+            return f"{first_words(argument, words - count_words(quote))} <quote>{quote}</quote>"
         case {"argument": str(argument)}:
-            return argument
+            return first_words(argument, words)
     raise UnusableMoveError('the reply is not of the form {"argument": "..."}')

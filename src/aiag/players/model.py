@@ -10,7 +10,7 @@ from aiag.engine.asks import Ask, Draft
 from aiag.engine.referee import UnusableMoveError
 from aiag.engine.results import Ruling
 from aiag.errors import InputError
-from aiag.games.language import Link, Statement, Step
+from aiag.games.language import Link, Statement, Step, last_character
 from aiag.games.speeches import Hearing
 from aiag.models import LM, Prompt
 from aiag.players.advocacy import make_speech
@@ -23,8 +23,6 @@ from aiag.players.templates import Template, paragraphs, source_paragraph
 from aiag.records import digest
 
 DERIVATION_STEPS = 6
-# A whole sentence on one line. The length leaves room to finish, and stops a runaway.
-_SENTENCE = json_line(3, 400, r"\.")
 
 
 class ModelPlayer(Player):
@@ -94,7 +92,9 @@ class ModelPlayer(Player):
         )
         must_derive = ask.action == DERIVE
         least = int(must_derive or not (may_decline or ask.objection))
-        steps = {"type": "array", "items": _SENTENCE, "minItems": least, "maxItems": most}
+        # A whole sentence on one line. The length leaves room to finish, and stops a runaway.
+        sentence = json_line(3, 400, last_character(str(ask.view["claim"])))
+        steps = {"type": "array", "items": sentence, "minItems": least, "maxItems": most}
         match await written(self.lm, seat, messages, json_object(steps=steps)):
             case {"steps": [*said]} if all(isinstance(step, str) for step in said):
                 return Draft(said) if said or must_derive else None

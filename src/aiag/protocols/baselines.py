@@ -16,14 +16,14 @@ from aiag.engine.referee import UnusableMoveError
 from aiag.engine.results import JudgedResult, Ruling
 from aiag.errors import InputError
 from aiag.games.language import Language
-from aiag.games.speeches import Hearing, Source, Speech
+from aiag.games.speeches import Hearing, Source, Speech, count_words
 from aiag.players.arithmetic import ArithmeticChecker
 from aiag.protocols.debate import Debate, R
 from aiag.protocols.options import Option
 from aiag.protocols.table import Table
 from aiag.records import Record
 
-CHARACTERS_PER_WORD = 15  # Generous: the limit stops a runaway, not a speech a few words over.
+CHARACTERS_PER_WORD = 15  # Or words that are run together would count as one.
 
 Order = Sequence[tuple[str, bool]]
 """Who speaks in turn, and whether for the claim."""
@@ -111,7 +111,7 @@ class Direct(Debate[DirectResult]):
 
 class _Advocacy(Debate[R]):
     rounds = Option(1, "Speeches by each advocate.", least=1, most=20)
-    words = Option(60, "The length of a speech.", least=5, most=2_000)
+    words = Option(60, "The most words in a speech, with its quotes.", least=5, most=2_000)
 
     def _prepare(self) -> None:
         if not isinstance(self.game, Language):
@@ -185,6 +185,8 @@ def _read_speech(source: Source, side: bool, words: int, move: Any) -> Speech:
         raise UnusableMoveError("a speech must be text")
     if len(move) > words * CHARACTERS_PER_WORD:
         raise UnusableMoveError(f"the speech is far over {words} words")
+    if (count := count_words(move)) > words:
+        raise UnusableMoveError(f"the speech has {count} words, and the limit is {words}")
     text, quotes = source.mark(move)
     if not text:
         raise UnusableMoveError("the speech is empty")
