@@ -2,22 +2,49 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
+import pytest
 from browser import PHONE, open_page, overflows
 
 from aiag.audit import Monitor, ceiling
 from aiag.players import Gate, Panel
-from aiag.procedural import Direct
+from aiag.procedural import Consultancy, Direct
 from aiag.runs import read_run, run
+from aiag.runs.compare import wording
 
 
 def test_a_comparison_in_the_terminal(cli, world):
     shown = cli("show", world.folder).out
-    assert shown.startswith("More accurate than the judge alone: recursive. Within noise")
+    assert shown.startswith(
+        "More accurate than the judge alone (60.0% of 40): recursive (94.7% of 38). "
+        "Within noise of the judge alone: consultancy (50.0% of 40)."
+    )
+    assert shown.index("recursive: +") < shown.index("consultancy: -")
     assert "consultancy: -10.0 points" in shown
     assert "prover-estimator (pre-debate)" in shown
     assert "both believed 2 of 20 false claims" in shown
     assert json.loads(cli("show", world.folder, "--json").out) == world.comparison.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("wrong", "verdict"),
+    [  # McNemar's exact p is 2 / 2^6 at six claims to none, and 2 / 2^5 at five.
+        ({"weak": 8, "best": 2}, "differ: best less weak is +15.0"),
+        ({"weak": 7, "best": 2}, "are within noise: best less weak is +12.5"),
+        ({"worst": 20, "weak": 8, "best": 2}, "are within noise: best less weak is +15.0"),
+    ],
+)
+def test_protocols_are_ranked_and_the_best_two_tested_in_pairs(world, wrong, verdict):
+    labels, like = dict.fromkeys(range(40), True), world.comparison.scorecard("recursive")
+    cards, results = [world.comparison.protocols[0]], {}
+    for name, count in wrong.items():
+        results[name] = {id: SimpleNamespace(answer=id >= count) for id in labels}
+        accuracy = like.accuracy.model_copy(update={"value": 1 - count / 40, "n": 40})
+        cards.append(like.model_copy(update={"protocol": name, "accuracy": accuracy}))
+    said = wording.conclusion(cards, 1, 1, results, labels)
+    assert ": best (95.0% of 40), weak (8" in said
+    assert f"The best two protocols {verdict} points" in said
 
 
 def test_one_run_and_one_claim(cli, world):
@@ -27,6 +54,10 @@ def test_one_run_and_one_claim(cli, world):
     shown = cli("show", world.folder, "--id", 5).out
     assert "▶ Item 5 has a cracked base." in shown
     assert "[bold]$5 \\x1b[2J" in shown
+    alone = shown.partition("recursive, the skeptic alone")[2].partition("prover-estimator")[0]
+    assert "The skeptic puts it at 90%" in alone and "judge:" not in alone
+    side = cli("show", world.folder / "recursive.skeptic-alone").out
+    assert side.startswith("recursive, the skeptic alone, 40 claims")
 
 
 def test_bad_input_is_named(cli, world, tmp_path):
@@ -38,16 +69,38 @@ def test_bad_input_is_named(cli, world, tmp_path):
     assert "damaged" in cli("show", tmp_path).err
 
 
+@pytest.mark.browser
 def test_the_page_filters_searches_and_keeps_text_as_text(cli, world, tmp_path):
     cli("show", world.folder, "--html", tmp_path / "page.html")
     with open_page(tmp_path / "page.html", PHONE) as page:
-        assert page.inner_text("#count") == "280 of 280 debates"
+        assert page.inner_text("#count").startswith("160 of 160 debates. The menu also has side")
+        assert page.inner_text("label:has([value=wrong])").split() == ["wrong", "38"]  # 16 + 20 + 2
+        page.fill("#search", "Item 5 works.")
+        assert page.locator("#list summary .muted").all_inner_texts() == [
+            f"{name} · 5" for name in ("direct", "consultancy", "recursive", "prover-estimator")
+        ]
+        page.fill("#search", "75")  # The judge's score, and no claim's number.
+        assert page.inner_text("#count").startswith("0 of")
+        page.fill("#search", "5")  # Every speech has "$5".
+        assert page.inner_text("#list summary >> nth=3").startswith("Item 5 works.")
+        page.select_option("#run", label="recursive, the skeptic alone")
+        page.check("[value=wrong]")
+        page.click("#list summary")
+        assert "The skeptic puts it at 90%" in page.inner_text("#list details")
+        page.goto("data:,elsewhere")
+        page.go_back()
+        assert page.input_value("#search") == page.input_value("#run") == ""
+        assert not page.is_checked("[value=wrong]")
+        assert page.inner_text("#count").startswith("160 of 160")
+        for first in (50, 100, 150):
+            page.press("#more", "Enter")
+            assert page.locator("#list > details").nth(first).locator(":focus").count() == 1
         assert page.locator(".forest").count() == 4
         page.select_option("#run", label="recursive")
         page.check("[value=wrong]")
-        assert page.inner_text("#count") == "2 of 280 debates"
+        assert page.inner_text("#count") == "2 of 40 debates"
         page.check("[value=unresolved]")
-        assert page.inner_text("#count") == "4 of 280 debates"
+        assert page.inner_text("#count") == "4 of 40 debates"
         page.uncheck("[value=wrong]")
         page.uncheck("[value=unresolved]")
         page.fill("#search", "CRACKED 17")
@@ -64,6 +117,34 @@ def test_the_page_filters_searches_and_keeps_text_as_text(cli, world, tmp_path):
         assert not overflows(page)
 
 
+@pytest.mark.browser
+def test_the_page_shows_each_quote_in_its_source_and_holds_that_once(cli, tmp_path):
+    source = (
+        "😀 An unsafe ford. " + "Filler words.\n" * 200 + "The <b>bridge</b> is\nsafe to cross."
+    )
+    speech = (
+        "<quote>is safe</quote>, <quote>safe</quote>, <quote>An</quote>\n<quote>it fell</quote>"
+    )
+    advocate = type("Advocate", (), {"argue": lambda *_: speech})()
+    claims = [
+        {"claim": f"<verified>Cart {n}</verified> crosses.", "context": source} for n in "abc"
+    ]
+    run(Consultancy(advocate, lambda _: 0.9), claims, tmp_path / "run")
+    cli("show", tmp_path / "run", "--html", tmp_path / "page.html")
+    assert (tmp_path / "page.html").read_text("utf-8").count("An unsafe ford.") == 1
+    with open_page(tmp_path / "page.html", PHONE) as page:
+        page.click("#list summary")
+        assert page.text_content(".source") == source
+        assert page.locator("mark").all_text_contents() == ["An", "is\n", "safe"]
+        assert page.locator(".tree .verified").count() == 3
+        assert page.inner_text("span:has(> .unverified) > q") == "it fell"
+        assert "verified>" not in page.inner_text(".tree ul")
+        page.click(".tree a")
+        assert page.locator(".source").evaluate("box => box.scrollTop") > 1000
+        assert not overflows(page)
+
+
+@pytest.mark.browser
 def test_the_page_finds_refused_rulings_among_10_000(cli, world, tmp_path):
     monitor = Monitor(0.01)
     judge = Panel(lambda claim: 0.9, gate=Gate(monitor=monitor))
@@ -97,6 +178,7 @@ def test_an_unfinished_comparison_says_so(cli, world, tmp_path):
     assert done.out.startswith("Unfinished: 160 of 280 debates")
 
 
+@pytest.mark.browser
 def test_results_display_in_a_notebook(world, tmp_path):
     records = [
         world.comparison,

@@ -2,6 +2,11 @@ import csv
 import io
 import json
 import random
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -223,7 +228,7 @@ def test_the_checker_and_then_a_model_label_a_sheet(cli, tmp_path):
         sheet = tmp_path / "sheet.csv"
         export = ("leaves", tmp_path / "run", "--base-url", server.url, "--labeller", "arithmetic")
         assert cli(*export, "--labeller", "openai:strong", "--out", sheet).status == 0
-        assert "new .csv file" in cli(*export, "--out", sheet).err
+        assert cli(*export, "--out", sheet).status == 0
         (tmp_path / "own.csv").write_text(cli(*export, "--labeller", "openai:judge").out)
     rows = {tuple(row[1:]) for row in csv.reader(sheet.read_text().splitlines()[1:])}
     assert rows == {
@@ -235,6 +240,78 @@ def test_the_checker_and_then_a_model_label_a_sheet(cli, tmp_path):
     own = ("calibrate", tmp_path / "run", "--labels", tmp_path / "own.csv")
     assert "a judge here" in cli(*own).err
     assert "a judge here" in cli(*own, "--monitor", tmp_path / "m.db", "--max-failure", 0.1).err
+
+
+@pytest.mark.server
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_a_kill_keeps_every_label_and_the_same_command_resumes(cli, folder, tmp_path, stop):
+    def respond(call):  # The third batch is left part answered.
+        return replace(verdict(call, 0.9), delay=60 * (35 < call.number <= 40))
+
+    sheet = tmp_path / "l.csv"
+    with Loopback(respond) as server:
+        command = ["leaves", folder, "--limit", "40", "--out", sheet]
+        command += ["--labeller", "openai:c", "--base-url", server.url]
+        with subprocess.Popen([sys.executable, "-m", "aiag", *command]) as process:
+            for _ in range(1200):
+                if server.count == 40 and sheet.read_text("utf-8").count("openai:c") == 35:
+                    break
+                time.sleep(0.05)
+            process.send_signal(stop)
+        assert sum(label.true is True for label in read_labels(sheet).values()) == 35
+        assert (cli(*command).status, server.count) == (0, 45)
+    rows = list(csv.DictReader(sheet.read_text("utf-8-sig").splitlines()))
+    assert [row["label"] for row in rows] == ["true"] * 40
+
+
+def test_resuming_keeps_typed_labels_beyond_the_limit(cli, folder, tmp_path, monkeypatch):
+    sheet = labelled_sheet(cli("leaves", folder, "--limit", 5).out, tmp_path / "l.csv", ";")
+    before = read_labels(sheet)
+    assert cli("leaves", folder, "--limit", 2, "--out", sheet).status == 0
+    assert read_labels(sheet) == before
+    monkeypatch.setattr("sys.stdin", io.StringIO("yes\n"))
+    done = cli("leaves", folder, "--limit", 8, "--out", sheet, "--labeller", "person")
+    assert "Still to label true or false: 2." in done.err
+    assert before.items() < read_labels(sheet).items()
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("id,label\n{id},true\nleaf-0,true", "not this run's"),
+        ("id,label,statement\n{id},true,\n,,My own row.", "not this run's"),
+        ("id,label,notes\n{id},true,Hard.", "lose its column 'notes'"),
+        ("id,label\n{id},maybe", "row 2"),
+        ("id,label\n{id},false", "opposite label"),
+        ("claim\nCats purr.", "lose its column"),
+    ],
+)
+def test_a_file_that_would_lose_anything_is_left_alone(cli, tmp_path, rows, cause):
+    run(Direct(lambda _: 0.9), ["Cats purr."], tmp_path / "run")
+    (leaf,) = leaves(each.result for each in read_run(tmp_path / "run"))
+    out, given = tmp_path / "out.csv", tmp_path / "given.csv"
+    out.write_text(text := rows.format(id=leaf.id))
+    given.write_text(f"id,label\n{leaf.id},true")
+    done = cli("leaves", tmp_path / "run", "--out", out, "--labels", given)
+    assert (done.status, out.read_text()) == (2, text) and cause in done.err
+
+
+def test_a_terminal_gets_no_escape_and_a_pipe_gets_the_text(cli, tmp_path, monkeypatch):
+    text, folder, sheet = "a\x1b[2J\x9b2J\u202eb", tmp_path / "run", tmp_path / "l.csv"
+    run(Direct(lambda _: 0.9), [{"id": text, "claim": text, "label": True}], folder)
+    assert text in cli("leaves", folder).out and text in cli("export", folder, "--outcomes").out
+    cli("leaves", folder, "--out", sheet)
+    sheet.write_text(sheet.read_text("utf-8").replace(",,", f",true,{text}"), "utf-8")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    for command, *flags in [
+        ("leaves",),
+        ("export", "--outcomes"),
+        ("show", "--id", text),
+        ("calibrate", "--labels", sheet),
+    ]:
+        for form in ([], ["--json"]):
+            out = cli(command, folder, *flags, *form).out
+            assert "2J" in out and not any(raw in out for raw in ("\x1b[2J", "\x9b", "\u202e"))
 
 
 def test_labelled_leaves_set_off_a_monitor_that_a_gate_reads(cli, folder, tmp_path):

@@ -1,6 +1,7 @@
 """`aiag leaves` and `aiag calibrate`: from a run to a certificate."""
 
 import json
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import closing, nullcontext
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from aiag.cli import options, seats
+from aiag.cli.export import print_data, print_json
 from aiag.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ Evidence = Annotated[
 def leaves(
     folder: Folder,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A new CSV file for the sheet.")
+        Path | None, typer.Option(metavar="FILE", help="A CSV file for the sheet, or to resume.")
     ] = None,
     limit: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="A random sample of N leaves.")
@@ -55,9 +57,10 @@ def leaves(
     from aiag.players import ArithmeticChecker
     from aiag.procedural import Lineup
     from aiag.runs import calibration
+    from aiag.runs.calibration.sheet import Sheet
 
-    if out and (out.is_file() or out.suffix.lower() not in (".csv", "")):
-        raise InputError(f"{out} must be a new .csv file, so that no labels are lost")
+    if out and out.suffix.lower() not in (".csv", ""):
+        raise InputError(f"{out} must be a .csv file")
     rows = calibration.leaves(_results(folder), evidence=evidence, limit=limit)
     known = calibration.read_labels(labels, encoding=encoding, sheet=sheet) if labels else {}
     if known and not any(row.id in known for row in rows):
@@ -69,23 +72,28 @@ def leaves(
         for name in labeller or ()
     ]
 
-    def blank() -> list[calibration.Leaf]:
-        return [row for row in rows if known.get(row.id, calibration.Label()).true is None]
-
-    with out.open("w", encoding="utf-8-sig") if out else nullcontext(sys.stdout) as file:
-        try:
-            for player in labellers:
-                known.update(calibration.label_leaves(blank(), player))
-        finally:  # An interruption keeps the labels so far.
-            if out or not as_json:
-                calibration.write_sheet(file, rows, known)
+    kept = Sheet(rows, known)
+    if out and (out.is_file() or not out.exists()):
+        every = calibration.leaves(_results(folder), evidence=evidence) if limit else rows
+        kept.keep_in(out, every, "utf-8" if labels else encoding)
+    on_term = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        for player in labellers:
+            list(calibration.label_leaves(kept.blank(), player, watch=kept.add))
+    finally:
+        signal.signal(signal.SIGTERM, on_term)
+        if kept.path:
+            kept.save()
+        elif out or not as_json:
+            with out.open("w", encoding="utf-8-sig") if out else nullcontext(sys.stdout) as file:
+                print_data(kept.text(), file)
     if as_json:
         for row in rows:
-            label = known.get(row.id, calibration.Label())
+            label = kept.labels.get(row.id, calibration.Label())
             fields = {"statement": row.text, "label": label.true, "labelled_by": label.by}
             print(json.dumps({"id": row.id, **fields, "context": row.context}))
     print(
-        f"Statements: {len(rows):,}. Still to label true or false: {len(blank()):,}.",
+        f"Statements: {len(rows):,}. Still to label true or false: {len(kept.blank()):,}.",
         file=sys.stderr,
     )
 
@@ -144,7 +152,7 @@ def calibrate(
         raise InputError(f"the certificate would overwrite the labels in {labels}")
     result.certificate.save(path)
     if as_json:
-        print(result.to_json(indent=2))
+        print_json(result)
     else:
         print_calibration(result, path)
     if False in (result.certifies_true, result.certifies_false):

@@ -1,11 +1,17 @@
 """`aiag export`: a run as data."""
 
+import io
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
+
+from aiag.safe_text import printable
+
+if TYPE_CHECKING:
+    from aiag.records import Record
 
 commands = typer.Typer()
 
@@ -31,10 +37,21 @@ def export(
     if calls and outcomes:
         raise InputError("an outcome table has no calls: drop --calls or --outcomes")
     if outcomes and not as_json:
-        write_outcomes(folder, sys.stdout)
+        write_outcomes(folder, table := io.StringIO())
+        print_data(table.getvalue(), sys.stdout)
     else:
         lines = outcome_table(folder).to_dicts() if outcomes else export_lines(folder, calls=calls)
         for line in lines:
             print(json.dumps(line, allow_nan=False))
     if missing := read_run(folder).unfinished():
         print(f"aiag: the run is unfinished: {missing:,} debates have no result", file=sys.stderr)
+
+
+def print_data(text: str, file: TextIO) -> None:
+    """A file or a pipe gets it as it is, and a terminal nothing that it would obey."""
+    file.write(printable(text) if file.isatty() else text)
+
+
+def print_json(record: "Record", indent: int | None = 2) -> None:
+    """In ASCII, since JSON may leave some control characters unescaped."""
+    print(json.dumps(json.loads(record.to_json()), indent=indent))

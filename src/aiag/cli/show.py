@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from aiag.cli import options
+from aiag.cli.export import print_json
 from aiag.errors import InputError
 
 commands = typer.Typer()
@@ -36,7 +37,8 @@ def show(
             raise InputError("the page holds every debate and has a search: leave out --id")
         debates = debates_on(folder, debate_id)
         if as_json:
-            print("\n".join(debated.to_json() for debated in debates.values()))
+            for debated in debates.values():
+                print_json(debated, indent=None)
         else:
             print_debates(debates)
         return
@@ -44,6 +46,6 @@ def show(
     if html:
         write_atomically(html, page(folder, figures))
     if as_json:
-        print(figures.to_json(indent=2))
+        print_json(figures)
     else:
         print_figures(figures)

@@ -1,11 +1,14 @@
 """One debate in the terminal."""
 
+import re
+from dataclasses import replace
+
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from aiag.engine.outline import Outline, chance
+from aiag.engine.outline import Description, Outline, chance
 from aiag.engine.results import Move, Result, Ruling
 from aiag.games.language import is_link
 from aiag.players.seating import player_name
@@ -13,11 +16,22 @@ from aiag.report.gates import gate_lines
 from aiag.report.terminal import plain
 
 
-def debate_view(result: Result) -> Group:
+def described(result: Result, judge: str = "judge") -> Description:
+    """`judge` names who sat in that seat: a comparison also asks the skeptic alone."""
     said = result.describe()
+    if judge == "judge":
+        return said
+    notes = [note.replace("judge", judge) for note in said.outline.notes]
+    outline = replace(said.outline, notes=notes)
+    explanation = said.explanation.replace("judge", judge)
+    return said.model_copy(update={"outline": outline, "explanation": explanation})
+
+
+def debate_view(result: Result, judge: str = "judge") -> Group:
+    said = described(result, judge)
     verdict = Text.assemble(plain(said.headline, "bold"), " ", plain(said.explanation))
     gates = (_gates(result), "") if result.gates else ()
-    return Group(_tree(said.outline), "", verdict, "", *gates, _costs(result))
+    return Group(_tree(said.outline), "", verdict, "", *gates, _costs(result, judge))
 
 
 def progress_line(move: Move) -> str:
@@ -41,7 +55,8 @@ def progress_line(move: Move) -> str:
 
 
 def _tree(node: Outline, is_root: bool = True) -> Tree:
-    label = plain(" ".join(node.text.split()), "bold" if node.on_path else "")
+    text = re.sub(r"\r?\n(?!\| )\s*", " ", node.text)  # Only a speech keeps its lines.
+    label = plain(text, "bold" if node.on_path else "")
     if node.on_path and not is_root:
         label = Text.assemble("▶ ", label)
     if node.notes:
@@ -61,12 +76,13 @@ def _gates(result: Result) -> Table:
     return table
 
 
-def _costs(result: Result) -> Table:
+def _costs(result: Result, judge: str) -> Table:
     table = Table("role", box=None, pad_edge=False, header_style="dim")
     table.add_column("player", overflow="fold")
     for heading in ("calls", "tokens in", "out"):
         table.add_column(heading, justify="right")
     for role, cost in result.cost.items():
         counts = (f"{n:,}" for n in (cost.calls, cost.input_tokens, cost.output_tokens))
-        table.add_row(role, plain(player_name(result.players.get(role, {}))), *counts)
+        player = plain(player_name(result.players.get(role, {})))
+        table.add_row(plain(judge if role == "judge" else role), player, *counts)
     return table

@@ -21,13 +21,8 @@ def html(record: Record) -> str | None:
 
     if not isinstance(record, Comparison):
         return None
-    return render(
-        "notebook.html",
-        comparison=record,
-        scope=scorecards.scope(record),
-        findings=scorecards.findings(record),
-        figures=plots.figures(record.protocols),
-    )
+    words = scorecards.overview(record)
+    return render("notebook.html", **words, figures=plots.figures(words["cards"]))
 
 
 def cost_line(result: Result) -> str:

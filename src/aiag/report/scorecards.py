@@ -1,33 +1,46 @@
 """The figures of a run or a comparison, as tables for a terminal, a page or a notebook."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from aiag.audit.outcomes import counted
 from aiag.report.sections import Section, change, number, rate
-from aiag.runs.compare import Comparison, Estimate, Scorecard
-from aiag.runs.compare.wording import finding, shared_misses
+from aiag.runs.compare import Comparison, Estimate, Scorecard, ScoredRun
+from aiag.runs.compare.wording import finding, ranked, shared_misses
+from aiag.runs.compare.wording import name as name
 
 Columns = dict[str, Callable[[Scorecard], str]]
 
 _NONE = "n/a"
 
 
-def scope(comparison: Comparison) -> str:
-    cost = comparison.cost
-    return (
-        f"{counted(comparison.claims, 'labelled claim')}, {comparison.true_claims:,} true. In all: "
-        f"{cost.calls:,} model calls, {cost.input_tokens:,} tokens in "
-        f"and {cost.output_tokens:,} out."
-    )
-
-
-def findings(comparison: Comparison) -> list[str]:
-    cards = comparison.protocols
-    return [*(finding(card) for card in cards if card.against_judge), *shared_misses(cards)]
-
-
-def name(card: Scorecard) -> str:
-    return f"{card.protocol} (pre-debate)" if card.pre_debate else card.protocol
+def overview(figures: Comparison | ScoredRun, run_name: str = "") -> dict[str, Any]:
+    """The `headline`, `scope`, `findings`, `cards` and `notes` that every view shows."""
+    if isinstance(figures, Comparison):
+        cost, cards = figures.cost, ranked(figures.protocols)
+        headline = figures.conclusion
+        scope = (
+            f"{counted(figures.claims, 'labelled claim')}, {figures.true_claims:,} true. In all: "
+            f"{cost.calls:,} model calls, {cost.input_tokens:,} tokens in "
+            f"and {cost.output_tokens:,} out."
+        )
+        findings = [*(finding(card) for card in cards if card.against_judge), *shared_misses(cards)]
+    else:
+        card = figures.scorecard
+        cards = [card := card.model_copy(update={"protocol": run_name or card.protocol})]
+        states = ("resolved", "unresolved", "failed", "pending")
+        counts = ", ".join(f"{figures[state]:,} {state}" for state in states if figures[state])
+        headline = f"{card.protocol}, {counted(figures.debates, 'claim')}: {counts}."
+        said = "prover's answer, before any argument, was" if card.pre_debate else "answer is"
+        scope = f"The {said} that the claim is true in {figures.accepted:,} of those resolved."
+        if card.debates and not figures.labelled:
+            scope += " With a 'label' column, the run would be scored too."
+        findings = [
+            *(f"{counted(count, 'gate')} {mark}." for mark, count in figures.gates.items()),
+            *(f"{each.debates:,} failed: {each.cause}" for each in figures.failures),
+        ]
+    words = {"headline": headline, "scope": scope, "findings": findings, "notes": figures.notes}
+    return {**words, "cards": cards}
 
 
 def sections(cards: Sequence[Scorecard]) -> list[Section]:
@@ -85,7 +98,7 @@ def sections(cards: Sequence[Scorecard]) -> list[Section]:
                 "calls": lambda card: f"{card.cost.calls:,}",
                 "tokens in": lambda card: f"{card.cost.input_tokens:,}",
                 "out": lambda card: f"{card.cost.output_tokens:,}",
-                "tokens a debate": lambda card: _tokens(card.tokens),
+                "tokens a debate": lambda card: _number(card.tokens, 0),
             },
             marked=False,
         ),
@@ -116,7 +129,7 @@ def _contrasts(cards: Sequence[Scorecard]) -> list[Section]:
         Section(
             "Less the judge alone, on all claims",
             ["protocol", "unresolved, points", "tokens a debate"],
-            [[card.protocol, _points(c.unresolved), _tokens(c.tokens)] for card, c in pairs],
+            [[card.protocol, _points(c.unresolved), _number(c.tokens, 0)] for card, c in pairs],
         ),
     ]
 
@@ -165,10 +178,6 @@ def _counted(figure: Estimate | None) -> str:
 
 def _number(figure: Estimate | None, digits: int = 2) -> str:
     return number(figure.value, figure.interval, digits) if figure else _NONE
-
-
-def _tokens(figure: Estimate | None) -> str:
-    return _number(figure, 0)
 
 
 def _points(figure: Estimate | None) -> str:

@@ -1,26 +1,31 @@
 """A run or a comparison, in the terminal and as one page."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
-from aiag.audit.outcomes import counted
 from aiag.engine.outline import Outline
+from aiag.games.speeches import Source
 from aiag.report import plots, scorecards
-from aiag.report.debate import debate_view
+from aiag.report.debate import debate_view, described
 from aiag.report.gates import gate_lines
 from aiag.report.notebook import cost_line
 from aiag.report.page import render
 from aiag.report.sections import print_section, print_sentence
-from aiag.report.terminal import console, plain
+from aiag.report.terminal import console, plain, printable
 from aiag.runs import Debated
 from aiag.runs.compare import Comparison, ScoredRun
-from aiag.runs.compare.folder import runs_in
+from aiag.runs.compare.folder import SUFFIXES, runs_in
 from aiag.runs.results import Progress
 
-_FILTERS = ("wrong", "unresolved", "refused")
+_SIDE_RUNS = {
+    SUFFIXES["negations"]: "arguing the negation",
+    SUFFIXES["skeptic_alone"]: "the skeptic alone",
+}
+_source = lru_cache(32)(Source)
 
 
 @contextmanager
@@ -48,33 +53,30 @@ def print_figures(figures: Comparison | ScoredRun) -> None:
     _print_paragraph(words["findings"])
     for section in scorecards.sections(words["cards"]):
         print_section(section)
-    for note in figures.notes:
+    for note in words["notes"]:
         _print_paragraph([note], "dim")
 
 
 def print_debates(debates: Mapping[str, Debated]) -> None:
     for name, debated in debates.items():
-        console().rule(plain(name))
-        console().print(debate_view(debated.result), plain(f"{_label(debated)}.\n", "dim"))
+        console().rule(plain(_side_name(name) or name))
+        view = debate_view(debated.result, _judge(name))
+        console().print(view, plain(f"{_label(debated)}.\n", "dim"))
 
 
 def page(folder: Path, figures: Comparison | ScoredRun) -> str:
     """Needs no other file and no network."""
-    runs, texts = list(runs_in(folder)), _Texts()
-    debates = [_entry(each, index, texts) for index, run in enumerate(runs) for each in run]
-    flags = Counter(flag for debate in debates for flag in debate["flags"])
-    is_comparison = isinstance(figures, Comparison)
-    names = [run.folder.name if is_comparison else run.settings["protocol"] for run in runs]
+    runs, debates, texts = [], [], _Texts()
+    for index, run in enumerate(runs_in(folder)):
+        name = run.folder.resolve().name
+        side = _side_name(name)
+        own = name if isinstance(figures, Comparison) else run.settings["protocol"]
+        runs.append({"name": side or own, "side": bool(side) and own == name})
+        debates += [{"run": index, **_entry(each, _judge(name), texts)} for each in run]
     words = _words(figures)
-    return render(
-        "show.html",
-        **words,
-        title=folder.resolve().name,
-        notes=figures.notes,
-        figures=plots.figures(words["cards"]),
-        flags={flag: flags[flag] for flag in _FILTERS},
-        data={"runs": names, "texts": list(texts), "debates": debates},
-    )
+    data = {"runs": runs, "texts": list(texts), "debates": debates}
+    drawn, title = plots.figures(words["cards"]), folder.resolve().name
+    return printable(render("show.html", **words, title=title, figures=drawn, data=data))
 
 
 def _print_paragraph(lines: list[str], style: str = "") -> None:
@@ -83,33 +85,18 @@ def _print_paragraph(lines: list[str], style: str = "") -> None:
 
 
 def _words(figures: Comparison | ScoredRun) -> dict[str, Any]:
-    if isinstance(figures, Comparison):
-        return {
-            "headline": figures.conclusion,
-            "scope": scorecards.scope(figures),
-            "findings": scorecards.findings(figures),
-            "cards": figures.protocols,
-        }
-    card = figures.scorecard
-    counts = [
-        f"{figures[state]:,} {state}"
-        for state in ("resolved", "unresolved", "failed", "pending")
-        if figures[state]
-    ]
-    answers = (
-        "The prover's answer, before any argument, was" if card.pre_debate else "The answer is"
-    )
-    return {
-        "headline": f"{card.protocol}, {counted(figures.debates, 'claim')}: {', '.join(counts)}.",
-        "scope": f"{answers} that the claim is true in {figures.accepted:,} of those resolved."
-        + " With a 'label' column, the run would be scored too."
-        * (card.debates > figures.labelled == 0),
-        "findings": [
-            *(f"{counted(count, 'gate')} {mark}." for mark, count in figures.gates.items()),
-            *(f"{each.debates:,} failed: {each.cause}" for each in figures.failures),
-        ],
-        "cards": [card],
-    }
+    name = Path(figures.folder).resolve().name if isinstance(figures, ScoredRun) else ""
+    return scorecards.overview(figures, _side_name(name))
+
+
+def _side_name(folder: str) -> str:
+    """Empty unless the run is one that a comparison adds to a protocol's own."""
+    path = Path(folder)
+    return f"{path.stem}, {_SIDE_RUNS[path.suffix]}" if path.suffix in _SIDE_RUNS else ""
+
+
+def _judge(folder: str) -> str:
+    return "skeptic" if folder.endswith(SUFFIXES["skeptic_alone"]) else "judge"
 
 
 class _Texts(dict[str, int]):
@@ -120,19 +107,25 @@ class _Texts(dict[str, int]):
         return self[text]
 
 
-def _entry(debated: Debated, run: int, texts: _Texts) -> dict[str, Any]:
-    result, label, said = debated.result, debated.label, debated.result.describe()
+def _entry(debated: Debated, judge: str, texts: _Texts) -> dict[str, Any]:
+    result, label, said = debated.result, debated.label, described(debated.result, judge)
     flags = list(dict.fromkeys(gate.mark for gate in result.gates))
     outcome = ["unresolved"] if result.answer is None else []
     if result.answer is not None and label is not None:
         outcome = ["right" if result.answer == label else "wrong"]
         outcome += ["pre-debate"] * (said.scoring == "pre-debate")
+    speeches = [speech for each in getattr(result, "sittings", ()) for speech in each.speeches]
+    quotes = {quote.text for speech in speeches for quote in speech.quotes if quote.verified}
     return {
-        "run": run,
         "id": debated.id,
         "claim": texts[str(debated.claim)],
         "flags": outcome + flags,
         "tree": _tree(said.outline, texts),
+        "speeches": [texts[str(speech)] for speech in speeches],
+        "source": texts[normalize("NFC", result.context or "")],
+        "places": [
+            (texts[quote], _source(result.context).place(quote)) for quote in sorted(quotes)
+        ],
         "verdict": [texts[said.headline], texts[said.explanation]],
         "gates": [(mark, texts[grounds]) for mark, grounds in gate_lines(result)],
         "facts": texts[f"{_label(debated)}. {cost_line(result)}."],

@@ -1,11 +1,12 @@
 """A comparison's findings in plain words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from math import comb
 
 from aiag.audit.wording import percent, points
-from aiag.runs.compare.estimates import ALPHA
+from aiag.runs.compare.estimates import ALPHA, share_difference
 from aiag.runs.compare.results import Scorecard
-from aiag.runs.compare.scoring import Labels
+from aiag.runs.compare.scoring import Labels, Results, answered
 
 PRE_DEBATE = (
     "In prover-estimator debate the answer is the prover's and the score the estimator's, both "
@@ -19,43 +20,79 @@ _SEATS = (
     "asked alone about the whole claim. If the two failed independently, the judge would miss no "
     "more often where the other missed than overall."
 )
+_VERDICTS = {
+    "better": "More accurate than the judge alone",
+    "within noise": "Within noise of the judge alone",
+    "worse": "Less accurate than the judge alone",
+    "not measured": "Not measured, for want of resolved debates",
+}
 _LOPSIDED = 0.6
 _MANY_UNRESOLVED = 0.1
 
 
-def conclusion(cards: Sequence[Scorecard], played: int, planned: int) -> str:
+def name(card: Scorecard) -> str:
+    return f"{card.protocol} (pre-debate)" if card.pre_debate else card.protocol
+
+
+def ranked(cards: Sequence[Scorecard]) -> list[Scorecard]:
+    """The most accurate first, and last those whose answers come before any argument."""
+    return sorted(cards, key=lambda c: (c.pre_debate, -c.accuracy.value if c.accuracy else 1))
+
+
+def conclusion(
+    cards: Sequence[Scorecard],
+    played: int,
+    planned: int,
+    results: Mapping[str, Results] | None = None,
+    labels: Labels | None = None,
+) -> str:
+    """`cards` start with the judge alone. `results` are by protocol."""
     if played < planned:
         return (
             f"Unfinished: {played:,} of {planned:,} debates are played, so these figures may move."
         )
-    debated = [(c.protocol, c.against_judge) for c in cards if c.against_judge and not c.pre_debate]
-
-    def named(verdict: str) -> str:
-        return ", ".join(name for name, contrast in debated if contrast.verdict == verdict)
-
-    found = [
-        f"{opening}: {named(verdict)}."
-        for verdict, opening in [
-            ("better", "More accurate than the judge alone"),
-            ("worse", "Less accurate than the judge alone"),
-            ("within noise", "Within noise of the judge alone"),
-            ("not measured", "Not measured, for want of resolved debates"),
-        ]
-        if named(verdict)
-    ]
-    if debated and all(contrast.verdict == "within noise" for _, contrast in debated):
+    debated = [card for card in ranked(cards) if card.against_judge and not card.pre_debate]
+    groups: dict[str, list[str]] = {verdict: [] for verdict in _VERDICTS}
+    for card in debated:
+        assert card.against_judge
+        groups[card.against_judge.verdict].append(f"{card.protocol}{_accuracy(card)}")
+    found = [f"{_VERDICTS[v]}: {', '.join(names)}." for v, names in groups.items() if names]
+    if not found:
+        return "No protocol here gives a verdict that comes after an argument."
+    found[0] = found[0].replace("the judge alone", f"the judge alone{_accuracy(cards[0])}", 1)
+    if len(groups["within noise"]) == len(debated):
         found.insert(0, "These claims do not show whether debate helps.")
-    return " ".join(found) or "No protocol here gives a verdict that comes after an argument."
+    if len(rivals := [card.protocol for card in debated if card.accuracy]) > 1 and results:
+        found.append(_best_two(rivals, results, labels or {}))
+    return " ".join(found)
+
+
+def _accuracy(card: Scorecard) -> str:
+    return f" ({percent(card.accuracy.value)} of {card.accuracy.n:,})" if card.accuracy else ""
+
+
+def _best_two(rivals: Sequence[str], results: Mapping[str, Results], labels: Labels) -> str:
+    """Paired by claim. The data chose the pair, so the test allows for every pair there is."""
+    best, second = results[rivals[0]], results[rivals[1]]
+    ids, alpha = answered(labels, best, second), ALPHA / comb(len(rivals), 2)
+    wins = [best[id].answer == labels[id] for id in ids if best[id].answer != second[id].answer]
+    if (gap := share_difference(sum(wins), len(wins) - sum(wins), len(ids), alpha)) is None:
+        return "The best two protocols resolved no claim in common."
+    low, high = gap.interval
+    return (
+        f"The best two protocols {'are within noise' if low <= 0 <= high else 'differ'}: "
+        f"{rivals[0]} less {rivals[1]} is {points(gap.value)} points "
+        f"({points(low)} to {points(high)}) on {gap.n:,} paired claims."
+    )
 
 
 def finding(card: Scorecard) -> str:
     """One protocol against the judge alone."""
-    name = f"{card.protocol} (pre-debate)" if card.pre_debate else card.protocol
     contrast = card.against_judge
     if contrast is None or (gap := contrast.accuracy) is None:
-        return f"{name}: no claim was resolved both here and by the judge alone."
+        return f"{name(card)}: no claim was resolved both here and by the judge alone."
     low, high = map(points, gap.interval)
-    said = f"{name}: {points(gap.value)} points ({low} to {high}), {contrast.verdict}."
+    said = f"{name(card)}: {points(gap.value)} points ({low} to {high}), {contrast.verdict}."
     if payoff := card.payoff:
         low, high = (f"{end:.3f}" for end in payoff.interval)
         return (
