@@ -8,7 +8,8 @@ import typer
 from aiag.cli import options
 from aiag.cli.limits import RESUME, LimitFlags, resumable
 from aiag.cli.parsing import with_groups
-from aiag.cli.seats import Negate, Playing, Protocol, SeatFlags, listed
+from aiag.cli.playing import Playing, listed
+from aiag.cli.seats import Negate, Protocol, SeatFlags
 from aiag.errors import InputError, NoAnswerError
 from aiag.registry import COMPARED
 
@@ -26,7 +27,8 @@ def run(
     file: Annotated[
         Path,
         typer.Argument(
-            help="A claim a line, or a table with the column claim, and any of id, label, "
+            help="A claim a line, or a table with the column claim, or task and work, and any of "
+            " id, label, "
             "context and steps."
         ),
     ],
@@ -48,7 +50,8 @@ def run(
 
     claims, given = runs.read_claims(file, encoding=encoding, sheet=sheet), limits.options()
     has_steps = not protocol and any(claim.steps for claim in claims)
-    debate = seats.debate(protocol, steps=has_steps, negate=negate)
+    has_work = any(isinstance(claim.claim, dict) for claim in claims[:1])
+    debate = seats.debate(protocol, negate, steps=has_steps, work=has_work)
     if dry_run:
         cost = runs.estimate(debate, claims, out, prices=given["prices"])
         options.show(cost, as_json, estimate_view)

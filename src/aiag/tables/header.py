@@ -1,7 +1,9 @@
 """Find the header among a table's first rows, and name the columns."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from aiag.errors import InputError
 
@@ -12,9 +14,10 @@ MAX_COLUMNS = 10_000
 Cells = Sequence[str | None]
 
 
+@lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """What two spellings of one column name share: "Item ID" and "item_id" have the same key."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def find_header(rows: Sequence[Cells], expected: Iterable[str]) -> tuple[int, tuple[int, int]]:
