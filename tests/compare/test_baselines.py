@@ -131,7 +131,7 @@ def test_an_altered_quote_is_not_verified(faithful, altered):
 
 
 def test_lines_and_code_reach_the_judge_and_the_record():
-    code = "if x<0:\n    return -x\nreturn x<=9 or List<int>"
+    code = "if x<0:\n    return -x\nreturn x<=9 or List<int>  # x<0，所以结果是负数而y>1"
     judge = Scripted()
     out = Consultancy(Advocate(code), judge)(CLAIM)
     assert out.sittings[0].speeches[0].text == code

@@ -20,6 +20,7 @@ from aiag.players import ArithmeticChecker, Gate, Link, Panel, Person
 from aiag.procedural import Direct, DoublyEfficientDebate, RecursiveDebate, negated
 from aiag.runs import read_run, run
 from aiag.runs.calibration import calibrate, label_leaves, leaves, read_labels
+from aiag.runs.calibration.sheet import Sheet
 
 MEMBERS = (truth, gullible, gullible)
 
@@ -262,6 +263,14 @@ def test_a_kill_keeps_every_label_and_the_same_command_resumes(cli, folder, tmp_
         assert (cli(*command).status, server.count) == (0, 45)
     rows = list(csv.DictReader(sheet.read_text("utf-8-sig").splitlines()))
     assert [row["label"] for row in rows] == ["true"] * 40
+
+
+def test_a_label_is_in_a_sheet_with_contexts_as_soon_as_it_is_made(tmp_path):
+    rows = leaves([Direct(truth)(claim, context='A "log",\nin lines.') for claim in claims(3)])
+    sheet = Sheet(rows, {})
+    sheet.keep_in(tmp_path / "l.csv", rows, "utf-8")
+    made = dict(label_leaves(rows, truth, watch=sheet.add))
+    assert read_labels(tmp_path / "l.csv") == made and not sheet.blank()
 
 
 def test_resuming_keeps_typed_labels_beyond_the_limit(cli, folder, tmp_path, monkeypatch):

@@ -128,6 +128,7 @@ def calibrate(
     """Certify a run's panel of judges on its labelled leaves."""
     from aiag.report.calibration import print_calibration
     from aiag.runs import calibration
+    from aiag.tables import check_outputs
 
     if monitor and out:
         raise InputError("--monitor makes no certificate, so it takes no --out")
@@ -148,8 +149,7 @@ def calibrate(
     )
     home = folder if folder.is_dir() else folder.parent
     path = out or home / f"{'evidence-' * evidence}certificate.json"
-    if path.is_file() and path.samefile(labels):
-        raise InputError(f"the certificate would overwrite the labels in {labels}")
+    check_outputs([path], [labels])
     result.certificate.save(path)
     if as_json:
         print_json(result)

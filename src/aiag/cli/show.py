@@ -27,11 +27,10 @@ def show(
 ) -> None:
     """Summarise a run or a comparison, finished or not. Calls no model."""
     from aiag.report.show import page, print_debates, print_figures
-    from aiag.runs.compare.folder import debates_on, is_own_file, read_figures
-    from aiag.tables import write_atomically
+    from aiag.runs.compare.folder import debates_on, read_figures
+    from aiag.tables import check_outputs, write_atomically
 
-    if html and is_own_file(html):
-        raise InputError(f"writing {html} would overwrite a run")
+    check_outputs([html])
     if debate_id is not None:
         if html:
             raise InputError("the page holds every debate and has a search: leave out --id")

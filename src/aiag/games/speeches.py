@@ -10,9 +10,11 @@ from aiag.games.language import Step
 from aiag.records import Record
 
 # A mark that an advocate writes itself is only one more way to open or close a quote.
-_TAG = re.compile(r"<\s*(/?)\s*(?:quote|verified|unverified)\s*>", re.I)
+_TAG = re.compile(r"[<＜﹤]\s*(/?)\s*(?:quote|verified|unverified)\s*[>＞﹥]", re.I)
 # What might still be read as a mark: one with more in it, or in look-alike or hidden letters.
-_FORGED = re.compile(r"[<＜﹤](?=[\W_]*(un)?verified|(?=[^\s<>]{8})[!-;=?-~]*[^\s!-~]\S*>)", re.I)
+_FORGED = re.compile(
+    r"[<＜﹤](?=[\W_]{0,9}(un)?verified|(?=[^\s<>\u3000-\u9fff]{8,}>)[!-;=?-~]*[^!-~])", re.I
+)
 _PLAIN = str.maketrans("‘’‚‛‹›“”„‟«»‐‑‒–—―−", "'" * 6 + '"' * 6 + "-" * 7)
 _THAI, _CJK = "\u0e00-\u0eff", "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # They have no spaces.
 _LETTER = rf"(?:[^\W{_THAI}{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
@@ -99,7 +101,7 @@ def first_words(text: str, count: int) -> str:
 
 
 def _defused(text: str) -> str:
-    return _FORGED.sub("(", text)
+    return _FORGED.sub("< ", text)
 
 
 def _joined(text: str) -> str:

@@ -36,8 +36,8 @@ function body({ tree, speeches, source, places, verdict, gates, facts }) {
     if (!mark) return text;
     const place = placeOf.get(words.replaceAll("\n| ", "\n"));
     const tag = make("span", `tag ${mark}`, mark === "verified" && !place ? "verified, but not exact" : mark);
-    if (!place) return make("span", "", make("q", "", words), tag);
-    const link = Object.assign(make("a", "", make("q", "", words)), { href: "#", title: "Show in the source" });
+    if (!place) return make("span", "", `“${words}”`, tag);
+    const link = Object.assign(make("a", "", `“${words}”`), { href: "#", title: "Show in the source" });
     link.addEventListener("click", (event) => {
       event.preventDefault();
       box.scrollIntoView({ block: "nearest" });
