@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from aiag.cli import options
+from aiag.cli.export import print_json
 from aiag.errors import InputError
 
 commands = typer.Typer()
@@ -26,17 +27,17 @@ def show(
 ) -> None:
     """Summarise a run or a comparison, finished or not. Calls no model."""
     from aiag.report.show import page, print_debates, print_figures
-    from aiag.runs.compare.folder import debates_on, is_own_file, read_figures
-    from aiag.tables import write_atomically
+    from aiag.runs.compare.folder import debates_on, read_figures
+    from aiag.tables import check_outputs, write_atomically
 
-    if html and is_own_file(html):
-        raise InputError(f"writing {html} would overwrite a run")
+    check_outputs([html])
     if debate_id is not None:
         if html:
             raise InputError("the page holds every debate and has a search: leave out --id")
         debates = debates_on(folder, debate_id)
         if as_json:
-            print("\n".join(debated.to_json() for debated in debates.values()))
+            for debated in debates.values():
+                print_json(debated, indent=None)
         else:
             print_debates(debates)
         return
@@ -44,6 +45,6 @@ def show(
     if html:
         write_atomically(html, page(folder, figures))
     if as_json:
-        print(figures.to_json(indent=2))
+        print_json(figures)
     else:
         print_figures(figures)
