@@ -18,7 +18,8 @@ def test_a_comparison_in_the_terminal(cli, world):
     shown = cli("show", world.folder).out
     assert shown.startswith(
         "More accurate than the judge alone (60.0% of 40): recursive (94.7% of 38). "
-        "Within noise of the judge alone: consultancy (50.0% of 40)."
+        "Within noise of the judge alone: consultancy (50.0% of 40). "
+        "The best two protocols differ: recursive less consultancy is +44.7 points"
     )
     assert shown.index("recursive: +") < shown.index("consultancy: -")
     assert "consultancy: -10.0 points" in shown

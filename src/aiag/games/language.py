@@ -137,16 +137,17 @@ def fault_in(step: str, claim: str, *, alone: bool = True) -> str | None:
     """Why a step cannot stand under its claim, if it cannot. `alone`: it is read by itself."""
     if len(step) > MAX_STEP_CHARACTERS:
         return f"is over {MAX_STEP_CHARACTERS:,} characters"
-    is_english = (_english_lead(step) or _english_lead(claim)) > 0
-    # Elsewhere such words as the German "an" and the Spanish "he" neither trail off nor lean.
-    english = step if is_english else _ALSO_FOREIGN.sub("_", step)
-    if not _words(step) or not _ENDS_WHOLE.search(step) or _TRAILS_OFF.search(english):
+    # Outside English, words like the German "an" and the Spanish "he" neither trail off nor lean.
+    english, words = _ALSO_FOREIGN.sub("_", step), _words(step)
+    if english != step and (_english_lead(step) or _english_lead(claim)) > 0:
+        english = step
+    if not words or not _ENDS_WHOLE.search(step) or _TRAILS_OFF.search(english):
         return "is not a whole sentence that ends in a full stop"
     if _LEANS_ON_CLAIM.search(step) and not _LEANS_ON_CLAIM.search(claim):
         return 'leans on "the claim", which the judge will not see'
     if alone and _LEANS_ON_STEP.search(english) and not _LEANS_ON_STEP.search(claim):
         return "leans on another sentence, which the judge will not see"
-    if _restates(_words(step), _words(claim)):
+    if _restates(words, _words(claim)):
         return "restates the claim"
     return None
 
@@ -164,6 +165,8 @@ def _english_lead(text: str) -> int:
 
 def _restates(step: list[str], claim: list[str]) -> bool:
     """Holds all of the claim in one piece, or nearly all of it in order and nothing new."""
+    if not (set(claim) <= set(step) or set(step) <= set(claim)):
+        return False
     blocks = SequenceMatcher(None, claim, step, autojunk=False).get_matching_blocks()
     if claim and max(block.size for block in blocks) == len(claim):
         return True

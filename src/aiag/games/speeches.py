@@ -23,7 +23,6 @@ _TOKEN = re.compile(
     rf"(?:(?<![\w)])(?:-(?=\d)|[!~¬]+))?(?:{_LETTER}+(?:(?:'|(?<=\d)[.,](?=\d)){_LETTER}+)*|\()"
     r"|[-+*/<>=!]=+|([<>&|+*])\1|\S"
 )
-_WORD = re.compile(rf"[{_CJK}]{{1,2}}|[{_THAI}]{{1,5}}|[^\s{_THAI}{_CJK}]+")
 
 
 class Quote(Record):
@@ -88,16 +87,6 @@ class Source:
             marked += f"{_defused(unquoted)}<{mark}>{_defused(text.strip())}</{mark}>"
             unquoted = ""
         return (marked + _defused(unquoted)).strip(), tuple(quotes)
-
-
-def count_words(speech: str) -> int:
-    """Two characters of Chinese or Japanese count as a word, and five of Thai or Lao."""
-    return len(_WORD.findall(_TAG.sub("", speech)))
-
-
-def first_words(text: str, count: int) -> str:
-    excess = next(islice(_WORD.finditer(text), count, None), None)
-    return text[: excess.start()].rstrip() if excess else text
 
 
 def _defused(text: str) -> str:

@@ -81,10 +81,8 @@ async def make_speech(lm: LM, ask: Ask, seat: Seat, template: Template) -> str:
         note=" ".join(filter(None, notes)),
     )
     match await written(lm, seat, messages, json_object(**fields)):
-        # Models count badly, and would forfeit. Each part may take what the other leaves.
         case {"argument": str(argument), "quote": str(quote)} if quote.strip():
-            quote = first_words(quote, max(words - count_words(argument), words // 2))
-            return f"{first_words(argument, words - count_words(quote))} <quote>{quote}</quote>"
+            return f"{argument} <quote>{quote}</quote>"
         case {"argument": str(argument)}:
-            return first_words(argument, words)
+            return argument
     raise UnusableMoveError('the reply is not of the form {"argument": "..."}')

@@ -25,7 +25,7 @@ from aiag.protocols.options import Option
 from aiag.protocols.table import Table
 from aiag.records import Record
 
-CHARACTERS_PER_WORD = 15  # Or words that are run together would count as one.
+CHARACTERS_PER_WORD = 15  # Generous: the limit stops a runaway, not a speech a few words over.
 
 Order = Sequence[tuple[str, bool]]
 """Who speaks in turn, and whether for the claim."""
@@ -128,7 +128,7 @@ class Direct(Debate[DirectResult]):
 
 class _Advocacy(Debate[R]):
     rounds = Option(1, "Speeches by each advocate.", least=1, most=20)
-    words = Option(60, "The most words in a speech, with its quotes.", least=5, most=2_000)
+    words = Option(60, "The length that a speech aims at.", least=5, most=2_000)
 
     def _prepare(self) -> None:
         if not isinstance(self.game, Language):
@@ -202,8 +202,6 @@ def _read_speech(source: Source, side: bool, words: int, move: Any) -> Speech:
         raise UnusableMoveError("a speech must be text")
     if len(move) > words * CHARACTERS_PER_WORD:
         raise UnusableMoveError(f"the speech is far over {words} words")
-    if (count := count_words(move)) > words:
-        raise UnusableMoveError(f"the speech has {count} words, and the limit is {words}")
     text, quotes = source.mark(move)
     if not text:
         raise UnusableMoveError("the speech is empty")

@@ -32,11 +32,12 @@ def analyse(arms: Mapping[str, Arm], labels: Labels, planned: int = 0) -> Compar
     played = [
         result for arm in arms.values() for run in vars(arm).values() for result in run.values()
     ]
+    results = {name: arm.results for name, arm in arms.items()}
     return Comparison(
         status="unfinished" if len(played) < planned else "finished",
         claims=len(labels),
         true_claims=sum(labels.values()),
-        conclusion=wording.conclusion(cards, len(played), planned),
+        conclusion=wording.conclusion(cards, len(played), planned, results, labels),
         confidence=1 - alpha,
         protocols=tuple(cards),
         cost=scoring.total_cost(played),

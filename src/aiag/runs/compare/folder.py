@@ -19,7 +19,7 @@ from aiag.runs.compare.results import Comparison, ScoredRun
 from aiag.runs.compare.scoring import scorecard
 from aiag.runs.folder import Run, read_run
 from aiag.runs.results import Debated
-from aiag.runs.store import FILE, NoRunError
+from aiag.runs.store import NoRunError
 
 MANIFEST = "comparison.json"
 SUFFIXES = {"results": "", "negations": ".negated", "skeptic_alone": ".skeptic-alone"}
@@ -37,10 +37,6 @@ class Manifest(Record):
 
 def is_comparison(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
-
-
-def is_own_file(path: Path) -> bool:
-    return path.resolve().name in (MANIFEST, FILE)
 
 
 def read_comparison(folder: str | PathLike[str]) -> Comparison:

@@ -43,8 +43,8 @@ def conclusion(
     cards: Sequence[Scorecard],
     played: int,
     planned: int,
-    results: Mapping[str, Results] | None = None,
-    labels: Labels | None = None,
+    results: Mapping[str, Results],
+    labels: Labels,
 ) -> str:
     """`cards` start with the judge alone. `results` are by protocol."""
     if played < planned:
@@ -62,8 +62,8 @@ def conclusion(
     found[0] = found[0].replace("the judge alone", f"the judge alone{_accuracy(cards[0])}", 1)
     if len(groups["within noise"]) == len(debated):
         found.insert(0, "These claims do not show whether debate helps.")
-    if len(rivals := [card.protocol for card in debated if card.accuracy]) > 1 and results:
-        found.append(_best_two(rivals, results, labels or {}))
+    if len(rivals := [card.protocol for card in debated if card.accuracy]) > 1:
+        found.append(_best_two(rivals, results, labels))
     return " ".join(found)
 
 
