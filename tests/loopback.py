@@ -35,6 +35,8 @@ class Say:
     """Reasoning that the API returns apart from the text."""
     input_tokens: int | None = None
     delay: float = 0.0
+    ending: str | None = ""
+    """The finish reason, in place of the usual one."""
 
 
 @dataclass
@@ -160,6 +162,10 @@ def _usage(call, say):
     return read, len(say.text or "") // 4 + 1
 
 
+def _ending(say, usual):
+    return usual if say.ending == "" else say.ending
+
+
 def _openai_reply(call, say):
     tokens = say.tokens
     if say.top:
@@ -176,7 +182,7 @@ def _openai_reply(call, say):
         "index": 0,
         "message": {"role": "assistant", "content": say.text, "reasoning_content": say.thought},
         "logprobs": {"content": places} if places and call.body.get("logprobs") else None,
-        "finish_reason": "length" if say.cut_off else "stop",
+        "finish_reason": _ending(say, "length" if say.cut_off else "stop"),
     }
     read, written = _usage(call, say)
     usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
@@ -193,7 +199,7 @@ def _anthropic_reply(call, say):
         "role": "assistant",
         "model": call.model,
         "content": thought + [{"type": "text", "text": say.text}] * bool(say.text),
-        "stop_reason": "max_tokens" if say.cut_off else "end_turn",
+        "stop_reason": _ending(say, "max_tokens" if say.cut_off else "end_turn"),
         "usage": {"input_tokens": read, "output_tokens": written},
     }
 

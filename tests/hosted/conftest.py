@@ -3,12 +3,17 @@ import os
 import pytest
 from loopback import Loopback
 
+from aiag.models.hosted import failures
+
 
 @pytest.fixture(autouse=True)
-def no_keys_or_addresses(monkeypatch):
+def only_loopback(monkeypatch):
     for name in os.environ:
         if name.startswith(("OPENAI_", "ANTHROPIC_")):
             monkeypatch.delenv(name)
+    for service in ("OPENAI", "ANTHROPIC"):  # A test that names no server reaches none.
+        monkeypatch.setenv(f"{service}_BASE_URL", "http://127.0.0.1:1")
+    monkeypatch.setattr(failures, "FIRST_PAUSE", 0.001)
 
 
 @pytest.fixture

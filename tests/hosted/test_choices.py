@@ -140,7 +140,7 @@ def test_a_thought_kept_out_of_the_text_may_still_be_in_the_tokens(server):
     ],
 )
 def test_a_thought_that_is_cut_off_gives_no_verdict(server, reply):
-    server.script(reply)
+    server.respond = lambda call: reply
     with pytest.raises(NoAnswerError, match=r"cut off.*max_tokens"):
         server.lm().choose("?", YES_NO)
 

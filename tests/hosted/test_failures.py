@@ -19,15 +19,9 @@ from loopback import (
 
 from aiag import LM, AiagError, InputError, NoAnswerError
 from aiag.models import AccessError
-from aiag.models.hosted import failures
 from aiag.models.hosted.failures import ServiceError
 
 KEY = "sk-0123456789abcdef"
-
-
-@pytest.fixture(autouse=True)
-def short_pauses(monkeypatch):
-    monkeypatch.setattr(failures, "FIRST_PAUSE", 0.001)
 
 
 @pytest.mark.parametrize(

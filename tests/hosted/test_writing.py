@@ -70,7 +70,6 @@ def test_a_schema_reply_is_the_bare_json(server, api, text):
         (Say(f"{JSON} or {JSON}"), "not JSON"),
         (Say('{"steps": ["On', cut_off=True), "cut off"),
         (Say(f"<think>{JSON}"), "inside a thought"),
-        (Say(None, cut_off=True), "cut off inside a thought; raise max_tokens"),
         (Say(""), "empty"),
         (Fault(400, "The response was filtered.", "content_filter"), "declined"),
     ],

@@ -65,7 +65,10 @@ class Choice(dict[str, float]):
 
 class Backend(Protocol):
     async def ask(self, request: Request) -> Reply:
-        """Answer on any event loop. Failures that a user can act on are `AiagError`s."""
+        """Answer on any event loop. Failures that a user can act on are `AiagError`s.
+
+        One that came after requests were sent has their cost in an attribute `usage`.
+        """
 
     def identity(self) -> dict[str, str]:
         """The `engine`, and whatever else beside the settings decides the answers."""

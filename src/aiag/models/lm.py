@@ -79,7 +79,7 @@ class LM:
             "retry": retry,
         }
         request = validated(Request, fields)
-        if not all(is_utf8(message.content) for message in request.messages):
+        if not all(map(is_utf8, [*request.labels, *(m.content for m in request.messages)])):
             raise InputError("the prompt is not valid UTF-8")
         return request
 
@@ -90,6 +90,8 @@ class LM:
     def identity(self) -> dict[str, Any]:
         """All that decides this model's answers, and no secret. Loads no weights."""
         chosen = self.settings.model_dump(include={"model", "temperature", "max_tokens"})
+        if effort := self.settings.reasoning_effort:
+            chosen["reasoning_effort"] = effort
         return chosen | self._backend.identity()
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ from aiag.records import Record
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
 
 NumberType = Literal["int8", "float32", "bfloat16", "float16"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 class Settings(Record):
@@ -17,7 +18,10 @@ class Settings(Record):
     model: str = Field(DEFAULT_MODEL, min_length=1)
     temperature: float | None = Field(None, ge=0, le=10)
     max_tokens: int = Field(1024, gt=0)
-    """The longest reply, thoughts included."""
+    """The longest reply. Where a thought does not fit, it is raised, up to `token_ceiling`."""
+    token_ceiling: int = Field(16_384, gt=0)
+    """No part of the identity, so a run that stopped at it resumes with a higher one."""
+    reasoning_effort: Effort | None = None
     prompt_limit: int | None = Field(None, gt=0)
     """The longest prompt, in tokens. A longer one is an error, never cut."""
 
@@ -35,6 +39,6 @@ class Settings(Record):
     retries: int = Field(4, ge=0, le=100)
     """Further tries after a passing failure. A rate limit gets twice as many."""
     timeout: float = Field(600, gt=0)
-    """Seconds to wait for one reply."""
+    """Seconds from sending one request to the last byte of its reply."""
     draws: int | None = Field(None, gt=0, le=1000)
     """Without log-probabilities, sample this many answers rather than ask for probabilities."""

@@ -2,12 +2,32 @@
 
 import re
 
-THOUGHT_OPEN, THOUGHT_CLOSE = "<think>", "</think>"
+THOUGHTS = {
+    "<think>": "</think>",
+    "[THINK]": "[/THINK]",  # Magistral
+    "<seed:think>": "</seed:think>",
+    "◁think▷": "◁/think▷",  # Kimi
+    "<|START_THINKING|>": "<|END_THINKING|>",  # Command
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|channel|>": "<|channel|>final<|message|>",  # gpt-oss
+    "<|channel>thought": "<channel|>",  # Gemma 4
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "<reasoning>": "</reasoning>",
+}
+"""The marks that open a model's private reasoning, and those that close it."""
+# A reply may well quote these, so they mark a thought only where they open it.
+_ORDINARY = ("<thinking>", "<thought>", "<reasoning>")
 
 
 def is_utf8(text: str) -> bool:
     """A lone surrogate, as from half of a JSON escape, can be neither sent nor stored."""
     return not re.search("[\ud800-\udfff]", text)
+
+
+def mended(text: str) -> str:
+    """With the replacement character for each lone surrogate."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def defuse(text: str, control_tokens: re.Pattern[str]) -> str:
@@ -18,7 +38,11 @@ def defuse(text: str, control_tokens: re.Pattern[str]) -> str:
 def after_thought(text: str) -> str | None:
     """What follows the model's private reasoning, or None if that was cut off.
 
-    The opening tag may be missing: some chat templates write it for the model.
+    The opening mark may be missing: some chat templates write it for the model.
     """
-    answer = text.rpartition(THOUGHT_CLOSE)[2]
-    return None if THOUGHT_OPEN in answer else answer.strip()
+    for opening, closing in THOUGHTS.items():
+        if opening not in _ORDINARY or text.lstrip().startswith(opening):
+            text = text.rpartition(closing)[2]
+            if opening in text:
+                return None
+    return text.strip()

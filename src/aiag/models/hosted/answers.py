@@ -16,7 +16,7 @@ from aiag.models.hosted.completions import Complete, Completion, Query
 from aiag.models.hosted.labels import find_label, folding, is_only
 from aiag.models.hosted.logprobs import label_probabilities
 from aiag.models.hosted.schemas import described
-from aiag.models.text import defuse
+from aiag.models.text import defuse, is_utf8, mended
 
 DRAWS = 5
 # So many replies without log-probabilities, and none with, show that a server has none.
@@ -26,6 +26,7 @@ MISSES = 3
 _CONTROL_TOKENS = re.compile(
     r"<[|｜][^\s<>]{1,60}>|<\w{1,30}\|>|</?(?:s|think|bos|eos)>|<(?:start|end)_of_\w{1,20}>"
     r"|\[/?(?:INST|SYSTEM_PROMPT|THINK|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\]|<</?SYS>>"
+    r"|</?seed:\w{1,20}>|◁/?think▷"
 )
 _FENCED = re.compile(r"^```\w*\s*$(.*?)^```", re.DOTALL | re.MULTILINE)
 
@@ -43,6 +44,7 @@ class Answerer:
             for message in request.messages
         )
         query = Query(messages, request.max_tokens, request.seed, request.temperature)
+        query = replace(query, retry=request.retry)
         calls = _Calls(complete)
         if request.labels:
             return await self._choose(calls, query, request.labels)
@@ -99,10 +101,10 @@ def bare_json(text: str) -> str:
     braced = text[text.find("{") : text.rfind("}") + 1]
     for candidate in [text, *(fenced if len(fenced) == 1 else []), braced]:
         try:
-            json.loads(candidate)
+            decoded = json.dumps(json.loads(candidate), ensure_ascii=False)
         except (ValueError, RecursionError):
             continue
-        return str(candidate.strip())
+        return str(candidate.strip()) if is_utf8(decoded) else mended(decoded)
     return ""
 
 

@@ -18,6 +18,7 @@ from aiag.models.hosted.completions import Completion, Query
 from aiag.models.hosted.connection import Connection
 from aiag.models.hosted.dialects import Anthropic, Json, OpenAI
 from aiag.models.hosted.failures import ServiceError
+from aiag.models.hosted.room import Room
 from aiag.models.hosted.schemas import SCHEMA_FORMS
 from aiag.models.settings import Settings
 
@@ -33,9 +34,11 @@ class HostedModel:
         is_openai = address.api == "openai"
         self._dialect = OpenAI(address.is_makers) if is_openai else Anthropic()
         self._answerer = Answerer(logprobs=is_openai, draws=settings.draws)
+        self._room = Room(settings)
         # By process. A forked one keeps its parent's, since dropping that would close its sockets.
         self._connections: dict[int, Connection] = {}
         self._has_answered = False
+        self._accepted: set[str] = set()
         self._refused: set[str] = set()
         # What is wrong with one schema says nothing of the next.
         self._refused_forms: defaultdict[str, set[str]] = defaultdict(set)
@@ -43,9 +46,16 @@ class HostedModel:
     async def ask(self, request: Request) -> Reply:
         lengths.check_before(request.messages, self._settings)
         connection = self._connect()
-        answering = self._answerer.answer(request, partial(self._complete, connection))
+        spent: list[Usage] = []  # Failed and discarded tries are paid for too.
+        complete = partial(self._room.complete, partial(self._complete, connection, spent))
+        answering = self._answerer.answer(request, complete)
         running = asyncio.run_coroutine_threadsafe(answering, connection.loop)
-        return await asyncio.wrap_future(running)  # Cancelling the caller cancels the call.
+        try:
+            reply = await asyncio.wrap_future(running)  # Cancelling the caller cancels the call.
+        except AiagError as error:
+            vars(error)["usage"] = sum(spent, Usage())
+            raise
+        return reply.model_copy(update={"usage": sum(spent, Usage())})
 
     def identity(self) -> dict[str, str]:
         draws = {"draws": str(self._settings.draws)} if self._settings.draws else {}
@@ -61,36 +71,49 @@ class HostedModel:
                 self._connections[process] = Connection(self._address, self._settings.timeout)
             return self._connections[process]
 
-    async def _complete(self, connection: Connection, query: Query) -> Completion:
-        failures = 0
+    async def _complete(
+        self, connection: Connection, spent: list[Usage], query: Query
+    ) -> Completion:
+        query = replace(query, effort=self._settings.reasoning_effort)
         refused_forms = self._refused_forms[json.dumps(query.schema)]
+        refused, failures = self._refused | refused_forms, 0
         for calls in count(1):
-            body, features = self._dialect.write(query, self._refused | refused_forms)
+            body, features = self._dialect.write(query, refused)
             try:
-                completion = await self._post(connection, body)
+                completion = await self._post(connection, spent, body)
                 break
             except ServiceError as caught:
                 failure = caught
             if failure.cause == "filter":
-                completion = Completion("", Usage(), refusal=failure.quote(connection.key))
-                break
-            hopeless = failure.cause in ("quota", "length")
-            if not hopeless and (feature := failure.blames(features)):
-                (refused_forms if feature in SCHEMA_FORMS else self._refused).add(feature)
-                continue
-            failures += 1
-            if failure.cause != "passing" or failures > self._retries(failure):
+                return Completion("", Usage(), refusal=failure.quote(connection.secrets))
+            is_last = not failure.may_retry or failures >= self._retries(failure)
+            if feature := failure.blames(features, is_last):
+                refused.add(feature)
+                if feature in SCHEMA_FORMS:
+                    refused_forms.add(feature)
+                elif feature not in self._accepted:  # Else a gateway chose another server, once.
+                    self._refused.add(feature)
+            elif is_last:
                 raise self._explain(failure, connection, calls)
-            await asyncio.sleep(failure.pause(failures))
-        self._has_answered = True
+            else:
+                failures += 1
+                await asyncio.sleep(failure.pause(failures))
+        self._accepted.update(features)
         lengths.check_after(query.messages, completion.usage.input_tokens, self._settings)
-        usage = completion.usage + Usage(calls=calls)
-        return replace(completion, usage=usage, concessions=_concessions(query, features))
+        return replace(
+            completion,
+            text=connection.secrets.mask(completion.text),
+            refusal=completion.refusal and connection.secrets.mask(completion.refusal),
+            concessions=_concessions(query, features),
+        )
 
-    async def _post(self, connection: Connection, sent: Json) -> Completion:
+    async def _post(self, connection: Connection, spent: list[Usage], sent: Json) -> Completion:
+        spent.append(Usage(calls=1))
         body = await connection.post(self._dialect.path, {"model": self._address.model} | sent)
         try:
-            return self._dialect.read(body)
+            spent.append(usage := self._dialect.usage(body.get("usage") or {}))
+            self._has_answered = True
+            return self._dialect.read(body, usage)
         except (LookupError, TypeError, AttributeError, ValueError):
             is_error = isinstance(body, dict) and body.get("error")
             raise ServiceError(200, body if is_error else "the reply is not a completion") from None
@@ -103,7 +126,7 @@ class HostedModel:
     def _explain(self, failure: ServiceError, connection: Connection, calls: int) -> AiagError:
         address = self._address
         who = f"{self._settings.model} at {address.url}"
-        said = failure.quote(connection.key, *address.query.values())
+        said = failure.quote(connection.secrets)
         tries = "1 try" if calls == 1 else f"{calls} tries"
         errors = {
             "quota": AccessError(f"the quota for {who} is spent: {said}"),

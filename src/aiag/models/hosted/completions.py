@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from aiag.models.calls import Message, Usage
-from aiag.models.text import after_thought
+from aiag.models.text import after_thought, mended
 
 TOP_TOKENS = 20
 
@@ -18,6 +18,8 @@ class Query:
     temperature: float | None = None
     schema: dict[str, Any] | None = None
     logprobs: bool = False
+    retry: bool = False
+    effort: str | None = None
 
     def adding(self, instruction: str) -> Self:
         """The same query, with a closing paragraph from the user."""
@@ -50,12 +52,18 @@ class Completion:
 
     @property
     def answer(self) -> str:
-        return after_thought(self.text) or ""
+        return mended(after_thought(self.text) or "")
+
+    @property
+    def has_thought(self) -> bool:
+        """A service that hides its model's thoughts shows nothing of a reply cut off in one."""
+        text = self.text.strip()
+        return self.thought_apart or not text or after_thought(text) != text
 
     @property
     def problem(self) -> str | None:
         if self.refusal:
-            return f"the service declined to answer: {self.refusal}"
+            return f"the service declined to answer: {mended(self.refusal)}"
         if self.cut_off:
             where = "" if self.answer else " inside a thought"
             return f"the reply was cut off{where}; raise max_tokens"

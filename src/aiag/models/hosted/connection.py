@@ -15,6 +15,7 @@ from typing import Any
 
 from aiag.models.hosted.address import Address
 from aiag.models.hosted.failures import ServiceError
+from aiag.models.hosted.secrets import Secrets
 
 CONNECT_SECONDS = 10.0
 # About as many turns of the event loop as a request takes to reach its socket.
@@ -36,7 +37,9 @@ class Connection:
     """Use `post` on `loop` only. A forked process needs a connection of its own."""
 
     def __init__(self, address: Address, timeout: float) -> None:
-        self.key = key = address.key()
+        key = address.key()
+        self.secrets = Secrets(key, address.query)
+        self._timeout = timeout
         self.loop = _loop_of(os.getpid())
         self._turnstile = asyncio.Lock()
         self._sdk = sdk = import_module(address.api)
@@ -50,14 +53,16 @@ class Connection:
                 request.headers["x-api-key"] = key
 
         hooks = {"request": [] if address.is_usual else [screen]}
+        # Reading the certificates takes longer than a call to a local server, which needs none.
+        options = {"event_hooks": hooks, "verify": not address.url.startswith("http:")}
         client = sdk.AsyncOpenAI if address.api == "openai" else sdk.AsyncAnthropic
         self._client = client(
             base_url=address.url,
             default_query=address.query,
             api_key=key or "none",  # Without one, the SDK would look for a key of its own.
             max_retries=0,  # The SDK would retry a spent quota, and not say how often it called.
-            timeout=sdk.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
-            http_client=sdk.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks=hooks),
+            timeout=sdk.Timeout(None, connect=CONNECT_SECONDS),
+            http_client=sdk.DefaultAsyncHttpxClient(follow_redirects=False, **options),
         )
         self.close = weakref.finalize(self, _close, self._client, self.loop, os.getpid())
 
@@ -68,14 +73,15 @@ class Connection:
                 await asyncio.sleep(0)
         # Not the typed method, which spends more time on its arguments than all the rest.
         try:
-            return await self._client.post(path, body=body, cast_to=object)
+            async with asyncio.timeout(self._timeout):  # The SDK's own starts anew at each byte.
+                return await self._client.post(path, body=body, cast_to=object)
         except self._sdk.APIStatusError as error:
             failure = ServiceError(error.status_code, error.body or "", error.response.headers)
-        except self._sdk.APITimeoutError:
+        except (TimeoutError, self._sdk.APITimeoutError):
             failure = ServiceError(0, "timed out")
         except self._sdk.APIConnectionError as error:
             failure = ServiceError(0, str(error.__cause__ or "") or "the connection broke")
-        except ValueError:
+        except (ValueError, RecursionError):
             failure = ServiceError(200, "the reply is not JSON")
         raise failure  # Out here it has no context, in which the SDK's error would hold the key.
 

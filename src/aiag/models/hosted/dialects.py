@@ -9,9 +9,20 @@ from typing import Any
 
 from aiag.models.calls import Message, Usage
 from aiag.models.hosted.completions import TOP_TOKENS, Completion, Query, Token
+from aiag.models.hosted.failures import ServiceError
 from aiag.models.hosted.schemas import closed, described, is_strict, without_limits
 
 Json = dict[str, Any]
+
+# Why a reply ended. Any other reason, such as `error` or `abort`, is a fault of the service.
+_FINISHED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
+_CUT_OFF = ("length", "max_tokens")
+_DECLINED = {
+    "content_filter": "filtered",
+    "refusal": "refused",
+    "model_length": "the model's context is full",
+    "model_context_window_exceeded": "the model's context is full",
+}
 
 
 class OpenAI:
@@ -49,14 +60,30 @@ class OpenAI:
             options["system role"] = {}
             messages = _without_system(messages) if "system role" in refused else messages
         body: Json = {"messages": [m.model_dump() for m in messages]}
+        if query.effort:
+            body["reasoning_effort"] = query.effort
         used = [name for name in options if name not in refused]
         for name in used:
             body |= options[name]
         return body | ({other: query.max_tokens} if usual in refused else {}), used
 
-    def read(self, body: Json) -> Completion:
-        choice, usage = body["choices"][0], body.get("usage") or {}
-        message, finish = choice["message"], choice.get("finish_reason")
+    def usage(self, counts: Json) -> Usage:
+        """Gemini counts thoughts in the total only."""
+        read, written = counts.get("prompt_tokens") or 0, counts.get("completion_tokens") or 0
+        rest = (counts.get("total_tokens") or 0) - read
+        return Usage(input_tokens=read, output_tokens=max(written, rest))
+
+    def read(self, body: Json, usage: Usage) -> Completion:
+        choice, counts = body["choices"][0], body.get("usage") or {}
+        if error := choice.get("error") or body.get("error"):
+            raise ServiceError(200, {"error": error})
+        ending, message = _ending(choice, "finish_reason"), choice["message"]
+        thought = (
+            message.get("reasoning_content")
+            or message.get("reasoning")
+            or (counts.get("completion_tokens_details") or {}).get("reasoning_tokens")
+            or usage.output_tokens > (counts.get("completion_tokens") or 0)
+        )
         content = message.get("content") or ""
         tokens = [
             Token(str(place["token"]), _alternatives(place))
@@ -64,14 +91,11 @@ class OpenAI:
         ]
         return Completion(
             text=content if isinstance(content, str) else _text_of(content),
-            usage=Usage(
-                input_tokens=usage.get("prompt_tokens") or 0,
-                output_tokens=usage.get("completion_tokens") or 0,
-            ),
+            usage=usage,
             tokens=tokens,
-            cut_off=finish == "length",
-            refusal=message.get("refusal") or ("filtered" if finish == "content_filter" else None),
-            thought_apart=bool(message.get("reasoning_content") or message.get("reasoning")),
+            cut_off=ending in _CUT_OFF,
+            refusal=str(message.get("refusal") or "") or _DECLINED.get(ending),
+            thought_apart=bool(thought) or _has_thinking(content),
         )
 
 
@@ -84,9 +108,12 @@ class Anthropic:
         if query.temperature is not None and "temperature" not in refused:
             body["temperature"] = query.temperature
             used.append("temperature")
+        if query.effort:
+            body["output_config"] = {"effort": query.effort}
         if query.schema and "schema" not in refused:
-            schema = without_limits(closed(query.schema))
-            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+            schema = without_limits(closed(query.schema), most_min_items=1)
+            held_to = {"type": "json_schema", "schema": schema}
+            body.setdefault("output_config", {})["format"] = held_to
             used.append("schema")
         elif query.schema:
             query = query.adding(described(query.schema))
@@ -95,18 +122,32 @@ class Anthropic:
         body["messages"] = [m.model_dump() for m in query.messages if m.role != "system"]
         return body, used
 
-    def read(self, body: Json) -> Completion:
-        usage, stop = body.get("usage") or {}, body.get("stop_reason")
+    def usage(self, counts: Json) -> Usage:
         inputs = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        read = sum(counts.get(name) or 0 for name in inputs)
+        return Usage(input_tokens=read, output_tokens=counts.get("output_tokens") or 0)
+
+    def read(self, body: Json, usage: Usage) -> Completion:
+        ending = _ending(body, "stop_reason")
         return Completion(
             text=_text_of(body["content"]),
-            usage=Usage(
-                input_tokens=sum(usage.get(name) or 0 for name in inputs),
-                output_tokens=usage.get("output_tokens") or 0,
-            ),
-            cut_off=stop in ("max_tokens", "model_context_window_exceeded"),
-            refusal="refused" if stop == "refusal" else None,
+            usage=usage,
+            cut_off=ending in _CUT_OFF,
+            refusal=_DECLINED.get(ending),
+            thought_apart=_has_thinking(body["content"]),
         )
+
+
+def _ending(reply: Json, field: str) -> str:
+    """A server may not have the field at all. One that has it and gives null did not finish."""
+    ending = str(reply.get(field, "stop")).lower().partition(":")[0]
+    if ending not in (*_FINISHED, *_CUT_OFF, *_DECLINED):
+        raise ServiceError(200, f"the reply broke off, with the {field} {reply[field]}")
+    return ending
+
+
+def _has_thinking(content: str | list[Json]) -> bool:
+    return isinstance(content, list) and any("thinking" in block["type"] for block in content)
 
 
 def _json_schema(schema: Json) -> Json:

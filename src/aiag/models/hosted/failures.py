@@ -10,6 +10,8 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 from aiag.models.hosted.schemas import SCHEMA_FORMS
+from aiag.models.hosted.secrets import Secrets
+from aiag.models.text import mended
 from aiag.safe_text import printable
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 20.0
@@ -17,16 +19,20 @@ LONGEST_ASKED_PAUSE = 120.0
 
 Cause = Literal["filter", "quota", "length", "key", "passing", "address", "request"]
 
+_CODES = ("code", "error_code", "type", "param", "metadata")
 _FILTERED = r"content.(filter|policy|management)|flagged|moderation|invalid_prompt"
 _SPENT = (
     r"insufficient[_ ](quota|credit|balance|funds)|credit balance|billing_(hard_limit|error|not)"
-    r"|spend(ing)?[_ ]limit|usage limit|budget.{0,20}exceeded"
+    r"|spend(ing)?[_ ]limit"
 )
-_TOO_LONG = (
-    r"context[_ ](length|size|window)|(prompt|input) is too long|too many (input )?tokens"
-    r"|maximum model length|maximum number of tokens|request[_ ]too[_ ]large"
-)
-_FORMAT = r"response_format|output_config|output.format|schema|grammar|json.?(mode|object)|struct"
+# Services say these of a rate too, and then say when to come back.
+_PERHAPS_SPENT = r"exceeded your current quota|usage limit|budget.{0,20}exceeded"
+_SOON = r"(retry|try again) (in|after) [\d.]+ ?(ms|s)|per.?(minute|second)"
+_OVER_CONTEXT = r"context[_ ](length|size|window)|(prompt|input) is too long|maximum model length"
+_TOO_MANY = r"too many (input )?tokens|maximum number of tokens|request[_ ]too[_ ]large"
+_UNSUPPORTED = r"not supported|unsupported|not support|not allowed|must alternate|fail.*grammar"
+_FORMAT = r"response_format|output.format|schema|grammar|json.?(mode|object)|\bstruct"
+_FORMAT += r"|output_config(?!.effort)"
 _FEATURES = {
     "max_tokens": r"max_completion_tokens",
     "max_completion_tokens": r"max_completion_tokens\W+(is )?(not supported|unsupported)",
@@ -49,31 +55,38 @@ class ServiceError(Exception):
         # Not the whole body: some servers quote the request in it, and so every feature.
         message = error.get("message") or error.get("detail") or error
         self.message = message if isinstance(message, str) else json.dumps(message)
-        codes = (str(error.get(name) or "") for name in ("code", "type", "param", "metadata"))
+        codes = (str(error.get(name) or "")[:2000] for name in _CODES)
         self._words = " ".join([self.message[:2000], *codes])
         is_gateways = status == 200 and error.get("code") in range(400, 600)
         self.status: int = error["code"] if is_gateways else status
         self._asked_pause = _asked_pause(headers or {})
+        self._should_retry = (headers or {}).get("x-should-retry")
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, self._words, re.IGNORECASE))
 
-    def quote(self, *secrets: str | None) -> str:
-        """The server's words on one line. Some repeat the key, whole or partly starred."""
-        words = self.message
-        for secret in filter(None, secrets):
-            words = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[key]", words)
-            words = words.replace(secret, "[key]") if len(secret) >= 8 else words
-        words = re.sub(r"\S*\*{3}\S*", "[key]", " ".join(words[:300].split()))
+    def quote(self, secrets: Secrets) -> str:
+        """The server's words on one line."""
+        words = mended(secrets.mask_error(self.message)[:300])
         return printable(f"{words} (status {self.status})" if self.status else words)
 
-    def blames(self, features: Sequence[str]) -> str | None:
+    def blames(self, features: Sequence[str], is_last_try: bool) -> str | None:
         """Which of these features the service refused, if any."""
-        if self.status not in (400, 403, 404, 422, 500, 501):
+        if self.status == 500:
+            # llama-server refuses with a 500, but so does an outage. Only the system role can be
+            # given up at once without changing how the answer is had.
+            if not self.says(_UNSUPPORTED):
+                return None
+            features = [name for name in features if is_last_try or name == "system role"]
+        elif self.status not in (400, 403, 404, 422, 501) or self._should_retry == "true":
             return None
-        if self.status == 500 and not self.says("support|allowed|alternate|invalid|fail.*parse"):
+        if self.cause in ("quota", "length"):
             return None
         return next((f for f in _FEATURES if f in features and self.says(_FEATURES[f])), None)
+
+    @property
+    def may_retry(self) -> bool:
+        return self.cause == "passing" and self._should_retry != "false"
 
     @property
     def cause(self) -> Cause:
@@ -82,19 +95,23 @@ class ServiceError(Exception):
             return "filter"
         if self._is_spent_quota():
             return "quota"
-        if status == 413 or self.says(_TOO_LONG):
+        if status in (0, 408, 409, 429) or status > 500 or self._should_retry == "true":
+            return "passing"
+        has_too_many = status in (400, 422) and self.says(_TOO_MANY)
+        if status == 413 or has_too_many or self.says(_OVER_CONTEXT):
             return "length"
         if status in (401, 403) or (status == 400 and self.says("api.key")):
             return "key"
-        if status in (0, 200, 408, 409, 429) or status >= 500:
+        if status in (200, 500):
             return "passing"
         return "address" if status in (404, 405) or status < 400 else "request"
 
     def _is_spent_quota(self) -> bool:
-        if self.status == 429 and self.says("exceeded your current quota"):
-            return not self.says(r"retry in|per.?minute")  # Gemini's words for a rate limit.
-        waits_long = self.status == 429 and (self._asked_pause or 0) > LONGEST_ASKED_PAUSE
-        return self.status == 402 or waits_long or self.says(_SPENT)
+        if self.status == 402 or self.says(_SPENT):
+            return True
+        if self.status == 429 and self._asked_pause is not None:
+            return self._asked_pause > LONGEST_ASKED_PAUSE
+        return 400 <= self.status < 500 and self.says(_PERHAPS_SPENT) and not self.says(_SOON)
 
     def pause(self, tries: int) -> float:
         """Seconds before the next try. The jitter keeps concurrent calls from returning as one."""

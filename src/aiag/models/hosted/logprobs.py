@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from aiag.models.hosted.completions import Completion, Token
 from aiag.models.hosted.labels import DECORATION, find_label, folding
-from aiag.models.text import THOUGHT_CLOSE
+from aiag.models.text import THOUGHTS
 
 SENTINEL = -9999
 # The labels must hold this much of a place's probability for it to be the place of the answer.
@@ -21,7 +21,7 @@ def label_probabilities(completion: Completion, labels: Sequence[str]) -> dict[s
     tokens, answer = completion.tokens, completion.answer
     written = "".join(token.text for token in tokens)
     start = written.rfind(answer)
-    if start < 0 or THOUGHT_CLOSE in written[start:]:
+    if start < 0 or any(closing in written[start:] for closing in THOUGHTS.values()):
         if completion.thought_apart or answer != completion.text.strip():
             return None  # These may be the tokens of the thought.
         start, answer = 0, written

@@ -8,9 +8,9 @@ from typing import Any
 Schema = dict[str, Any]
 
 SCHEMA_FORMS = ("schema", "schema shape", "JSON mode")  # From the firmest hold to the loosest.
-_LIMITS = (
-    *("pattern", "format", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "default"),
+_SHAPE = (
+    *("type", "properties", "required", "additionalProperties", "items", "enum", "const"),
+    *("anyOf", "allOf", "$ref", "$defs", "title", "description"),
 )
 
 
@@ -18,11 +18,14 @@ def described(schema: Schema) -> str:
     return f"Reply with JSON that fits this schema, and nothing else: {json.dumps(schema)}"
 
 
-def without_limits(schema: Schema) -> Schema:
+def without_limits(schema: Schema, most_min_items: int = 0) -> Schema:
     """The shape alone. Limits on values become descriptions, which the model may still heed."""
     schema = deepcopy(schema)
     for part in _parts(schema):
-        if limits := {name: part.pop(name) for name in _LIMITS if name in part}:
+        if "oneOf" in part:
+            part["anyOf"] = part.pop("oneOf")
+        kept = (*_SHAPE, "minItems") if 0 < part.get("minItems", 0) <= most_min_items else _SHAPE
+        if limits := {name: part.pop(name) for name in list(part) if name not in kept}:
             part["description"] = f"{part.get('description', '')} {json.dumps(limits)}".strip()
     return schema
 
