@@ -71,6 +71,11 @@ class Batch:
         return tables[index].index_copy_(1, self._slots, new)
 
 
+def window(*, local_size: int | None = None, **_: Any) -> torch.Tensor | None:
+    """In place of a mask, how far back a layer sees. Not every architecture tells `attend` so."""
+    return None if local_size is None else torch.tensor(local_size)
+
+
 def attend(
     module: torch.nn.Module,
     query: torch.Tensor,
@@ -80,11 +85,12 @@ def attend(
     *,
     packed_batch: Batch,
     scaling: float | None = None,
-    sliding_window: int | None = None,
     softcap: float | None = None,
     **_: Any,
 ) -> tuple[torch.Tensor, None]:
-    """The signature is that of transformers' attention interface."""
+    """The signature is that of transformers' attention interface. The mask is from `window`."""
+    if attention_mask is not None and attention_mask.ndim:
+        raise ValueError('its attention has a mask of its own; set engine to "exact"')
     keys, values = packed_batch.store(key[0]), packed_batch.store(value[0])
     summed, heads, width = packed_batch.summed, query.shape[1], query.shape[3]
     scaled = query[0].to(summed) * (width**-0.5 if scaling is None else scaling)
@@ -97,8 +103,8 @@ def attend(
         if softcap:
             scores = softcap * (scores / softcap).tanh()
         hidden = group.distance < 0
-        if sliding_window:
-            hidden |= group.distance >= sliding_window
+        if attention_mask is not None:
+            hidden |= group.distance >= int(attention_mask)
         scores.view(heads, *hidden.shape).masked_fill_(hidden, -torch.inf)
         mixed = scores.softmax(-1) @ values.index_select(1, group.slots).to(summed)
         outputs.append(mixed.view(heads, len(hidden), -1).to(query.dtype))

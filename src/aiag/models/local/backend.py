@@ -2,42 +2,48 @@
 
 import asyncio
 import hashlib
+from typing import Any
 from weakref import WeakValueDictionary
 
 from aiag.errors import InputError
 from aiag.models.calls import Reply, Request
-from aiag.models.local import programs
-from aiag.models.local.chat import Chat
-from aiag.models.local.checkpoint import Checkpoint
-from aiag.models.local.scheduler import Scheduler
+from aiag.models.local.source import locate
 from aiag.models.settings import Settings
 
 REMEMBERED_CHOICES = 10_000
 
 # Seats that differ only in how they sample share one copy of the weights, and one batch.
-_schedulers: WeakValueDictionary[tuple[str, ...], Scheduler] = WeakValueDictionary()
+_schedulers: WeakValueDictionary[tuple[str, ...], Any] = WeakValueDictionary()
 
 
 class LocalModel:
     def __init__(self, settings: Settings) -> None:
-        self._checkpoint = checkpoint = Checkpoint(settings)
-        self._chat = Chat(checkpoint)
+        source = locate(settings.model, settings.revision)  # Before the imports, which are slow.
+        from aiag.models.local.chat import Chat
+        from aiag.models.local.checkpoint import Checkpoint
+        from aiag.models.local.scheduler import Scheduler
+
+        self._revision, self._token_ceiling = source.revision, settings.token_ceiling
+        self._checkpoint = checkpoint = Checkpoint(settings, source)
+        self._chat = Chat(checkpoint, settings.reasoning_effort)
         self._prompt_limit = min(settings.prompt_limit or checkpoint.context, checkpoint.context)
         key = (settings.model, *self.identity().values(), str(checkpoint.device))
-        self._scheduler = _schedulers.setdefault(key, Scheduler(checkpoint.load))
+        self._scheduler = _schedulers.setdefault(key, Scheduler(checkpoint))
         # A choice made without a thought involves no draw. Keeping it saves a pass, and gives
         # a repeat the same last digits, which floating point in another batch would not.
         self._choices: dict[bytes, Reply] = {}
 
     async def ask(self, request: Request) -> Reply:
+        from aiag.models.local import programs
+
         prompt = self._chat.encode(request.messages)
         if len(prompt) > self._prompt_limit:
             raise InputError(
                 f"the prompt has {len(prompt):,} tokens, and {self._checkpoint.name} takes "
                 f"{self._prompt_limit:,}: shorten the text, or use a model with a longer context"
             )
-        room = min(request.max_tokens, self._checkpoint.context - len(prompt))
-        program = programs.answer(self._chat, request, prompt, room)
+        room = self._checkpoint.context - len(prompt)
+        program = programs.answer(self._chat, request, prompt, room, self._token_ceiling)
         question = hashlib.sha256(repr((prompt, request.labels)).encode()).digest()
         if question in self._choices:
             return self._choices[question].model_copy(deep=True)
@@ -49,7 +55,7 @@ class LocalModel:
         return reply
 
     def identity(self) -> dict[str, str]:
-        return {"revision": self._checkpoint.revision, "engine": self._checkpoint.engine}
+        return {"revision": self._revision, "engine": self._checkpoint.engine}
 
     def close(self) -> None:
         self._scheduler.unload()

@@ -18,8 +18,11 @@ _TIGHT_JSON = {"whitespace_flexible": False, "item_separator": ", ", "key_separa
 
 
 class Chat:
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, effort: str | None = None) -> None:
         self._checkpoint = checkpoint
+        self._thinking: dict[str, Any] = {"enable_thinking": False}
+        if effort not in (None, "none"):
+            self._thinking = {"enable_thinking": True, "reasoning_effort": effort}
         self._tokenizer = checkpoint.tokenizer
         self.end_tokens = checkpoint.end_tokens
         added = self._tokenizer.added_tokens_decoder.values()
@@ -55,7 +58,7 @@ class Chat:
         return matcher
 
     def _render(self, turns: list[dict[str, str]]) -> str:
-        options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+        options = {"tokenize": False, "add_generation_prompt": True, **self._thinking}
         render = self._tokenizer.apply_chat_template
         return str(render(turns, chat_template=self._template, **options))
 

@@ -1,8 +1,7 @@
-"""Find a model's files, decide how to run it on this machine, and load it."""
+"""Decide how to run a model on this machine, and load it."""
 
-import hashlib
 import logging
-import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,43 +10,44 @@ from typing import Any
 import psutil
 import torch
 import transformers
-from huggingface_hub import errors as hub_errors
-from huggingface_hub import hf_hub_download
+from huggingface_hub.constants import HF_ASSETS_CACHE
 
 from aiag.errors import InputError, NoAnswerError
-from aiag.models.local import int8
-from aiag.models.local.packed import PackedRunner, can_pack
+from aiag.models.local import conversion, int8
+from aiag.models.local.packed import CACHE_BYTES, PackedRunner, can_pack
 from aiag.models.local.plain import PlainRunner
+from aiag.models.local.source import Source
 from aiag.models.settings import NumberType, Settings
+from aiag.safe_text import printable
 
 # Smaller models are quick enough in float32, and lose more to rounding.
 INT8_FROM_PARAMETERS = 1e9
-BYTES_PER_WEIGHT = {"int8": 1, "float16": 2, "bfloat16": 2, "float32": 4}
+# Smaller ones load before anyone wonders.
+ANNOUNCED_FROM_PARAMETERS = 1e8
+OVERHEAD = 1.15
+LEAST_CACHE_BYTES = 128 << 20
+BYTES_PER_WEIGHT = {"float16": 2, "bfloat16": 2, "float32": 4}
 
 
 class Checkpoint:
     """All that can be known of a model without reading its weights."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, source: Source) -> None:
         self.name = settings.model
-        folder = Path(self.name).expanduser()
-        self._is_folder = is_folder = folder.is_dir()
-        revision = settings.revision or "main"
-        self.revision = (
-            _folder_revision(folder) if is_folder else _hub_revision(self.name, revision)
-        )
-        self._source = source = folder if is_folder else self.name
-        self._options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
+        self._source = source
+        self._path = path = self.name if source.is_from_hub else source.folder
+        # By its commit, a file that is cached is read without asking the hub again.
+        offline = not source.is_online
+        found: dict[str, Any] = {"revision": source.revision, "local_files_only": offline}
+        self._options = options = found | {"trust_remote_code": False}
         with self._explained():
-            config = transformers.AutoConfig.from_pretrained(source, **self._options)
-            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
-                source, **self._options
-            )
+            config = transformers.AutoConfig.from_pretrained(path, **options)
+            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(path, **options)
             with torch.device("meta"):
-                outline = transformers.AutoModelForCausalLM.from_config(config)
+                self._outline = outline = transformers.AutoModelForCausalLM.from_config(config)
             generation = outline.generation_config
             with suppress(OSError):  # The file is optional.
-                generation = type(generation).from_pretrained(source, revision=revision)
+                generation = type(generation).from_pretrained(path, **found)
         text_config = config.get_text_config()
         ends = generation.eos_token_id
         ends = [self.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
@@ -66,16 +66,34 @@ class Checkpoint:
         return f"{'batched' if self.packed else 'unbatched'} {self.dtype} on {self.device.type}"
 
     def load(self) -> PackedRunner | PlainRunner:
-        self._check_memory()
+        spare = self._spare_memory()
+        if self.parameters >= ANNOUNCED_FROM_PARAMETERS:
+            step = "Loading" if self._source.has_weights else "Downloading and loading"
+            print(f"{step} {printable(self.name)} ({self.engine})", file=sys.stderr, flush=True)
         quantized = self.dtype == "int8"
-        dtype = "auto" if quantized else self.dtype
         with self._explained():
-            model = transformers.AutoModelForCausalLM.from_pretrained(
-                self._source, dtype=dtype, device_map=self.device, **self._options
+            model, report = transformers.AutoModelForCausalLM.from_pretrained(
+                self._path,
+                dtype="auto" if quantized else self.dtype,
+                device_map=self.device,
+                output_loading_info=True,
+                **self._options,
             )
-        if quantized:
-            int8.quantize(model)
-        return PackedRunner(model, repeatable=quantized) if self.packed else PlainRunner(model)
+            if missing := report["missing_keys"]:  # transformers fills them in at random.
+                raise ValueError(f"its files lack weights, such as {min(missing)}")
+            if quantized:
+                conversion.quantize(model, self._converted_folder())
+        if not self.packed:
+            return PlainRunner(model)
+        cache_bytes = min(max(spare // 2, LEAST_CACHE_BYTES), CACHE_BYTES)
+        return PackedRunner(model, repeatable=quantized, cache_bytes=cache_bytes)
+
+    def _converted_folder(self) -> Path | None:
+        """Only a commit says for certain that the weights are those converted before."""
+        if not self._source.is_from_hub:
+            return None
+        kind = f"int8-v{int8.VERSION}-{int8.weight_limit()}"
+        return Path(HF_ASSETS_CACHE, "aiag", self.name, self._source.revision, kind)
 
     def _number_type(self, settings: Settings) -> NumberType:
         on_cpu = self.device.type == "cpu"
@@ -94,15 +112,21 @@ class Checkpoint:
         old_gpu = self.device.type == "cuda" and not torch.cuda.is_bf16_supported(False)
         return "float16" if old_gpu else "bfloat16"
 
-    def _check_memory(self) -> None:
-        """Refuse now what the system would otherwise kill without a word."""
-        needed = 1.15 * self.parameters * BYTES_PER_WEIGHT[self.dtype]
+    def _spare_memory(self) -> int:
+        """What the weights leave. Refuse now what the system would kill without a word."""
+        if self.dtype == "int8":
+            needed = OVERHEAD * conversion.bytes_needed(self._outline)
+        else:
+            needed = OVERHEAD * self.parameters * BYTES_PER_WEIGHT[self.dtype]
         free = free_memory(self.device)
         if needed > free:
+            fits = OVERHEAD * self.parameters * BYTES_PER_WEIGHT["bfloat16"] <= free
+            advice = 'set dtype to "bfloat16"' if fits else "use a smaller or a hosted model"
             raise NoAnswerError(
                 f"{self.name} needs about {needed / 1e9:.1f} GB of memory as {self.dtype}, and "
-                f"{free / 1e9:.1f} GB is free: use a smaller or a hosted model"
+                f"{free / 1e9:.1f} GB is free: {advice}"
             )
+        return int(free - needed)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -113,7 +137,7 @@ class Checkpoint:
             raise
         except Exception as error:  # Each file format and architecture fails in its own way.
             reason = str(error).strip().partition("\n")[0]
-            kind = InputError if self._is_folder else NoAnswerError
+            kind = NoAnswerError if self._source.is_from_hub else InputError
             raise kind(f"cannot load {self.name} as a chat model: {reason}") from error
 
 
@@ -124,9 +148,9 @@ def _without_warnings() -> Iterator[None]:
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.ERROR)
-    # A download keeps its progress bar, which is the hub's.
+    # Its bar would fill a log, so it is for a terminal only, as the hub's bar for downloads is.
     hook = transformers.logging.set_tqdm_hook(
-        lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True})
+        lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": None, "leave": False})
     )
     try:
         yield
@@ -142,7 +166,8 @@ def free_memory(device: torch.device) -> int:
     container_limit = Path("/sys/fs/cgroup/memory.max")
     limit = container_limit.read_text().strip() if container_limit.exists() else ""
     available: int = psutil.virtual_memory().available
-    return min(available, int(limit)) if limit.isdigit() else available
+    in_use: int = psutil.Process().memory_info().rss
+    return min(available, int(limit) - in_use) if limit.isdigit() else available
 
 
 def _device(name: str | None) -> torch.device:
@@ -152,42 +177,3 @@ def _device(name: str | None) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError):
         raise InputError(f"this machine, or this build of torch, has no device '{name}'") from None
-
-
-def _folder_revision(folder: Path) -> str:
-    """A digest that changes when the model is saved again, from samples of every file."""
-    if not (folder / "config.json").is_file():
-        raise InputError(f"{folder} is not a model folder: it has no config.json")
-    digest = hashlib.sha256()
-    for path in sorted(filter(Path.is_file, folder.iterdir())):
-        with path.open("rb") as file:
-            size = file.seek(0, os.SEEK_END)
-            for start in range(0, size, max(size // 256, 4096)):
-                file.seek(start)
-                digest.update(file.read(4096))
-    return digest.hexdigest()[:40]
-
-
-@_without_warnings()
-def _hub_revision(name: str, revision: str | None) -> str:
-    """The commit that a hub name stands for: the cached one, when offline."""
-    unknown = f"unknown model '{name}': "
-    try:
-        return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
-    except hub_errors.HFValidationError:
-        raise InputError(
-            unknown + "give a Hugging Face id, a folder, openai:NAME or anthropic:NAME"
-        ) from None
-    except hub_errors.RevisionNotFoundError:
-        raise InputError(f"{name} has no revision '{revision}'") from None
-    except (hub_errors.HfHubHTTPError, hub_errors.EntryNotFoundError, OSError) as error:
-        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-        if getattr(response, "status_code", None) in (401, 403, 404):
-            raise InputError(
-                unknown + "it is no folder, and Hugging Face has no such model open to you "
-                "(a gated one needs `hf auth login`)"
-            ) from None
-        raise NoAnswerError(
-            f"{name} is not downloaded yet, and Hugging Face cannot be reached: "
-            "check the network, or give a model folder"
-        ) from None

@@ -5,12 +5,13 @@ and weights are both turned by a Hadamard matrix, which leaves their product as 
 spreads each outlier over a block of channels.
 """
 
-from functools import cache
+from functools import cache, cached_property
 
 import torch
 from scipy.linalg import hadamard
 from torch import nn
 
+VERSION = 1
 BLOCK = 64
 _ROTATION = torch.tensor(hadamard(BLOCK), dtype=torch.float32)
 # Whole numbers up to this size add up exactly over a block in float32, in any order.
@@ -18,25 +19,38 @@ _FINE = 2**24 // BLOCK
 _ZERO = 128
 
 
+def rounded(weight: torch.Tensor, limit: int) -> dict[str, torch.Tensor]:
+    """The arguments of `Int8Linear`. They are kept on disk: a change needs a new `VERSION`."""
+    levels, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight))
+    for start in range(0, len(levels), 128):  # In pieces that stay in the CPU's cache.
+        rows = slice(start, start + 128)
+        turned = _rotated(weight[rows].float())
+        step = _largest(turned) / limit
+        levels[rows] = turned.div_(step).round_()
+        scales[rows] = step[:, 0] / BLOCK
+    return {"levels": levels, "scales": scales}
+
+
 class Int8Linear(nn.Module):
     """Each row of the output depends on its row of the input alone, to the last bit."""
 
-    def __init__(self, linear: nn.Linear, limit: int) -> None:
+    def __init__(
+        self, levels: torch.Tensor, scales: torch.Tensor, bias: torch.Tensor | None = None
+    ) -> None:
         super().__init__()
-        levels = torch.empty(linear.weight.shape, dtype=torch.int8)
-        self._scales = torch.empty(len(levels))
-        for start in range(0, len(levels), 128):  # In pieces that stay in the CPU's cache.
-            rows = slice(start, start + 128)
-            turned = _rotated(linear.weight.detach()[rows].float())
-            step = _largest(turned) / limit
-            levels[rows] = turned.div_(step).round_()
-            self._scales[rows] = step[:, 0] / BLOCK
-        self._weight = torch.ops.onednn.qlinear_prepack(levels, [64, linear.in_features])
+        self.out_features, self.in_features = levels.shape
+        self.bias = None if bias is None else bias.detach().float()
+        self._weight = torch.ops.onednn.qlinear_prepack(levels, [64, self.in_features])
+        self._scales = scales.clone()  # A view would keep the whole of a mapped file in memory.
         self._zeros = torch.zeros(len(levels), dtype=torch.long)
-        self._bias = None if linear.bias is None else linear.bias.detach().float()
+
+    @cached_property
+    def weight(self) -> torch.Tensor:
+        """In float32, for the architectures that read it and do not call the layer."""
+        return _rotated(self._weight.to_dense().T.contiguous() * self._scales[:, None])
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        rows = inputs.reshape(-1, inputs.shape[-1])
+        rows = inputs.reshape(-1, inputs.shape[-1]).contiguous()
         if not len(rows):
             return inputs.new_empty(*inputs.shape[:-1], len(self._scales))
         fine_step = _largest(rows) / _FINE
@@ -49,19 +63,9 @@ class Int8Linear(nn.Module):
             *(None, 1.0, 0, torch.float32, "none", [], ""),
         )
         outputs.mul_(step * fine_step)
-        if self._bias is not None:
-            outputs.add_(self._bias)
+        if self.bias is not None:
+            outputs.add_(self.bias)
         return outputs.view(*inputs.shape[:-1], -1)
-
-
-def quantize(model: nn.Module) -> None:
-    """Replace the linear layers in place. What is left computes in float32."""
-    for parent in list(model.modules()):
-        for name, child in list(parent.named_children()):
-            # A mixture's router is tiny, sensitive, and often read through its `weight`.
-            if type(child) is nn.Linear and child.in_features % BLOCK == 0 and name != "router":
-                setattr(parent, name, Int8Linear(child, weight_limit()))
-    model.float()
 
 
 @cache
@@ -72,9 +76,7 @@ def weight_limit() -> int:
     """
     if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return 0
-    worst = nn.Linear(BLOCK, BLOCK, bias=False)
-    worst.weight.data = torch.eye(BLOCK)
-    full = Int8Linear(worst, 127)(torch.eye(BLOCK))
+    full = Int8Linear(**rounded(torch.eye(BLOCK), 127))(torch.eye(BLOCK))
     return 127 if torch.allclose(full, torch.eye(BLOCK), atol=1e-4) else 63
 
 

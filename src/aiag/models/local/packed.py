@@ -9,16 +9,19 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import AttentionInterface
+from transformers import AttentionInterface, AttentionMaskInterface
 
-from aiag.models.local.attention import Batch, Cache, Span, attend
+from aiag.models.local.attention import Batch, Cache, Span, attend, window
 from aiag.models.local.prefixes import PrefixTree
 
 MAX_SEQUENCES = 64
 TOKENS_PER_PASS = 512
 CACHE_BYTES = 2 << 30
+# They claim to take any attention, but one learns its mask, and one drops the arguments.
+_UNPACKABLE = ("doge", "nemotron")
 
 AttentionInterface.register("aiag_packed", attend)
+AttentionMaskInterface.register("aiag_packed", window)
 
 
 def can_pack(model: Any) -> bool:
@@ -30,6 +33,8 @@ def can_pack(model: Any) -> bool:
         model._supports_attention_backend
         and (model._supports_sdpa or config.model_type == "gemma2")  # Else it has extra terms.
         and config is model.config
+        and config.model_type not in _UNPACKABLE
+        and all(getattr(module, "is_causal", True) for module in model.modules())
         and layers <= {"full_attention", "sliding_attention"}
         and not any(kind in rope for kind in ("dynamic", "longrope"))
     )
@@ -46,8 +51,9 @@ class PackedRunner:
         stored = torch.bfloat16 if repeatable else model.dtype
         self._cache = Cache(stored, torch.float64 if repeatable else model.dtype)
         config = model.config
-        heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
-        width = getattr(config, "head_dim", 0) or config.hidden_size // config.num_attention_heads
+        sizes = config.to_dict()  # Where layers differ, those of most of them.
+        heads = sizes.get("num_key_value_heads") or config.num_attention_heads
+        width = sizes.get("head_dim") or config.hidden_size // config.num_attention_heads
         token_bytes = 2 * config.num_hidden_layers * heads * width * stored.itemsize
         self._capacity = cache_bytes // token_bytes
         self._tree = PrefixTree(self._capacity)

@@ -12,27 +12,32 @@ import numpy as np
 import torch
 from llguidance import LLMatcher
 
-from aiag.errors import InputError
+from aiag.errors import InputError, NoAnswerError
 from aiag.models.calls import Reply, Request, Usage
 from aiag.models.local.chat import Chat
-from aiag.models.text import THOUGHT_CLOSE, THOUGHT_OPEN, after_thought
+from aiag.models.text import THOUGHTS, after_thought
 
 T = TypeVar("T")
 Program = Generator[list[int], torch.Tensor, T]
 
 RETRY_TEMPERATURE = 0.8
+# With less on all the labels together, the model was about to say something else.
+LEAST_MASS = 0.01
+_TAIL_TOKENS = 32
 
 
 class _UnusableError(Exception):
     pass
 
 
-def answer(chat: Chat, request: Request, prompt: list[int], room: int) -> Program[Reply]:
-    """Answer in at most `room` tokens."""
+def answer(
+    chat: Chat, request: Request, prompt: list[int], room: int, ceiling: int
+) -> Program[Reply]:
+    """`room` is what the context leaves, and `ceiling` the limit of a reply with a thought."""
     draft = _Draft(chat, request, prompt, room)
     outcome: dict[str, Any] = {"method": "logits" if request.labels else "generated"}
     try:
-        yield from draft.think()
+        yield from draft.think(ceiling)
         if request.labels:
             outcome["probabilities"] = yield from draft.weigh(request.labels)
         else:
@@ -50,23 +55,46 @@ class _Draft:
         self.tokens = list(prompt)
         self._chat = chat
         self._schema = request.json_schema
-        self._room = room
-        self._limit = len(prompt) + room
+        self._start, self._room, self._limit = len(prompt), room, request.max_tokens
         self._logits: torch.Tensor | None = None
         self._random = torch.Generator().manual_seed(request.seed)
         unset = RETRY_TEMPERATURE if request.retry else 0.0
         self._temperature = unset if request.temperature is None else request.temperature
 
-    def think(self) -> Program[None]:
+    def think(self, ceiling: int) -> Program[None]:
         """Let a reasoning model finish its thought, so that the answer is read after it."""
-        likeliest = int((yield from self._next()).argmax())
-        if THOUGHT_OPEN not in (self._tail()[-len(THOUGHT_OPEN) :], self._chat.decode([likeliest])):
+        if not (opening := (yield from self._open_thought())):
             return
-        while not self._tail().endswith(THOUGHT_CLOSE):
+        for_answer, self._limit = self._limit, self._room
+        closing, ceiling = THOUGHTS[opening], max(ceiling, for_answer)
+        while closing not in self._chat.decode(self.tokens[self._start :][-_TAIL_TOKENS:]):
+            if len(self.tokens) - self._start >= ceiling:  # No result: a higher one may do.
+                raise NoAnswerError(
+                    f"a thought was cut off at {ceiling:,} tokens: raise token_ceiling, and a run "
+                    "will resume"
+                )
             self._append([self._draw((yield from self._next()))])
             if self.tokens[-1] in self._chat.end_tokens:
                 raise _UnusableError("the reply ended inside a thought")
-        self._append(self._chat.tokens("\n\n"))
+        if not closing.endswith("|>"):  # After a channel's mark, the answer follows at once.
+            self._append(self._chat.tokens("\n\n"))
+        self._limit = len(self.tokens) - self._start + for_answer
+
+    def _open_thought(self) -> Program[str | None]:
+        """The mark that the template has written, or that the model is likeliest to begin with."""
+        prompt_end = self._chat.decode(self.tokens[-_TAIL_TOKENS:]).rstrip()
+        if opening := next(filter(prompt_end.endswith, THOUGHTS), None):
+            return opening
+        ahead = [int((yield from self._next()).argmax())]
+        while len(ahead) < _TAIL_TOKENS:  # A mark may be several tokens, after a line break.
+            text = self._chat.decode(ahead).lstrip()
+            if opening := next(filter(text.startswith, THOUGHTS), None):
+                self._append(ahead)
+                return opening
+            if not any(mark.startswith(text) for mark in THOUGHTS) or (ahead[1:] and not text):
+                break
+            ahead.append(int((yield [*self.tokens, *ahead]).argmax()))
+        return None
 
     def weigh(self, labels: Sequence[str]) -> Program[dict[str, float]]:
         """One forward pass, and one more for each further token of a long label."""
@@ -89,8 +117,8 @@ class _Draft:
         totals = dict.fromkeys(labels, 0.0)
         for spelling, label in spellings.items():
             totals[label] += max(weight[spelling], 0.0)
-        if not (total := sum(totals.values())) > 0:
-            raise _UnusableError("the model gave no label any probability")
+        if not (total := sum(totals.values())) >= LEAST_MASS:
+            raise _UnusableError(f"the labels have a probability of only {total:.1g} together")
         return {label: share / total for label, share in totals.items()}
 
     def write(self) -> Program[str]:
@@ -126,8 +154,8 @@ class _Draft:
         return self._logits
 
     def _append(self, tokens: list[int]) -> None:
-        if len(self.tokens) + len(tokens) > self._limit:
-            raise _UnusableError(f"the reply was cut off at {self._room} tokens")
+        if len(self.tokens) - self._start + len(tokens) > (most := min(self._limit, self._room)):
+            raise _UnusableError(f"the reply was cut off at {most} tokens")
         self.tokens += tokens
         self._logits = None
 
@@ -136,9 +164,6 @@ class _Draft:
             return int(logits.argmax())
         chances = (logits.double() / self._temperature).softmax(-1)
         return int(torch.multinomial(chances, 1, generator=self._random))
-
-    def _tail(self) -> str:
-        return self._chat.decode(self.tokens[-8:]).rstrip()
 
 
 def _spellings(chat: Chat, labels: Sequence[str]) -> dict[tuple[int, ...], str]:

@@ -3,15 +3,16 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import torch
 
-from aiag.errors import NoAnswerError
+from aiag.errors import AiagError, InputError, NoAnswerError
 from aiag.models.calls import Reply
+from aiag.models.local.checkpoint import Checkpoint
 from aiag.models.local.packed import PackedRunner
 from aiag.models.local.plain import PlainRunner
 from aiag.models.local.programs import Program
@@ -42,8 +43,8 @@ class _Job:
 class Scheduler:
     """Owns a model. Its thread lives only while there is work, and serves any event loop."""
 
-    def __init__(self, load: Callable[[], Runner]) -> None:
-        self._load = load
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
         self._runner: Runner | None = None
         self._waiting: deque[_Job] = deque()
         self._lock = threading.Lock()
@@ -53,8 +54,8 @@ class Scheduler:
         job = _Job(program, Future(), prompt)
         with self._lock:
             if self._runner is None:  # On the caller's thread, where Ctrl-C can stop a download.
-                with _memory_explained():
-                    self._runner = self._load()
+                with self._explained():
+                    self._runner = self._checkpoint.load()
             self._waiting.append(job)
             if not self._working:
                 self._working = True
@@ -85,7 +86,7 @@ class Scheduler:
 
     def _step(self, runner: Runner, jobs: list[_Job]) -> None:
         try:
-            with _memory_explained():
+            with self._explained():
                 rows = runner.logits([job.tokens for job in jobs])
         except Exception as error:
             for job in jobs:
@@ -95,14 +96,16 @@ class Scheduler:
         for job, logits in zip(jobs, rows, strict=True):
             job.advance(logits)
 
-
-@contextmanager
-def _memory_explained() -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:  # Each device words it differently.
-        if isinstance(error, MemoryError) or "memory" in str(error).lower():
-            raise NoAnswerError(
-                "out of memory: use a smaller or a hosted model, or a shorter text"
-            ) from error
-        raise
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except AiagError:
+            raise
+        except Exception as error:  # Each device and architecture fails in its own way.
+            if isinstance(error, MemoryError) or "memory" in str(error).lower():
+                advice = "use a smaller or a hosted model, or a shorter text"
+                raise NoAnswerError(f"out of memory: {advice}") from error
+            name, engine = self._checkpoint.name, self._checkpoint.engine
+            reason = str(error).strip().partition("\n")[0]
+            raise InputError(f"cannot run {name} {engine}: {reason}") from error
