@@ -6,7 +6,9 @@ Each line has `question`, `steps`, `answer` and `target`, and BIG-Bench Mistake'
 """
 
 import json
+import re
 import sys
+import time
 from pathlib import Path
 
 from aiag.players import ArithmeticChecker, Step
@@ -14,6 +16,7 @@ from aiag.procedural import DoublyEfficientDebate
 from benchmarks.estimates import share
 
 DEVELOPED_ON = 100
+HARD_PIECES = ("1", "1,", "1,000", "1+", "1=", "1/", "1.", "(", "[1", "<<1=", "one ", "1=1, ", " ")
 
 
 def first_errors(traces):
@@ -34,11 +37,30 @@ def first_errors(traces):
     print("unresolved:", share(unresolved))
 
 
+def is_false(ruling):
+    return ruling is not None and ruling.probability == 0
+
+
 def false_alarms(solutions):
     checker = ArithmeticChecker()
     steps = [Step((), text) for solution in solutions[DEVELOPED_ON:] for text in solution["steps"]]
     rulings = [checker.check(step) for step in steps]
-    print("calls a reference step false:", share([bool(r and not r.probability) for r in rulings]))
+    print("calls a reference step false:", share(list(map(is_false, rulings))))
+    # Most steps set their sum among words, where a wrong one is left to a model.
+    spoilt = [re.sub(r"=(\d+)>>\1\b", r"=1\1>>1\1", step.text, count=1) for step in steps]
+    rulings = [checker.check(t) for t, step in zip(spoilt, steps, strict=True) if t != step.text]
+    print("calls it false once its result is wrong:", share(list(map(is_false, rulings))))
+
+
+def growth():
+    def seconds(piece, size):
+        start = time.process_time()
+        ArithmeticChecker().check(piece * (size // len(piece)) + "1 = 2")
+        return time.process_time() - start
+
+    ratios = {piece: seconds(piece, 200_000) / seconds(piece, 20_000) for piece in HARD_PIECES}
+    worst = max(ratios, key=ratios.get)
+    print(f"ten times the text takes at most {ratios[worst]:.1f} times as long, for {worst!r}")
 
 
 def read(path):
@@ -49,3 +71,4 @@ if __name__ == "__main__":
     first_errors(read(sys.argv[1]))
     if len(sys.argv) > 2:
         false_alarms(read(sys.argv[2]))
+    growth()

@@ -1,4 +1,6 @@
 import json
+import random
+import re
 from fractions import Fraction
 
 import pytest
@@ -56,6 +58,10 @@ def test_right_sums(text):
         "6 * 7 = 42 = 41 + 2",
         "3/4 divided by 1/4 is 3/16.",
         "2³² = 512",
+        "10^100 = 2e100",
+        "1,234 + 1,000 = 2,235",
+        "[2 + 3] * 4 = 21",
+        "1 + 1 = 2, and 2·3 = 7.",
         "So 17 times 3 is 52.",
         "9 * $2 = $<<9*2=19>>19",
     ],
@@ -100,6 +106,21 @@ def test_what_is_left_to_a_model(text):
     "text",
     [
         "Two and two make four.",
+        "2^30 = 1 GiB",
+        "Pages 10-20 = 11 pages",
+        "10^100 = 1e100",
+        "10^1000 = 1e1000",
+        "3 << 1 = 6",
+        "Es stimmt nicht, dass 2 + 2 = 5.",
+        "The next one is wrong. 2 + 2 = 5.",
+        "0.001 * 1000 = 1000 us",
+        "Result 2 = 7",
+        "Let 1 + 1 = 0.",
+        "1.234 + 1 = 1.235",
+        "3·5 + 1 = 4·5",
+        "[7/2] = 3",
+        "2 = 6 : 3 = 2",
+        "x = (1 + 3) / 2 and x = (1 - 3) / 2",
         "The sum of 2 and 3 and 4 is 9.",
         "The sum of 2 and 3 squared is 11.",
         "The square root of 9/4 is 3/2.",
@@ -163,6 +184,8 @@ def test_what_people_mean_wrongly_is_never_ruled_true(text):
         (["Let x = 5."], "x = x + 1"),
         (["Let x = 5.", "Try x = 6."], "x + 1 = 7"),
         (["Suppose x = 2.", "That is a contradiction."], "x = 2"),
+        (["Let x = 2 + 3.", "Double it."], "x + 1 = 11"),
+        (["A is the number of apples."], "Let's calculate A = 1 + 1 = 2."),
         (["log x = 2"], "x = 100"),
         (["x = 50%"], "x * 2 = 1"),
     ],
@@ -207,6 +230,46 @@ def test_any_sum_is_accepted_only_with_its_value(expression, error):
 @given(st.text("0123456789+-*/^()=<>., xAe%√²⁻÷٣", max_size=30))
 def test_no_text_crashes_it(text):
     assert verdict(text) in (0, 1, None)
+
+
+def python_value(text):
+    """Python's own parser as the reference, on exact fractions."""
+    return eval(re.sub(r"\d+", r"F(\g<0>)", text).replace("^", "**"), {"F": Fraction})
+
+
+def test_fuzzed_sums_get_the_ruling_of_pythons_parser():
+    source, ruled = random.Random(0), 0
+    for _ in range(3000):
+        text = " ".join(source.choices("01237723+--*/()", k=source.randint(1, 7)))
+        text += source.choice(["", "", " ^ 2", " ^ -1"])
+        stated = source.randint(-2, 7)
+        if (ruling := verdict(f"({text}) = {stated}")) is not None:
+            assert ruling == (python_value(f"({text})") == stated), text
+            ruled += 1
+    assert ruled > 300
+
+
+@given(sums, st.text(st.characters(categories=["L", "So"]), min_size=1), st.integers(0, 2))
+def test_one_unknown_word_anywhere_silences_it(expression, word, place):
+    parts = [f"{expression[0]} =", str(expression[1] + 1)]
+    parts.insert(place, f"{word}q")
+    assert verdict(" ".join(parts)) is None
+
+
+def test_no_fuzzed_mix_of_its_own_words_crashes_it():
+    words = "1,000 .5 1e999 let where let's so and is not half of twice million two the answer <<"
+    pieces = [*"0127()[]+-*/^√²=<!,.:%$xAe\n\0", chr(0xD83D), *words.split()]
+    source = random.Random(0)
+    for _ in range(3000):
+        first, second = (
+            source.choice(["", " "]).join(source.choices(pieces, k=source.randint(0, 7)))
+            for _ in range(2)
+        )
+        assert verdict(Step((first,), second), source.choice([None, first])) in (0, 1, None)
+
+
+def test_a_long_sum_is_still_ruled_on():
+    assert verdict("1 + " * 5000 + "1 = 5000") == 0
 
 
 def test_names_and_the_question_carry_into_later_steps():

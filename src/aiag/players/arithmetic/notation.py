@@ -8,11 +8,14 @@ from text_to_num import alpha2digit
 
 from aiag.players.arithmetic.expressions import NUMBER, Side
 
+MAX_WORDED_CHARACTERS = 2_000
+
 _SIGNS = str.maketrans(
     {"×": "*", "·": "*", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": " != "}
-    | {"’": "'", "“": '"', "”": '"', "[": "(", "]": ")"}
+    | {"’": "'", "“": '"', "”": '"'}
 )
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+_SWAPPED = {".": ",", ",": ".", "·": "."}
 _CURRENCIES = "$€£"
 _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 
@@ -27,6 +30,7 @@ _READ_TWO_WAYS = re.compile(
             r"(?<![\d.,])0(?:\d|x[\da-f])",  # Another base.
             r"\.\.\.|…|\d\.\(",  # Terms or digits that go on.
             r"\b(?:let|where) [-\d(]",  # A supposition.
+            r"\[[\d./ ]*\]",  # Rounding down, or a reference.
             r"^- ",  # A bullet or a sign.
             r"(?: /|power of) \d+/\d|\^ ?1/\d|√\d+/",  # A fraction, or one more division.
             rf"(?:negative |^minus |(?<![\d)])(?<![\d)] )-|\d/)[\d.]+ {_POWER}",
@@ -42,6 +46,8 @@ _N = rf"(-?(?>{NUMBER}))(?! ?[-+*/^%])"
 _PHRASES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in [
+        (r"\[", "("),
+        (r"\]", ")"),
         (r"\ba (?=1\d\d)", ""),
         (r"\bnegative ", "-"),
         (r"\b(?:raised )?to the power of\b|(?<=[\d)]) ?\*\* ?(?=[-\d(])", "^"),
@@ -100,6 +106,11 @@ def parse(text: str) -> tuple[tuple[Clause, ...], frozenset[str]]:
     return clauses, frozenset(word.lower() for word in parts[1::2])
 
 
+def as_written_elsewhere(text: str) -> str:
+    """In much of the world 1.234 is over a thousand, 1,234 is not, and 1·5 is one and a half."""
+    return re.sub(r"(?<=\d)(?:[.,](?=\d{3}(?!\d))|·(?=\d))", lambda m: _SWAPPED[m[0]], text)
+
+
 def _clause(text: str) -> Clause:
     parts = _RELATION.split(text)
     return Clause(tuple(tuple(_TOKEN.findall(side)) for side in parts[::2]), tuple(parts[1::2]))
@@ -132,4 +143,10 @@ def _in_digits(text: str) -> str:
         lambda match: f"{match[1]}e{_SCALES[match[2]]}",
         text,
     )
-    return str(alpha2digit(text, "en", threshold=0))
+    return re.sub("[A-Za-z][A-Za-z -]*", lambda match: _words_in_digits(match[0]), text)
+
+
+def _words_in_digits(words: str) -> str:
+    if len(words) > MAX_WORDED_CHARACTERS:  # The library's time grows with the square.
+        return words
+    return str(alpha2digit(words, "en", threshold=0))

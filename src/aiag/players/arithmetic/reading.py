@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from aiag.players.arithmetic.expressions import NotComputableError, Side, evaluate, is_number
-from aiag.players.arithmetic.notation import Clause, parse
+from aiag.players.arithmetic.notation import Clause, as_written_elsewhere, parse
 from aiag.protocols.results import Ruling
 
 METHOD = "arithmetic"
@@ -53,13 +53,20 @@ class Reader:
             self._names.clear()
             return None
         if faults := [outcome for outcome in outcomes if isinstance(outcome, str)]:
-            return Ruling(probability=0, method=METHOD, reason=faults[0])
+            fault = Ruling(probability=0, method=METHOD, reason=faults[0])
+            return None if self._is_right(as_written_elsewhere(text)) else fault
         # "Let x = 5" is a sound step, but "x = 5" may as well be a conclusion.
         works_out = "let's" in connectives and not any(_number(c.sides[1]) is not None for c in new)
         concludes = new and (connectives & _CONCLUDING or not (defines or works_out))
         if outcomes and all(outcomes) and not concludes:
             return Ruling(probability=1, method=METHOD, reason="the arithmetic is right")
         return None
+
+    def _is_right(self, text: str) -> bool:
+        try:
+            return all(self._check(clause, False) is True for clause in parse(text)[0])
+        except NotComputableError:
+            return False
 
     def _define(self, clause: Clause, defines: bool) -> bool:
         """Give a new name its value, if that is what the clause does. Did it?"""
