@@ -23,7 +23,7 @@ DEBATES, BASELINE_DEBATES = 16, 4
 def timed_debates(model, claims):
     """The seconds that these debates take at once, and the calls of each."""
     lm = LM(model)
-    lm.choose("Ready?", ["Yes", "No"])
+    lm.write("Ready?", max_tokens=1)
     debate, calls = RecursiveDebate(lm, lm, lm), [[] for _ in claims]
 
     async def play(claim, made):
@@ -70,7 +70,7 @@ def timed_generate(name, debates):
 def timed_server(url, debates):
     """Each debate's requests in order, the debates at once."""
     lm = LM("openai:served", base_url=url, temperature=0)
-    lm.choose("Ready?", ["Yes", "No"])
+    lm.write("Ready?", max_tokens=1)
     written = []
 
     async def replay(calls):

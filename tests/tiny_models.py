@@ -1,5 +1,8 @@
 """Real architectures with random weights, small enough to build in a test."""
 
+import copy
+from functools import cache
+
 import torch
 import transformers
 
@@ -16,9 +19,14 @@ SIZES = {
 }
 
 
+@cache
+def _tokenizer():
+    return transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
+
+
 def save_tiny(folder, architecture="qwen2", template=..., **config):
     """Save a model with SmolLM2's tokenizer, and its chat template unless another is given."""
-    tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
+    tokenizer = copy.copy(_tokenizer())
     if template is not ...:
         tokenizer.chat_template = template
     ids = {"vocab_size": len(tokenizer), "bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 2}
@@ -28,3 +36,13 @@ def save_tiny(folder, architecture="qwen2", template=..., **config):
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return model.eval()
+
+
+def save_tiny_judge(folder, architecture="qwen2", **config):
+    """One that gives Yes, No, True and False enough probability for a choice to be usable."""
+    model = save_tiny(folder, architecture, **config)
+    labels = _tokenizer().convert_tokens_to_ids(["Yes", "No", "True", "False"])
+    model.get_input_embeddings().weight.data[:, 0] = 100  # It outlasts the layers.
+    model.get_output_embeddings().weight.data[labels, 0] += 3
+    model.save_pretrained(folder)
+    return model

@@ -13,6 +13,8 @@ from aiag import LM, InputError
 from aiag.models import AccessError
 from aiag.procedural import RecursiveDebate
 
+pytestmark = pytest.mark.server
+
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 KEY = "key-of-this-test"
 QUESTION = "Is the sky blue? Answer Yes or No."

@@ -11,11 +11,19 @@ import torch
 from tiny_models import save_tiny
 
 from aiag import LM
-from aiag.models.local import int8
+from aiag.models.local import conversion, int8
 from aiag.models.local.packed import PackedRunner
 from aiag.models.local.plain import PlainRunner
 
+pytestmark = pytest.mark.model
 needs_int8 = pytest.mark.skipif(not int8.weight_limit(), reason="no int8 kernel on this CPU")
+GEMMA_4 = {
+    "sliding_window": 8,
+    "head_dim": 16,
+    "global_head_dim": 32,
+    "hidden_size_per_layer_input": 8,
+    "vocab_size_per_layer_input": 49152,
+}
 
 
 def branching_sequences(seed, count=6, longest=40):
@@ -45,6 +53,8 @@ def reference(model, sequences):
         ("smollm3", {"no_rope_layer_interval": 2}),
         ("mistral", {"sliding_window": 8}),
         ("gemma2", {"sliding_window": 8, "head_dim": 16, "attn_logit_softcapping": 1.0}),
+        ("phimoe", {"sliding_window": 8, "num_local_experts": 4}),
+        ("gemma4_text", GEMMA_4),
     ],
 )
 def test_packed_logits_are_those_of_transformers(tmp_path, architecture, config):
@@ -80,13 +90,13 @@ def test_a_shared_prefix_is_computed_once(tmp_path):
 
 @pytest.mark.parametrize(
     ("architecture", "config"),
-    [("lfm2", {"layer_types": ["conv", "full_attention"]}), ("mamba", {}), ("bloom", {})],
+    [("lfm2", {"layer_types": ["conv", "full_attention"]}), ("mamba", {}), ("doge", {})],
 )
 def test_other_architectures_run_unbatched(tmp_path, architecture, config):
     model = save_tiny(tmp_path, architecture, **config)
     lm = LM(tmp_path, device="cpu")
     assert lm.identity()["engine"] == "unbatched float32 on cpu"
-    assert sum(lm.choose("Well?", ["Yes", "No"]).values()) == pytest.approx(1)
+    assert lm.write("Well?", schema={"enum": [1, 2]}).text in ("1", "2")
     runner = PlainRunner(model)
     for tokens in ([3, 4, 5], [3, 4, 5, 6], [3, 4, 5, 6, 7], [3, 8]):
         expected = reference(model, [tokens])
@@ -99,20 +109,37 @@ def test_int8_logits_do_not_depend_on_the_batch_or_the_cache(tmp_path):
     runners = []
     for _ in range(2):
         model = save_tiny(tmp_path)
-        int8.quantize(model)
+        conversion.quantize(model)
         runners.append(PackedRunner(model, repeatable=True))
     together = runners[0].logits(sequences)
     apart = torch.cat([runners[1].logits([tokens]) for tokens in reversed(sequences)]).flip(0)
     assert torch.equal(together, apart)
 
 
+@needs_int8
+@pytest.mark.parametrize(
+    ("architecture", "config"),
+    [
+        ("mamba", {"time_step_rank": 64}),
+        ("jamba", {"attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 1}),
+        ("olmo", {}),  # It has no parameter but its embedding and its linear layers.
+    ],
+)
+def test_int8_serves_architectures_that_read_their_weights(tmp_path, architecture, config):
+    model = save_tiny(tmp_path, architecture, initializer_range=0.05, **config)
+    expected = reference(model, [[3, 4, 5]])
+    conversion.quantize(model)
+    assert (PlainRunner(model).logits([[3, 4, 5]]) - expected).norm() < 0.1 * expected.norm()
+
+
 INT8_ERROR = """
 import torch
-from aiag.models.local import int8
+from aiag.models.local import conversion, int8
 torch.manual_seed(0)
 layer, inputs = torch.nn.Linear(1024, 256), torch.randn(8, 1024)
 inputs[:, 5] = 100  # Without the rotation, this outlier alone costs over 6%.
-error = int8.Int8Linear(layer, int8.weight_limit())(inputs) - layer(inputs)
+rounded = int8.rounded(layer.weight.detach(), int8.weight_limit())
+error = int8.Int8Linear(**rounded, bias=layer.bias)(inputs) - layer(inputs)
 print(float(error.norm() / layer(inputs).norm()))
 """
 

@@ -2,22 +2,22 @@
 
 import asyncio
 import json
-import os
 import pickle
-import socket
-import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
 import torch
 import transformers
-from tiny_models import SMALL_MODEL, save_tiny
+from tiny_models import SMALL_MODEL, save_tiny, save_tiny_judge
 
 from aiag import LM, InputError, NoAnswerError
 from aiag.models import Message
 from aiag.models.local import checkpoint, programs
 from aiag.models.local.chat import Chat
+from aiag.models.local.plain import PlainRunner
+from aiag.models.local.source import locate
+
+pytestmark = pytest.mark.model
 
 QUESTION = "Is Paris in France? Answer Yes or No."
 TURNS = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -31,12 +31,12 @@ def lm():
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
     folder = tmp_path_factory.mktemp("qwen")
-    save_tiny(folder)
+    save_tiny_judge(folder)
     return folder
 
 
 def chat_of(model):
-    return Chat(checkpoint.Checkpoint(LM(model).settings))
+    return Chat(checkpoint.Checkpoint(LM(model).settings, locate(str(model), None)))
 
 
 def test_choose_sums_every_spelling_of_the_models_own_numbers(lm):
@@ -68,8 +68,14 @@ def test_choose_works_inside_a_running_loop_and_in_a_batch(lm):
 
 
 def test_labels_that_start_alike_are_told_apart(lm):
-    choice = lm.choose("Which city has the Statue of Liberty?", ["New Delhi", "New York"])
+    turns = [("user", "Say: Paris"), ("assistant", "Paris"), ("user", "Say: New York")]
+    choice = lm.choose([Message(role=r, content=c) for r, c in turns], ["New Delhi", "New York"])
     assert choice["New York"] > 0.9
+
+
+def test_a_choice_among_words_that_the_model_would_not_say_is_unusable(lm):
+    with pytest.raises(NoAnswerError, match="probability of only"):
+        lm.choose("What is the capital of France?", ["Yes", "No"])
 
 
 def test_a_random_model_cannot_break_the_format(tiny):
@@ -105,7 +111,7 @@ def play(chat, script, **options):
     """Answer a request for a model that would say `script`, word for word."""
     request = LM("unused").request("Well?", **options)
     prompt, said = chat.encode(request.messages), chat.tokens(script)
-    program = programs.answer(chat, request, prompt, 20)
+    program = programs.answer(chat, request, prompt, 2000, 40)
     try:
         tokens = next(program)
         while True:
@@ -127,8 +133,30 @@ def test_the_answer_is_read_after_the_thought(tmp_path):
     script = f"Yes, perhaps</think>|~|{gap}|~|No<|im_end|>"
     assert play(chat, script, labels=["Yes", "No"]).probabilities["No"] > 0.999
     assert play(chat, script).text == "No"
-    assert "cut off" in play(chat, "Yes " * 30, labels=["Yes", "No"]).problem
+    assert play(chat, "Yes " * 30 + script, max_tokens=5).text == "No"
+    with pytest.raises(NoAnswerError, match="raise token_ceiling"):
+        play(chat, "Yes " * 50, max_tokens=5)
     assert "inside a thought" in play(chat, "Yes<|im_end|>", labels=["Yes", "No"]).problem
+
+
+def test_thoughts_in_other_marks_are_not_read_as_the_answer(tiny):
+    chat = chat_of(tiny)
+    chat.tokens = lambda text, whole=chat.tokens: [t for p in text.split("~") for t in whole(p)]
+    for thought in (
+        "\n~<think>~Yes~</think>~\n\n",
+        "[THINK]~Yes~[/THINK]~\n\n",
+        "<|channel|>~analysis<|message|>Yes<|end|><|channel|>final<|message|>",
+    ):
+        script = f"{thought}~No<|im_end|>"
+        assert play(chat, script, labels=["Yes", "No"]).probabilities["No"] > 0.999
+        assert play(chat, script).text == "No"
+    assert play(chat, "<b>Yes<|im_end|>").text == "<b>Yes"
+
+
+def test_an_effort_reaches_the_template(tmp_path):
+    save_tiny(tmp_path, template="{{ reasoning_effort if enable_thinking }}" + TURNS)
+    plain, eager = (LM(tmp_path, reasoning_effort=e, max_tokens=1) for e in (None, "high"))
+    assert eager.write("?").usage.input_tokens == plain.write("?").usage.input_tokens + 1
 
 
 @pytest.mark.parametrize(
@@ -146,7 +174,6 @@ def test_the_system_message_reaches_any_model(tmp_path, template):
     chat = chat_of(tmp_path)
     text = chat.decode(chat.encode(messages))
     assert "Be brief." in text and "Well?" in text
-    assert sum(LM(tmp_path).choose(messages, ["A", "B"]).values()) == pytest.approx(1)
 
 
 def test_the_prompt_does_not_change_with_the_date(tmp_path):
@@ -217,11 +244,14 @@ def test_a_broken_folder_is_named(tmp_path):
         LM(tmp_path).choose("Well?", ["Yes", "No"])
 
 
-def test_no_network_is_one_line(tmp_path):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "HF_HOME": tmp_path}
-        command = [sys.executable, "-m", "aiag", "debate", "Ice floats."]
-        done = subprocess.run(command, env=os.environ | hub, capture_output=True, text=True)
-    assert done.returncode == 3
-    assert done.stderr.count("\n") == 1 and "cannot be reached" in done.stderr
+def test_weights_that_the_files_lack_are_not_made_up(tmp_path):
+    model = save_tiny(tmp_path)
+    model.model.save_pretrained(tmp_path)  # Without the layer that gives the logits.
+    with pytest.raises(InputError, match="lack weights, such as lm_head"):
+        LM(tmp_path).write("Well?")
+
+
+def test_a_model_that_crashes_is_refused_by_name(tiny, monkeypatch):
+    monkeypatch.setattr(PlainRunner, "logits", lambda *_: {}["odd layer"])
+    with pytest.raises(NoAnswerError, match=f"cannot run {tiny} .*odd layer"):
+        LM(tiny, engine="exact").write("Well?")

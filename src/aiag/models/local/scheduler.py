@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import torch
 
-from aiag.errors import AiagError, InputError, NoAnswerError
+from aiag.errors import AiagError, NoAnswerError
 from aiag.models.calls import Reply
 from aiag.models.local.checkpoint import Checkpoint
 from aiag.models.local.packed import PackedRunner
@@ -108,4 +108,4 @@ class Scheduler:
                 raise NoAnswerError(f"out of memory: {advice}") from error
             name, engine = self._checkpoint.name, self._checkpoint.engine
             reason = str(error).strip().partition("\n")[0]
-            raise InputError(f"cannot run {name} {engine}: {reason}") from error
+            raise NoAnswerError(f"cannot run {name} ({engine}): {reason}") from error
