@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from aiag import LM, NoAnswerError
+from aiag import LM, InputError, NoAnswerError
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 OFFLINE = """
@@ -31,6 +31,12 @@ def test_with_no_network_an_uncached_model_fails_before_the_slow_imports(tmp_pat
     done = offline("some/model", HF_HOME=tmp_path, HF_HUB_CACHE=tmp_path)
     assert "cannot be reached" in done.stdout
     assert (done.stdout.split()[-1], done.stderr) == ("False", "")
+
+
+@pytest.mark.parametrize("name", ["not a name", "./no/such/folder", "a/b/c"])
+def test_what_cannot_be_a_models_name_is_bad_input(name):
+    with pytest.raises(InputError, match="give a Hugging Face id"):
+        LM(name).identity()
 
 
 @pytest.mark.model

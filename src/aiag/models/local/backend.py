@@ -47,7 +47,7 @@ class LocalModel:
         question = hashlib.sha256(repr((prompt, request.labels)).encode()).digest()
         if question in self._choices:
             return self._choices[question].model_copy(deep=True)
-        reply = await asyncio.wrap_future(self._scheduler.submit(program, prompt))
+        reply: Reply = await asyncio.wrap_future(self._scheduler.submit(program, prompt))
         if reply.probabilities and not reply.usage.output_tokens:
             if len(self._choices) >= REMEMBERED_CHOICES:
                 self._choices.clear()

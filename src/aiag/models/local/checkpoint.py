@@ -72,13 +72,14 @@ class Checkpoint:
             print(f"{step} {printable(self.name)} ({self.engine})", file=sys.stderr, flush=True)
         quantized = self.dtype == "int8"
         with self._explained():
-            model, report = transformers.AutoModelForCausalLM.from_pretrained(
+            loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
                 self._path,
                 dtype="auto" if quantized else self.dtype,
                 device_map=self.device,
                 output_loading_info=True,
                 **self._options,
             )
+            model, report = loaded
             if missing := report["missing_keys"]:  # transformers fills them in at random.
                 raise ValueError(f"its files lack weights, such as {min(missing)}")
             if quantized:

@@ -45,7 +45,8 @@ def quantize(model: Any, kept_in: Path | None = None) -> None:
     Rounded weights are saved in the folder `kept_in`, and read from there the next time.
     """
     uses = Counter(each.data_ptr() for _, each in model.named_parameters(remove_duplicate=False))
-    for name in tqdm(_layer_names(model), "Loading", unit=" layers", leave=False, disable=None):
+    bar: Any = tqdm
+    for name in bar(_layer_names(model), "To int8", unit=" layers", leave=False, disable=None):
         linear = model.get_submodule(name)
         weight = linear.weight.detach()
         rounded = _rounded(weight, kept_in and kept_in / f"{name}.safetensors")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import huggingface_hub as hub
 from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from aiag.errors import AiagError, InputError, NoAnswerError
 
@@ -30,6 +31,7 @@ def locate(name: str, revision: str | None) -> Source:
     if (folder := Path(name).expanduser()).is_dir():
         return Source(folder, _digest(folder))
     try:
+        validate_repo_id(name)
         # A download would try again for half a minute. A mirror may be slow once it is reached.
         patience: Any = (CONNECT_SECONDS, hub.constants.HF_HUB_ETAG_TIMEOUT, None, None)
         url = hub.hf_hub_url(name, "config.json", revision=revision)
@@ -45,9 +47,8 @@ def locate(name: str, revision: str | None) -> Source:
         raise InputError(f"{name} has no revision '{revision}'") from None
     except Exception as error:  # The hub passes on the errors of whichever HTTP library it uses.
         status = getattr(getattr(error, "response", None), "status_code", None)
-    if isinstance(
-        config := hub.try_to_load_from_cache(name, "config.json", revision=revision), str
-    ):
+    config = hub.try_to_load_from_cache(name, "config.json", revision=revision)
+    if isinstance(config, str):
         folder = Path(config).parent
         if (source := Source(folder, folder.name, is_from_hub=True)).has_weights:
             return source
