@@ -8,10 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from aiag.audit.lines import Lines, Outcome, is_outcome_line, line_batches
 from aiag.audit.monitor import Monitor, MonitorState
-from aiag.audit.outcomes import WRONG
+from aiag.audit.outcomes import RIGHT, UNSCORED, WRONG, Cells, Outcomes
 from aiag.audit.reading import Reading, read_outcomes
+from aiag.audit.vote import decisions
 from aiag.errors import InputError
 from aiag.tables import read_text
 
@@ -21,6 +24,15 @@ CREATE TABLE IF NOT EXISTS monitor (state TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS items (id TEXT PRIMARY KEY, failed INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, lines INTEGER NOT NULL, digest TEXT);
 """
+
+
+def _settled(outcomes: Outcomes) -> Cells:
+    """The vote on each item, unless rows that a growing file still lacks could turn it."""
+    cells = outcomes.cells[0]
+    if outcomes.absent is None:
+        return decisions(cells)
+    best, worst = (decisions(np.where(outcomes.absent[0], late, cells)) for late in (RIGHT, WRONG))
+    return np.where(best == worst, decisions(cells), UNSCORED)
 
 
 class Watch:
@@ -56,8 +68,7 @@ class Watch:
 
     @property
     def state(self) -> MonitorState:
-        with self._errors():
-            row = self._db.execute("SELECT state FROM monitor").fetchone()
+        row = self._row("SELECT state FROM monitor")
         return MonitorState.from_json(row[0] if row else "", self._path)
 
     def close(self) -> None:
@@ -78,12 +89,14 @@ class Watch:
             lines = read_text(path, reading.encoding).split("\n")
             if is_outcome_line(next(line for line in lines if line.strip())):
                 return self._add_appended(path, list(Lines(path).parse(lines)))
-        outcomes = read_outcomes(data, reading, agents=agents)
+        outcomes = read_outcomes(data, reading, agents=agents).of(agents)
         self.warnings += outcomes.warnings
-        columns = outcomes.columns(agents)
-        cells = outcomes.cells[0].take(columns, axis=1)
-        shared = outcomes.shared_items(cells, columns)
-        failed = (2 * (cells[shared] == WRONG).sum(axis=1) >= len(columns)).tolist()
+        outcomes.shared_items()
+        if len(outcomes.cells) > 1:
+            self.warnings += ("There are repeated draws. Only the first is watched.",)
+        decided = _settled(outcomes)
+        shared = decided != UNSCORED
+        failed = (decided[shared] == WRONG).tolist()
         self.unscored += int((~shared).sum())
         if outcomes.items_are_row_numbers:
             nameless: list[Outcome] = [(None, each) for each in failed]
@@ -111,9 +124,7 @@ class Watch:
 
         key = str(path.resolve())
         with self._transaction():
-            seen = self._db.execute(
-                "SELECT lines, digest FROM files WHERE path=?", [key]
-            ).fetchone()
+            seen = self._row("SELECT lines, digest FROM files WHERE path=?", key)
             start = seen[0] if seen and seen[1] == digest(seen[0]) else 0
             self.skipped += start
             row = [key, len(outcomes), digest(len(outcomes))]
@@ -133,15 +144,17 @@ class Watch:
                 self.unscored += 1
             elif item is None or self._db.execute(insert, [item, failed]).rowcount:
                 yield failed
-            elif self._db.execute("SELECT failed FROM items WHERE id=?", [item]).fetchone() == (
-                failed,
-            ):
+            elif self._row("SELECT failed FROM items WHERE id=?", item) == (failed,):
                 self.skipped += 1
             else:
                 raise InputError(
                     f"The item {item!r} was counted before, with the other outcome. Give every "
                     "checked item an id of its own."
                 )
+
+    def _row(self, query: str, *values: str) -> Any:
+        with self._errors():
+            return self._db.execute(query, values).fetchone()
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

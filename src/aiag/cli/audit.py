@@ -2,170 +2,202 @@
 
 import csv
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-from enum import StrEnum
+import inspect
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-from aiag.cli.options import Json
+from aiag.cli.options import Json, Seed
 from aiag.errors import InputError
 
 commands = typer.Typer()
 
 
-class Rule(StrEnum):
-    any = "any"
-    majority = "majority"
-
-
-def _input_option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, rich_help_panel="Reading the input")
+def option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
 
 
 Files = Annotated[
     list[Path],
     typer.Argument(
         metavar="FILE...",
-        help="Tables (CSV, TSV, JSON, JSON Lines, Parquet, xlsx); logs or folders of logs "
-        "(Inspect AI, lm-evaluation-harness, promptfoo); folders from `aiag run`.",
+        help="Tables (CSV, TSV, JSON, JSON Lines, Parquet, xlsx); logs of Inspect AI, "
+        "lm-evaluation-harness, promptfoo, MT-Bench, AlpacaEval, HELM, DeepEval or Ragas; folders "
+        "of these; folders from `aiag run`.",
     ),
 ]
-Agents = Annotated[
-    list[str] | None,
-    typer.Option(metavar="A,B", help="Only these agents: names, families or patterns like gpt*."),
-]
-Column = Annotated[
-    list[str] | None,
-    _input_option(
-        "ROLE=NAME",
-        "Your name for a column: item, agent, correct, answer, truth, group, family, draw, cost "
-        "or reason. Can be repeated.",
-    ),
-]
-Ignore = Annotated[list[str] | None, _input_option("A,B", "Columns to leave out.")]
-Truth = Annotated[Path | None, _input_option("FILE", "A table of each item's right answer.")]
-Threshold = Annotated[
-    float | None,
-    _input_option(
-        "X", "Scores from X up are right or, beside a truth, a pass. In logs: full marks."
-    ),
-]
-Scorer = Annotated[list[str] | None, _input_option("NAME", "The scorer or metric of a log.")]
-Filter = Annotated[str | None, _input_option("NAME", "The filter of an lm-evaluation-harness log.")]
-Graders = Annotated[
-    bool,
-    typer.Option(
-        "--graders",
-        help="Audit a log's scorers, not its models, against --truth or the one in --scorer.",
-        rich_help_panel="Reading the input",
-    ),
-]
-Encoding = Annotated[str, _input_option("NAME", "The encoding of text files.")]
-Sheet = Annotated[str | None, _input_option("NAME", "The sheet of a workbook.")]
+Texts = list[str] | None
+Number = float | None
+Agents = Annotated[Texts, option("A,B", "Only these: names, families or patterns like gpt*.")]
+Encoding = Annotated[str, option("NAME", "The encoding of text files.")]
+Sheet = Annotated[str | None, option("NAME", "The sheet of a workbook.")]
+_PANEL = "Reading the input"
+_COLUMN = (
+    "Your column or dotted JSON path for a role: item, agent, correct, answer, score, truth, "
+    "group, family, draw, order, cost or reason. Can be repeated."
+)
+# The type, default, metavar and help of each option that says how the input is read.
+_READING: dict[str, tuple[Any, Any, str | None, str]] = {
+    "column": (Texts, None, "ROLE=NAME", _COLUMN),
+    "ignore": (Texts, None, "A,B", "Columns to leave out."),
+    "truth": (Path | None, None, "FILE", "A table of each item's right answer."),
+    "verdicts": (bool, False, None, "The cells are the agents' answers, and no truth is known."),
+    "threshold": (Number, None, "X", "Scores from X up are right or, with a truth, a pass."),
+    "scale": (str | None, None, "LOW,HIGH", "The range of real scores. Others are error codes."),
+    "scorer": (Texts, None, "NAME", "The scorer or metric of a log."),
+    "filter": (str | None, None, "NAME", "The filter of an lm-evaluation-harness log."),
+    "graders": (bool, False, None, "Audit a log's scorers against --truth or the one in --scorer."),
+    "encoding": (str, "utf-8", "NAME", "The encoding of text files."),
+    "sheet": (str | None, None, "NAME", "The sheet of a workbook."),
+}
+
+
+def reads_outcomes(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that make up its first parameter, a `Reading`."""
+
+    @wraps(command)
+    def with_options(**given: Any) -> None:
+        # Imported modules live for ever, and sweeping them is a large part of a short command.
+        gc.disable()
+        from aiag.audit import Reading
+
+        gc.freeze()
+        gc.enable()
+        options = {name: given.pop(name) for name in _READING}
+        options["columns"] = assignments("--column", options.pop("column"))
+        options |= {"ignore": names(options["ignore"]), "scorers": names(options.pop("scorer"))}
+        options["scale"] = options["scale"] and _scale(options["scale"])
+        command(Reading(**options), **given)
+
+    _, *parameters = inspect.signature(command).parameters.values()
+    for name, (kind, default, metavar, help) in _READING.items():
+        flag = typer.Option(f"--{name}", metavar=metavar, help=help, rich_help_panel=_PANEL)
+        annotation = Annotated[kind, flag]  # type: ignore[valid-type]
+        parameters.append(parameters[0].replace(name=name, default=default, annotation=annotation))
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return with_options
+
+
+def _scale(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError as error:
+        raise InputError(f"--scale takes two numbers, such as 1,10, not {text!r}.") from error
+    return low, high
 
 
 @commands.command()
+@reads_outcomes
 def audit(
-    context: typer.Context,
+    reading: Any,
     files: Files,
     agents: Agents = None,
-    max_failure: Annotated[
-        float | None,
-        typer.Option(metavar="X", help="Exit 1 if the certified failure rate is above X (0.05)."),
+    max_failure: Annotated[Number, option("X", "Exit 1 if the certified rate is above X.")] = None,
+    max_false_pass: Annotated[Number, option("X", "The same for bad items that pass.")] = None,
+    max_false_fail: Annotated[Number, option("X", "The same for good items that fail.")] = None,
+    max_undecided: Annotated[
+        float, option("X", "A gate also fails if over this share of items gets no decision.")
+    ] = 0.05,
+    baseline: Annotated[
+        Path | None, option("FILE", "Exit 1 if worse than this certificate, beyond noise.")
     ] = None,
-    votes: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Also bound a panel of N members like these, and gate it."),
-    ] = None,
+    votes: Annotated[int | None, option("N", "Also bound and gate N members like these.")] = None,
     confidence: Annotated[float, typer.Option(help="Confidence of the certified limits.")] = 0.95,
-    compare: Annotated[
-        list[str] | None,
-        typer.Option(metavar="A,B", help="Give it twice, to compare two configurations by group."),
-    ] = None,
+    compare: Annotated[Texts, option("A,B", "Give it twice, to compare two panels.")] = None,
     rule: Annotated[
-        Rule, typer.Option(help="In --compare: how many members must be right to catch an item.")
-    ] = Rule.any,
+        Literal["any", "majority"],
+        typer.Option(help="In --compare: how many members must be right to catch an item."),
+    ] = "any",
     seeded: Annotated[
         bool, typer.Option("--seeded", help="The items are planted defects: warn of their limits.")
     ] = False,
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page.")] = None,
-    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a certificate.")] = None,
-    labelled_by: Annotated[
-        str | None, typer.Option(metavar="WHO", help="Who labelled the items, for --save.")
-    ] = None,
+    html: Annotated[Path | None, option("FILE", "Write an HTML page.")] = None,
+    save: Annotated[Path | None, option("FILE", "Write a certificate.")] = None,
+    labelled_by: Annotated[str | None, option("WHO", "Who labelled the items, for --save.")] = None,
+    to_label: Annotated[Path | None, option("FILE", "Write a random sample to label.")] = None,
+    sample: Annotated[int, typer.Option(min=1, help="How many items, for --to-label.")] = 100,
+    seed: Seed = 0,
     as_json: Json = False,
-    column: Column = None,
-    ignore: Ignore = None,
-    truth: Truth = None,
-    threshold: Threshold = None,
-    scorer: Scorer = None,
-    filter: Filter = None,
-    graders: Graders = False,
-    encoding: Encoding = "utf-8",
-    sheet: Sheet = None,
 ) -> None:
     """Do these agents fail together, and how bad can their vote get?"""
-    with _no_garbage_collection():
-        from aiag.audit import audit
-        from aiag.tables import write_atomically
+    from aiag import audit as library
+    from aiag.audit.labels import write_sample
+    from aiag.tables import check_outputs, write_atomically
 
     if compare and len(compare) != 2:
         raise InputError("Give --compare twice, such as --compare a,b --compare a,c.")
-    taken = [path.resolve() for path in (*files, truth) if path]
-    for output in (path for path in (html, save) if path):
-        if output.resolve() in taken:
-            raise InputError(f"Writing {output} would overwrite another file of this command.")
-        taken.append(output.resolve())
-    result = audit(
-        sources(files),
-        chosen(agents),
-        reading=reading(context),
-        max_failure=max_failure,
-        votes=votes,
-        compare=(names(compare[:1]), names(compare[1:])) if compare else None,
-        rule=rule.value,
-        confidence=confidence,
-        seeded=seeded,
-    )
+    check_outputs([html, save, to_label], [*inputs(files), reading.truth, baseline])
+    members = chosen(agents)
+    reading = replace(reading, verdicts=True) if to_label else reading
+    outcomes = library.read_outcomes(sources(files), reading, agents=None if compare else members)
+    needs_labels = (max_failure, max_false_pass, max_false_fail, baseline, votes, compare, save)
+    result: library.Audit | library.Agreement
+    if outcomes.labelled.any() or any(each is not None for each in needs_labels):
+        result = library.audit(
+            outcomes,
+            members,
+            max_failure=max_failure,
+            max_false_pass=max_false_pass,
+            max_false_fail=max_false_fail,
+            max_undecided=max_undecided,
+            baseline=baseline,
+            votes=votes,
+            compare=(names(compare[:1]), names(compare[1:])) if compare else None,
+            rule=rule,
+            confidence=confidence,
+            seeded=seeded,
+        )
+    else:
+        result = library.agreement(outcomes, members)
+    if to_label:
+        write_sample(outcomes, to_label, sample, seed)
+        print(f"Fill in the truth in {to_label}, then give it with --truth.", file=sys.stderr)
     if html:
         from aiag.report.audit_page import audit_page
 
         write_atomically(html, audit_page(result))
-    if save:
+    if save and isinstance(result, library.Audit):
         result.certificate(labelled_by).save(save)
     if as_json:
-        print(result.to_json())
+        print_json(result)
     else:
         from aiag.report.audit import print_audit
 
         print_audit(result)
-    if result.gate and not result.gate.passed:
+    if isinstance(result, library.Audit) and result.gate and not result.gate.passed:
         raise typer.Exit(1)
 
 
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Imported modules live for ever, and sweeping them is a large part of a short command."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+def print_json(result: Any) -> None:
+    """In ASCII where the terminal might not carry the names whole."""
+    text = result.to_json()
+    print(text if sys.stdout.encoding.lower() == "utf-8" else json.dumps(json.loads(text)))
+
+
+def inputs(files: list[Path]) -> list[Path]:
+    """Each file that is read, and that no output may replace."""
+    from aiag.audit.reading.logs import log_files
+
+    return [*files, *(file for path in files if not _is_run(path) for file in log_files(path))]
+
+
+def _is_run(path: Path) -> bool:
+    return (path / "run.sqlite").is_file()
 
 
 def sources(files: list[Path]) -> list[object]:
     """Paths, except that a folder from `aiag run` is replaced by its outcome table."""
-    return [_run_outcomes(path) if (path / "run.sqlite").is_file() else path for path in files]
-
-
-def _run_outcomes(folder: Path) -> object:
+    if not any(map(_is_run, files)):
+        return [*files]
     from aiag.runs import outcome_table
 
-    return outcome_table(folder)
+    return [outcome_table(path) if _is_run(path) else path for path in files]
 
 
 def names(lists: list[str] | None) -> list[str]:
@@ -186,17 +218,3 @@ def assignments(option: str, lists: list[str] | None) -> dict[str, str]:
     if not all(key and value for key, _, value in pairs):
         raise InputError(f"{option} takes KEY=VALUE, not {' '.join(lists or ())!r}.")
     return {key.strip(): value.strip() for key, _, value in pairs}
-
-
-def reading(context: typer.Context) -> Any:
-    """The options under "Reading the input", which every command with outcomes declares."""
-    from aiag.audit import Reading
-
-    given = context.params
-    plain = ("truth", "threshold", "filter", "graders", "encoding", "sheet")
-    return Reading(
-        columns=assignments("--column", given["column"]),
-        ignore=names(given["ignore"]),
-        scorers=names(given["scorer"]),
-        **{name: given[name] for name in plain},
-    )

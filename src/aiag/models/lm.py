@@ -11,13 +11,12 @@ from aiag.models.calls import Backend, Choice, Prompt, Reply, Request
 from aiag.models.settings import DEFAULT_MODEL, Settings
 from aiag.models.text import is_utf8
 from aiag.records import validated
+from aiag.registry import BACKENDS, service_of
 from aiag.sync import run_sync
-
-HOSTED_PREFIXES = ("openai:", "anthropic:")
 
 
 class LM:
-    """A Hugging Face id, a folder, `openai:NAME` or `anthropic:NAME`, opened on first use.
+    """A Hugging Face id, a folder, or a back end's `PREFIX:NAME`, opened on first use.
 
     The keyword arguments are the fields of `Settings`. Replies are never cached: two calls
     are two draws.
@@ -101,10 +100,9 @@ class LM:
 
     @cached_property
     def _backend(self) -> Backend:
-        if self.name.startswith(HOSTED_PREFIXES):
-            from aiag.models.hosted import open_hosted
-
-            return open_hosted(self.settings)
+        if service := service_of(self.name):
+            backend: Backend = BACKENDS.load(service)(self.settings)
+            return backend
         if self.settings.base_url:
             raise InputError(f"base_url is for served models: name this one 'openai:{self.name}'")
         require_extra("local", "A local model", "torch", "transformers", "llguidance")
