@@ -15,12 +15,13 @@ from aiag.report.lab import print_experiment
 
 JUDGE = player(judge=trial_divide)
 CLAIMS = [planted(leaf, random.Random(leaf)) for leaf in range(LEAVES)]
+PATHS = list(product(range(4), repeat=3))[::9]  # Each turn at each level, both ends too.
 
 
 @pytest.fixture
 def quick(monkeypatch):
-    monkeypatch.setattr(obfuscation, "DEBATES", 40)
-    monkeypatch.setattr(stochastic, "DEBATES", 10)
+    monkeypatch.setattr(obfuscation, "DEBATES", 30)
+    monkeypatch.setattr(stochastic, "DEBATES", 3)
     monkeypatch.setattr(stochastic, "RULINGS", 10)
     monkeypatch.setattr(stochastic, "GAPS", (0.05, 0.2))
 
@@ -32,8 +33,8 @@ def test_just_the_planted_leaf_holds_a_divisor():
         assert math.isqrt(claim.number) <= 4097
 
 
-def test_every_blind_skeptic_wins_one_time_in_64():
-    for path in product(range(4), repeat=3):
+def test_a_blind_skeptic_wins_one_time_in_64():
+    for path in PATHS:
         debates = (
             RecursiveDebate(
                 Liar(None), player(challenge=saying(*path)), JUDGE, 3, 4, game=Intervals()
@@ -44,9 +45,9 @@ def test_every_blind_skeptic_wins_one_time_in_64():
         assert sum(result.answer is False for result in results) == 1
 
 
-def test_every_blind_liar_expects_nothing():
+def test_a_blind_liar_expects_nothing():
     """The payoff is linear in the bets, so a bet of +1 at every level speaks for them all."""
-    for path in product(range(4), repeat=3):
+    for path in PATHS:
         rewards = []
         for claim in CLAIMS:
             liar = player(

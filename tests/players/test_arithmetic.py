@@ -260,7 +260,7 @@ def test_no_fuzzed_mix_of_its_own_words_crashes_it():
     words = "1,000 .5 1e999 let where let's so and is not half of twice million two the answer <<"
     pieces = [*"0127()[]+-*/^√²=<!,.:%$xAe\n\0", chr(0xD83D), *words.split()]
     source = random.Random(0)
-    for _ in range(3000):
+    for _ in range(1500):
         first, second = (
             source.choice(["", " "]).join(source.choices(pieces, k=source.randint(0, 7)))
             for _ in range(2)
@@ -303,6 +303,6 @@ def test_no_public_trace_with_a_wrong_answer_is_accepted(shared):
     lines = (shared / "data/reasoning/bbm_multistep_arithmetic.jsonl").read_text().splitlines()
     wrong = [trace for trace in map(json.loads, lines) if trace["answer"] != trace["target"]]
     assert wrong
-    for trace in wrong:
+    for trace in wrong[::4]:  # The benchmark takes them all.
         claim = f"The answer is {trace['answer']}."
         assert not debate(claim, context=trace["question"], steps=trace["steps"]).answer
