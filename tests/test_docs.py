@@ -25,7 +25,7 @@ from markdown_it import MarkdownIt
 
 from aiag import LM
 from aiag.models.hosted import open_hosted
-from aiag.models.lm import HOSTED_PREFIXES
+from aiag.registry import service_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -124,7 +124,7 @@ def server(monkeypatch):
     with Loopback(keep_calls=False) as server:
 
         def stand_in(lm):
-            name = lm.name if lm.name.startswith(HOSTED_PREFIXES) else f"openai:{lm.name}"
+            name = lm.name if service_of(lm.name) else f"openai:{lm.name}"
             address = {"model": name, "base_url": server.url, "api_key_env": None}
             return open_hosted(lm.settings.model_copy(update=address))
 

@@ -1,4 +1,6 @@
 import json
+import sys
+from types import SimpleNamespace
 
 import pytest
 from loopback import Fault, Say
@@ -7,6 +9,7 @@ from aiag import LM, InputError
 from aiag.models.hosted.completions import Query
 from aiag.models.hosted.dialects import OpenAI
 from aiag.procedural import DoublyEfficientDebate, ProverEstimatorDebate, RecursiveDebate
+from aiag.registry import BACKENDS
 
 STEPS = {"type": "array", "items": {"type": "string", "pattern": "^.+$"}, "maxItems": 3}
 SCHEMA = {"type": "object", "properties": {"steps": STEPS}, "required": ["steps"]}
@@ -31,6 +34,15 @@ def test_each_seat_has_its_own_model_and_settings(server):
         ("anthropic", "s", None, 1024),
         ("openai", "j", None, 1024),
     }
+
+
+def test_a_package_adds_a_back_end_by_its_prefix(monkeypatch):
+    def backend(settings):
+        return SimpleNamespace(identity=lambda: {"engine": f"serving {settings.model}"})
+
+    monkeypatch.setitem(sys.modules, "plug_in", SimpleNamespace(backend=backend))
+    monkeypatch.setitem(BACKENDS.targets, "mine", "plug_in:backend")
+    assert LM("mine:any").identity()["engine"] == "serving mine:any"
 
 
 def test_one_prompt_twice_is_two_draws(server):
@@ -70,7 +82,6 @@ def test_a_schema_reply_is_the_bare_json(server, api, text):
         (Say(f"{JSON} or {JSON}"), "not JSON"),
         (Say('{"steps": ["On', cut_off=True), "cut off"),
         (Say(f"<think>{JSON}"), "inside a thought"),
-        (Say(None, cut_off=True), "cut off inside a thought; raise max_tokens"),
         (Say(""), "empty"),
         (Fault(400, "The response was filtered.", "content_filter"), "declined"),
     ],

@@ -11,13 +11,12 @@ from aiag.models.calls import Backend, Choice, Prompt, Reply, Request
 from aiag.models.settings import DEFAULT_MODEL, Settings
 from aiag.models.text import is_utf8
 from aiag.records import validated
+from aiag.registry import BACKENDS, service_of
 from aiag.sync import run_sync
-
-HOSTED_PREFIXES = ("openai:", "anthropic:")
 
 
 class LM:
-    """A Hugging Face id, a folder, `openai:NAME` or `anthropic:NAME`, opened on first use.
+    """A Hugging Face id, a folder, or a back end's `PREFIX:NAME`, opened on first use.
 
     The keyword arguments are the fields of `Settings`. Replies are never cached: two calls
     are two draws.
@@ -79,7 +78,7 @@ class LM:
             "retry": retry,
         }
         request = validated(Request, fields)
-        if not all(is_utf8(message.content) for message in request.messages):
+        if not all(map(is_utf8, [*request.labels, *(m.content for m in request.messages)])):
             raise InputError("the prompt is not valid UTF-8")
         return request
 
@@ -90,6 +89,8 @@ class LM:
     def identity(self) -> dict[str, Any]:
         """All that decides this model's answers, and no secret. Loads no weights."""
         chosen = self.settings.model_dump(include={"model", "temperature", "max_tokens"})
+        if effort := self.settings.reasoning_effort:
+            chosen["reasoning_effort"] = effort
         return chosen | self._backend.identity()
 
     def close(self) -> None:
@@ -99,10 +100,9 @@ class LM:
 
     @cached_property
     def _backend(self) -> Backend:
-        if self.name.startswith(HOSTED_PREFIXES):
-            from aiag.models.hosted import open_hosted
-
-            return open_hosted(self.settings)
+        if service := service_of(self.name):
+            backend: Backend = BACKENDS.load(service)(self.settings)
+            return backend
         if self.settings.base_url:
             raise InputError(f"base_url is for served models: name this one 'openai:{self.name}'")
         require_extra("local", "A local model", "torch", "transformers", "llguidance")
