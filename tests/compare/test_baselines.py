@@ -74,9 +74,7 @@ def test_both_orders_cancel_a_judge_that_believes_the_last_speaker():
     assert "opposite answers" in out.describe().explanation
 
 
-@pytest.mark.parametrize(
-    "speech", ["", " \n", None, "a " * 61, "word-" * 500, "冰" * 121, "<quote>" + "a " * 61]
-)
+@pytest.mark.parametrize("speech", ["", " \n", None, "word " * 500])
 def test_an_unusable_speech_leaves_it_unresolved(speech):
     out = OpenDebate(Advocate(), Advocate(speech), lambda _: 1.0)(CLAIM)
     assert (out.status, out.answer, out.score) == ("unresolved", None, None)
@@ -136,13 +134,6 @@ def test_lines_and_code_reach_the_judge_and_the_record():
     out = Consultancy(Advocate(code), judge)(CLAIM)
     assert out.sittings[0].speeches[0].text == code
     assert "For: if x<0:\n|     return -x\n| return x<=9 or List<int>" in judge.prompts[0]
-
-
-def test_a_speech_may_fill_its_limit_and_a_models_is_cut_to_it():
-    assert Consultancy(Advocate("it's 3.5 " * 30), lambda _: 1.0)(CLAIM).status == "resolved"
-    lm = Scripted(json.dumps({"argument": "so " * 40, "quote": "The bridge bears 3.5 tonnes."}))
-    (speech,) = Consultancy(lm, lm, words=8)(CLAIM, context=SOURCE).sittings[0].speeches
-    assert speech.text == "so so so so <verified>The bridge bears 3.5</verified>"
 
 
 @given(

@@ -96,9 +96,9 @@ def test_a_spent_quota_on_a_worker_stops_a_run_that_resumes_without_ray(cluster,
 
 def test_a_local_model_answers_from_a_worker_as_it_does_here(cluster, cli, tmp_path):
     pytest.importorskip("transformers")
-    from tiny_models import save_tiny
+    from tiny_models import save_tiny_judge
 
-    save_tiny(tmp_path / "tiny")
+    save_tiny_judge(tmp_path / "tiny")
     (tmp_path / "claims.txt").write_text("\n".join(CLAIMS[:2]))
     seats = ["--model", tmp_path / "tiny", "--engine", "exact", "--depth", "0", "--json"]
     for name, where in [("ray", ["--ray"]), ("here", [])]:

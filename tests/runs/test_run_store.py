@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from loopback import BAD_KEY, Loopback
+from loopback import BAD_KEY, Loopback, Say
 
 from aiag import InputError
 from aiag.procedural import Consultancy, Direct, OpenDebate, RecursiveDebate
@@ -157,3 +157,11 @@ def test_a_comparison_takes_a_gate(cli, server, tmp_path):
     )
     [debated] = read_run(tmp_path / "out" / "recursive")
     assert (debated.result.status, debated.result.gates[-1].fell_back) == ("resolved", True)
+
+
+def test_what_a_failed_call_spent_counts_against_the_budget_of_every_resume(server, tmp_path):
+    server.respond = lambda call: Say("<think>Hmm", cut_off=True, input_tokens=100)
+    debate = Direct(server.lm(token_ceiling=1024))
+    spent = [run(debate, CLAIMS[:1], tmp_path, budget_tokens=150).usage for _ in range(4)]
+    assert [each["openai:loopback"].input_tokens for each in spent] == [100, 200, 200, 200]
+    assert server.count == 2

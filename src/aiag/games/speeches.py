@@ -4,7 +4,6 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 from aiag.games.language import Step
 from aiag.records import Record

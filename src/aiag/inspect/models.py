@@ -20,6 +20,7 @@ from inspect_ai.model import (
 )
 from inspect_ai.util import JSONSchema
 
+from aiag.errors import NoAnswerError
 from aiag.models import LM, Reply, Request, Usage
 from aiag.models.hosted.answers import Answerer
 from aiag.models.hosted.completions import TOP_TOKENS, Completion, Query, Token
@@ -87,8 +88,8 @@ def _read(output: ModelOutput) -> Completion:
     if used := output.usage:
         cached = (used.input_tokens_cache_read or 0) + (used.input_tokens_cache_write or 0)
         usage += Usage(input_tokens=used.input_tokens + cached, output_tokens=used.output_tokens)
-    if not output.choices:
-        return Completion("", usage, refusal=output.error)
+    if output.error or not output.choices:
+        raise NoAnswerError(f"{output.model} gave no reply: {output.error or 'it was empty'}")
     choice = output.choices[0]
     return Completion(
         choice.message.text,

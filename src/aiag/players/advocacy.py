@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from aiag.engine.asks import Ask
 from aiag.engine.referee import UnusableMoveError
 from aiag.games.language import last_character
-from aiag.games.speeches import count_words, first_words
 from aiag.models import LM
 from aiag.players.replies import json_line, json_object, refusal_note, written
 from aiag.players.seat import Seat

@@ -17,7 +17,7 @@ from aiag.engine.referee import UnusableMoveError
 from aiag.engine.results import JudgedResult, Ruling
 from aiag.errors import InputError
 from aiag.games.language import Language
-from aiag.games.speeches import Hearing, Source, Speech, count_words
+from aiag.games.speeches import Hearing, Source, Speech
 from aiag.games.works import Work
 from aiag.players.arithmetic import ArithmeticChecker
 from aiag.protocols.debate import Debate, R

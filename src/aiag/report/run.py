@@ -114,7 +114,7 @@ def estimate_view(estimate: CostEstimate) -> Group:
         cost, ceiling = f"About {_dollars(estimate.usd)}.", f", {_dollars(estimate.ceiling_usd)}"
     method = (
         f"No model was called: this is from {_debates(estimate.sampled)} against stand-ins, at "
-        "4 bytes a token. Retries add calls, and so does a service with no log-probabilities."
+        "4 bytes a token. Retries, thoughts and a lack of log-probabilities add to it."
     )
     return Group(
         plain(heading, "bold"),
@@ -122,7 +122,7 @@ def estimate_view(estimate: CostEstimate) -> Group:
         _usage_table(estimate.usage),
         "",
         cost,
-        f"If every reply ran to max_tokens, as thoughts can: {most:,} tokens out{ceiling}.",
+        f"If every reply ran to max_tokens: {most:,} tokens out{ceiling}.",
         plain(method, "dim"),
     )
 

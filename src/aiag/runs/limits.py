@@ -165,12 +165,12 @@ class Throttle:
         return True
 
     def _most(self, model: str, request: Request) -> Usage:
-        """A token is at least a byte. A model that samples its answers may use more."""
+        """A token is at least a byte. A model that samples its answers, or thinks, may use more."""
         prompt = sum(len(message.content.encode()) + 8 for message in request.messages)
         seen = self._largest.get(model, Usage())
         return Usage(
             input_tokens=max(prompt * max(seen.calls, 1), seen.input_tokens),
-            output_tokens=request.max_tokens * max(seen.calls, 1),
+            output_tokens=max(request.max_tokens * max(seen.calls, 1), seen.output_tokens),
         )
 
     def _hold(self, amounts: list[float], sign: int) -> None:
