@@ -1,4 +1,4 @@
-"""The pass rate from few labels: its coverage in simulation, and what labels are worth on LLMBar."""
+"""The pass rate from few labels: its coverage in simulation, and the labels' worth on LLMBar."""
 
 import argparse
 from itertools import product
@@ -20,7 +20,8 @@ def measure(samples, labels, rate):
     held = [low <= rate <= high for low, high in map(clopper_pearson, estimates * worth, worth)]
     low, high = clopper_pearson(sum(held), len(held))
     shown = rate * (1 - rate) / np.mean((estimates - rate) ** 2)
-    return f"covers {np.mean(held):.1%} ({low:.1%} to {high:.1%}), worth {worth.mean():.0f} said, {shown:.0f} shown"
+    covers = f"covers {np.mean(held):.1%} ({low:.1%} to {high:.1%})"
+    return f"{covers}, worth {worth.mean():.0f} said, {shown:.0f} shown"
 
 
 def simulated(rng, rate, error):

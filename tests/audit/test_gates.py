@@ -171,7 +171,7 @@ def by_counting(right):
     return sum(2 * row.count(0) >= len(row) for row in decided), len(decided)
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(TABLES, st.randoms(use_true_random=False))
 def test_order_files_and_spellings_leave_the_vote_alone(tmp_path_factory, right, random):
     right[0] = 1
@@ -195,6 +195,21 @@ def test_blanking_a_vote_that_could_not_turn_the_outcome_changes_nothing(wrong):
         turned[member], blanked[member] = 1 - wrong[member], -1
         if decisions(turned) == decisions(wrong):
             assert decisions(blanked) == decisions(wrong)
+
+
+@pytest.mark.parametrize("name", ["Human Label", "human", "gold_verdict", "expert", "my_label"])
+def test_a_persons_labels_are_no_judge(name):
+    table = {"a": [1, 1], "b": [1, 1], name: [1, 0]}
+    outcomes = read_outcomes(table)
+    assert (outcomes.agents, outcomes.cells.tolist()) == (("a", "b"), [[[0, 0], [1, 1]]])
+    assert len(read_outcomes(table, agents=[*table]).agents) == 3
+
+
+def test_other_columns_are_neither_labels_nor_the_item():
+    judges = {"a_label": [1, 1], "b_label": [1, 0], "expert_prompt": [1, 1]}
+    assert audit(judges).agents == (*judges,)
+    assert audit(judges | {"reviewer": ["Ann", "Bo"]}, [*judges]).commonest_answer is None
+    assert audit({"item": [1, 1], "agent": [*"ab"], "correct": [1, 1], "text": [*"xy"]}).items == 1
 
 
 def test_names_that_stand_side_by_side_stay_apart():

@@ -61,7 +61,7 @@ def test_inspect_partial_scores(inspect_logs, threshold, cells):
 
 def test_inspect_graders(inspect_logs):
     result = audit(inspect_logs, reading=Reading(graders=True, scorers=["match"]))
-    assert (result.items, errors(result)) == (6, {"includes": 0, "graded": 1})
+    assert (result.scored_by_all, errors(result)) == (6, {"includes": 0, "graded": 1})
     assert "no truth" in audit(inspect_logs, reading=Reading(graders=True)).warnings[0]
 
 
@@ -92,7 +92,7 @@ def test_public_inspect_logs(shared):
     folder = shared / "data/tool-logs/inspect"
     result = audit(sorted(folder.glob("data_arc_*")))
     assert errors(result) == {"ollama/qwen2.5:0.5b": 2, "anthropic/claude-sonnet-4-0": 0}
-    assert (result.items, result.left_out) == (3, 2)
+    assert (result.items, result.scored_by_all) == (5, 3)
     assert "'cancelled'" in audit(next(folder.glob("2025-05*"))).notes[0]
     assert audit(next(folder.glob("2025-09*"))).items == 100
     assert audit(folder / "log_streaming.eval").repeats[0].draws == 2

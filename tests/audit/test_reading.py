@@ -82,7 +82,7 @@ def test_correct_decides_and_the_first_draw_counts(write):
 
 def test_unscored_is_never_wrong(write):
     result = audit(write("item,a,b\n1,,\n2,1,1\n3,1,"))
-    assert (result.items, result.left_out, result.error_rate) == (1, 2, 0)
+    assert (result.items, result.left_out, result.error_rate) == (2, 1, 0)
     assert "'b' lacks 2" in result.warnings[0]
 
 

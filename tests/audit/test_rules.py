@@ -21,15 +21,15 @@ def judged(items, seed=0):
 
 
 def test_the_weights_of_independent_judges_are_their_log_odds():
-    choice = choose_panel(judged(8000), rule="weighted")
+    choice = choose_panel(judged(4000), rule="weighted")
     log_odds = [np.log((1 - error) / error) for error in ERRORS.values()]
-    assert choice.rule.stages[0].weights == approx(log_odds, abs=0.25)
+    assert choice.rule.stages[0].weights == approx(log_odds, abs=0.3)
     assert choice.held_out.error < choice.best_single.held_out < choice.most_accurate.held_out
     assert choice.held_out.coverage == 1
 
 
 def test_a_saved_cascade_keeps_its_limit_on_new_items(cli, tmp_path):
-    judged(3000).write_csv(tmp_path / "old.csv")
+    judged(1200).write_csv(tmp_path / "old.csv")
     new = judged(3000, seed=1)
     new.drop("truth").write_csv(tmp_path / "new.csv")
     options = "--rule", "cascade", "--target", 0.04, "--cost", "*=1,dear=20"

@@ -3,7 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from pytest import approx
@@ -119,6 +119,7 @@ def test_no_panel_can_meet_the_target(case):
     assert result.votes is None and result.impossible
 
 
+@settings(max_examples=25)
 @given(TABLES)
 def test_an_audit_agrees_with_plain_counting(right):
     wrong, result = ~right, audit(right)

@@ -134,7 +134,7 @@ def _threshold(wrong: NDArray[np.bool_], sureness: Floats, target: float) -> flo
     """
     highest, items = sureness.max(axis=0), np.arange(sureness.shape[1])
     ranked, passed = np.sort(highest)[::-1], 1.0
-    fewest = min(_START / target, len(items) / 2)
+    fewest = np.clip(_START / target, len(items) / 10, len(items) / 2)
     steps = [count for count in _sizes(len(items), target) if count >= fewest]
     for count in [*steps[:: len(steps) // _THRESHOLDS + 1], len(items)]:
         threshold = max(float(ranked[count - 1]) - 1e-9, 0)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -87,7 +88,7 @@ class VotingRule(Stored):
 
     def apply(self, data: Any, reading: Reading | None = None) -> RuledItems:
         """Rule on each item of anything that `read_outcomes` takes. No truth is needed."""
-        reading = Reading(**vars(reading or Reading()) | {"verdicts": True})
+        reading = replace(reading or Reading(), verdicts=True)
         panel = read_outcomes(data, reading, agents=self.agents).of(self.agents)
         if panel.answers is None or len(panel.agents) != len(self.agents):
             raise InputError(f"The rule needs the answers of {listing(self.agents)}.")

@@ -34,8 +34,7 @@ from aiag.records import Record
 _LARGEST_FOR_TARGET = 9
 _CASCADE_TARGET = 0.1
 _TWO_ANSWERS = (
-    "The input says only who was right, so the rule assumes two possible answers. With more, "
-    "these figures do not hold: give each agent's answer and the truth."
+    " The input says only who was right, so this holds only if there are two possible answers."
 )
 
 
@@ -162,11 +161,11 @@ def choose_panel(
     notes = [*outcomes.warnings, *outcomes.notes]
     if len(cells) > 1:
         notes.append("There are repeated draws. Certified limits cover all; the rest, the first.")
+    conclusion = _conclusion(rule, chosen, single, interval, target, size, met)
     if rule != "majority" and not votes.known:
-        notes.append(_TWO_ANSWERS)
+        conclusion += _TWO_ANSWERS
     return PanelChoice(
-        conclusion=("Too little data. " if too_little else "")
-        + _conclusion(rule, chosen, single, interval, target, size, met),
+        conclusion=("Too little data. " if too_little else "") + conclusion,
         choosing_items=len(choosing),
         held_out_items=len(held),
         left_out=int((~usable).sum()),
@@ -249,7 +248,7 @@ def _conclusion(
     met: bool | None,
 ) -> str:
     names = ", ".join(chosen.agents) if rule == "majority" else f"the weighted vote of {size}"
-    goal, covered = percent(target), percent(chosen.coverage)
+    goal, covered = f"{100 * (target or 0):g}%", percent(chosen.coverage)
     figures = f"fails on {percent(chosen.held_out)} of held-out items"
     if rule == "cascade":
         if not chosen.coverage:

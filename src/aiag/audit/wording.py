@@ -54,7 +54,7 @@ def conclusion(
         if vote.size == 2:
             sentences.append("With two judges, every disagreement is a tie, and a tie fails.")
         if plurality and abs(plurality.observed - vote.observed) >= 0.001:
-            sentences.append(f"The most common answer is wrong on {percent(plurality.observed)}.")
+            sentences.append(f"Their top answer is wrong on {percent(plurality.observed)}.")
     if vote.too_little_data:
         sample = f"{counted(vote.items, 'item')}, {vote.with_errors} with an error"
         sentences.insert(0, f"Too little data: {sample}.")

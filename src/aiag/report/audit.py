@@ -60,7 +60,7 @@ def _findings(audit: Audit) -> list[str]:
         )
     if draws := audit.all_draws:
         lines.append(
-            f"That is on the first draw. Over all {len(draws.failures)} the rate is "
+            f"That is on the first draw. Over all {len(draws.failures)} draws the rate is "
             f"{rate(draws.observed)}, and at most {rate(draws.overall.certified)} certified."
         )
     if share := audit.pass_rate:
@@ -183,7 +183,7 @@ def _vote(audit: Audit) -> Section:
         ("Difference", change(best.difference, best.difference_interval), "majority less best"),
     ]
     if top := audit.plurality:
-        rows.append(("Plurality", *rates(top, "observed"), "the commonest answer, ties at random"))
+        rows.append(("Plurality", *rates(top, "observed"), "their top answer, ties at random"))
     if same := audit.commonest_answer:
         rows.append(("No judge", *rates(same, "error_rate"), f"always {same.answer!r:.60}"))
     remark = "A tie fails. Certified limits assume that future items are drawn like these."

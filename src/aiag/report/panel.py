@@ -56,7 +56,7 @@ def _weights(rule: VotingRule) -> Section:
 
 def print_rulings(ruled: RuledItems) -> None:
     answers = Counter(ruling.answer for ruling in ruled.rulings if ruling.answer is not None)
-    tally = "".join(f", {count:,} {answer}" for answer, count in answers.most_common())
+    tally = "".join(f", {count:,} ruled {answer!r}" for answer, count in answers.most_common())
     items = counted(len(ruled.rulings), "item")
     print_sentence(f"Of {items}: {len(ruled.to_person):,} for a person{tally}.", "bold")
     for warning in ruled.warnings:

@@ -109,7 +109,11 @@ class Assembler:
         """One id on two different texts would join strangers, whose errors look independent."""
         for name in (name for name in self.rows.columns if name.startswith(TEXT)):
             text = np.where(self.draw == 0, encode(self.rows[name], loosely)[0], np.int32(-1))
-            advice = f" Equal ids are not the same item. If they are, --ignore {name[len(TEXT) :]}."
+            column = name.removeprefix(TEXT)
+            advice = (
+                f" Equal ids are not the same item. Give --column item={column}, or a template "
+                f"such as 'item={{{column}}}/{{id}}'. If they are the same, --ignore {column}."
+            )
             self._one_each(name, text, "item", advice)
 
     def _scored(self) -> tuple[Cells, Codes | None]:

@@ -87,10 +87,12 @@ FORMATS = [
         "persona_name query_style query_length",
     ),
     Format(
-        "Ragas", "question answer contexts", ignore="answer contexts ground_truth ground_truths"
+        "Ragas",
+        "question answer contexts faithfulness",
+        ignore="answer contexts ground_truth ground_truths",
     ),
 ]
-MARKS = [mark.partition(".")[0] for each in FORMATS for mark in each.marks.split()]
+MARKS = ("testCases", "testRunData")  # A document with such a key is one row, whatever it lists.
 
 
 def paths(template: str) -> list[str]:
@@ -117,7 +119,7 @@ def known_parts(
     table: pl.DataFrame, path: Path, reading: Reading, notes: list[str]
 ) -> Iterator[LoggedRun | tuple[pl.DataFrame, Reading]]:
     """The runs or tables that a file of a known format holds. Named columns turn this off."""
-    if reading.columns.keys() - {"item", "truth", "group"}:
+    if reading.columns.keys() - {"item"}:
         return
     for known in FORMATS:
         marks = known.marks.split()

@@ -1,7 +1,7 @@
 """Bring a long or a wide table into one form: a row for each cell."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -9,30 +9,39 @@ from aiag.audit.outcomes import Caution, listing, matches
 from aiag.audit.reading.assemble import NUMBERED, TEXT
 from aiag.audit.reading.formats import MARKS, advice, fill, paths
 from aiag.audit.reading.options import Reading
-from aiag.audit.reading.values import comparable, parse_costs, parse_scores, parse_truths
+from aiag.audit.reading.values import (
+    comparable,
+    is_outcome,
+    numbers,
+    parse_costs,
+    parse_scores,
+    parse_truths,
+)
 from aiag.errors import InputError
 from aiag.tables import ROW, column_key, unnest
 from aiag.tables.values import MEANINGS
 
+_IDS = ("item_id", "id", "sample_id", "question_id", "example_id", "case_id", "case")
 _SYNONYMS = {
-    "item": "item_id|id|sample_id|question_id|example_id|case_id|case|instance_id|task_id",
-    "agent": "judge|grader|model",
+    "item": " ".join([*_IDS, "instance_id", "task_id"]),
+    "agent": "judge grader model",
     "correct": "is_correct",
     "answer": "",
-    "score": "verdict|vote|grade|rating|pass|passed|success|prediction",
-    "truth": "ground_truth|gold|target|label|y_true|"
-    r"(human|person|expert|manual|annotator|reviewer|gold|golden|true|truth|expected|actual|gt)s?_?"
-    r"(\d*|label|verdict|score|rating|answer|grade|judge?ment|pass|annotation|eval|vote)s?(_?\d)?|"
-    "(label|verdict|score|rating)_(human|gold|true|expert)|(reference|correct)_(label|verdict)",
+    "score": "score verdict vote grade rating pass passed success prediction",
+    "truth": "ground_truth gold target label",
     "group": "category",
     "family": "",
-    "draw": "epoch|trial",
-    "order": "shown_first|first_shown",
+    "draw": "epoch trial",
+    "order": "shown_first first_shown",
     "cost": "",
-    "reason": "reasons|reasoning",
+    "reason": "reasons reasoning",
 }
 ROLES = tuple(_SYNONYMS)
-_TRUTH_BY_NAME = re.compile("ground_truth|gold|target|label")
+_BY_A_PERSON = re.compile(
+    r"(.*_)?(human|person|manual|gold(en)?|(ground)?truth)s?(_.*|\d+|label|score)?|y_true|labels|"
+    r"(expert|annotator|reviewer|true|expected|actual|gt)_?(\d*|label|verdict|score|rating|answer)|"
+    r"(reference|correct)_(label|verdict)"
+)
 _VERDICTS = {"verdict", "vote", "prediction"}  # These are never grades of the agent.
 _TEXTS = re.compile(r"claim|question|prompt|(user_)?input|instruction|text|task|work")
 _NAMES_A_FAILURE = re.compile(r"(.*_)?(fail(s|ed|ure)?|wrong|incorrect|errors?|miss(ed)?)")
@@ -49,8 +58,8 @@ def header_marks(reading: Reading) -> list[str]:
         raise InputError(f"No column has the role {unknown[0]!r}. Roles: {', '.join(ROLES)}.")
     named = [path for name in reading.columns.values() for path in paths(name) or [name]]
     outer = [name.partition(".")[0] for name in named]
-    ids = _SYNONYMS["item"].split("|")
-    return [*(role for role in ROLES if role != "score"), *ids, *MARKS, *named, *outer]
+    roles = [role for role in ROLES if role not in ("score", "order")]
+    return [*roles, *_IDS, *MARKS, *named, *outer]
 
 
 def to_cells(
@@ -98,10 +107,7 @@ def to_cells(
 
     if "truth" in roles and "correct" not in roles and table.schema[roles["truth"]] == pl.String:
         table = table.with_columns(parse_truths(table, roles["truth"], source, reading))
-    # Each agent of a long table may have had a prompt of its own.
-    texts = [name for name in table.columns if _TEXTS.fullmatch(column_key(name))]
-    texts = [name for name in texts if "agent" not in roles or column_key(name) != "prompt"]
-    plain = roles | {TEXT + column_key(name): name for name in texts if name not in roles.values()}
+    plain = roles | {TEXT + column_key(name): name for name in _item_texts(table, roles)}
     shared = table.select(ROW).with_columns(
         outcomes(role, [name])[0]
         if role in ("correct", "answer")
@@ -163,34 +169,58 @@ def find_roles(
         roles[role] = free.pop(column_key(name))
     roles |= {r: free.pop(r) for r in ROLES if r in free and r not in roles and r != "score"}
     for role in sorted((role for role in ROLES if role not in roles), key=("score", "agent").count):
-        found = _synonyms(role, [key for key, name in free.items() if name not in (agents or ())])
-        if role == "truth" and len(found) > 1 and not _TRUTH_BY_NAME.fullmatch(found[0]):
-            names = listing([free[key] for key in found])
-            raise InputError(f"{source}: {names} all look like labels. Give --column truth=NAME.")
-        if found and _plays(role, roles, free):
+        found = [key for key in _SYNONYMS[role].split() if key in free]
+        if found and _plays(role, roles, free) and free[found[0]] not in (agents or ()):
             roles[role] = free.pop(found[0])
-            note = f"The column {roles[role]!r} was read as {role!r}."
-            if role == "truth" and not _TRUTH_BY_NAME.fullmatch(found[0]):
-                note = Caution(f"{note} If it is a judge, name the judges with --agents.")
-            notes.append(note)
+            notes.append(f"The column {roles[role]!r} was read as {role!r}.")
+        elif role == "truth" and "correct" not in roles:
+            candidates = [name for name in free.values() if name not in (agents or ())]
+            if label := _labels_by_a_person(table, candidates, source):
+                roles[role] = free.pop(column_key(label))
+                doubt = "If it is a judge, name all judges with --agents."
+                notes.append(Caution(f"The column {label!r} was read as the truth. {doubt}"))
     first = table.columns[1]
     if "item" not in roles and column_key(first) in {"column_1", "unnamed:_0"}:
         roles["item"] = first
     return roles
 
 
-def _synonyms(role: str, keys: list[str]) -> list[str]:
-    """The likeliest first."""
-    words = [role, *_SYNONYMS[role].split("|")]
-    found = [key for key in keys if re.fullmatch(f"{role}|{_SYNONYMS[role]}", key)]
-    return sorted(found, key=lambda key: words.index(key) if key in words[:12] else len(words))
+def _labels_by_a_person(table: pl.DataFrame, names: list[str], source: str) -> str | None:
+    """Counted as one more judge, a person's labels would flatter the panel."""
+
+    def holds_answers(column: pl.Series) -> bool:
+        others = table.select(pl.col(pl.String)).drop(column.name)
+        alike = ((other == column).any() for other in others)
+        return is_outcome(column).all() or numbers(column).count() > 0 or any(alike)
+
+    found = [name for name in names if _BY_A_PERSON.fullmatch(column_key(name))]
+    labels = [name for name in names if column_key(name).endswith("_label")]
+    found = found or (labels if len(labels) == 1 and len(names) > 2 else [])
+    found = [
+        name for name in found if table.schema[name] == pl.String and holds_answers(table[name])
+    ]
+    if len(found) > 1:
+        raise InputError(
+            f"{source}: {listing(found)} all look like labels. Give --column truth=NAME."
+        )
+    return found[0] if found else None
+
+
+def _item_texts(table: pl.DataFrame, roles: dict[str, str]) -> Iterator[str]:
+    """The columns that say what an item is. A "prompt" or "text" may be each agent's own."""
+    for name in table.columns:
+        if _TEXTS.fullmatch(column_key(name)) and name not in roles.values():
+            item = roles.get("item", ROW)
+            doubtful = column_key(name) in ("prompt", "text")
+            if not doubtful or table.n_unique([item, name]) == table.n_unique(item):
+                yield name
 
 
 def _plays(role: str, roles: dict[str, str], free: dict[str, str]) -> bool:
     """In a wide table, "judge" and "verdict" may well be the names of agents."""
     has_cells = bool(roles.keys() & {"correct", "answer", "score"})
     if role == "agent":
-        return has_cells or bool(_synonyms("score", [*free]))
+        return has_cells or bool(free.keys() & _SYNONYMS["score"].split())
     if role == "score":
         alone = sum(not _PROSE.fullmatch(key) for key in free) == 1
         return not has_cells and ("agent" in roles or alone)
