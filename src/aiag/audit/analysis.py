@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from aiag.audit import comparison, wording
@@ -13,7 +14,7 @@ from aiag.audit.certificate import Certificate, TrackRecord
 from aiag.audit.gate import MAX_UNDECIDED, Budgets, gate
 from aiag.audit.intervals import check_confidence, rate_fields
 from aiag.audit.labels import order_effects, pass_rate
-from aiag.audit.outcomes import FAIL, PASS, UNSCORED, WRONG, Cells, Outcomes, counted, listing
+from aiag.audit.outcomes import FAIL, PASS, UNSCORED, WRONG, Cells, Outcomes, listing
 from aiag.audit.pairs import pairs
 from aiag.audit.reading import Reading, read_outcomes
 from aiag.audit.repeats import repeats
@@ -75,7 +76,7 @@ def audit(
     draws = panel.every_draw(panel.cells)
     decided = decisions(draws)
     voted = decided[0] != UNSCORED
-    undecided = int((panel.labelled & ~voted).sum())
+    undecided = panel.items.filter(panel.labelled & ~voted)
 
     members = _members(panel, vote)
     best = best_member(panel.agents, vote)
@@ -90,7 +91,7 @@ def audit(
         MajorityVote(counted_cells[rows], confidence).record(Slice, name=name, agents=())
         for name, rows in comparison.by_group(panel, voted)
     ]
-    missed = tuple(panel.items.filter(shared).filter(vote.wrong.all(axis=1)))
+    missed = tuple(panel.items.filter(shared).filter(np.asarray(vote.wrong.all(axis=1))))
     warnings = [wording.SEEDED] if seeded else []
     if shared[panel.labelled].mean() < 0.9:
         warnings.append(wording.gaps_warning(cells[~shared & panel.labelled], members, vote))
@@ -103,7 +104,7 @@ def audit(
         Audit,
         conclusion=wording.conclusion(vote, best, most_common, commonest),
         left_out=len(cells) - vote.items,
-        undecided=undecided,
+        undecided=len(undecided),
         agents=panel.agents,
         majority=vote.record(Majority, **vote.ceilings(vote.size), **by_kind),
         all_draws=_all_draws(panel, decided, confidence),
@@ -155,7 +156,9 @@ def _commonest_answer(panel: Outcomes, voted: NDArray[np.bool_]) -> CommonestAns
     if panel.truths is None or (panel.truths[voted] < 0).any():
         return None
     counts = np.bincount(panel.truths[voted])
-    answer = min(panel.answer_names[code] for code in np.flatnonzero(counts == counts.max()))
+    answer = min(
+        panel.answer_names[code] for code in np.flatnonzero(counts == counts.max()).tolist()
+    )
     errors = rate_fields("error_rate", counts.sum() - counts.max(), counts.sum())
     return CommonestAnswer(answer=answer, **errors)
 
@@ -192,9 +195,9 @@ def _families(members: Sequence[Member], cells: Cells, confidence: float) -> lis
     return sorted(slices, key=lambda family: family.observed)
 
 
-def _notes(outcomes: Outcomes, undecided: int) -> Iterator[str]:
-    if undecided:
-        yield f"No decision, as under half of the judges voted: {counted(undecided, 'item')}."
+def _notes(outcomes: Outcomes, undecided: pl.Series) -> Iterator[str]:
+    if len(undecided):
+        yield f"No decision, as under half of the judges voted: {listing(undecided, 5)}."
     if len(outcomes.cells) > 1:
         yield "There are repeated draws. Gates answer for all; other figures use the first."
     if len(outcomes.group_names) > comparison.MAX_GROUPS:

@@ -85,8 +85,9 @@ def statistic_interval(
 
 def _random_means(features: Floats, counts: ArrayLike, imagined: Floats) -> Floats:
     weights, extra = _random_weights(tuple(np.asarray(counts).tolist()))
-    sums: Floats = weights @ features + extra * imagined[:, None]
-    return np.divide(sums, weights.sum(axis=1, keepdims=True) + extra, out=sums)
+    total = weights.sum(axis=1, keepdims=True) + extra
+    means: Floats = (weights @ features + extra * imagined[:, None]) / total
+    return means
 
 
 @lru_cache(maxsize=1)  # A vote asks for many intervals in a row, all over the same counts.

@@ -130,7 +130,6 @@ def order_effects(panel: Outcomes) -> Iterator[OrderEffect]:
         return
     verdicts = panel.cells if panel.answers is None else panel.answers
     first = [_shown_first(order, panel.answer_names) for order in panel.order_names]
-    named = None not in first
     for column, agent in enumerate(panel.agents):
         orders, answers = panel.orders[:2, :, column], verdicts[:2, :, column]
         both = (orders[0] != orders[1]) & (np.minimum(orders, answers) >= 0).all(axis=0)
@@ -138,7 +137,7 @@ def order_effects(panel: Outcomes) -> Iterator[OrderEffect]:
             continue
         orders, answers = orders[:, both], answers[:, both]
         shares = np.zeros(0)
-        if named:
+        if -1 not in first:
             chose = np.isin(answers, first).sum(axis=0)  # A tie chooses neither.
             shares = (answers == np.array(first)[orders]).sum(axis=0)[chose > 0] / chose[chose > 0]
         yield OrderEffect(
@@ -150,10 +149,10 @@ def order_effects(panel: Outcomes) -> Iterator[OrderEffect]:
         )
 
 
-def _shown_first(order: str, answers: Sequence[str]) -> int | None:
+def _shown_first(order: str, answers: Sequence[str]) -> int:
     """An order is the answer that came first, or both in turn: "b" or "ba"."""
     name = order[0] if len(order) == 2 and order not in answers else order
-    return answers.index(name) if name in answers else None
+    return answers.index(name) if name in answers else -1
 
 
 def write_sample(outcomes: Outcomes, path: Path, size: int, seed: int = 0) -> None:

@@ -123,7 +123,7 @@ def _loss(scores: Floats, truths: Codes) -> tuple[float, Floats]:
     logs = scores - scores.max(axis=1, keepdims=True)
     logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
     is_truth = truths[:, None] == np.arange(scores.shape[1])
-    return -float(logs[is_truth].sum()), np.exp(logs) - is_truth
+    return float(-logs[is_truth].sum()), np.exp(logs) - is_truth
 
 
 def _threshold(wrong: NDArray[np.bool_], sureness: Floats, target: float) -> float:

@@ -94,7 +94,7 @@ class Outcomes:
         """An agent that has fewer draws of an item than the others repeats its first."""
         if self.absent is None or len(array) == 1:
             return array
-        drawn = ~self.absent.all(axis=2, keepdims=True)
+        drawn = ~np.asarray(self.absent.all(axis=2, keepdims=True))
         return np.where(self.absent & drawn, array[0], array)[drawn.any(axis=(1, 2))]
 
     def _matching(self, name: str) -> list[int]:

@@ -1,5 +1,7 @@
 """How badly a vote can fail, knowing only its members' error rate and their correlation."""
 
+from typing import Any
+
 import numpy as np
 from highspy import Highs, HighsModelStatus  # scipy's own solver, without its slow import.
 from scipy.special import bdtrc
@@ -75,7 +77,8 @@ def worst_distribution(votes: int, error: Interval, both: Interval) -> Floats | 
     features = moment_features(votes).T[: min(votes, 2)]
     # The solver's tolerance is absolute, so state the shares in units of the error rate.
     unit = max(error[1], 1e-12)
-    solver, counts = Highs(), np.arange(votes + 1, dtype=np.int32)
+    counts = np.arange(votes + 1, dtype=np.int32)
+    solver: Any = Highs()  # type: ignore[no-untyped-call]
     solver.silent()
     solver.setOptionValue("presolve", "off")
     solver.addVars(len(counts), np.zeros(len(counts)), np.full(len(counts), np.inf))

@@ -47,7 +47,8 @@ class Assembler:
         self._check_texts()
         state, answer = self._scored()
         owner = self._row_of_each_cell(state, answer)
-        extras = self.extras | ({} if answer is None else {"answers": _gather(answer, owner)})
+        extras = self.extras
+        extras["answers"] = None if answer is None else _gather(answer, owner)
         if self._has("order"):
             order, names = encode(self.rows["order"], loosely)
             extras |= {"orders": _gather(order, owner), "order_names": names.to_list()}
