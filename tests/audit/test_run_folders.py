@@ -1,4 +1,7 @@
 import json
+import random
+
+from loopback import Loopback, Say
 
 from aiag import LM
 from aiag.models import Reply, Usage
@@ -39,3 +42,43 @@ def test_each_folder_is_an_agent(cli, tmp_path, monkeypatch):
         assert cli(command, "doubting", option, "trusting/run.sqlite").status == 2
     assert (tmp_path / "trusting/run.sqlite").read_bytes() == stored
     assert json.loads(cli("monitor", "trusting", "--budget", 0.5, "--json").out)["failures"] == 2
+
+
+def test_runs_that_give_one_id_to_different_claims_are_refused(cli, tmp_path):
+    for name, claim in ("first", "1 + 7 = 8"), ("second", "1 + 20 = 21"):
+        (tmp_path / "c.csv").write_text(f"id,claim,label\n1,{claim},true")
+        options = "--protocol", "direct", "--judge", "arithmetic", "--out", tmp_path / name
+        assert cli("run", tmp_path / "c.csv", *options).status == 0
+    refused = cli("audit", tmp_path / "first", tmp_path / "second")
+    assert refused.status == 2 and "1 + 20 = 21" in refused.err
+
+
+def test_from_outputs_to_a_rule_in_a_panels_seat(cli, tmp_path, monkeypatch):
+    def respond(call):
+        assert "Be polite." in call.prompt
+        polite = "Thank you" in call.prompt
+        verdict = {"sound": polite, "contrary": not polite, "lenient": True}[call.model]
+        return Say("Yes" if verdict else "No", {"Yes" if verdict else "No": 0.99})
+
+    monkeypatch.chdir(tmp_path)
+    polite = random.Random(0).choices([True, False], k=40)
+    rows = [
+        f"Reply {i},{'Thank you' if p else 'Go away'},{p if i < 30 else ''}"
+        for i, p in enumerate(polite)
+    ]
+    (tmp_path / "outputs.csv").write_text("\n".join(["task,work,label", *rows]))
+    judges = [f"openai:{name}" for name in ("sound", "contrary", "lenient")]
+    with Loopback(respond) as server:
+        command = "run", "outputs.csv", "--judge", ",".join(judges), "--rubric", "Be polite."
+        assert cli(*command, "--base-url", server.url, "--out", "voted").status == 0
+        voted = json.loads(cli("audit", "voted", "--json").out)
+        assert cli("panel", "voted", "--rule", "weighted", "--save", "rule.json").status == 0
+        assert (
+            cli(*command, "--base-url", server.url, "--rule", "rule.json", "--out", "ruled").status
+            == 0
+        )
+    bad = voted["majority"]["false_pass"]
+    assert (voted["agents"], voted["items"], voted["pass_rate"]["unlabelled"]) == (judges, 30, 10)
+    assert bad["failures"] == bad["items"] == polite[:30].count(False)
+    ruled = json.loads(cli("audit", "ruled", "--json").out)
+    assert (ruled["agents"], ruled["items"], ruled["majority"]["failures"]) == (["ruled"], 30, 0)

@@ -191,13 +191,14 @@ def _is_run(path: Path) -> bool:
     return (path / "run.sqlite").is_file()
 
 
-def sources(files: list[Path]) -> list[object]:
-    """Paths, except that a folder from `aiag run` is replaced by its outcome table."""
+def sources(files: list[Path], *, by_member: bool = True) -> list[object]:
+    """Paths, except that a run gives its votes: those of its panel's members, if it is alone."""
     if not any(map(_is_run, files)):
         return [*files]
-    from aiag.runs import outcome_table
+    from aiag.runs import vote_table
 
-    return [outcome_table(path) if _is_run(path) else path for path in files]
+    by_member = by_member and len(files) == 1
+    return [vote_table(path, by_member=by_member) if _is_run(path) else path for path in files]
 
 
 def names(lists: list[str] | None) -> list[str]:

@@ -39,7 +39,8 @@ def monitor(
 
     with closing(Watch(state, budget, alpha)) as watch:
         if file and str(file) != "-":
-            watch.add_from(shared.sources([file])[0], shared.chosen(agents), reading)
+            (source,) = shared.sources([file], by_member=False)
+            watch.add_from(source, shared.chosen(agents), reading)
         elif file or not sys.stdin.isatty():
             watch.add_stream(iter(lambda: sys.stdin.buffer.read1(1 << 16), b""))  # type: ignore[union-attr]
         result = watch.state

@@ -54,11 +54,13 @@ def outcome_table(folder: str | PathLike[str], *, agent: str | None = None) -> p
 
 
 def vote_table(folder: str | PathLike[str], *, by_member: bool = False) -> pl.DataFrame:
-    """For an audit: `item`, `agent`, `answer`, `truth` and `claim` for every claim, labelled or not.
+    """For an audit: `item`, `agent`, `answer`, `truth` and `claim` for all claims, labelled or not.
 
-    With `by_member`, the agents are the members of the panel, if one ruled on the claims.
+    With `by_member`, the agents are the members of the panel, if its majority ruled on the claims.
+    Under a saved rule, their majority is not what ruled, and some were never asked.
     """
     run = read_run(folder)
+    by_member = by_member and not any({"members", "rule"} <= {*it} for it in _nested(run.settings))
     answers = {each.id: _member_votes(each.result) for each in run} if by_member else {}
     if not any(answers.values()) or None in answers.values():
         answers = {each.id: {_name(run.folder): each.result.answer} for each in run}
@@ -73,6 +75,13 @@ def vote_table(folder: str | PathLike[str], *, by_member: bool = False) -> pl.Da
     columns = {"item": pl.String, "agent": pl.String, "answer": pl.Int8, "truth": pl.Int8}
     table = pl.DataFrame(rows, {**columns, "claim": pl.String}, orient="row")
     return table.cast({"answer": pl.Boolean, "truth": pl.Boolean})
+
+
+def _nested(settings: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The settings, and those of each player within them."""
+    yield settings
+    for inner in settings.values():
+        yield from _nested(inner) if isinstance(inner, dict) else ()
 
 
 def _member_votes(result: Result) -> dict[str, bool | None] | None:
