@@ -1,6 +1,8 @@
 import json
 import random
+import sys
 
+import pytest
 from loopback import Loopback, Say
 
 from aiag import LM
@@ -12,6 +14,11 @@ CLAIMS = [
     {"id": name, "claim": f"Claim {name}.", "steps": [f"Step {name}."], "label": label}
     for name, label in {"a": True, "b": True, "c": False, "d": False}.items()
 ]
+
+
+@pytest.fixture(autouse=True)
+def without_ray(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
 
 
 class Believer(LM):

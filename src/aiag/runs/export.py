@@ -54,7 +54,7 @@ def outcome_table(folder: str | PathLike[str], *, agent: str | None = None) -> p
 
 
 def vote_table(folder: str | PathLike[str], *, by_member: bool = False) -> pl.DataFrame:
-    """For an audit: `item`, `agent`, `answer`, `truth` and `claim` for all claims, labelled or not.
+    """`item`, `agent`, `answer`, `truth` and `claim` for every claim, labelled or not.
 
     With `by_member`, the agents are the members of the panel, if its majority ruled on the claims.
     Under a saved rule, their majority is not what ruled, and some were never asked.
