@@ -62,5 +62,12 @@ def test_a_chosen_trio_does_worse_on_held_out_items(llmbar):
     assert np.mean([trio.held_out for trio in chosen]) == approx(0.145, abs=0.015)
 
 
+def test_learnt_rules_beat_the_best_judge(llmbar):
+    weighted = [choose_panel(llmbar, rule="weighted", seed=seed) for seed in range(5)]
+    assert np.mean([each.chosen.held_out - each.best_single.held_out for each in weighted]) < -0.02
+    cascade = choose_panel(llmbar, rule="cascade").held_out
+    assert cascade.error < 0.1 and cascade.coverage > 0.6
+
+
 def test_one_model_beats_every_trio(mmlu):
     assert choose_panel(mmlu).conclusion.startswith("Use one judge")

@@ -116,7 +116,7 @@ def test_agents_by_name_pattern_or_family(write):
         ("item,agent,correct,group\n1,a,1,g\n1,b,1,h", "has the group"),
         ("item,truth,a,latency\n1,x,x,12", "'latency' never holds"),
         ('item,agent,correct,cost\n1,a,1,"1,234"', "row 2, column 'cost'"),
-        ("item," + ",".join(f"a{i}" for i in range(501)) + "\n1" + ",1" * 501, "limit is 500"),
+        ("item,agent,correct" + "".join(f"\n1,a{i},1" for i in range(501)), "limit is 500"),
     ],
     ids=lambda value: value[-25:],
 )

@@ -52,6 +52,13 @@ def test_a_saved_cascade_keeps_its_limit_on_new_items(cli, tmp_path):
         assert (decision.answer, len(heard)) == (ruling["answer"], ruling["asked"])
 
 
+def test_a_cascade_of_few_judges_is_not_undone_by_ties():
+    choice = choose_panel(
+        Path(__file__).parents[2] / "examples/judges.csv", rule="cascade", target=0.2
+    )
+    assert choice.met and choice.held_out.coverage > 0.9
+
+
 def test_a_cascade_of_useless_judges_rules_on_nothing():
     choice = choose_panel(np.random.default_rng(0).random((600, 4)) < 0.5, rule="cascade")
     assert (choice.met, choice.held_out.coverage, choice.held_out.error) == (False, 0, None)

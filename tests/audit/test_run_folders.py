@@ -10,6 +10,7 @@ from aiag.models import Reply, Usage
 from aiag.procedural import DoublyEfficientDebate
 from aiag.runs import run
 
+NO_MODEL = "--model", "openai:unused"  # The default one takes long to import.
 CLAIMS = [
     {"id": name, "claim": f"Claim {name}.", "steps": [f"Step {name}."], "label": label}
     for name, label in {"a": True, "b": True, "c": False, "d": False}.items()
@@ -54,7 +55,15 @@ def test_each_folder_is_an_agent(cli, tmp_path, monkeypatch):
 def test_runs_that_give_one_id_to_different_claims_are_refused(cli, tmp_path):
     for name, claim in ("first", "1 + 7 = 8"), ("second", "1 + 20 = 21"):
         (tmp_path / "c.csv").write_text(f"id,claim,label\n1,{claim},true")
-        options = "--protocol", "direct", "--judge", "arithmetic", "--out", tmp_path / name
+        options = (
+            "--protocol",
+            "direct",
+            "--judge",
+            "arithmetic",
+            *NO_MODEL,
+            "--out",
+            tmp_path / name,
+        )
         assert cli("run", tmp_path / "c.csv", *options).status == 0
     refused = cli("audit", tmp_path / "first", tmp_path / "second")
     assert refused.status == 2 and "1 + 20 = 21" in refused.err
@@ -68,15 +77,23 @@ def test_from_outputs_to_a_rule_in_a_panels_seat(cli, tmp_path, monkeypatch):
         return Say("Yes" if verdict else "No", {"Yes" if verdict else "No": 0.99})
 
     monkeypatch.chdir(tmp_path)
-    polite = random.Random(0).choices([True, False], k=40)
+    polite = random.Random(0).choices([True, False], k=24)
     rows = [
-        f"Reply {i},{'Thank you' if p else 'Go away'},{p if i < 30 else ''}"
+        f"Reply {i},{'Thank you' if p else 'Go away'},{p if i < 20 else ''}"
         for i, p in enumerate(polite)
     ]
     (tmp_path / "outputs.csv").write_text("\n".join(["task,work,label", *rows]))
     judges = [f"openai:{name}" for name in ("sound", "contrary", "lenient")]
     with Loopback(respond) as server:
-        command = "run", "outputs.csv", "--judge", ",".join(judges), "--rubric", "Be polite."
+        command = (
+            "run",
+            "outputs.csv",
+            "--judge",
+            ",".join(judges),
+            "--rubric",
+            "Be polite.",
+            *NO_MODEL,
+        )
         assert cli(*command, "--base-url", server.url, "--out", "voted").status == 0
         voted = json.loads(cli("audit", "voted", "--json").out)
         assert cli("panel", "voted", "--rule", "weighted", "--save", "rule.json").status == 0
@@ -85,7 +102,7 @@ def test_from_outputs_to_a_rule_in_a_panels_seat(cli, tmp_path, monkeypatch):
             == 0
         )
     bad = voted["majority"]["false_pass"]
-    assert (voted["agents"], voted["items"], voted["pass_rate"]["unlabelled"]) == (judges, 30, 10)
-    assert bad["failures"] == bad["items"] == polite[:30].count(False)
+    assert (voted["agents"], voted["items"], voted["pass_rate"]["unlabelled"]) == (judges, 20, 4)
+    assert bad["failures"] == bad["items"] == polite[:20].count(False)
     ruled = json.loads(cli("audit", "ruled", "--json").out)
-    assert (ruled["agents"], ruled["items"], ruled["majority"]["failures"]) == (["ruled"], 30, 0)
+    assert (ruled["agents"], ruled["items"], ruled["majority"]["failures"]) == (["ruled"], 20, 0)

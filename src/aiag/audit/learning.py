@@ -1,6 +1,5 @@
 """Learn a weighted vote or a cascade from labelled items."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,15 +89,17 @@ def learn(
         )
         return made, order
 
-    whole, _ = rule(folds >= 0)
+    whole, order = rule(folds >= 0)
     if kind != "cascade" or target is None:
         return whole
+    counts = _counts_to_test(whole.leanings(votes[:, order])[1].max(axis=0), target)
     # Each item is scored by a rule that was learnt without it.
     answers, sureness = np.zeros((2, len(whole.stages), len(votes)))
     for held in (folds == fold for fold in range(_FOLDS)):
         partial, order = rule(~held)
         answers[:, held], sureness[:, held] = partial.leanings(votes[held][:, order])
-    return whole.model_copy(update={"threshold": _threshold(answers != truths, sureness, target)})
+    threshold = _threshold(answers != truths, sureness, counts, target)
+    return whole.model_copy(update={"threshold": threshold})
 
 
 def _fit(cast: NDArray[np.bool_], truths: Codes, penalty: float, *, with_prior: bool) -> RuleStage:
@@ -126,17 +127,16 @@ def _loss(scores: Floats, truths: Codes) -> tuple[float, Floats]:
     return float(-logs[is_truth].sum()), np.exp(logs) - is_truth
 
 
-def _threshold(wrong: NDArray[np.bool_], sureness: Floats, target: float) -> float:
-    """Fixed-sequence testing: lower the threshold for as long as its rulings are certified.
+def _threshold(
+    wrong: NDArray[np.bool_], sureness: Floats, counts: list[int], target: float
+) -> float:
+    """Fixed-sequence testing: rule on more of the surest items, for as long as that is certified.
 
-    It starts where there are rulings enough to certify a few errors. A start that fails leaves
-    1, which hands every item to a person.
+    If the first test fails, the threshold is 1, which hands every item to a person.
     """
     highest, items = sureness.max(axis=0), np.arange(sureness.shape[1])
     ranked, passed = np.sort(highest)[::-1], 1.0
-    fewest = np.clip(_START / target, len(items) / 10, len(items) / 2)
-    steps = [count for count in _sizes(len(items), target) if count >= fewest]
-    for count in [*steps[:: len(steps) // _THRESHOLDS + 1], len(items)]:
+    for count in counts:
         threshold = max(float(ranked[count - 1]) - 1e-9, 0)
         errors = wrong[deciding_stage(sureness, threshold), items][highest > threshold]
         if clopper_pearson_upper(int(errors.sum()), len(errors)) > target:
@@ -145,11 +145,16 @@ def _threshold(wrong: NDArray[np.bool_], sureness: Floats, target: float) -> flo
     return passed
 
 
-def _sizes(items: int, target: float) -> Iterator[int]:
-    """The fewest rulings that could certify no error, one error and so on. Between them a test
-    is harder, and would end the sequence early."""
-    errors = 0
+def _counts_to_test(sureness: Floats, target: float) -> list[int]:
+    """The fewest rulings that could certify one error, two and so on, since a test between them
+    is harder and would end the sequence early. Items that are equally sure stay together."""
+    items, errors, counts = len(sureness), 0, []
+    fewest = np.clip(_START / target, items / 10, items / 2)
     for count in range(1, items):
         if clopper_pearson_upper(errors, count) <= target:
             errors += 1
-            yield count
+            counts.append(count)
+    counts = [count for count in counts if count >= fewest]
+    doubts = np.sort(-sureness)
+    chosen = [*counts[:: len(counts) // _THRESHOLDS + 1], items]
+    return sorted({int(np.searchsorted(doubts, doubts[count - 1], "right")) for count in chosen})
