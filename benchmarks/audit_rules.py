@@ -17,7 +17,7 @@ def spread(values):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path, help="llmbar_judges.csv or mmlu_pro_answers.csv")
-    parser.add_argument("--splits", type=int, default=40)
+    parser.add_argument("--splits", type=int, default=40, help="10 suits MMLU-Pro")
     parser.add_argument("--target", type=float, default=0.1)
     options = parser.parse_args()
     outcomes, seeds = read_outcomes(options.table), range(options.splits)

@@ -55,6 +55,10 @@ def test_agreement_and_near_duplicates():
     assert (pair.agreement, pair.kappa) == approx((0.7, 0.4))
 
 
+def test_an_empty_truth_column_is_no_labels():
+    assert agreement({"truth": [None, None], "a": [1, 0], "b": [1, 1]}).unanimous == 0.5
+
+
 def test_the_effect_of_order_in_mt_bench(tmp_path):
     games = [("model_1", "model_2")] * 3 + [("model_2", "model_2"), ("error", "tie")]
     rows = [

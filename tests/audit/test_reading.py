@@ -148,6 +148,11 @@ def test_scores_meet_a_truth_file_or_a_truth_on_their_own_scale(write):
     assert read_outcomes(graded, Reading(threshold=4)).cells.tolist() == [CELLS]
 
 
+def test_lists_are_no_scores():
+    with pytest.raises(InputError, match="holds lists"):
+        read_outcomes({"a": [[1, 2]]}, Reading(threshold=1))
+
+
 def test_a_key_named_correct_is_pointed_out(write):
     path = write("item,correct,a,b,seconds\n1,1,1,0,7\n2,0,1,,8\n3,0,0,0,9\n4,1,1,1,1")
     assert "without 'a', 'b'." in audit(path).warnings[0]

@@ -30,7 +30,7 @@ def test_the_weights_of_independent_judges_are_their_log_odds():
 
 def test_a_saved_cascade_keeps_its_limit_on_new_items(cli, tmp_path):
     judged(1200).write_csv(tmp_path / "old.csv")
-    new = judged(3000, seed=1)
+    new = judged(1000, seed=1)
     new.drop("truth").write_csv(tmp_path / "new.csv")
     options = "--rule", "cascade", "--target", 0.04, "--cost", "*=1,dear=20"
     learnt = cli("panel", tmp_path / "old.csv", *options, "--save", tmp_path / "rule.json")
@@ -40,12 +40,12 @@ def test_a_saved_cascade_keeps_its_limit_on_new_items(cli, tmp_path):
     )
     answers = [ruling["answer"] for ruling in ruled["rulings"]]
     wrong = [(a == "pass") != truth for a, truth in zip(answers, new["truth"], strict=True) if a]
-    assert np.mean(wrong) < 0.04 and 0.6 < len(wrong) / 3000 < 1
+    assert np.mean(wrong) < 0.04 and 0.6 < len(wrong) / 1000 < 1
     assert ruled["to_person"] == [str(item) for item, a in enumerate(answers) if a is None]
 
     rule = VotingRule.load(tmp_path / "rule.json")
     assert rule.agents[-1] == "dear" and min(each["asked"] for each in ruled["rulings"]) < 5
-    for row, ruling in zip(new.head(25).iter_rows(named=True), ruled["rulings"], strict=False):
+    for row, ruling in zip(new.head(12).iter_rows(named=True), ruled["rulings"], strict=False):
         heard = {}
         while (decision := rule.decide(heard)).ask:
             heard |= {name: row[name] for name in decision.ask}

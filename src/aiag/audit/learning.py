@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aiag.audit.intervals import Floats, clopper_pearson_upper
-from aiag.audit.outcomes import FAIL, PASS, Codes, Outcomes, counted
+from aiag.audit.outcomes import FAIL, PASS, Codes, Outcomes
 from aiag.audit.rules import RuleKind, RuleStage, VotingRule, ballots, deciding_stage
 from aiag.errors import InputError
 
@@ -52,8 +52,7 @@ def learn(
     data: Votes, rows: NDArray[np.intp], kind: RuleKind, prices: Floats, target: float | None
 ) -> VotingRule:
     if not 2 <= len(data.answers) <= MAX_ANSWERS:
-        count = counted(len(data.answers), "different truth")
-        raise InputError(f"A {kind} rule needs from 2 to {MAX_ANSWERS} answers. There are {count}.")
+        raise InputError(f"A {kind} rule needs from 2 to {MAX_ANSWERS} different truths.")
     votes, truths = data.votes[0, rows[:MOST_ITEMS]], data.truths[rows[:MOST_ITEMS]]
     cast = ballots(votes, len(data.answers))
     folds = np.arange(len(votes)) % _FOLDS

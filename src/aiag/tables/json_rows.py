@@ -39,7 +39,7 @@ def unnest(table: pl.DataFrame, paths: Sequence[str], source: object) -> pl.Data
                 break
             name, step = names[outer], path[len(outer) + 1 :].partition(".")[0]
             if table.schema[name] == pl.String:
-                table = table.drop(name).with_columns(_opened(table[name], source))
+                table = table.drop(name).with_columns(_opened(table[name], f"{source}, {name!r}"))
             elif step.isdecimal():
                 entry = table[name].list.get(int(step), null_on_oob=True)
                 table = table.with_columns(entry.alias(f"{name}.{step}"))

@@ -180,6 +180,7 @@ def advice(table: pl.DataFrame, source: str) -> str:
         nested = [f"{column.name}.*" for column in table if _holds_objects(column)]
         table = unnest(table.head(100), nested, source)
     texts = [column for column in table if column.dtype == pl.String and column.count()]
+    texts = [column for column in texts if column.n_unique() > 1] or texts
     outcomes = [column.name for column in texts if is_outcome(column).all()]
     numbers = [c.name for c in texts if c.cast(pl.Float64, strict=False).count() == c.count()]
     ids = [c.name for c in texts if c.n_unique() == len(c) or re.search(r"(?i)id$", c.name)]

@@ -130,7 +130,7 @@ def to_cells(
     shared = shared.drop("cost", "family", "reason", strict=False)  # These belong to no one agent.
     columns = outcomes("answer" if answered else "correct", names)
     frames = [of_agent(shared, n).with_columns(c) for n, c in zip(names, columns, strict=True)]
-    if "truth" in roles and not agents:
+    if "truth" in roles and shared["truth"].count() and not agents:
         _refuse_strangers(frames, source)
     return frames
 

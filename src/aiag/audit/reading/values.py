@@ -19,7 +19,7 @@ def parse_scores(
     table: pl.DataFrame, names: Sequence[str], source: str, reading: Reading, notes: list[str]
 ) -> list[pl.Series]:
     """Whether each cell of these columns passes. Numbers other than 0 and 1 need a threshold."""
-    if reading.threshold is None:
+    if reading.threshold is None or any(table.schema[name] != pl.String for name in names):
         return [parse_bools(table, name, source, _NOT_AN_OUTCOME) for name in names]
     columns = [numbers(table[name]) for name in names]
     seen = np.unique(np.concatenate([each.drop_nulls().unique().to_numpy() for each in columns]))
