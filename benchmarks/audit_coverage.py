@@ -79,9 +79,9 @@ def true_values(chances):
 
 def intervals(wrong):
     """Each interval as the audit gives it; None where it gives none."""
-    vote, (pair, _) = MajorityVote(wrong), pairs(wrong[:, :2], "ab")
+    vote, (pair, _) = MajorityVote(wrong.astype(np.int8)), pairs(wrong[:, :2], "ab")
     caught = [~wrong[:, members].all(axis=1) for members in ([0, 1], [0, 4])]
-    best = best_member([str(judge) for judge in range(JUDGES)], vote, wrong)
+    best = best_member([str(judge) for judge in range(JUDGES)], vote)
     return int(best.name), {
         "certified": (0, vote.certified),
         "certified ceiling": (0, worst_failure(JUDGES, *vote.region)),

@@ -112,7 +112,7 @@ def _fit(cast: NDArray[np.bool_], truths: Codes, penalty: float, *, with_prior: 
         scores = (flat @ values[:agents]).reshape(items, answers) + values[agents:]
         loss, slope = _loss(scores, truths)
         gradient = np.concatenate([slope.ravel() @ flat, slope.sum(axis=0) * with_prior])
-        return loss + penalty * values @ values / 2, gradient + penalty * values
+        return loss + penalty * float(values @ values) / 2, gradient + penalty * values
 
     found = minimize(cost, np.zeros(agents + answers), jac=True, method="L-BFGS-B", tol=1e-6).x
     return RuleStage(weights=tuple(found[:agents].round(6)), prior=tuple(found[agents:].round(6)))
