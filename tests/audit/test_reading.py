@@ -82,7 +82,7 @@ def test_correct_decides_and_the_first_draw_counts(write):
 
 def test_unscored_is_never_wrong(write):
     result = audit(write("item,a,b\n1,,\n2,1,1\n3,1,"))
-    assert (result.items, result.left_out, result.error_rate) == (1, 2, 0)
+    assert (result.items, result.left_out, result.error_rate) == (2, 1, 0)
     assert "'b' lacks 2" in result.warnings[0]
 
 
@@ -116,7 +116,7 @@ def test_agents_by_name_pattern_or_family(write):
         ("item,agent,correct,group\n1,a,1,g\n1,b,1,h", "has the group"),
         ("item,truth,a,latency\n1,x,x,12", "'latency' never holds"),
         ('item,agent,correct,cost\n1,a,1,"1,234"', "row 2, column 'cost'"),
-        ("item," + ",".join(f"a{i}" for i in range(501)) + "\n1" + ",1" * 501, "limit is 500"),
+        ("item,agent,correct" + "".join(f"\n1,a{i},1" for i in range(501)), "limit is 500"),
     ],
     ids=lambda value: value[-25:],
 )
@@ -146,6 +146,11 @@ def test_scores_meet_a_truth_file_or_a_truth_on_their_own_scale(write):
     assert read_outcomes(write("item,a,b\n1,5,1\n2,4,\n3,1,3"), reading).cells.tolist() == [CELLS]
     graded = write("item,human_score,a,b\n1,4,5,1\n2,2,4,\n3,1,1,3")
     assert read_outcomes(graded, Reading(threshold=4)).cells.tolist() == [CELLS]
+
+
+def test_lists_are_no_scores():
+    with pytest.raises(InputError, match="holds lists"):
+        read_outcomes({"a": [[1, 2]]}, Reading(threshold=1))
 
 
 def test_a_key_named_correct_is_pointed_out(write):

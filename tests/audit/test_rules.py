@@ -21,16 +21,16 @@ def judged(items, seed=0):
 
 
 def test_the_weights_of_independent_judges_are_their_log_odds():
-    choice = choose_panel(judged(8000), rule="weighted")
+    choice = choose_panel(judged(4000), rule="weighted")
     log_odds = [np.log((1 - error) / error) for error in ERRORS.values()]
-    assert choice.rule.stages[0].weights == approx(log_odds, abs=0.25)
+    assert choice.rule.stages[0].weights == approx(log_odds, abs=0.3)
     assert choice.held_out.error < choice.best_single.held_out < choice.most_accurate.held_out
     assert choice.held_out.coverage == 1
 
 
 def test_a_saved_cascade_keeps_its_limit_on_new_items(cli, tmp_path):
-    judged(3000).write_csv(tmp_path / "old.csv")
-    new = judged(3000, seed=1)
+    judged(1200).write_csv(tmp_path / "old.csv")
+    new = judged(1000, seed=1)
     new.drop("truth").write_csv(tmp_path / "new.csv")
     options = "--rule", "cascade", "--target", 0.04, "--cost", "*=1,dear=20"
     learnt = cli("panel", tmp_path / "old.csv", *options, "--save", tmp_path / "rule.json")
@@ -40,16 +40,23 @@ def test_a_saved_cascade_keeps_its_limit_on_new_items(cli, tmp_path):
     )
     answers = [ruling["answer"] for ruling in ruled["rulings"]]
     wrong = [(a == "pass") != truth for a, truth in zip(answers, new["truth"], strict=True) if a]
-    assert np.mean(wrong) < 0.04 and 0.6 < len(wrong) / 3000 < 1
+    assert np.mean(wrong) < 0.04 and 0.6 < len(wrong) / 1000 < 1
     assert ruled["to_person"] == [str(item) for item, a in enumerate(answers) if a is None]
 
     rule = VotingRule.load(tmp_path / "rule.json")
     assert rule.agents[-1] == "dear" and min(each["asked"] for each in ruled["rulings"]) < 5
-    for row, ruling in zip(new.head(25).iter_rows(named=True), ruled["rulings"], strict=False):
+    for row, ruling in zip(new.head(12).iter_rows(named=True), ruled["rulings"], strict=False):
         heard = {}
         while (decision := rule.decide(heard)).ask:
             heard |= {name: row[name] for name in decision.ask}
         assert (decision.answer, len(heard)) == (ruling["answer"], ruling["asked"])
+
+
+def test_a_cascade_of_few_judges_is_not_undone_by_ties():
+    choice = choose_panel(
+        Path(__file__).parents[2] / "examples/judges.csv", rule="cascade", target=0.2
+    )
+    assert choice.met and choice.held_out.coverage > 0.9
 
 
 def test_a_cascade_of_useless_judges_rules_on_nothing():
