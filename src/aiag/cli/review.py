@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from aiag.cli.options import Json, Seed
+from aiag.cli.review_policy import NAME, apply_policy
 from aiag.errors import InputError, require_extra
 
 if TYPE_CHECKING:
@@ -20,11 +21,11 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-def _in(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
+def _in(panel: str, help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, **more)
 
 
-_DATABASE, _MODELS, _CI = "The target database", "The models", "In CI"
+_DATABASE, _FILES, _MODELS, _CI = "The target database", "The files", "The models", "In CI"
 
 Schema = Annotated[
     Path | None,
@@ -67,9 +68,19 @@ def review(
     small: Small = None,
     rows: Rows = None,
     small_below: SmallBelow = 10_000,
+    runner: Annotated[
+        str | None,
+        _in(_FILES, "The tool that runs them, such as dbmate. Else detected.", metavar="NAME"),
+    ] = None,
     transaction: Annotated[
         bool | None,
-        _in(_DATABASE, "Run each file as one transaction, or not. By default, as the file says."),
+        _in(_FILES, "Run each file as one transaction, or not. By default, as its runner does."),
+    ] = None,
+    prelude: Annotated[
+        Path | None, _in(_FILES, "SQL to run before the schema.", metavar="FILE")
+    ] = None,
+    placeholder: Annotated[
+        list[str] | None, _in(_FILES, "Fill in ${NAME} or {{ .NAME }}.", metavar="NAME=VALUE")
     ] = None,
     pg_bin: PgBin = None,
     timeout: Timeout = 30,
@@ -85,6 +96,19 @@ def review(
     rounds: Rounds = 2,
     since: Annotated[
         str | None, _in(_CI, "Review the folder's files added since this revision.", metavar="REF")
+    ] = None,
+    policy: Annotated[
+        Path | None,
+        _in(
+            _CI,
+            f"A file of defaults for these options. By default, the nearest {NAME}.",
+            metavar="FILE",
+            is_eager=True,
+            callback=apply_policy,
+        ),
+    ] = None,
+    fail_on: Annotated[
+        list[str] | None, _in(_CI, "Kinds of warning that fail too, such as drop.", metavar="A,B")
     ] = None,
     strict: Annotated[bool, _in(_CI, "Fail on a model's unchecked objection.", "--strict")] = False,
     github: Annotated[bool, _in(_CI, "Also print GitHub annotations.", "--github")] = False,
@@ -104,12 +128,15 @@ def review(
     from aiag.review.sql.script import Script
 
     files = files or []
-    if markdown and markdown.resolve() in {path.resolve() for path in (*files, schema) if path}:
+    inputs = *files, schema, prelude
+    if markdown and markdown.resolve() in {path.resolve() for path in inputs if path}:
         raise InputError(f"Writing {markdown} would overwrite an input.")
     show_progress()
     panel = None if no_model else _panel(context)
     if question is not None:
-        if panel is None or len(files) != 1 or schema or since or pg_version:
+        sources = map(context.get_parameter_source, ("schema", "since", "pg_version"))
+        typed = any(source and source.name == "COMMANDLINE" for source in sources)
+        if panel is None or len(files) != 1 or typed:
             raise InputError("--question takes one file and models, and no database.")
         plugged_in = _checker(checker) if checker else None
         text = read_input(files[0])
@@ -119,15 +146,20 @@ def review(
             raise InputError("--checker goes with --question. A migration's is the rehearsal.")
         if not (schema or since or any(path.is_dir() for path in files)):
             raise InputError("Give --schema: a pg_dump --schema-only file, or earlier migrations.")
-        piped = None
+        database, piped = target(context), None
+        how: dict[str, Any] = {"runner": runner, "placeholders": _placeholders(placeholder or [])}
         if Path("-") in files or not (files or since or sys.stdin.isatty()):
-            piped = Script.parse(read_input(Path("-")), "stdin", transaction)
+            text = read_input(Path("-"))
+            piped = Script.parse(text, "stdin", transaction, pg_version=database.pg_version, **how)
             if not piped.text.strip():  # Else a tool that failed upstream would pass as safe.
                 raise InputError("Nothing came from the pipe. Name a migration, or pipe one in.")
             files = files or [Path("-")]
         given = [piped if piped and path == Path("-") else path for path in files]
-        options: dict[str, Any] = {"since": since, "transaction": transaction, "strict": strict}
-        result = review_migration(given, schema, target(context), panel, **options)
+        how |= {"since": since, "transaction": transaction, "prelude": prelude}
+        kinds = _names(fail_on)
+        result = review_migration(
+            given, schema, database, panel, strict=strict, fail_on=kinds, **how
+        )
     _report(result, as_json, github, markdown)
     raise typer.Exit(result.exit_status)
 
@@ -148,9 +180,18 @@ def target(context: typer.Context) -> "Target":
         for pair in re.split(r",(?=[^,=]*=)", counts):
             table, _, count = pair.rpartition("=")
             rows[table.strip()] = parse_count(count, "--rows")
-    small = [name.strip() for names in given["small"] or () for name in names.split(",")]
     limits = {name: given[name] for name in ("small_below", "pg_bin", "timeout", "disk_mb")}
-    return Target(int(version[1]), small=[*filter(None, small)], rows=rows, **limits)
+    return Target(int(version[1]), small=_names(given["small"]), rows=rows, **limits)
+
+
+def _names(lists: list[str] | None) -> list[str]:
+    return [name.strip() for names in lists or () for name in names.split(",") if name.strip()]
+
+
+def _placeholders(pairs: list[str]) -> dict[str, str]:
+    if odd := [pair for pair in pairs if "=" not in pair]:
+        raise InputError(f"--placeholder takes NAME=VALUE, not '{odd[0]}'.")
+    return dict(pair.split("=", 1) for pair in pairs)
 
 
 def read_input(path: Path) -> str:

@@ -35,6 +35,13 @@ def headline(review: Review) -> str:
     return "The judge gave no ruling."
 
 
+def runner(review: Review) -> str:
+    if not review.server_version:
+        return ""
+    unknown = "not detected, so a file is one transaction unless it says otherwise (see --runner)"
+    return f"{review.runner or unknown}."
+
+
 def place(finding: Finding) -> str:
     return f"{finding.file}:{finding.line}"
 
@@ -58,6 +65,8 @@ def ruling(review: Review) -> str:
 
 def print_review(review: Review) -> None:
     _line(f"{review.verdict.upper()}.", headline(review), f"bold {_STYLES[review.verdict]}")
+    if named := runner(review):
+        _line("Runner:", named)
     for finding in review.findings:
         _print_finding(finding)
     _section(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from aiag.report.review import excerpt, headline, place, ruling, speaker
+from aiag.report.review import excerpt, headline, place, ruling, runner, speaker
 from aiag.report.terminal import printable
 from aiag.review import Finding, Premise, Review
 
@@ -16,12 +16,25 @@ _COMMENT_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536.
 
 def annotations(review: Review) -> Iterator[str]:
     for finding in review.findings:
-        path = Path(finding.file)
-        inside = path.is_absolute() and path.is_relative_to(Path.cwd())
-        file = _property(str(path.relative_to(Path.cwd()) if inside else path))
         message = f"{finding.message}\nEvidence: {finding.evidence}\nSafe way: {finding.safe_way}"
-        where = f"file={file},line={finding.line},title={_property(f'aiag: {finding.kind}')}"
-        yield f"::{_LEVELS[finding.severity]} {where}::{_data(message)}"
+        level = _LEVELS[finding.severity]
+        yield _annotation(level, finding.kind, message, finding.file, finding.line)
+    # GitHub shows only a step's first ten notices, so a file's notes share one.
+    notes: dict[str, list[str]] = {}
+    for note in review.not_tried:
+        file = next((name for name in review.files if note.startswith(f"{name}, line ")), None)
+        notes.setdefault(file or next(iter(review.files), ""), []).append(note)
+    for file, texts in notes.items():
+        line = re.match(r", line (\d+)", texts[0].removeprefix(file))
+        yield _annotation("notice", "not tried", "\n".join(texts), file, line[1] if line else 1)
+
+
+def _annotation(level: str, title: str, message: str, file: str, line: int | str) -> str:
+    path = Path(file)
+    if path.is_absolute() and path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    where = f"file={_property(str(path))},line={line}," if file else ""
+    return f"::{level} {where}title={_property(f'aiag: {title}')}::{_data(message)}"
 
 
 @contextmanager
@@ -41,6 +54,7 @@ def markdown(review: Review) -> str:
     waived = [f"{place(f)} [{f.kind}] {f.message} Reason: {f.waived}" for f in review.waived]
     blocks = [
         f"## Review: {review.verdict}\n\n{_text(headline(review))}",
+        runner(review) and f"Runner: {runner(review)}",
         *map(_finding, gravest_first),
         _list("Waived", waived),
         _list("Overruled by measurement", review.overruled),

@@ -1,6 +1,6 @@
 """What a review can find."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from aiag.records import Record
 
@@ -14,15 +14,19 @@ SEVERITIES: dict[str, Severity] = {
     "index": "error",
     "scan": "error",
     "backfill": "error",
+    "long-lock": "error",
+    "broken-write": "error",
     "stopped": "undecided",
     "drop": "warning",
     "rename": "warning",
+    "order": "warning",
     "objection": "warning",
     "unused-waiver": "warning",
     "lock-timeout": "advice",
 }
 # A failure ends the rehearsal, so to waive it would pass the statements after it unseen.
-WAIVABLE = tuple(k for k in SEVERITIES if k not in {"failure", "objection", "unused-waiver"})
+_UNWAIVABLE = {"failure", "order", "objection", "unused-waiver"}
+WAIVABLE = tuple(kind for kind in SEVERITIES if kind not in _UNWAIVABLE)
 
 
 class Finding(Record):
@@ -40,6 +44,12 @@ class Finding(Record):
     sqlstate: str | None = None
     waived: str | None = None
     """The reason that a comment above the statement gives for accepting this."""
+
+    @classmethod
+    def about_file(cls, kind: str, file: str, message: str, evidence: str, safe_way: str) -> Self:
+        said = {"message": message, "evidence": evidence, "safe_way": safe_way}
+        place = {"file": file, "line": 1, "statement": ""}
+        return cls.model_validate({"kind": kind, "severity": SEVERITIES[kind], **place, **said})
 
 
 def verdict_of(findings: tuple[Finding, ...]) -> Verdict:

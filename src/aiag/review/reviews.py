@@ -1,7 +1,7 @@
 """Review a migration, or any text."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from aiag.errors import InputError, NoAnswerError
@@ -10,7 +10,7 @@ from aiag.review import verdict as weigh
 from aiag.review.context import as_change
 from aiag.review.discussion import Discussion, check_rounds
 from aiag.review.facts import RehearsalChecker
-from aiag.review.findings import Finding, verdict_of
+from aiag.review.findings import SEVERITIES, Finding, verdict_of
 from aiag.review.rehearsal import rehearse
 from aiag.review.rehearsal.results import Rehearsal
 from aiag.review.rehearsal.target import Target
@@ -104,19 +104,28 @@ def review_migration(
     since: str | None = None,
     transaction: bool | None = None,
     strict: bool = False,
+    fail_on: Collection[str] = (),
+    runner: str | None = None,
+    prelude: Source | None = None,
+    placeholders: Mapping[str, str] | None = None,
 ) -> Review:
     """Rehearse a migration, and have the panel review it if there is one.
 
     migration, schema: a file, a folder of migrations, or SQL itself.
     target: a `Target`, or only its major version.
     since: review the files that were added to the folder after this git revision.
-    transaction: whether a file runs as one transaction; by default, as the file says.
+    transaction: whether a file runs as one transaction; by default, as its runner does.
     strict: a model's objection that could not be checked makes the migration unsafe.
+    fail_on: kinds of warning or advice that make it unsafe too, such as "drop".
+    runner: the tool that runs the files, such as "dbmate"; by default, it is detected.
+    prelude: SQL to run before the schema, for what the migrations take for granted.
+    placeholders: the values of `${name}`, `{{ .name }}` and psql's `:name`.
     """
     target = target if isinstance(target, Target) else Target(target)
-    sources = gather(migration, schema, since, transaction)
-    rehearsal = rehearse(sources, target)
-    return run_sync(_conclude(sources, target, rehearsal, panel, strict))
+    how = {"runner": runner, "placeholders": placeholders, "pg_version": target.pg_version}
+    sources = gather(migration, schema, since, transaction, prelude, **how)
+    rehearsal = _rehearse(sources, target, fail_on)
+    return run_sync(_conclude(sources, target, rehearsal, panel, strict or "objection" in fail_on))
 
 
 async def areview_migration(
@@ -128,11 +137,28 @@ async def areview_migration(
     since: str | None = None,
     transaction: bool | None = None,
     strict: bool = False,
+    fail_on: Collection[str] = (),
+    runner: str | None = None,
+    prelude: Source | None = None,
+    placeholders: Mapping[str, str] | None = None,
 ) -> Review:
     target = target if isinstance(target, Target) else Target(target)
-    sources = await asyncio.to_thread(gather, migration, schema, since, transaction)
-    rehearsal = await asyncio.to_thread(rehearse, sources, target)
-    return await _conclude(sources, target, rehearsal, panel, strict)
+    how = {"runner": runner, "placeholders": placeholders, "pg_version": target.pg_version}
+    sources = await asyncio.to_thread(gather, migration, schema, since, transaction, prelude, **how)
+    rehearsal = await asyncio.to_thread(_rehearse, sources, target, fail_on)
+    return await _conclude(sources, target, rehearsal, panel, strict or "objection" in fail_on)
+
+
+def _rehearse(sources: Sources, target: Target, fail_on: Collection[str]) -> Rehearsal:
+    mild = [kind for kind, severity in SEVERITIES.items() if severity in {"warning", "advice"}]
+    if isinstance(fail_on, str) or not set(fail_on) <= set(mild):
+        raise InputError(f"--fail-on takes a list of these kinds: {', '.join(mild)}.")
+    rehearsal = rehearse(sources, target)
+    findings = tuple(
+        finding.model_copy(update={"severity": "error"}) if finding.kind in fail_on else finding
+        for finding in rehearsal.findings
+    )
+    return rehearsal.model_copy(update={"findings": findings})
 
 
 async def _conclude(
@@ -161,6 +187,7 @@ async def _conclude(
         findings=tuple(finding for finding in findings if finding.waived is None),
         waived=tuple(finding for finding in findings if finding.waived is not None),
         not_tried=rehearsal.not_tried,
+        runner=next((script.runner.name for script in scripts if script.runner), None),
         server_version=rehearsal.server_version,
         observations=rehearsal.observations,
         **told,

@@ -20,6 +20,8 @@ class Review(Record):
     findings: tuple[Finding, ...] = ()
     waived: tuple[Finding, ...] = ()
     not_tried: tuple[str, ...] = ()
+    runner: str | None = None
+    """The migration tool that was named or detected."""
     server_version: str | None = None
     observations: tuple[Observation, ...] = ()
 

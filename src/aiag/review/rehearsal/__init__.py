@@ -1,7 +1,8 @@
 """Run a migration on a throwaway PostgreSQL server, and watch what it does.
 
-`stage` starts a `server` and loads the `schema`. `run` takes each statement to `observe`, which
-reads the `catalog` and the `plans`, and then to the `rules`, which say what is unsafe.
+`stage` starts a `server` and loads the `schema`. A `trial` takes each statement to `observe`, which
+reads the `catalog` and the `plans`, and then to the `rules`, which say what is unsafe. One trial is
+on empty tables; for the others, `fill` invents rows. `run` weighs the trials together.
 """
 
 from aiag.errors import InputError, NoAnswerError, require_extra
@@ -28,17 +29,12 @@ def rehearse(sources: Sources, target: Target) -> Rehearsal:
     try:
         if scripts:
             with staged(target, sources.schema, scripts) as stage:
-                result = stage.rehearse(scripts)
+                result = stage.rehearse_on_copy(scripts)
     except NoAnswerError as error:
-        cause = Finding(
-            kind="stopped",
-            severity="undecided",
-            file=scripts[0].name,
-            line=1,
-            statement="",
-            message="The rehearsal could not run.",
-            evidence=str(error),
-            safe_way="Remove that cause, and run the review again.",
-        )
+        remedy = "Remove that cause, and run the review again."
+        said = "The rehearsal could not run.", str(error), remedy
+        cause = Finding.about_file("stopped", scripts[0].name, *said)
         result = Rehearsal(complete=False, findings=(cause,))
-    return result.model_copy(update={"not_tried": (*sources.not_tried, *result.not_tried)})
+    findings = (*sources.findings, *result.findings)
+    not_tried = (*sources.not_tried, *result.not_tried)
+    return result.model_copy(update={"findings": findings, "not_tried": not_tried})

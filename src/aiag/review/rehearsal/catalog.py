@@ -1,5 +1,6 @@
 """What the server says about its tables at one moment."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -25,7 +26,7 @@ _USERS_OWN = "c.oid >= 16384 AND c.relkind IN ('r', 'p', 'm', 'v', 'f')"
 _TABLES = """
 SELECT c.oid, n.nspname, c.relname, c.relkind, pg_catalog.pg_relation_filenode(c.oid),
     (SELECT min(inhparent::bigint) FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid),
-    (SELECT json_agg(json_build_array(attnum, attname, attnotnull, {filled}, atttypid::bigint))
+    (SELECT json_agg(json_build_array(attnum, attname, attnotnull, {filled}))
         FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
     (SELECT json_agg(json_build_array(indexrelid::bigint, indexrelid::regclass::text,
             pg_catalog.pg_relation_filenode(indexrelid)::bigint, indisunique, indpred IS NULL,
@@ -42,7 +43,6 @@ class Column:
     required: bool
     filled: bool
     """Whether the rows that exist get a value when the column is added."""
-    type: int
 
 
 @dataclass(frozen=True)
@@ -133,20 +133,23 @@ def read_locks(connection: Connection) -> dict[int, str]:
     return dict(sorted(held, key=lambda lock: LOCKS.index(lock[1])))
 
 
-def read_scans(connection: Connection) -> dict[int, int]:
-    """Sequential scans by table. Only differences within one transaction mean anything."""
+def read_counters(connection: Connection) -> tuple[Counter[int], Counter[int]]:
+    """Sequential scans, and rows updated or deleted. Only differences within a transaction hold."""
     rows = connection.execute(
-        "SELECT oid, pg_catalog.pg_stat_get_xact_numscans(oid) FROM pg_catalog.pg_class c "
-        f"WHERE {_USERS_OWN} AND pg_catalog.pg_stat_get_xact_numscans(oid) > 0"
-    )
-    return dict(rows.fetchall())
+        "SELECT * FROM (SELECT oid, pg_catalog.pg_stat_get_xact_numscans(oid) AS scans, "
+        "pg_catalog.pg_stat_get_xact_tuples_updated(oid) "
+        "+ pg_catalog.pg_stat_get_xact_tuples_deleted(oid) AS changes "
+        f"FROM pg_catalog.pg_class c WHERE {_USERS_OWN}) counted WHERE scans + changes > 0"
+    ).fetchall()
+    return Counter({oid: n for oid, n, _ in rows}), Counter({oid: n for oid, _, n in rows})
 
 
-def read_routines(connection: Connection, names: list[str]) -> list[str]:
-    """The source of the PL/pgSQL functions and procedures of these names."""
+def read_routines(connection: Connection, names: list[str]) -> dict[str, str]:
+    """The source of the user's functions and procedures of these names."""
     rows = connection.execute(
-        "SELECT prosrc FROM pg_catalog.pg_proc JOIN pg_catalog.pg_language l ON l.oid = prolang "
-        "WHERE lanname = 'plpgsql' AND proname = ANY(%s::name[])",
+        "SELECT proname, prosrc FROM pg_catalog.pg_proc p "
+        "JOIN pg_catalog.pg_language l ON l.oid = prolang "
+        "WHERE p.oid >= 16384 AND lanname IN ('plpgsql', 'sql') AND proname = ANY(%s::name[])",
         [names],
     )
-    return [source for (source,) in rows]
+    return dict(rows.fetchall())

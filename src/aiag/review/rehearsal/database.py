@@ -4,15 +4,9 @@ from collections.abc import Iterable
 
 from aiag.review.rehearsal.catalog import Relation
 from aiag.review.rehearsal.target import Target
+from aiag.review.sql.runners import RUNNERS
 
-_TOOLS_OWN = {
-    "_prisma_migrations",
-    "alembic_version",
-    "django_migrations",
-    "flyway_schema_history",
-    "goose_db_version",
-    "schema_migrations",
-}
+_TOOLS_OWN = {"alembic_version", "django_migrations", *(r.table.split(" ")[0] for r in RUNNERS)}
 
 
 class Database:
@@ -24,8 +18,6 @@ class Database:
         self.emptied: set[int] = set()
         self.copies: set[int] = set()
         """New tables that were filled from a large one."""
-        self.unfilled: set[tuple[int, int]] = set()
-        """New columns, by table and number, that hold null in every row that existed."""
         self._small_below = target.small_below
         self._small = {_fold(name) for name in target.small}
         self._rows = {_fold(name): count for name, count in target.rows.items() if count >= 0}

@@ -7,6 +7,7 @@ from psycopg.pq import TransactionStatus
 
 from aiag.review.rehearsal.privileges import Prepared
 from aiag.review.rehearsal.server import Connection, Server
+from aiag.review.sql.script import PLACEHOLDER
 from aiag.review.sql.split import Statement
 
 QUERY = r"SELECT|WITH|VALUES|TABLE|INSERT|UPDATE|DELETE|MERGE|EXECUTE|FETCH|\( \S+"
@@ -59,6 +60,8 @@ def rehearsal_at_fault(
         if statement.has("PROGRAM") or "program" in message:
             return "it tries to run a program, which a rehearsal never allows"
         return "it needs a superuser's rights, which a rehearsal never gives"
+    if PLACEHOLDER.search(statement.text) and state in {"42601", "3F000", "42P01", "22P02"}:
+        return "it holds a placeholder: give its value with --placeholder NAME=VALUE"
     if not state or state[:2] in {"53", "57", "58"} or state == "XX000":
         return "it ran out of time, memory or space, or ended its own session"
     if "this build" in message or (state == "42704" and message.startswith("collation")):

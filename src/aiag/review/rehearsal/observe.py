@@ -2,28 +2,26 @@
 
 import json
 import re
+import time
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import psycopg
 
-from aiag.review.rehearsal.catalog import (
-    Index,
-    Relation,
-    read_locks,
-    read_routines,
-    read_scans,
-    read_tables,
-)
+from aiag.review.rehearsal import catalog
+from aiag.review.rehearsal.catalog import Index, Relation, read_tables
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.execute import NEEDS_NO_TRANSACTION, QUERY, execute, in_transaction
 from aiag.review.rehearsal.plans import QueryPlan, Reach
 from aiag.review.rehearsal.server import Connection
-from aiag.review.sql.script import CONTROL
+from aiag.review.sql.script import CONTROL, ENDS
 from aiag.review.sql.split import Statement, split
 
 # These touch no table, and some must come before a transaction's first query.
 _UNWATCHED = f"{CONTROL}|SET|RESET|DISCARD"
+# Other statements take no time on empty tables, so to time them would only measure the machine.
+_TIMED = f"{QUERY}|DO|CALL|COPY|CREATE .* AS (SELECT|WITH)"
 
 
 @dataclass
@@ -37,9 +35,15 @@ class Effects:
     locks_seen: bool = True
     """False if it ended its own transaction, and the locks are those that its effects imply."""
     scans: Counter[int] = field(default_factory=Counter)
+    changes: Counter[int] = field(default_factory=Counter)
+    """Rows updated or deleted, also by the functions, triggers and foreign keys that it set off."""
+    batches: Counter[int] = field(default_factory=Counter)
+    """The rows that its transaction's batches allow so far, if they write or hold up writers."""
+    locked_seconds: float = 0
+    """How long its transaction's queries have held up writers so far."""
     reach: Reach = field(default_factory=Reach)
     program: list[Statement] = field(default_factory=list)
-    """The statements of its DO block, and of the routines that it calls by name."""
+    """The statements of its DO block, and of each routine after the one that calls it."""
     in_transaction: bool = False
     has_lock_timeout: bool = False
 
@@ -66,87 +70,45 @@ class Effects:
         """Read in full by a query, or sequentially more often than the queries account for."""
         return self.reach.read_whole | set(self.scans - self.reach.scans)
 
-
-def fills_variable(part: Statement) -> bool:
-    return part.has("SELECT") and part.has("(?<!INSERT )(?<!MERGE )INTO|: =")
-
-
-def _fills_variables_once(program: list[Statement]) -> bool:
-    """As in `SELECT max(id) INTO last`, with no loop that could step through batches."""
-    return any(map(fills_variable, program)) and not any(part.has("LOOP") for part in program)
+    def blocked(self, database: Database) -> list[Relation]:
+        """The tables that existed, and to which no other session can write."""
+        held = [database.existing[oid] for oid in self.locks if oid in database.existing]
+        return [table for table in held if table.is_blocked_by(self.locks[table.oid])]
 
 
 class Observer:
     def __init__(self, connection: Connection, database: Database) -> None:
         self._connection, self._database = connection, database
         self._plans: Counter[str] = Counter()
+        self._seconds = 0.0
+        self.last = Effects()
+        """Those of the open transaction's latest statement."""
         connection.add_notice_handler(self._collect_plan)
 
     def run(self, statement: Statement) -> Effects:
         connection = self._connection
+        self._plans.clear()
+        if statement.starts(ENDS) or not in_transaction(connection):
+            self.last = Effects()
         if statement.starts(_UNWATCHED):
             execute(connection, statement)
             if statement.starts("ROLLBACK|ABORT"):
                 self._database.tables = read_tables(connection)
             return Effects()
-        if in_transaction(connection) or statement.starts("LOCK"):
-            return self._watch(statement, in_transaction=True)
+        within = in_transaction(connection)
+        # A savepoint lets a trial go on after an error, and a transaction holds the locks until
+        # they are read. Either would change what these two statements do.
+        as_it_is = statement.starts("(CREATE|ALTER) TYPE" if within else "LOCK")
         try:
-            with connection.transaction():  # Holds the locks until they have been read.
-                return self._watch(statement, in_transaction=False)
+            with nullcontext() if as_it_is else connection.transaction():
+                return self._watch(statement, within)
         except psycopg.Error as error:
-            if error.sqlstate not in NEEDS_NO_TRANSACTION:
+            if within or error.sqlstate not in NEEDS_NO_TRANSACTION:
                 raise
         return self._watch_from_outside(statement)
 
-    def _watch(self, statement: Statement, in_transaction: bool) -> Effects:
-        connection, known = self._connection, self._database.tables
-        program = self._program(statement)
-        scans = Counter(read_scans(connection))
-        if in_transaction and statement.starts(QUERY):
-            with connection.transaction():  # A savepoint: it may fail only for want of rows.
-                reach = self._execute(statement, program)
-        else:
-            reach = self._execute(statement, program)
-        locks = read_locks(connection)
-        # Whatever changed is locked, so the other tables need not be read again.
-        after = read_tables(connection, locks)
-        before = {oid: known[oid] for oid in locks if oid in known}
-        timeout = connection.execute("SHOW lock_timeout").fetchone()
-        return self._record(
-            Effects(
-                before,
-                after,
-                {oid: lock for oid, lock in locks.items() if oid in before or oid in after},
-                scans=Counter(read_scans(connection)) - scans,
-                reach=reach,
-                program=program,
-                in_transaction=in_transaction,
-                has_lock_timeout=timeout != ("0",),
-            )
-        )
-
-    def _watch_from_outside(self, statement: Statement) -> Effects:
-        before, program = dict(self._database.tables), self._program(statement)
-        reach = self._execute(statement, program)
-        effects = Effects(before, read_tables(self._connection), locks_seen=False, reach=reach)
-        effects.program = program
-        index_lock = "SHARE UPDATE EXCLUSIVE" if statement.has("CONCURRENTLY") else "SHARE"
-        effects.locks |= dict.fromkeys(effects.built, index_lock)
-        effects.locks |= dict.fromkeys(effects.rewritten, "ACCESS EXCLUSIVE")
-        return self._record(effects)
-
-    def _execute(self, statement: Statement, program: list[Statement]) -> Reach:
-        from_rows = _fills_variables_once(program)
-        if self._connection.info.server_version >= 120000:
-            # On empty tables such variables are null, and a plan made for null has no conditions.
-            mode = "force_generic_plan" if from_rows else "auto"
-            self._connection.execute(f"SET plan_cache_mode = {mode}".encode())
-        self._connection.execute("SET client_min_messages = log")
-        self._plans.clear()
-        execute(self._connection, statement)
-        # A SELECT's plan is only sent when the next statement closes it.
-        self._connection.execute("SET client_min_messages = error")
+    def reach(self) -> Reach:
+        """That of the latest statement, even if it failed."""
         reach, database = Reach(), self._database
         if self._plans:
             tables = {(table.schema, table.bare_name): table for table in database.tables.values()}
@@ -155,18 +117,62 @@ class Observer:
                 ("pg_temp", n): t for (s, n), t in tables.items() if s.startswith("pg_temp_")
             }
             for logged, times in self._plans.items():
-                plan = QueryPlan(json.loads(logged), tables, database.has_few_rows, from_rows)
-                plan.add_to(reach, times)
+                QueryPlan(json.loads(logged), tables, database.has_few_rows, reach).add(times)
         return reach
 
-    def _program(self, statement: Statement) -> list[Statement]:
-        if not statement.starts("SELECT|CALL|DO"):
+    def program(self, statement: Statement) -> list[Statement]:
+        if not statement.starts("SELECT|WITH|CALL|DO"):
             return []
-        body = statement.body
-        code = " ".join(part.code for part in body or [statement])
-        called = re.findall(r"(\w+) \(", code.lower())
-        sources = read_routines(self._connection, called)
-        return body + [part for source in sources for part in split(source)]
+        program, pending, seen = [], (statement.body or [statement])[::-1], set[str]()
+        while pending:
+            program.append(part := pending.pop())
+            if called := set(re.findall(r"(\w+) \(", part.code.lower())) - seen:
+                sources = catalog.read_routines(self._connection, [*called])
+                seen |= called
+                pending += [each for source in sources.values() for each in split(source)][::-1]
+        return [] if program == [statement] else program
+
+    def _watch(self, statement: Statement, in_transaction: bool) -> Effects:
+        connection, known = self._connection, self._database.tables
+        effects = Effects(program=self.program(statement), in_transaction=in_transaction)
+        scans, changes = catalog.read_counters(connection)
+        effects.reach = self._execute(statement)
+        effects.scans, effects.changes = catalog.read_counters(connection)
+        effects.scans -= scans
+        effects.changes -= changes
+        locks = catalog.read_locks(connection)
+        # Whatever changed is locked, so the other tables need not be read again.
+        effects.after = read_tables(connection, locks)
+        effects.before = {oid: known[oid] for oid in locks if oid in known}
+        effects.locks = {oid: locks[oid] for oid in locks if oid in effects.before | effects.after}
+        effects.has_lock_timeout = connection.execute("SHOW lock_timeout").fetchone() != ("0",)
+        blocks, reach = bool(effects.blocked(self._database)), effects.reach
+        batches = {oid: n for oid, n in reach.batches.items() if blocks or oid in reach.written}
+        effects.batches = self.last.batches + Counter(batches)
+        timed = blocks and statement.starts(_TIMED)
+        effects.locked_seconds = self.last.locked_seconds + timed * self._seconds
+        self.last = effects
+        return self._record(effects)
+
+    def _watch_from_outside(self, statement: Statement) -> Effects:
+        effects = Effects(dict(self._database.tables), locks_seen=False)
+        effects.program = self.program(statement)
+        effects.reach = self._execute(statement)
+        effects.after = read_tables(self._connection)
+        index_lock = "SHARE UPDATE EXCLUSIVE" if statement.has("CONCURRENTLY") else "SHARE"
+        effects.locks |= dict.fromkeys(effects.built, index_lock)
+        effects.locks |= dict.fromkeys(effects.rewritten, "ACCESS EXCLUSIVE")
+        return self._record(effects)
+
+    def _execute(self, statement: Statement) -> Reach:
+        self._connection.execute("SET client_min_messages = log")
+        self._plans.clear()
+        start = time.monotonic()
+        execute(self._connection, statement)
+        self._seconds = time.monotonic() - start
+        # A SELECT's plan is only sent when the next statement closes it.
+        self._connection.execute("SET client_min_messages = error")
+        return self.reach()
 
     def _record(self, effects: Effects) -> Effects:
         for oid in effects.before.keys() - effects.after.keys():

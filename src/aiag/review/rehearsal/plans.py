@@ -1,7 +1,7 @@
 """Whether a query's plan touches a bounded number of a table's rows.
 
-Row estimates mean nothing on empty tables, and neither does the planner's choice of a scan. So
-this reads the plan's conditions, which hold whichever plan is chosen.
+A few invented rows cannot show how many real ones a condition matches, nor tell a batch from a
+whole table. So this reads the plan's conditions, which hold whatever the rows are.
 """
 
 import re
@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from math import inf
 from typing import Any
 
 from aiag.review.rehearsal.catalog import Relation
@@ -20,11 +21,19 @@ Node = dict[str, Any]
 MAX_BATCH = 100_000
 """A range of more keys than this is no batch."""
 MAX_BATCH_DAYS = 31
+_USUAL_BATCH = 1000  # Stands for a size that only a variable gives.
 
 _INDEX_CONDITIONS = ("Index Cond", "Recheck Cond", "TID Cond")
 _CONDITIONS = ("Filter", *_INDEX_CONDITIONS, "Join Filter", "Hash Cond", "Merge Cond")
 _READS_ALL_FIRST = {"Sort", "Aggregate", "Hash", "SetOp", "ModifyTable"}
 _COMPARISON = re.compile(r"(.+?) (=|<=?|>=?) (.+)", re.S)
+_FOREIGN_KEY_ACTION = re.compile(
+    r'(SELECT 1 FROM|DELETE FROM|UPDATE) (ONLY )?".*\$1 OPERATOR', re.S
+)
+_WANTED = re.compile(
+    rf"{COLUMN.pattern}(?:\)::[\w ]+?)? "
+    r"""(?:IS NULL|(?:=|~~\*?) (?:ANY \('\{"?([^'",}]+)|'((?:[^']|'')*)'|(-?[\d.]+|true|false)\)))"""
+)
 _SUBPLAN = re.compile(r"\$\d+|InitPlan \w+")
 _LIMIT = re.compile(
     r"\b(?:LIMIT|FETCH\s+(?:FIRST|NEXT))\b[\s(]*([\w$.]+)[ \t]*(\+|\*|\^|/(?!\*))?", re.I
@@ -39,9 +48,15 @@ class Reach:
     written: set[int] = field(default_factory=set)
     """Updated or deleted from."""
     written_whole: set[int] = field(default_factory=set)
-    read_many: set[int] = field(default_factory=set)
-    """Read without a bound, if only where an index finds one value."""
     read_whole: set[int] = field(default_factory=set)
+    """Read without a bound, if only where an index finds one value."""
+    batches: Counter[int] = field(default_factory=Counter)
+    """How many rows its LIMITs and ranges allow, over all the times that they ran."""
+    largest_batch: float = 0
+    pages: bool = False
+    """Whether a LIMIT or an OFFSET has run, which may give later queries the ends of a batch."""
+    wanted: dict[tuple[int, str], str] = field(default_factory=dict)
+    """For a table and a column, a value as SQL that a condition looks for."""
     scans: Counter[int] = field(default_factory=Counter)
     """Sequential scans, to be told apart from those of DDL."""
 
@@ -52,11 +67,12 @@ class QueryPlan:
         logged: Node,
         tables: dict[tuple[str, str], Relation],
         few: Callable[[Relation], bool],
-        variables_from_rows: bool,
+        reach: Reach,
     ) -> None:
-        root = logged["Plan"]
-        self._variables_from_rows = variables_from_rows
-        self._limits_hold = _limits_are_small(logged.get("Query Text", ""))
+        root, self._text, self._reach = logged["Plan"], logged.get("Query Text", ""), reach
+        self._limit_size = _limit_size(self._text)
+        self._limits_hold = self._limit_size <= MAX_BATCH
+        self._size = self._limit_size if self._limits_hold else 0
         self._root, self._tables, self._few = root, tables, few
         self._sources = {node["Alias"]: node for node in _walk(root) if _is_source(node)}
         self._subplans = {n["Subplan Name"]: n for n in _walk(root) if "Subplan Name" in n}
@@ -67,24 +83,41 @@ class QueryPlan:
         }:
             self._bounded |= found
 
-    def add_to(self, reach: Reach, times: int) -> None:
+    def add(self, times: int) -> None:
+        reach = self._reach
+        reach.largest_batch = max(reach.largest_batch, self._size)
+        reach.pages |= self._size > 1 or re.search(r"\bOFFSET\b", self._text, re.I) is not None
+        tables = {table.oid for node in self._sources.values() if (table := self._table(node))}
+        reach.batches.update(dict.fromkeys(tables, round(times * self._size)))
+        # How many rows share a foreign key's value is left to measurement.
+        cascade = _FOREIGN_KEY_ACTION.match(self._text)
         for node in _walk(self._root):
             if table := self._table(node):
                 reach.touched.add(table.oid)
                 if node["Node Type"] == "Seq Scan":
                     reach.scans[table.oid] += times * node["Actual Loops"]
+            if cascade:
+                continue
+            self._add_wanted(node)
             if node.get("Conflict Resolution") == "UPDATE" and table:
                 reach.written.add(table.oid)
                 if not self._yields_few(node):
                     reach.written_whole.add(table.oid)
             elif node["Node Type"] == "ModifyTable" and node["Operation"] != "Insert":
                 self._add_writes(node, reach)
+            elif node["Node Type"] == "LockRows" and not (self._size or self._yields_few(node)):
+                reach.written_whole |= tables  # FOR UPDATE holds up writers as an UPDATE does.
         for node in _read_to_end(self._root):
-            if node["Alias"] not in self._bounded and (table := self._table(node)):
-                reach.read_many.add(table.oid)
-                # Through an index, `id > 0` still reads every row.
-                if not any(" = " in node.get(name, "") for name in _INDEX_CONDITIONS):
-                    reach.read_whole.add(table.oid)
+            found = cascade and any(name in node for name in _INDEX_CONDITIONS)
+            if not (found or node["Alias"] in self._bounded) and (table := self._table(node)):
+                reach.read_whole.add(table.oid)
+
+    def _add_wanted(self, node: Node) -> None:
+        for match in _WANTED.finditer(" ".join(node.get(name, "") for name in _CONDITIONS)):
+            if table := self._table(self._sources.get(unquote(match[1]), {})):
+                value = next((text for text in match.groups()[2:] if text is not None), None)
+                literal = "NULL" if value is None else f"'{value.replace('%', '')}'"
+                self._reach.wanted.setdefault((table.oid, unquote(match[2])), literal)
 
     def _add_writes(self, node: Node, reach: Reach) -> None:
         for target in node.get("Target Tables", [node]):
@@ -150,10 +183,14 @@ class QueryPlan:
         low, high = signs.get(">", "0" if unique else None), signs.get("<")
         if low is None or high is None:
             return False
-        variable = all("$" in end and not self._subplans_in(end) for end in (low, high))
-        if variable:
-            return not self._variables_from_rows
-        return _is_narrow(low, high, unique)
+        size = _width(low, high, unique)
+        if any("$" in end and self._subplans_in(end) for end in (low, high)):
+            return False
+        if all("$" in end for end in (low, high)) or (unique and self._reach.pages):
+            size = min(size, _USUAL_BATCH)
+        if size <= MAX_BATCH:
+            self._size = max(self._size, size)
+        return size <= MAX_BATCH
 
     def _subplans_in(self, value: str) -> list[Node]:
         return [
@@ -193,28 +230,28 @@ class QueryPlan:
         return {alias for node in limits for alias in _aliases(node)}
 
 
-def _limits_are_small(query: str) -> bool:
+def _limit_size(query: str) -> float:
     """A plan shows a LIMIT, or a mere OFFSET, without its number."""
-    limits = _LIMIT.findall(query)
-    only_offset = not limits and re.search(r"\bOFFSET\b", query, re.I)
-    return not only_offset and all(_is_small(size) and not sign for size, sign in limits)
+    sizes = [inf if sign else _number(size) for size, sign in _LIMIT.findall(query)]
+    return max(sizes, default=inf if re.search(r"\bOFFSET\b", query, re.I) else 0)
 
 
-def _is_small(limit: str) -> bool:
-    """A variable is taken for the size of a batch."""
+def _number(limit: str) -> float:
     try:
-        return float(limit) <= MAX_BATCH
+        return float(limit)
     except ValueError:
-        return limit.upper() not in {"ALL", "NULL", "SELECT"}
+        return inf if limit.upper() in {"ALL", "NULL", "SELECT"} else _USUAL_BATCH
 
 
-def _is_narrow(low: str, high: str, unique: bool) -> bool:
+def _width(low: str, high: str, unique: bool) -> float:
+    """The rows in a range, with the longest span of days counted as the largest batch."""
     if all(re.fullmatch(r"-?\d+", end) for end in (low, high)):
-        return unique and int(high) - int(low) <= MAX_BATCH  # Else any number of rows may match.
+        return int(high) - int(low) if unique else inf  # Else any number of rows may match.
     try:
-        return (date.fromisoformat(high) - date.fromisoformat(low)).days <= MAX_BATCH_DAYS
+        days = (date.fromisoformat(high) - date.fromisoformat(low)).days
     except ValueError:
-        return False
+        return inf
+    return max(days, 1) / MAX_BATCH_DAYS * MAX_BATCH
 
 
 def _walk(node: Node) -> Iterator[Node]:

@@ -52,6 +52,10 @@ _REMEDIES: dict[str, list[tuple[str, str]]] = {
     "backfill": [
         ("", "Change a few thousand rows at a time, by a key range or a LIMIT, and commit each."),
     ],
+    "long-lock": [("", "Commit first, so that no lock is held while this runs.")],
+    "broken-write": [
+        ("", "Make the table's triggers, defaults and checks agree with its columns.")
+    ],
     "required-column": [
         ("", "Give the column a constant default, or fill it in batches before requiring it."),
     ],
@@ -71,6 +75,8 @@ _FAILURES = {
     "55P04": "Commit the new enum value in a migration of its own, and use it in the next.",
     "25001": "Put the statement in a migration of its own, marked to run outside a transaction.",
     "2D000": "Mark the migration to run outside a transaction (version 11 or later).",
+    "23505": "Give each row its own value first, in batches.",
+    "55006": "Change the rows and the table in separate transactions.",
     "2BP01": "Drop or change what depends on it first.",
     "42601": "Correct the syntax, and check that this version of PostgreSQL has it.",
 }
@@ -90,6 +96,8 @@ def safe_way(kind: str, statement: Statement, partitioned: bool = False) -> str:
 def safe_way_past(sqlstate: str | None, evidence: str) -> str:
     if "on partitioned table" in evidence and "concurrently" in evidence:
         return _PARTITIONED_INDEX
+    if sqlstate is None:
+        return "Correct the file. If another runner takes it, name that with --runner."
     if "used by a view" in evidence:
         return "Drop the view, change the column and create the view again, in one transaction."
-    return _FAILURES.get(sqlstate or "", "Correct it, or check that the schema is up to date.")
+    return _FAILURES.get(sqlstate, "Correct it, or check that the schema is up to date.")

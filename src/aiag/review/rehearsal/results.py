@@ -18,6 +18,8 @@ class Observation(Record):
     scanned: tuple[str, ...]
     changed: tuple[str, ...]
     """Tables that an UPDATE, DELETE or MERGE was run on."""
+    unbatched: tuple[str, ...] = ()
+    """Those of them in which the number of changed rows has no bound."""
 
 
 class Rehearsal(Record):

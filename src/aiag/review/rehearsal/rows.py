@@ -1,14 +1,19 @@
-"""What empty tables cannot show."""
+"""Whether an outcome holds for any rows, or only for the absent or invented ones of a rehearsal."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import psycopg
 
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.execute import QUERY
 from aiag.review.rehearsal.observe import Effects
-from aiag.review.sql.split import Statement
+from aiag.review.rehearsal.server import Connection
+from aiag.review.sql.split import Statement, words
+
+_ABOUT_VALUES = ("21", "22", "23", "44", "P0")
+_SETS_VALUES = re.compile(r"\b(UPDATE|INSERT|MERGE|STORED|TYPE\b.*\bUSING|NEW)\b", re.I | re.S)
+_CONSTANT = r"(?:'(?:[^']|'')*'|-?[\d.]+|true|false|null)(?:::\w+)?"
 
 
 def lacked_rows(statement: Statement, error: psycopg.Error, database: Database) -> bool:
@@ -19,6 +24,44 @@ def lacked_rows(statement: Statement, error: psycopg.Error, database: Database) 
         return any(database.has_rows(table.oid) for table in tables)
     reads = any(part.has("SELECT|PERFORM") for part in statement.body or [statement])
     return reads and error.sqlstate in {"23502", "22004", "22012", "P0001", "P0002", "P0004"}
+
+
+def fails_for_any_rows(
+    error: psycopg.Error, sql: str, connection: Connection, invented: Callable[[str, str], bool]
+) -> bool:
+    """A violation is certain if no column that it is about holds an invented value."""
+    state, said = error.sqlstate or "", error.diag
+    if not state.startswith(_ABOUT_VALUES):
+        return state != "42501"
+    if state == "23502":
+        columns = {said.column_name or ""}
+        listed = re.search(r"INSERT\s+INTO\s+\S+\s*\((.*?)\)", said.context or sql, re.I | re.S)
+        if listed and said.table_name in words(listed[0]) and not columns & words(listed[1]):
+            return True
+    elif state == "23505" and (key := re.match(r"Key \((.*?)\)=", said.message_detail or "")):
+        columns = words(key[1])
+    elif state == "23514" and said.constraint_name:
+        query = "SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname = %s"
+        columns = words(f"{sql} {connection.execute(query, [said.constraint_name]).fetchall()}")
+    else:
+        return False
+    return bool(said.table_name) and not any(invented(said.table_name or "", c) for c in columns)
+
+
+def holds_invented(name: str, column: str, run: list[Statement], database: Database) -> bool:
+    """Not if it is new and nothing has set it since, nor if it was last set to a constant."""
+    tables = database.named(name)
+    if len(tables) != 1 or tables[0].oid not in database.existing:
+        return True
+    number = next((n for n, each in tables[0].columns.items() if each.name == column), None)
+    writes = [s.text for s in run if _SETS_VALUES.search(s.text) and column in words(s.text)]
+    if number is None:  # Just a word, or a column that the failed statement itself adds.
+        return bool(run and _SETS_VALUES.search(run[-1].text) and run[-1].starts("ALTER"))
+    if not writes:
+        return number in database.existing[tables[0].oid].columns
+    table, column = re.escape(name), re.escape(column)
+    constant = rf'UPDATE\s+\S*\b{table}"?\s+SET\s+"?{column}"?\s*=\s*{_CONSTANT}'
+    return not re.fullmatch(constant, writes[-1], re.I)
 
 
 def depends_on_rows(statement: Statement, effects: Effects, database: Database) -> str | None:
@@ -32,7 +75,7 @@ def depends_on_rows(statement: Statement, effects: Effects, database: Database) 
         if not effects.rewritten:
             return "rehearsed in UTC. In another time zone, this change rewrites the table."
     elif effects.program and any_rows(effects.reach.touched):
-        return "loops and branches that depend on rows ran as they do on empty tables."
+        return "loops and branches that depend on rows ran as they do on invented ones."
     checks_rows = statement.starts("ALTER") and not (
         effects.rewritten and not statement.has("TYPE")
     )

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from aiag.review.rehearsal.catalog import Relation
 from aiag.review.rehearsal.database import Database
-from aiag.review.rehearsal.observe import Effects, fills_variable
+from aiag.review.rehearsal.observe import Effects
+from aiag.review.rehearsal.plans import MAX_BATCH
 from aiag.review.sql.split import Statement
 
-_TABLE = r'\s+(?:ONLY\s+)?((?:"[^"]+"|[\w$.])+)'
-_WRITE = re.compile(rf"\b(?:UPDATE|DELETE\s+FROM){_TABLE}", re.I)
-_READ = re.compile(rf"\b(?:FROM|JOIN){_TABLE}", re.I)
-_MAY_BE_LONG = "EXECUTE|ALTER TABLE|CREATE (UNIQUE )?INDEX"
+MAX_LOCKED_SECONDS = 2
+UNREACHED = "What it runs depends on rows, so it was not rehearsed."
+_WRITE = re.compile(r'\b(?:UPDATE|DELETE\s+FROM)\s+(?:ONLY\s+)?((?:"[^"]+"|[\w$.])+)', re.I)
+_DDL = re.compile(r"\b(ALTER\s+TABLE|LOCK\s|CREATE\s+(UNIQUE\s+)?INDEX|REINDEX|CLUSTER)", re.I)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ def problems_of(statement: Statement, effects: Effects, database: Database) -> l
     _track_rows(statement, effects, database)
     return [
         *_long_work(effects, database),
+        *_long_transaction(effects, database),
         *_unseen_work(effects, database),
         *_required_columns(statement, effects, database),
         *_broken_clients(statement, effects, database),
@@ -38,9 +40,23 @@ def problems_of(statement: Statement, effects: Effects, database: Database) -> l
     ]
 
 
-def blocked_tables(effects: Effects, database: Database) -> list[Relation]:
-    held = [database.existing[oid] for oid in effects.locks if oid in database.existing]
-    return [table for table in held if table.is_blocked_by(effects.locks[table.oid])]
+def growth(fewer: Effects, more: Effects, database: Database) -> Iterator[Problem]:
+    """Compares a statement on tables of two sizes. A batch larger than both would grow too."""
+    grown = database.large(oid for oid, n in (more.changes - fewer.changes).items() if n > 1)
+    tables = [table for table in grown if table.kind != "m"]
+    if tables and more.reach.largest_batch <= 1 and not _commits_in_loop(more.program):
+        low, high = fewer.changes[tables[0].oid], more.changes[tables[0].oid]
+        seen = f"It changed {low} invented rows of a smaller table, and {high} of a larger one."
+        message = f"Changes more rows the larger {tables[0].name} is, all in one transaction."
+        yield Problem("backfill", message, seen, tables[0])
+
+
+def endless(effects: Effects, database: Database) -> Iterator[Problem]:
+    """For a statement that did not end on a few rows."""
+    if not _commits_in_loop(effects.program):
+        for table in database.large(effects.reach.written)[:1]:
+            seen = "It ended on empty tables, but not on a few invented rows."
+            yield Problem("backfill", f"Keeps changing {table.name} without a commit.", seen, table)
 
 
 def listing(names: Iterable[str], most: int = 3) -> str:
@@ -52,16 +68,10 @@ def listing(names: Iterable[str], most: int = 3) -> str:
 def _track_rows(statement: Statement, effects: Effects, database: Database) -> None:
     if _truncates(statement, effects):
         database.emptied |= effects.rewritten
-    read = effects.reach.read_many & effects.before.keys()
+    read = effects.reach.read_whole & effects.before.keys()
     if any(not database.has_few_rows(effects.before[oid]) for oid in read):
         made = effects.after.keys() - effects.before.keys()
         database.copies |= (made | effects.reach.touched) - database.existing.keys()
-    changed = effects.reach.written | effects.rewritten
-    database.unfilled = {column for column in database.unfilled if column[0] not in changed}
-    for old, new in effects.kept:
-        if old.oid not in effects.reach.written:
-            added = new.columns.keys() - old.columns.keys()
-            database.unfilled |= {(old.oid, n) for n in added if not new.columns[n].filled}
     if statement.starts("DELETE") and not statement.has("WHERE"):
         database.emptied |= {oid for oid in effects.reach.written if not database.is_large(oid)}
 
@@ -84,8 +94,8 @@ def _long_work(effects: Effects, database: Database) -> Iterator[Problem]:
     whole = [t for t in database.large(effects.reach.written_whole) if t.kind != "m"]
     if whole:
         seen = "No unique key, key range or LIMIT bounds the rows in its plan."
-        yield problem("backfill", "Changes the rows of {} in one batch.", whole, seen)
-    if not (blocked := blocked_tables(effects, database)):
+        yield problem("backfill", "Changes or locks the rows of {} in one batch.", whole, seen)
+    if not (blocked := effects.blocked(database)):
         return
     blocked.sort(key=lambda table: table.oid not in effects.scanned)
     locks = listing(f"{effects.locks[table.oid]} on {table.name}" for table in blocked)
@@ -114,82 +124,78 @@ def _sized(table: Relation, database: Database) -> str:
     return table.name if rows is None else f"{table.name} ({rows:,} rows)"
 
 
+def _long_transaction(effects: Effects, database: Database) -> Iterator[Problem]:
+    """What the statements of one transaction add up to."""
+    blocked = effects.blocked(database)
+    if blocked and effects.locked_seconds >= MAX_LOCKED_SECONDS:
+        table = blocked[0]
+        seen = f"It held {effects.locks[table.oid]} for {effects.locked_seconds:.1f} s of queries."
+        yield Problem("long-lock", f"Keeps writes to {table.name} waiting.", seen, table)
+    for table in database.large(effects.reach.batches):
+        rows = effects.batches[table.oid]
+        if rows > MAX_BATCH and not _commits_in_loop(effects.program):
+            kind = "backfill" if table.oid in effects.reach.written else "scan"
+            message = f"Its batches of {table.name} share a transaction, so they are one batch."
+            yield Problem(kind, message, f"Together they allow {rows:,} rows.", table)
+
+
+def _in_loops(program: list[Statement]) -> Iterator[Statement]:
+    depth = 0
+    for part in program:
+        depth += len(re.findall(r"\bLOOP\b", part.code)) - 2 * part.code.count("END LOOP")
+        if depth > 0:
+            yield part
+
+
+def _commits_in_loop(program: list[Statement]) -> bool:
+    return any(part.has("COMMIT(?! (DROP|DELETE|PRESERVE))") for part in _in_loops(program))
+
+
 def _unseen_work(effects: Effects, database: Database) -> Iterator[Problem]:
-    """On empty tables a program's loops and branches run once or never, so read its text."""
-    body = effects.program
-    commits = any(part.has("COMMIT(?! (DROP|DELETE|PRESERVE))") for part in body)
-    if not effects.locks_seen and any(part.has("ALTER|LOCK|EXECUTE") for part in body):
+    """A few rows fit in a loop's first batch, and may enter no branch, so read the text."""
+    program, reach = effects.program, effects.reach
+    has_ddl = any(_DDL.search(part.text) for part in program)
+    if has_ddl and not effects.locks_seen:
         seen = "A block that commits releases its locks before they can be read."
         yield Problem("stopped", "Its DDL could not be watched: move it out of the block.", seen)
-    asks_rows = _asks_rows(body, database)
-    idle = not (effects.reach.written or blocked_tables(effects, database))
-    idle &= effects.before == effects.after
-    if asks_rows and idle and any(part.has(_MAY_BE_LONG) for part in body):
-        seen = "It reads a table first, and on empty tables it then changed nothing."
-        yield Problem("stopped", "What it runs depends on rows, so it was not rehearsed.", seen)
-        return
-    depth = 0
-    for part in body:
-        depth += len(re.findall(r"\bLOOP\b", part.code)) - 2 * part.code.count("END LOOP")
-        written = [
-            table
-            for name in (_WRITE.findall(part.text) if part.has("UPDATE|DELETE") else ())
-            for table in database.named(name)
-            if database.is_large(table.oid) and table.oid not in effects.reach.written_whole
-        ]
-        if not written:
-            continue
-        table = written[0]
-        if depth > 0 and not commits:
-            message = f"Changes {table.name} in a loop that never commits, so in one batch."
-            yield Problem("backfill", message, "The block has a LOOP and no COMMIT.", table)
-        elif depth > 0 and effects.in_transaction:
+    names = [name for part in program for name in _WRITE.findall(part.text)]
+    named = database.large(table.oid for name in names for table in database.named(name))
+    written = database.large(reach.written) or named
+    until_done = any(part.has("EXIT|WHILE") for part in program)
+    if written and _commits_in_loop(program):
+        if effects.in_transaction:
             seen = "The block has a COMMIT, which is an error within a transaction."
-            yield Problem("failure", "Fails after its first batch.", seen, table, "2D000")
-        elif depth == 0 and asks_rows and not _was_written(table, effects):
-            message = f"Its change to {table.name} depends on rows, so it was not rehearsed."
-            yield Problem("stopped", message, "On empty tables it did not reach that table.", table)
-        else:
-            continue
-        return
-
-
-def _asks_rows(program: list[Statement], database: Database) -> bool:
-    """Whether a branch, a loop or a variable is fed by a table that really has rows."""
-    return any(
-        database.has_rows(table.oid)
-        for part in program
-        if fills_variable(part) or part.has("PERFORM") or _branches_on_query(part)
-        for name in _READ.findall(part.text)
-        for table in database.named(name)
-    )
-
-
-def _branches_on_query(part: Statement) -> bool:
-    return part.has("THEN|LOOP") and part.has("SELECT")
-
-
-def _was_written(table: Relation, effects: Effects) -> bool:
-    written = effects.reach.written
-    parents = {effects.after[oid].parent for oid in written if oid in effects.after}
-    return table.oid in written | parents
+            yield Problem("failure", "Fails after its first batch.", seen, written[0], "2D000")
+    elif written and until_done and reach.pages and any(_in_loops(program)):
+        message = f"Changes {written[0].name} in a loop that never commits, so in one batch."
+        yield Problem("backfill", message, "It takes batches until none is left.", written[0])
+    elif any(map(database.has_rows, reach.touched)):
+        parents = {effects.after[oid].parent for oid in reach.written & effects.after.keys()}
+        idle = not (reach.written or effects.blocked(database)) and effects.before == effects.after
+        dynamic = any(part.has("EXECUTE") for part in program) and len(reach.touched) < 2
+        missed = {table.oid for table in named} - reach.written - parents
+        if missed or (idle and (has_ddl or dynamic)):
+            seen = "It reads a table first, and no invented row led it on to its change."
+            yield Problem("stopped", UNREACHED, seen)
 
 
 def _required_columns(
     statement: Statement, effects: Effects, database: Database
 ) -> Iterator[Problem]:
-    required = [
-        (table, number)
-        for oid, number in sorted(database.unfilled)
-        if (table := effects.after.get(oid)) and number in table.columns
-        if table.columns[number].required and table.kind == "r" and database.has_rows(oid)
-    ]
-    database.unfilled -= {(table.oid, number) for table, number in required}
-    if required and not statement.has(r"NOT NULL \S+ NOT VALID"):
-        names = listing(f"{table.name}.{table.columns[number].name}" for table, number in required)
-        seen = "The new column is NOT NULL, and nothing gives it a value in the rows that exist."
-        message = f"Fails if the table has any row: {names} would be null."
-        yield Problem("required-column", message, seen, required[0][0], "23502")
+    """Known without rows, so also of a table that could not be filled."""
+    for old, new in effects.kept:
+        for number in new.columns.keys() - old.columns.keys():
+            column = new.columns[number]
+            unset = not (column.filled or old.oid in effects.reach.written)
+            checked = column.required and not statement.has(r"NOT NULL \S+ NOT VALID")
+            if unset and checked and new.kind == "r" and database.has_rows(old.oid):
+                seen = "The new column is NOT NULL, and has no default."
+                yield null_column(new, column.name, seen)
+
+
+def null_column(table: Relation, column: str, seen: str) -> Problem:
+    message = f"Fails if the table has any row: {table.name}.{column} would be null."
+    return Problem("required-column", message, seen, table, "23502")
 
 
 def _broken_clients(
@@ -222,7 +228,7 @@ def _broken_clients(
 
 
 def _lock_advice(effects: Effects, database: Database) -> Iterator[Problem]:
-    blocked = blocked_tables(effects, database)
+    blocked = effects.blocked(database)
     if blocked and effects.locks_seen and not effects.has_lock_timeout:
         table = blocked[0]
         message = f"While it waits for its lock, queries on {table.name} queue behind it."

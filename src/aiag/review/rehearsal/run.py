@@ -1,183 +1,220 @@
-"""Take migrations through their statements, and collect the findings."""
+"""Run migrations on empty tables and on invented rows, and weigh those trials together."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import closing
-
-import psycopg
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 from aiag.review.findings import SEVERITIES, Finding
-from aiag.review.rehearsal.catalog import read_tables
 from aiag.review.rehearsal.database import Database
-from aiag.review.rehearsal.execute import HARMLESS_PSQL, QUERY, describe, rehearsal_at_fault
-from aiag.review.rehearsal.observe import Effects, Observer
-from aiag.review.rehearsal.privileges import ADMINISTRATION, MIGRATOR, Prepared, extensions_in
 from aiag.review.rehearsal.remedies import safe_way, safe_way_past
 from aiag.review.rehearsal.results import Observation, Rehearsal
-from aiag.review.rehearsal.rows import depends_on_rows, lacked_rows
-from aiag.review.rehearsal.rules import Problem, blocked_tables, listing, problems_of
-from aiag.review.rehearsal.server import Server
-from aiag.review.rehearsal.target import Target
+from aiag.review.rehearsal.rules import UNREACHED, Problem, growth, listing
+from aiag.review.rehearsal.trial import Rehearsed, Trial
 from aiag.review.sql.script import Script
-from aiag.review.sql.split import Statement
+from aiag.review.sql.split import NAME, unquote, words
 
+SIZES = (32, 48)
+_FILLINGS = 3  # Rows may lead to further tables, which then need rows too.
 _SHOWN_CHARACTERS = 2000
+_ROUTINE = re.compile(rf"\bFUNCTION\s+(?:IF\s+EXISTS\s+)?(?:{NAME}\.)?({NAME})", re.I)
 
 
-class Deployment:
-    """The scripts are deployed together, so a table that one creates is new to the next."""
+def rehearse_in_trials(
+    scripts: Sequence[Script], new_trial: Callable[[], Trial], notes: list[str]
+) -> Rehearsal:
+    trials = [empty := new_trial()]
+    empty.run(scripts)
+    database, server = empty.database, empty.server
+    wanted = {k: v for step in empty.steps[::-1] for k, v in step.effects.reach.wanted.items()}
+    changed = {} if server.stopped_because else _changed_tables(empty)
 
-    def __init__(self, server: Server, name: str, target: Target, prepared: Prepared) -> None:
-        self._server, self._name, self._prepared = server, name, prepared
-        with server.connect(MIGRATOR, name) as connection:
-            self._database = Database(read_tables(connection), target)
-        self._findings: list[Finding] = []
-        self._observations: list[Observation] = []
-        self._not_tried = [
-            f"No table is called {table}, which was given as small."
-            for table in self._database.unknown(target.small)
-        ]
-        if unknown := self._database.unknown(target.rows):
-            self._not_tried.append(f"Row counts match no table: {listing(unknown)}.")
+    def filled(size: int, to_run: Sequence[Script]) -> Trial:
+        trial = new_trial()
+        trial.fill(tables, size, wanted)
+        trial.run(to_run)
+        return trial
 
-    def rehearse(self, scripts: Sequence[Script], not_tried: Iterable[str] = ()) -> Rehearsal:
-        with self._server.timing_file():
-            finished = all(map(self._run_script, scripts))
-        unseen = any(finding.kind == "stopped" for finding in self._findings)
-        return Rehearsal(
-            server_version=self._server.binaries.version,
-            complete=finished and not unseen,
-            findings=tuple(f for f in self._findings if not self._view_is_back(f)),
-            observations=tuple(self._observations),
-            not_tried=tuple(dict.fromkeys((*not_tried, *self._not_tried))),
-        )
+    tables: set[int] = set()
+    for _ in range(_FILLINGS):
+        further = (_touched(trials[-1]) | changed.keys()) - tables - trials[-1].filled.keys()
+        if server.stopped_because or not further:
+            break
+        tables |= further
+        trials[1:] = [filled(SIZES[1], scripts)]
+    full = trials[-1]
+    if unfilled := [database.existing[oid].name for oid, done in full.filled.items() if not done]:
+        notes.append(f"No rows could be invented for {listing(unfilled, 20)}: rehearsed as empty.")
+    if full is not empty:
+        _try_writes(full, changed, lambda: filled(SIZES[1], []), notes)
+    if not server.stopped_because and any(database.large(s.effects.changes) for s in full.steps):
+        for fewer, more in zip(filled(SIZES[0], scripts).steps, full.steps, strict=False):
+            if not fewer.doubt:
+                more.problems += growth(fewer.effects, more.effects, database)
+    notes += [f"{script.name} holds no statement." for script in scripts if not script.statements]
+    return _weigh(trials, notes)
 
-    def _view_is_back(self, finding: Finding) -> bool:
-        """To drop a view and create it again is the usual way to change it."""
-        now = self._database.named(finding.table or "") if finding.kind == "drop" else []
-        return any(table.kind == "v" for table in now)
 
-    def _run_script(self, script: Script) -> bool:
-        self._script, self._advised = script, False
-        if not script.statements:
-            self._not_tried.append(f"{script.name} holds no statement.")
-            return True
-        # Deferred checks fail at the commit, which is reported at the last statement.
-        commit = Statement("COMMIT", script.statements[-1].line, "COMMIT")
-        with closing(self._server.connect(MIGRATOR, self._name)) as connection:
-            observer = Observer(connection, self._database)
-            if script.wrapped:
-                connection.execute("BEGIN")
-            return all(self._run(observer, step) for step in (*script.statements, commit))
+def _touched(trial: Trial) -> set[int]:
+    """The tables that a statement locked or read, and those that a failed one names."""
+    database, oids = trial.database, set[int]()
+    for step in trial.steps:
+        oids |= step.effects.locks.keys() | step.effects.reach.touched
+        if step.doubt:
+            names = words(step.statement.text)
+            oids |= {oid for oid, table in database.existing.items() if table.bare_name in names}
+    return oids
 
-    def _run(self, observer: Observer, statement: Statement) -> bool:
-        """Returns whether the rehearsal can go on."""
-        waivers = self._script.waivers(statement)
-        go_on, problems = True, []
-        if "stopped" in waivers:
-            problems = [Problem("stopped", "Was not rehearsed.", "A waiver says to skip it.")]
-        elif missing := self._missing_extension(statement):
-            go_on, problems = False, [missing]
-        elif statement.starts("CREATE EXTENSION") or self._prepared.made_early(statement):
-            pass
-        elif statement.starts(ADMINISTRATION):
-            self._note(statement, "administration (roles, owners and the like) is not run.")
-        elif statement.code.startswith("\\"):
-            if not statement.starts(HARMLESS_PSQL):
-                seen = "It is a psql command, and those can read files and run programs."
-                go_on, problems = False, [Problem("stopped", "Was not run.", seen)]
-        else:
-            self._server.time_statement()
-            try:
-                problems = self._judge(statement, observer.run(statement))
-            except psycopg.Error as error:
-                problems = self._explain(statement, error)
-                go_on = not problems
-        if go_on:
-            problems += [
-                Problem("unused-waiver", f"Waives '{kind}', which was not found.", reason)
-                for kind, reason in waivers.items()
-                if all(problem.kind != kind for problem in problems)
-            ]
-        else:
-            self._note(statement, "the rehearsal ended here, and nothing after it was run.")
-        self._findings += [self._finding(statement, p, waivers.get(p.kind)) for p in problems]
-        return go_on
 
-    def _missing_extension(self, statement: Statement) -> Problem | None:
-        for name in extensions_in([statement]).keys() & self._prepared.missing.keys():
-            why = self._prepared.missing[name]
-            return Problem("stopped", f"Needs the extension {name}.", f"It is {why}.")
-        return None
-
-    def _judge(self, statement: Statement, effects: Effects) -> list[Problem]:
-        problems = problems_of(statement, effects, self._database)
-        if self._advised:
-            problems = [problem for problem in problems if problem.kind != "lock-timeout"]
-        self._advised |= any(problem.kind == "lock-timeout" for problem in problems)
-        if effects.locks or effects.reach.touched:
-            self._observations.append(self._observation(statement, effects))
-        if why := depends_on_rows(statement, effects, self._database):
-            self._note(statement, why)
-        if statement.has("CONCURRENTLY") and not effects.locks_seen and self._may_be_wrapped():
-            self._note(
-                statement,
-                "run outside a transaction because of CONCURRENTLY. A tool that sends the whole "
-                "file at once will fail here; --transaction rehearses that.",
+def _changed_tables(trial: Trial) -> dict[int, int]:
+    """Those whose writes may now fail, each with the last step that concerns it."""
+    changed = {}
+    triggers = [(oid, words(source)) for oid, source in trial.tables_with_triggers()]
+    for index, step in enumerate(trial.steps):
+        effects, text = step.effects, step.statement.text
+        names = words(text)
+        altered = {
+            oid: table
+            for oid, table in (effects.after | effects.before).items()
+            if effects.before.get(oid) != effects.after.get(oid)
+            or (
+                table.is_blocked_by(effects.locks.get(oid, "ROW SHARE"))
+                and table.bare_name in names
             )
-        return problems
+        }
+        used = {table.bare_name for table in altered.values()}
+        used |= {unquote(name) for name in _ROUTINE.findall(text)}
+        partitions = (t.oid for t in effects.after.values() if t.parent in altered)
+        dependent = (oid for oid, source in triggers if source & used)
+        changed |= dict.fromkeys((*altered, *partitions, *dependent), index)
+    return changed
 
-    def _may_be_wrapped(self) -> bool:
-        return self._script.unwrapped_by_guess and len(self._script.statements) > 1
 
-    def _explain(self, statement: Statement, error: psycopg.Error) -> list[Problem]:
-        """Nothing, if the statement only lacked rows and the rehearsal can do without it."""
-        seen = describe(error)
-        if why := rehearsal_at_fault(error, statement, self._server, self._prepared):
-            seen = "The server was shut down." if self._server.stopped_because else seen
-            return [Problem("stopped", f"Was stopped: {why}.", seen)]
-        if lacked_rows(statement, error, self._database):
-            if statement.starts(QUERY) and error.sqlstate == "23503":
-                self._note(statement, f"skipped, as it needs rows that a schema lacks. {seen}")
-                return []
-            return [Problem("stopped", "Failed, perhaps only because the tables are empty.", seen)]
-        message = f"Fails on PostgreSQL {self._server.binaries.major}."
-        return [Problem("failure", message, seen, sqlstate=error.sqlstate)]
+def _try_writes(
+    trial: Trial, changed: dict[int, int], unmigrated: Callable[[], Trial], notes: list[str]
+) -> None:
+    last, failures = trial.steps[-1], []
+    if last.astray and changed:
+        notes.append("Inserts and updates after the migration, since a statement was skipped.")
+    for oid in () if last.astray or last.is_last else changed:
+        if (table := trial.database.tables.get(oid)) and table.kind == "r":
+            problem, certain = trial.try_writes(table)
+            if problem and certain:
+                failures.append((oid, problem))
+            elif problem:
+                notes.append(f"{problem.message} Invented values may be why. {problem.evidence}")
+    before = unmigrated() if failures else trial
+    for oid, problem in failures:
+        old = before.database.existing.get(oid)
+        earlier = before.try_writes(old)[0] if old else None
+        if earlier and earlier.evidence[:14] == problem.evidence[:14]:  # The same SQLSTATE.
+            notes.append(f"{problem.message} It did so before too. {problem.evidence}")
+        else:
+            trial.steps[changed[oid]].problems.append(problem)
 
-    def _note(self, statement: Statement, text: str) -> None:
-        self._not_tried.append(f"{self._script.name}, line {statement.line}: {text}")
 
-    def _finding(self, statement: Statement, problem: Problem, waived: str | None) -> Finding:
-        table = problem.table
-        return Finding(
-            kind=problem.kind,
-            severity=SEVERITIES[problem.kind],
-            file=self._script.name,
-            line=statement.line,
-            statement=statement.text[:_SHOWN_CHARACTERS],
-            message=problem.message,
-            evidence=problem.evidence,
-            safe_way=safe_way_past(problem.sqlstate, problem.evidence)
-            if problem.kind == "failure"
-            else safe_way(problem.kind, statement, partitioned=bool(table and table.parent)),
-            table=table.name if table else None,
-            sqlstate=problem.sqlstate,
-            waived=waived,
-        )
+def _weigh(trials: list[Trial], notes: list[str]) -> Rehearsal:
+    database, complete = trials[0].database, True
+    findings: list[Finding] = []
+    observations: list[Observation] = []
+    said_once: set[tuple[str, str]] = set()
+    for outcomes in zip_longest(*(trial.steps for trial in trials)):
+        steps: list[Rehearsed] = [*filter(None, outcomes)]
+        script, statement = steps[0].script, steps[0].statement
+        sound = [step for step in steps if not (step.astray or step.doubt)]
+        problems = {problem.kind: problem for problem in _problems(steps, sound)}
+        ends = any(step.is_last for step in steps)
+        said = [step.note for step in sound]
+        if doubt := steps[-1].doubt:
+            said = [f"failed, perhaps only for want of the real rows. {doubt}"]
+        if all(step.astray for step in steps) and not problems:
+            ends, message = True, "Failed, perhaps only because it lacks the real rows."
+            problems["stopped"] = Problem("stopped", message, doubt or "An earlier step failed.")
+        waivers = script.waivers(statement)
+        for kind in () if ends else sorted(waivers.keys() - problems.keys()):
+            message = f"Waives '{kind}', which was not found."
+            problems[f"unused {kind}"] = Problem("unused-waiver", message, waivers[kind])
+        for kind in problems.keys() & {"lock-timeout", "long-lock"}:
+            if (script.name, kind) in said_once and kind not in waivers:
+                del problems[kind]
+            said_once.add((script.name, kind))
+        findings += [_finding(steps[0], problem, waivers) for problem in problems.values()]
+        if any(step.effects.locks or step.effects.reach.touched for step in sound):
+            observations.append(_observation(sound, problems.get("backfill"), database))
+        said += ["the rehearsal ended here, and nothing after it was run."] * ends
+        notes += [f"{script.name}, line {statement.line}: {text}" for text in said if text]
+        complete &= not ends and "stopped" not in problems
+        if ends:
+            break
+    return Rehearsal(
+        server_version=trials[0].server.binaries.version,
+        complete=complete,
+        findings=tuple(finding for finding in findings if not _view_is_back(finding, database)),
+        observations=tuple(observations),
+        not_tried=tuple(dict.fromkeys(notes)),
+    )
 
-    def _observation(self, statement: Statement, effects: Effects) -> Observation:
-        existing = self._database.existing
 
-        def names(oids: Iterable[int]) -> tuple[str, ...]:
-            return tuple(existing[oid].name for oid in sorted(oids) if oid in existing)
+def _problems(steps: list[Rehearsed], sound: list[Rehearsed]) -> Iterator[Problem]:
+    """What any trial found, except what a skipped statement may have caused."""
+    reached = any(all(p.message != UNREACHED for p in step.problems) for step in sound)
+    kinds = set()
+    for step in steps:
+        for problem in step.problems:
+            holds = not step.astray or problem.kind in {"backfill", "required-column"}
+            if (
+                holds
+                and problem.kind not in kinds
+                and not (reached and problem.message == UNREACHED)
+            ):
+                kinds.add(problem.kind)
+                yield problem
 
-        return Observation(
-            file=self._script.name,
-            line=statement.line,
-            statement=statement.text[:_SHOWN_CHARACTERS],
-            locks={existing[o].name: lock for o, lock in effects.locks.items() if o in existing},
-            blocked=names(table.oid for table in blocked_tables(effects, self._database)),
-            rewritten=names(effects.rewritten),
-            indexed=names(effects.built),
-            scanned=names(effects.scanned | effects.rewritten | effects.built.keys()),
-            changed=names(effects.reach.written),
-        )
+
+def _view_is_back(finding: Finding, database: Database) -> bool:
+    """To drop a view and create it again is the usual way to change it."""
+    now = database.named(finding.table or "") if finding.kind == "drop" else []
+    return any(table.kind == "v" for table in now)
+
+
+def _finding(step: Rehearsed, problem: Problem, waivers: dict[str, str]) -> Finding:
+    table, statement = problem.table, step.statement
+    return Finding(
+        kind=problem.kind,
+        severity=SEVERITIES[problem.kind],
+        file=step.script.name,
+        line=statement.line,
+        statement=statement.text[:_SHOWN_CHARACTERS],
+        message=problem.message,
+        evidence=problem.evidence,
+        safe_way=safe_way_past(problem.sqlstate, problem.evidence)
+        if problem.kind == "failure"
+        else safe_way(problem.kind, statement, partitioned=bool(table and table.parent)),
+        table=table.name if table else None,
+        sqlstate=problem.sqlstate,
+        waived=waivers.get(problem.kind),
+    )
+
+
+def _observation(
+    steps: list[Rehearsed], backfill: Problem | None, database: Database
+) -> Observation:
+    existing, effects = database.existing, [step.effects for step in steps]
+    locks = {oid: lock for each in effects for oid, lock in each.locks.items() if oid in existing}
+
+    def names(by_trial: Iterable[Iterable[int]]) -> tuple[str, ...]:
+        oids = set[int]().union(*by_trial) & existing.keys()
+        return tuple(existing[oid].name for oid in sorted(oids))
+
+    grown = [backfill.table.oid] if backfill and backfill.table else []
+    return Observation(
+        file=steps[0].script.name,
+        line=steps[0].statement.line,
+        statement=steps[0].statement.text[:_SHOWN_CHARACTERS],
+        locks={existing[oid].name: lock for oid, lock in locks.items()},
+        blocked=names((table.oid for table in each.blocked(database)) for each in effects),
+        rewritten=names(each.rewritten for each in effects),
+        indexed=names(each.built for each in effects),
+        scanned=names(each.scanned | each.rewritten | each.built.keys() for each in effects),
+        changed=names(each.reach.written | each.changes.keys() for each in effects),
+        unbatched=names([grown, *(each.reach.written_whole for each in effects)]),
+    )

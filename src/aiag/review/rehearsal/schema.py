@@ -1,7 +1,9 @@
 """Build the schema that the migration will meet."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 
 import psycopg
 from psycopg.sql import SQL, Identifier
@@ -17,26 +19,43 @@ from aiag.review.rehearsal.execute import (
 )
 from aiag.review.rehearsal.privileges import ADMINISTRATION, DATABASE, MIGRATOR, Prepared
 from aiag.review.rehearsal.server import Connection, Server
-from aiag.review.sql.script import CONTROL, Script
+from aiag.review.sql.script import CONTROL, PLACEHOLDER, Script
 from aiag.review.sql.split import Statement
 
 _IRRELEVANT = rf"{HARMLESS_PSQL}|CREATE EXTENSION|GRANT|REVOKE|COMMENT|VACUUM|ANALYZE"
 # A newer pg_dump sets what an older server does not know.
 _UNREMARKED = "SET|CREATE SCHEMA"
 _OPTIONAL = r"SET|(CREATE|ALTER) FOREIGN TABLE|IMPORT FOREIGN|CREATE SCHEMA PUBLIC$"
+# Only a superuser can switch off the triggers of foreign keys, which no schema keeps off.
+_ALL_TRIGGERS = re.compile(r"(ABLE\s+TRIGGER\s+)ALL\b", re.I)
+_WAY_OUT = (
+    "Put what it takes for granted in a --prelude file, fill in placeholders with "
+    "--placeholder NAME=VALUE, or give a pg_dump --schema-only as --schema."
+)
 
 
-def load_schema(server: Server, scripts: Sequence[Script], prepared: Prepared) -> list[str]:
+def load_schema(
+    server: Server, scripts: Sequence[Script], ahead: Sequence[Script], prepared: Prepared
+) -> list[str]:
     """Returns a note on each thing that had to be left out."""
     left_out = [f"Extension {name} is missing: {why}." for name, why in prepared.missing.items()]
-    with server.connect(MIGRATOR, DATABASE) as connection:
-        for script in scripts:
-            with server.timing_file():
-                left_out += _load(server, connection, script, prepared)
-        with server.timing_file():
-            server.time_statement()
-            _populate_views(connection)
+    for group in ([s for s in scripts if s.is_prelude], [s for s in scripts if not s.is_prelude]):
+        with server.connect(MIGRATOR, DATABASE) as connection:  # It takes up the prelude's path.
+            for script in group:
+                with server.timing_file():
+                    left_out += _load(server, connection, script, prepared)
+    with server.connect(MIGRATOR, DATABASE) as connection, server.timing_file():
+        server.time_statement()
+        for script in ahead[:1]:
+            _create_runners_table(connection, script)
+        _populate_views(connection)
     return left_out
+
+
+def _create_runners_table(connection: Connection, script: Script) -> None:
+    if script.runner and script.runner.table:
+        with suppress(psycopg.errors.InvalidSchemaName):  # The history has yet to create it.
+            connection.execute(f"CREATE TABLE IF NOT EXISTS {script.runner.table}".encode())
 
 
 def _load(
@@ -46,23 +65,26 @@ def _load(
     where = script.name
     statement = Statement("BEGIN", 1, "BEGIN")
     try:
-        if script.wrapped and not is_dump:  # A large dump would run out of locks.
-            connection.execute("BEGIN")
-        for statement in script.statements:
+        _create_runners_table(connection, script)
+        # In one transaction, a large dump would run out of locks.
+        for statement in script.statements if is_dump else script.steps:
             where = f"{script.name}, line {statement.line}"
-            if statement.starts(f"{_IRRELEVANT}|{ADMINISTRATION}") or prepared.made_early(
-                statement
-            ):
+            if statement.starts(f"{_IRRELEVANT}|{ADMINISTRATION}"):
                 continue
             if statement.code.startswith("\\"):
-                raise InputError(f"{where}: a rehearsal runs no psql command, such as this one.")
+                raise InputError(f"{where}: a rehearsal runs no psql command. {_WAY_OUT}")
             server.time_statement()
-            if (error := _attempt(connection, statement)) and not statement.starts(_UNREMARKED):
-                yield f"{where} is left out of the schema. {describe(error)}"
+            sent = replace(statement, text=_ALL_TRIGGERS.sub(r"\1USER", statement.text))
+            error = None if prepared.made_early(statement) else _attempt(connection, sent)
+            if error and not statement.starts(_UNREMARKED):
+                yield f"{where}: left out of the schema. {describe(error)}"
+        if script.is_prelude:
+            connection.execute("ALTER ROLE CURRENT_USER SET search_path FROM CURRENT")
         connection.execute("COMMIT; RESET ALL; DISCARD TEMP")
     except psycopg.Error as error:
-        cause = describe(error)
-        if why := rehearsal_at_fault(error, statement, server, prepared):
+        cause = f"{describe(error)}. {_WAY_OUT}"
+        why = rehearsal_at_fault(error, statement, server, prepared)
+        if why and not PLACEHOLDER.search(statement.text):
             raise NoAnswerError(f"The schema was stopped at {where}: {why}. {cause}") from None
         raise InputError(
             f"The schema does not load on PostgreSQL {server.binaries.major}. {where}: {cause}"
@@ -70,30 +92,32 @@ def _load(
 
 
 def _attempt(connection: Connection, statement: Statement) -> psycopg.Error | None:
-    """Returns the error of a statement that the schema can do without."""
+    """History did run somehow. Returns the error of a statement that the schema can do without."""
     saved = in_transaction(connection) and not statement.starts(f"{CONTROL}|SET TRANSACTION")
     try:
         with connection.transaction() if saved else nullcontext():
             execute(connection, statement)
     except psycopg.Error as error:
         state = error.sqlstate or ""
-        if state in {*NEEDS_NO_TRANSACTION, "55P04"} and in_transaction(connection):
-            # History did run somehow: some tools see by themselves that they must commit.
+        schema = re.fullmatch(r'schema "(\w+)" does not exist', error.diag.message_primary or "")
+        if state in {*NEEDS_NO_TRANSACTION, "55P04"} and saved:
             connection.execute("COMMIT")
-            execute(connection, statement)
+        elif schema and statement.starts("CREATE (TABLE|TYPE|SEQUENCE)"):
+            # Flyway and Prisma create the schemas that their settings name.
+            connection.execute(SQL("CREATE SCHEMA {}").format(Identifier(schema[1])))
         elif connection.closed or not _can_do_without(statement, state):
             raise
         else:
             return error
+        execute(connection, statement)
     return None
 
 
 def _can_do_without(statement: Statement, state: str) -> bool:
-    if statement.starts("INSERT|UPDATE|DELETE|COPY"):
-        return state.startswith("23")  # Rows may refer to rows that are absent.
-    # Functions in C and the like. Whatever needs them fails in its turn.
-    denied = state == "42501" and statement.starts(r"CREATE|ALTER (?!TABLE)\S+")
-    return denied or statement.starts(_OPTIONAL)
+    if state == "42501":  # It needs a superuser. Whatever needs it fails in its turn.
+        return not statement.starts("ALTER TABLE")
+    lacks_rows = state.startswith("23") and statement.starts("INSERT|UPDATE|DELETE|COPY")
+    return lacks_rows or statement.starts(_OPTIONAL)
 
 
 def _populate_views(connection: Connection) -> None:

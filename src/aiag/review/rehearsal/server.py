@@ -61,6 +61,9 @@ _SETTINGS = {
     "autovacuum": "off",
     "max_worker_processes": 0,  # A worker's scans would not show in this backend's counters.
     "max_parallel_workers_per_gather": 0,
+    # On a few rows, plan as for many: through an index wherever there is one.
+    "enable_seqscan": "off",
+    "enable_sort": "off",
     "timezone": "UTC",
     "log_min_messages": "fatal",
     "log_min_error_statement": "panic",
@@ -154,6 +157,8 @@ class Server:
 
     def _start_keeper(self) -> subprocess.Popen[bytes]:
         settings = _SETTINGS | {"unix_socket_directories": f'"{self.folder}"'}
+        if self.binaries.major >= 12:  # Only a custom plan shows the values of variables.
+            settings |= {"jit": "off", "plan_cache_mode": "force_custom_plan"}
         options = [f"--{name}={value}" for name, value in settings.items()]
         with (self.folder / "log").open("wb") as log:
             return subprocess.Popen(

@@ -6,42 +6,44 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
-from psycopg.sql import SQL, Identifier
 
 from aiag.errors import NoAnswerError
 from aiag.review.rehearsal.binaries import find_binaries
 from aiag.review.rehearsal.catalog import read_tables
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.execute import describe
-from aiag.review.rehearsal.privileges import DATABASE, MIGRATOR, extensions_in, prepare
+from aiag.review.rehearsal.privileges import DATABASE, MIGRATOR, Prepared, extensions_in, prepare
 from aiag.review.rehearsal.results import Rehearsal
-from aiag.review.rehearsal.run import Deployment
+from aiag.review.rehearsal.rules import listing
+from aiag.review.rehearsal.run import rehearse_in_trials
 from aiag.review.rehearsal.schema import load_schema
-from aiag.review.rehearsal.server import SUPERUSER, Server
+from aiag.review.rehearsal.server import Server
 from aiag.review.rehearsal.target import Target
+from aiag.review.rehearsal.trial import Trial
 from aiag.review.sql.script import Script
-from aiag.review.sql.split import Statement
 
 
 class Stage:
     def __init__(
-        self, server: Server, target: Target, schema: Sequence[Script], ahead: list[Statement]
+        self, server: Server, target: Target, prepared: Prepared, left_out: list[str]
     ) -> None:
         self._server, self._target = server, target
-        self._prepared = prepare(server, ahead)
-        self._left_out = load_schema(server, schema, self._prepared)
-
-    def rehearse(self, scripts: Sequence[Script], database: str = DATABASE) -> Rehearsal:
-        run = Deployment(self._server, database, self._target, self._prepared)
-        return run.rehearse(scripts, self._left_out)
+        self._prepared, self._left_out = prepared, left_out
+        with server.connect(MIGRATOR, DATABASE) as connection:
+            self._tables = read_tables(connection)
 
     def rehearse_on_copy(self, scripts: Sequence[Script]) -> Rehearsal:
         """Leaves the schema as it is, for the next."""
-        names = map(Identifier, ("trial", DATABASE, MIGRATOR))
-        with self._server.connect(SUPERUSER, "postgres") as admin:
-            admin.execute("DROP DATABASE IF EXISTS trial")
-            admin.execute(SQL("CREATE DATABASE {} TEMPLATE {} OWNER {}").format(*names))
-        return self.rehearse(scripts, "trial")
+
+        def new_trial() -> Trial:
+            return Trial(self._server, Database(self._tables, self._target), self._prepared)
+
+        database, notes = Database(self._tables, self._target), [*self._left_out]
+        for table in database.unknown(self._target.small):
+            notes.append(f"No table is called {table}, which was given as small.")
+        if unknown := database.unknown(self._target.rows):
+            notes.append(f"Row counts match no table: {listing(unknown)}.")
+        return rehearse_in_trials(scripts, new_trial, notes)
 
     @property
     def stopped(self) -> bool:
@@ -50,7 +52,7 @@ class Stage:
     def about_large_tables(self, query: str) -> list[tuple[Any, ...]]:
         """Run a query whose one parameter is the list of their oids."""
         with self._server.connect(MIGRATOR, DATABASE) as connection:
-            database = Database(read_tables(connection), self._target)
+            database = Database(self._tables, self._target)
             oids = [table.oid for table in database.large(database.tables)]
             return connection.execute(query.encode(), [oids]).fetchall()
 
@@ -63,7 +65,8 @@ def staged(target: Target, schema: Sequence[Script], ahead: Sequence[Script]) ->
     binaries = find_binaries(target.pg_version, folder, extensions_in(statements))
     with Server(binaries, target) as server:
         try:
-            yield Stage(server, target, schema, statements)
+            prepared = prepare(server, statements)
+            yield Stage(server, target, prepared, load_schema(server, schema, ahead, prepared))
         except psycopg.Error as error:
             why = server.stopped_because or describe(error)
             raise NoAnswerError(f"The throwaway server failed: {why}") from error

@@ -1,10 +1,12 @@
-"""The files of a folder of migrations, in their tool's order."""
+"""The files of a folder of migrations, in their runner's order."""
 
 import re
 import subprocess
 from pathlib import Path
 
 from aiag.errors import InputError
+from aiag.review.sql.runners import MigrationRunner, detect, runner_named
+from aiag.review.sql.script import read_text
 
 _NOT_UP = re.compile(r"([^.]*\.)*down\.sql|U[\d._]+__.*", re.I | re.S)
 _FLYWAY = re.compile(r"([VB])(\d+(?:[._]\d+)*)(?:__.*|\.sql)", re.I | re.S)
@@ -12,8 +14,8 @@ _FLYWAY_CALLBACK = re.compile(r"(before|after)(Each)?(Migrate|Undo|Clean|Info|Va
 _CODE = re.compile(r"(\d+_|V\d).*(?<!_test)\.(go|java|kt)")
 
 
-def migrations_in(folder: Path) -> list[Path]:
-    """Prisma, Flyway, golang-migrate, goose and dbmate all order by the numbers in a name."""
+def migrations_in(folder: Path, named: str | None = None) -> dict[Path, str | None]:
+    """The files in the order that their runner takes them, each with its name if it is known."""
     files = [
         path
         for path in folder.rglob("*")
@@ -24,9 +26,23 @@ def migrations_in(folder: Path) -> list[Path]:
             f"{folder} holds no SQL migration. With Alembic or Django, pipe in the SQL "
             "that they print, and give a pg_dump as the schema."
         )
-    # Beside numbered files, one without a number is a dump or a seed that no tool would run.
-    numbered = [path for path in files if _is_numbered(path, folder)]
-    return _from_baseline(sorted(numbered or files, key=lambda path: _order(path, folder)))
+    # Beside numbered files, one without a number is a dump or a seed that no runner would take.
+    files = [path for path in files if _is_numbered(path, folder)] or files
+    runner = runner_named(named) if named else runner_of(files)
+    if runner and not runner.subfolders:
+        files = [path for path in files if path.parent == folder] or files
+    by_name = runner and runner.order == "name"
+    files = sorted(files, key=str if by_name else lambda path: _order(path, folder))
+    return dict.fromkeys(_from_baseline(files), runner.name if runner else None)
+
+
+def runner_of(files: list[Path]) -> MigrationRunner | None:
+    found = detect({path.absolute().as_posix(): read_text(path) for path in files})
+    # sqlx names its files as golang-migrate does, or plainly, and keeps them in a Rust project.
+    in_rust = (files[0].absolute().parent.parent / "Cargo.toml").is_file()
+    if in_rust and files[0].name[0].isdigit() and (not found or found.name == "golang-migrate"):
+        return runner_named("sqlx")
+    return found
 
 
 def written_in_code(folder: Path) -> list[Path]:

@@ -1,27 +1,25 @@
-"""One file of SQL, as its migration tool would run it."""
+"""One file of SQL, as its runner would send it."""
 
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 from aiag.errors import InputError
 from aiag.review.findings import WAIVABLE
-from aiag.review.sql.split import Statement, split
+from aiag.review.sql.runners import MigrationRunner, Refusal, detect, runner_named
+from aiag.review.sql.split import Statement
 
 MAX_BYTES = 64 * 2**20
 
 BEGIN = "BEGIN|START TRANSACTION"
-COMMIT = "COMMIT|END"
-CONTROL = f"{BEGIN}|{COMMIT}|ROLLBACK|ABORT|SAVEPOINT|RELEASE"
+ENDS = "(COMMIT|END|ROLLBACK|ABORT)(?!.* TO )"
+CONTROL = f"{BEGIN}|COMMIT|END|ROLLBACK|ABORT|SAVEPOINT|RELEASE"
+PLACEHOLDER = re.compile(r"\$\{([\w.:]+?)(?::?-([^{}]*))?\}|\{\{-?\s*\.?([^{},\n]+?)\s*-?\}\}")
 
-_SECTION = re.compile(r"^[ \t]*--[ \t]*(?:\+goose[ \t]+|migrate:)(up|down)\b.*$", re.I | re.M)
-_NO_TRANSACTION = re.compile(
-    r"^[ \t]*--[ \t]*(\+goose[ \t]+NO[ \t]+TRANSACTION|migrate:up\b.*\btransaction:false"
-    r"|aiag:[ \t]*no[- ]transaction)",
-    re.I | re.M,
-)
-_FLYWAY_NO_TRANSACTION = re.compile(r"^[ \t]*executeInTransaction\s*=\s*false", re.I | re.M)
+_SECTION = re.compile(r"^(?=[ \t]*--[ \t]*(?:\+goose[ \t]+|migrate:)(up|down)\b)", re.I | re.M)
+_NO_TRANSACTION = re.compile(r"^[ \t]*--[ \t]*aiag:[ \t]*no[- ]transaction", re.I | re.M)
 _DIRECTIVE = re.compile(r"(?:--|/\*)\s*aiag\s*:\s*(?!\s|no[- ]transaction)(.*)", re.I | re.S)
 _WAIVER = re.compile(r"(?:waive|allow)\s+([\w-]+)[\s:,-]*(.*)", re.I | re.S)
 
@@ -33,32 +31,65 @@ class Script:
     name: str
     text: str
     statements: list[Statement] = field(compare=False, repr=False)
-    wrapped: bool
-    """Whether the tool runs the whole file in one transaction."""
-    unwrapped_by_guess: bool = False
-    """Whether only a CONCURRENTLY in it says that the tool does not."""
+    steps: list[Statement] = field(compare=False, repr=False)
+    """The statements, with a BEGIN and a COMMIT wherever the runner or the server adds one."""
+    runner: MigrationRunner | None
+    refusal: Refusal | None
+    is_prelude: bool = False
 
     @classmethod
-    def parse(cls, text: str, name: str = "migration", transaction: bool | None = None) -> Self:
+    def parse(
+        cls,
+        text: str,
+        name: str = "migration",
+        transaction: bool | None = None,
+        *,
+        runner: str | None = None,
+        placeholders: Mapping[str, str] | None = None,
+        pg_version: int = 12,
+        settings: str = "",
+    ) -> Self:
         if "\0" in text:
             raise InputError(f"{name} is not UTF-8 text: it holds NUL bytes.")
-        text = text.replace("\r\n", "\n")
-        up = _up_part(text)
-        statements = split(up)
-        if transaction is not None:
-            return cls(name, up, statements, transaction)
-        if _NO_TRANSACTION.search(text) or any(each.starts(BEGIN) for each in statements):
-            return cls(name, up, statements, wrapped=False)
-        # goose and dbmate wrap an unmarked file whatever it holds.
-        guess = any(map(_is_concurrent, statements)) and not _SECTION.search(text)
-        return cls(name, up, statements, wrapped=not guess, unwrapped_by_guess=guess)
+        text = _filled_in(text.replace("\r\n", "\n"), placeholders or {})
+        known = runner_named(runner) if runner else detect({name: text})
+        tool = known or runner_named("psql")
+        if transaction is None and _NO_TRANSACTION.search(text):
+            transaction = False
+        outside = tool.outside
+        if tool.name.startswith("flyway") and pg_version < 12:
+            outside += "|ALTER TYPE .* ADD VALUE"
+        refusals, shown, statements, steps = [*tool.refusals(text)], "", [], []
+        for section, is_up in _sections(text):
+            queries = tool.queries(section, shown.count("\n") + 1) if is_up else []
+            shown += section if is_up else re.sub(r"\n.*", "\n", section)
+            own = [statement for query in queries for statement in query]
+            marked = text if tool.sends == "line" else f"{section}\n{settings}"
+            wrapped = tool.wraps and not re.search(tool.unless, marked, re.M)
+            if transaction is not None:
+                wrapped = transaction
+            elif not known:
+                wrapped = not any(each.starts(BEGIN) or is_concurrent(each) for each in own)
+            elif wrapped and (apart := [each for each in own if each.starts(outside)]):
+                wrapped = False
+                if len(apart) < len(own) and not tool.mixes:
+                    why = "This runs outside a transaction, so no other kind may share its file."
+                    refusals.append((apart[0].line, why))
+            statements += own
+            steps += _steps([[each] for each in own] if transaction is False else queries, wrapped)
+        return cls(name, shown, statements, steps, known, min(refusals, default=None))
 
     @classmethod
-    def read(cls, path: Path, transaction: bool | None = None) -> Self:
-        settings = path.with_name(f"{path.name}.conf")
-        if transaction is None and settings.is_file():
-            transaction = False if _FLYWAY_NO_TRANSACTION.search(read_text(settings)) else None
-        return cls.parse(read_text(path), str(path), transaction)
+    def read(cls, path: Path, transaction: bool | None = None, **how: Any) -> Self:
+        beside = path.parent / f"{path.name}.conf", path.parent / "metadata.toml"
+        settings = "\n".join(read_text(file) for file in beside if file.is_file())
+        return cls.parse(read_text(path), str(path), transaction, settings=settings, **how)
+
+    @property
+    def wrapped(self) -> bool:
+        """Whether the runner makes the whole file one transaction."""
+        opened = any(step.starts(BEGIN) and step not in self.statements for step in self.steps[:1])
+        return opened and sum(step.starts(ENDS) for step in self.steps) == 1
 
     def waivers(self, statement: Statement) -> dict[str, str]:
         """The kinds of finding that a statement's comments accept, each with its reason."""
@@ -95,15 +126,50 @@ def read_stream(stream: BinaryIO, name: str) -> str:
         raise InputError(f"{name}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
 
 
-def _is_concurrent(statement: Statement) -> bool:
+def is_concurrent(statement: Statement) -> bool:
     return statement.has("CONCURRENTLY") and not statement.starts("REFRESH")
 
 
-def _up_part(text: str) -> str:
-    """Blank the down sections of a goose or dbmate file."""
-    kept, position, down = [], 0, False
-    for mark in _SECTION.finditer(text):
-        part = text[position : mark.start()]
-        kept.append("\n" * part.count("\n") if down else part)
-        position, down = mark.start(), mark[1].lower() == "down"
-    return "".join(kept) + ("" if down else text[position:])
+def _filled_in(text: str, values: Mapping[str, str]) -> str:
+    """Fill in `${name}`, `${name:-default}`, `{{ .name }}` and psql's `:name`, quoted or not."""
+    values = {"flyway:defaultSchema": "public", **values}
+
+    def braced(match: re.Match[str]) -> str:
+        return values.get(match[1] or match[3], match[0] if match[2] is None else match[2])
+
+    def variable(match: re.Match[str]) -> str:
+        return f"{match[1]}{values[match[2]]}{match[1]}" if match[2] in values else match[0]
+
+    return re.sub(r"""(?<![:\w]):(['"]?)(\w+)\1""", variable, PLACEHOLDER.sub(braced, text))
+
+
+def _sections(text: str) -> Iterator[tuple[str, bool]]:
+    """The parts of a goose or dbmate file, and whether each migrates up."""
+    head, *rest = _SECTION.split(text)
+    words, parts = rest[::2], rest[1::2]
+    if words and words[0].lower() == "up":
+        parts[0] = head + parts[0]
+    else:
+        yield head, True
+    yield from zip(parts, (word.lower() == "up" for word in words), strict=True)
+
+
+def _steps(queries: list[list[Statement]], wrapped: bool) -> list[Statement]:
+    """Outside a transaction, the server opens one for a query of several statements."""
+    steps: list[Statement] = []
+    state = "idle"
+    for query in queries:
+        for statement in query:
+            if state == "idle" and (len(query) > 1 or (wrapped and not steps)):
+                state = "explicit" if wrapped and not steps else "implicit"
+                steps.append(Statement("BEGIN", statement.line, "BEGIN"))
+            steps.append(statement)
+            if statement.starts(BEGIN):
+                state = "explicit"
+            elif statement.starts(ENDS) and not statement.has("AND CHAIN"):
+                state = "idle"
+        if state == "implicit":
+            state = "idle"
+            steps.append(Statement("COMMIT", steps[-1].line, "COMMIT"))
+    # Deferred checks fail at the commit, which is reported at the last statement.
+    return steps if state == "idle" else [*steps, Statement("COMMIT", steps[-1].line, "COMMIT")]

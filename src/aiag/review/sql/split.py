@@ -58,11 +58,11 @@ class Statement:
         return split(body[body.index("'") + 1 : -1].replace("''", "'"))
 
 
-def split(sql: str) -> list[Statement]:
+def split(sql: str, line: int = 1) -> list[Statement]:
     """The statements of a file. A psql command, such as `\\restrict`, counts as one."""
     statements: list[Statement] = []
     comments: list[tuple[int, str]] = []
-    line, position = 1, 0
+    position = 0
     while position < len(sql):
         code: list[str] = []
         first = last = position
@@ -103,6 +103,11 @@ def unquote(name: str) -> str:
     """A name as the server keeps it: folded unless quoted, and at most 63 bytes long."""
     name = name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()
     return name.encode()[:63].decode(errors="ignore")
+
+
+def words(text: str) -> set[str]:
+    """Each word as it is written and in lower case, so every name that the text may hold."""
+    return {*re.findall(r"[\w$]+", f"{text} {text.lower()}"), *re.findall(r'"([^"]+)"', text)}
 
 
 def _nesting(code: list[str], depth: int) -> int:

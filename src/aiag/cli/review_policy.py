@@ -1,0 +1,73 @@
+"""A team's policy: a file in their repository that sets the defaults of `aiag review`."""
+
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+import typer
+from pydantic import Field
+
+from aiag.errors import InputError
+from aiag.records import Record, validated
+from aiag.texts import read_text
+
+NAME = "aiag-review.toml"
+
+
+class ReviewPolicy(Record):
+    """A pull request can edit it, so it names no program, model or address."""
+
+    version: Literal[1]
+    pg_version: int | float | str | None = None
+    runner: str | None = None
+    transaction: bool | None = None
+    schema_: str | None = Field(None, alias="schema")
+    prelude: str | None = None
+    placeholders: dict[str, str | int] = {}
+    small: list[str] = []
+    rows: dict[str, int | float | str] | str = {}
+    small_below: int | None = None
+    timeout: float | None = None
+    fail_on: list[str] = []
+    no_model: bool | None = None
+
+
+def apply_policy(context: typer.Context, given: Path | None) -> None:
+    """An option on the command line replaces the key of the same name."""
+    if path := given or _nearest():
+        context.default_map = _options(path)
+        print(f"Policy: {path}", file=sys.stderr)
+
+
+def _nearest() -> Path | None:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / NAME).is_file():
+            return Path(NAME) if folder == Path.cwd() else folder / NAME
+        if (folder / ".git").exists():
+            break
+    return None
+
+
+def _options(path: Path) -> dict[str, Any]:
+    try:
+        written = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    if written.get("version") != 1:
+        raise InputError(
+            f"{path} needs 'version = 1', the version of its format. PostgreSQL's is pg_version."
+        )
+    keys = {key.replace("-", "_"): value for key, value in written.items()}
+    policy = validated(ReviewPolicy, keys, str(path))
+    options = policy.model_dump(by_alias=True, exclude_none=True)
+    for name in options.keys() & {"schema", "prelude"}:
+        options[name] = path.parent / options[name]
+    rows = policy.rows
+    options["rows"] = [str(path.parent / rows)] if isinstance(rows, str) else _pairs(rows)
+    options["placeholder"] = _pairs(policy.placeholders)
+    return options
+
+
+def _pairs(table: dict[str, Any]) -> list[str]:
+    return [f"{name}={value}" for name, value in table.items()]

@@ -1,0 +1,199 @@
+"""How each migration runner, with its default settings, orders, sends and refuses files."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from aiag.errors import InputError
+from aiag.review.sql.split import Statement, split
+
+Refusal = tuple[int, str]
+"""A line, and why the runner stops there."""
+
+_NEVER = "(?!)"
+_GOOSE_MARK = re.compile(r"(\s*)--\s*\+goose(.*)")
+_GOOSE_FOLLOWS = {
+    "up": {None},
+    "down": {"up", "statementend"},
+    "statementbegin": {"up", "down", "statementend"},
+    "statementend": {"statementbegin"},
+}
+
+
+@dataclass(frozen=True)
+class MigrationRunner:
+    name: str
+    sends: Literal["statement", "line", "section"]
+    """What goes to the server as one query. The server makes several statements one transaction."""
+    wraps: bool = False
+    """Whether it opens a transaction of its own."""
+    unless: str = _NEVER
+    """The mark that tells it not to, in the file or in the settings beside it."""
+    outside: str = _NEVER
+    """The statements that it runs outside a transaction by itself."""
+    mixes: bool = False
+    """Whether those may share a file with others."""
+    path: str = _NEVER
+    text: str = _NEVER
+    """A path or a text like this gives the runner away."""
+    version: str = r"/(\d+)[^/]*$"
+    """Finds the version in a path. Two files may not share one."""
+    order: Literal["version", "name"] = "version"
+    subfolders: bool = False
+    keeps_order: bool = False
+    """Whether it refuses or skips a new file that is older than an applied one."""
+    table: str = ""
+    """What it creates first, to record the applied files."""
+    refusals: Callable[[str], Iterator[Refusal]] = lambda text: iter(())
+
+    def queries(self, text: str, line: int) -> list[list[Statement]]:
+        if self.sends == "line":
+            return [split(piece, line + offset) for offset, piece in _goose_pieces(text)]
+        statements = split(text, line)
+        return [statements] if self.sends == "section" else [[each] for each in statements]
+
+
+def _goose_pieces(text: str) -> list[tuple[int, str]]:
+    """Cut after each line that ends in a semicolon, quoted or not, unless a block is marked."""
+    lines, pieces, start, in_block = text.split("\n"), [], 0, False
+    for end, line in enumerate(lines, 1):
+        word = mark[2].strip().lower() if (mark := _GOOSE_MARK.match(line)) else ""
+        in_block = word == "statementbegin" or (in_block and word != "statementend")
+        code = re.split(r"(?:^|\s)--", line)[0].rstrip()
+        if word == "statementend" or (code.endswith(";") and not in_block):
+            pieces.append((start, "\n".join(lines[start:end])))
+            start = end
+    return [*pieces, (start, "\n".join(lines[start:]))]
+
+
+def _lines_of_sql(text: str) -> list[int]:
+    lines = enumerate(text.split("\n"), 1)
+    return [number for number, line in lines if re.match(r"\s*(?!--)\S", line)]
+
+
+def _goose_refusals(text: str) -> Iterator[Refusal]:
+    last, lines = None, text.split("\n")
+    up = down = len(lines)
+    for number, line in enumerate(lines, 1):
+        if not (mark := _GOOSE_MARK.match(line)):
+            continue
+        word = mark[2].strip().lower()
+        if last in _GOOSE_FOLLOWS.get(word, ()) and not mark[1]:
+            last = word
+            up, down = (number if word == "up" else up), (number if word == "down" else down)
+        elif mark[1] or word not in {"no transaction", "envsub on", "envsub off"}:
+            yield number, "This annotation is unknown, indented or out of place."
+    if last is None or min(_lines_of_sql(text), default=up) < up:
+        yield 1, "A file must start with '-- +goose Up'."
+    if last == "statementbegin":
+        yield up, "A StatementBegin has no StatementEnd."
+    offset, rest = _goose_pieces("\n".join(lines[:down]))[-1]
+    for number in _lines_of_sql(rest)[:1]:
+        yield offset + number, "The last statement has no semicolon at the end of a line."
+
+
+def _dbmate_refusals(text: str) -> Iterator[Refusal]:
+    lines = enumerate(text.split("\n"), 1)
+    marks = [(n, m[1]) for n, line in lines if (m := re.match(r"--\s*migrate:(up|down)\b", line))]
+    if [word for _, word in marks[:2]] != ["up", "down"]:
+        yield 1, "A file needs '-- migrate:up' and then '-- migrate:down', each starting a line."
+    elif min(_lines_of_sql(text), default=marks[0][0]) < marks[0][0]:
+        yield 1, "Only '--' comments may come before '-- migrate:up'."
+    elif len(marks) > 2:
+        yield marks[2][0], "It cannot record a second section under the same version."
+
+
+_PRISMA = MigrationRunner(
+    "prisma",
+    "section",
+    path=r"/migration\.sql$",
+    version=r"([^/]+)/migration\.sql$",
+    order="name",
+    subfolders=True,
+    table="_prisma_migrations (id varchar(36) PRIMARY KEY, checksum text, migration_name text)",
+)
+_FLYWAY = MigrationRunner(
+    "flyway",
+    "statement",
+    wraps=True,
+    unless=r"^\s*executeInTransaction\s*=\s*false",
+    outside=r"(CREATE|DROP) (DATABASE|TABLESPACE|SUBSCRIPTION|(UNIQUE )?INDEX CONCURRENTLY)"
+    r"|ALTER SYSTEM|REINDEX (VERBOSE )?(SCHEMA|DATABASE|SYSTEM)|VACUUM|DISCARD ALL",
+    path=r"/([VB]\d[\d._]*|R)__[^/]*$",
+    version=r"/V(\d+(?:[._]\d+)*?)(?:[._]0+)*__[^/]*$",
+    subfolders=True,
+    keeps_order=True,
+    table="flyway_schema_history (installed_rank int PRIMARY KEY, version text, description text,"
+    " type text, script text, checksum int, success boolean)",
+)
+# The first that any file of a folder gives away is the folder's runner.
+RUNNERS = (
+    MigrationRunner(
+        "goose",
+        "line",
+        wraps=True,
+        unless=r"(?i)^--\s*\+goose\s+NO TRANSACTION",
+        text=r"^[ \t]*--[ \t]*\+goose\b",
+        keeps_order=True,
+        table="goose_db_version (id serial, version_id int8, is_applied bool, tstamp timestamp)",
+        refusals=_goose_refusals,
+    ),
+    MigrationRunner(
+        "dbmate",
+        "section",
+        wraps=True,
+        unless=r"^--\s*migrate:up\b.*\stransaction:false(\s|$)",
+        text=r"^[ \t]*--[ \t]*migrate:up\b",
+        order="name",
+        table="schema_migrations (version varchar PRIMARY KEY)",
+        refusals=_dbmate_refusals,
+    ),
+    _PRISMA,
+    replace(_PRISMA, name="prisma-7.4", sends="statement", path=_NEVER),
+    _FLYWAY,
+    replace(_FLYWAY, name="flyway-mixed", mixes=True, path=_NEVER),
+    MigrationRunner(
+        "diesel",
+        "section",
+        wraps=True,
+        unless=r"^\s*run_in_transaction\s*=\s*false",
+        path=r"/up\.sql$",
+        version=r"/([^/_]+)[^/]*/up\.sql$",
+        order="name",
+        subfolders=True,
+        table="__diesel_schema_migrations (version varchar(50) PRIMARY KEY, run_on timestamp)",
+    ),
+    MigrationRunner(
+        "sqlx",
+        "section",
+        wraps=True,
+        unless=r"\A-- no-transaction",
+        text=r"\A-- no-transaction",
+        table="_sqlx_migrations (version int8 PRIMARY KEY, description text, checksum bytea)",
+    ),
+    MigrationRunner(
+        "golang-migrate",
+        "section",
+        path=r"/\d+_[^/]*\.up\.sql$",
+        keeps_order=True,
+        table="schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL)",
+    ),
+    MigrationRunner("psql", "statement", version=_NEVER, subfolders=True),
+)
+
+
+def runner_named(name: str) -> MigrationRunner:
+    known = {runner.name: runner for runner in RUNNERS}
+    if not (runner := known.get(name.strip().lower())):
+        raise InputError(f"There is no runner '{name}': use one of {', '.join(known)}.")
+    return runner
+
+
+def detect(files: dict[str, str]) -> MigrationRunner | None:
+    """The runner of these files, given as the text at each path."""
+    for runner in RUNNERS:
+        for path, text in files.items():
+            if re.search(runner.path, f"/{path}") or re.search(runner.text, text, re.M):
+                return runner
+    return None
