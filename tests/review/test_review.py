@@ -113,6 +113,16 @@ def test_premises_are_settled_only_when_their_meaning_is_clear(rehearse):
             "It blocks writes for hours.": None,
             "It blocks writes and loses data.": None,
             "The table has many rows.": None,
+            "It blocks reads.": True,
+            "The lock is held only briefly.": True,
+            "The migration holds a lock for long.": False,
+            "The migration changes rows without batches.": False,
+        },
+        "ALTER TABLE orders ADD a int;\nDO $$ DECLARE n int; BEGIN FOR n IN SELECT id FROM orders "
+        "LOOP UPDATE orders SET a = 1 WHERE id = n; END LOOP; END $$": {
+            "The migration updates only a few rows.": False,
+            "The migration updates every row of orders in one transaction.": True,
+            "The migration does not hold a lock for long.": False,
         },
         mixed: {
             "The migration rewrites a table.": True,
@@ -177,7 +187,8 @@ def test_text_stays_text_on_github():
     text = "<img src=x> [a](b) @team #1 ```\n::error::forged \x1b[2J"
     sql = f"DO $$ BEGIN RAISE EXCEPTION '{text}'; END $$"
     result = review_migration(sql, None, 14, agreeing("safe", text))
-    (annotation,) = annotations(result)
+    annotation, not_tried = annotations(result)
+    assert not_tried.startswith("::notice file=migration,line=1,title=aiag%3A not tried::")
     assert annotation.startswith("::error file=migration,line=1,") and annotation.isprintable()
     page = MarkdownIt().render(markdown(result))
     assert "&lt;img" in page and "<img" not in page and "<a " not in page and "\x1b" not in page

@@ -91,7 +91,7 @@ def test_down_parts_are_skipped_and_lines_kept(write):
 def test_folders_come_in_their_tools_order(write, tmp_path, ordered, ignored):
     for name in (*ordered, *ignored):
         write(name)
-    assert migrations_in(tmp_path) == [tmp_path / name for name in ordered]
+    assert [*migrations_in(tmp_path)] == [tmp_path / name for name in ordered]
 
 
 def names(scripts):
@@ -103,11 +103,23 @@ def test_a_file_in_the_schemas_folder_meets_only_those_before_it(write, tmp_path
     assert names(gather(files[1], tmp_path).schema) == ["1.sql"]
 
 
-def test_since_reviews_added_files_and_names_edited_ones(write, tmp_path):
-    write("db/1.sql"), write("db/2.sql")
-    git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+def commit_all(folder):
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "old"]):
         subprocess.run([*git, *command], check=True)
+
+
+def test_a_new_file_that_is_older_than_an_applied_one(write, tmp_path):
+    write("V1__a.sql"), write("V10__c.sql")
+    commit_all(tmp_path)
+    write("V9__b.sql"), write("V11__d.sql"), write("R__view.sql")
+    (finding,) = gather(tmp_path, None, since="HEAD").findings
+    assert (finding.kind, finding.file) == ("order", str(tmp_path / "V9__b.sql"))
+
+
+def test_since_reviews_added_files_and_names_edited_ones(write, tmp_path):
+    write("db/1.sql"), write("db/2.sql")
+    commit_all(tmp_path)
     write("db/2.sql", "SELECT 1"), write("db/3.sql"), write("db/4_code.go")
     sources = gather(tmp_path / "db", None, since="HEAD")
     assert (names(sources.schema), names(sources.migrations)) == (["1.sql", "2.sql"], ["3.sql"])

@@ -17,6 +17,8 @@ CHECKABLE = (
     "The migration scans a table.",
     "The migration builds an index.",
     "The migration blocks writes.",
+    "The migration holds a lock for long.",
+    "The migration changes rows without batches.",
 )
 
 
@@ -39,24 +41,20 @@ _NEVER = "(?!)"
 _CATALOGUE_ONLY = (
     r"(metadata|catalog(ue)?)[- ]only|only (updates|changes|touches) (the )?(catalog|metadata)"
 )
+_WRITES = r"block(s|ing)? (all )?(reads and )?writes"
+_READS = r"access exclusive( lock)?|block(s|ing)? (all )?reads"
+_LONG = r"(holds? (an?|the|its) lock|lock is held|locks? the table) for (long|a long time)"
+_BRIEF = r"lock is (only )?(held )?(only )?(brief|short)\w*|(brief|short) lock"
+_UNBATCHED = r"(changes|updates|deletes) (rows unbatched|an unbounded number of rows)|is unbatched"
+_BATCHED = r"(changes|updates|deletes) (only )?(one row|a (few|bounded number of) rows)|is batched"
 _TOPICS = (
     _Topic("rewrite", r"rewrit\w+", _CATALOGUE_ONLY, lambda step: step.rewritten, "rewrote"),
     _Topic("scan", r"scan(s|ned|ning)?\b", _CATALOGUE_ONLY, lambda step: step.scanned, "scanned"),
     _Topic("index", r"(re)?builds? an index", _NEVER, lambda step: step.indexed, "indexed"),
-    _Topic(
-        "block",
-        r"block(s|ing)? (all )?(reads and )?writes",
-        _NEVER,
-        lambda step: step.blocked,
-        "held a lock against writes to",
-    ),
-    _Topic(
-        "exclusive",
-        r"access exclusive( lock)?",
-        _NEVER,
-        _exclusively_locked,
-        "held ACCESS EXCLUSIVE on",
-    ),
+    _Topic("block", _WRITES, _NEVER, lambda step: step.blocked, "held a lock against writes to"),
+    _Topic("exclusive", _READS, _NEVER, _exclusively_locked, "held ACCESS EXCLUSIVE on"),
+    _Topic("long", _LONG, _BRIEF, lambda step: step.blocked_long, "did long work under a lock on"),
+    _Topic("rows", _UNBATCHED, _BATCHED, lambda step: step.unbatched, "changed rows unbatched in"),
 )
 _FAILS = r"fails?\b|errors?\b"
 _SUCCEEDS = r"succeeds?\b|runs? (successfully|cleanly)"
@@ -83,6 +81,8 @@ class RehearsalChecker:
 
     def __call__(self, change: Change, premise: str) -> Check | None:
         text = _NOT_DENIALS.sub("", premise.lower().replace("’", "'")).strip()
+        text = re.sub("without batches|in one (batch|transaction)", "unbatched", text)
+        text = re.sub(r"(every row|all rows)( of \w+)? unbatched", "rows unbatched", text)
         versions = set(re.findall(r"\b(?:postgres(?:ql)?|pg|version)\s*(\d+)", text))
         if _HEDGE.search(text) or versions - {self._version}:
             return None
@@ -98,7 +98,8 @@ class RehearsalChecker:
             return refuted[0]
         # "The migration runs without error" has a clause that claims nothing by itself.
         claims = sum(not re.search(r"\bruns?$", clause) for clause in _CLAUSES.split(text))
-        if not checks or sum(map(bool, clauses)) < claims or _UNMEASURED.search(text):
+        unmeasured = _UNMEASURED.search(re.sub(f"{_LONG}|{_BRIEF}", "", text))
+        if not checks or sum(map(bool, clauses)) < claims or unmeasured:
             return None
         evidence = " ".join(dict.fromkeys(check.evidence for check in checks))
         return Check(holds=True, evidence=evidence, topic=checks[0].topic)

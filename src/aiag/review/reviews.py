@@ -121,11 +121,11 @@ def review_migration(
     prelude: SQL to run before the schema, for what the migrations take for granted.
     placeholders: the values of `${name}`, `{{ .name }}` and psql's `:name`.
     """
-    target = target if isinstance(target, Target) else Target(target)
-    how = {"runner": runner, "placeholders": placeholders, "pg_version": target.pg_version}
-    sources = gather(migration, schema, since, transaction, prelude, **how)
-    rehearsal = _rehearse(sources, target, fail_on)
-    return run_sync(_conclude(sources, target, rehearsal, panel, strict or "objection" in fail_on))
+    how = {"runner": runner, "placeholders": placeholders, "prelude": prelude}
+    done = _rehearse(
+        migration, schema, target, fail_on, since=since, transaction=transaction, **how
+    )
+    return run_sync(_conclude(*done, panel, strict or "objection" in fail_on))
 
 
 async def areview_migration(
@@ -134,31 +134,33 @@ async def areview_migration(
     target: Target | int,
     panel: Panel | None = None,
     *,
-    since: str | None = None,
-    transaction: bool | None = None,
     strict: bool = False,
     fail_on: Collection[str] = (),
-    runner: str | None = None,
-    prelude: Source | None = None,
-    placeholders: Mapping[str, str] | None = None,
+    **how: Any,
 ) -> Review:
-    target = target if isinstance(target, Target) else Target(target)
-    how = {"runner": runner, "placeholders": placeholders, "pg_version": target.pg_version}
-    sources = await asyncio.to_thread(gather, migration, schema, since, transaction, prelude, **how)
-    rehearsal = await asyncio.to_thread(_rehearse, sources, target, fail_on)
-    return await _conclude(sources, target, rehearsal, panel, strict or "objection" in fail_on)
+    """Takes the arguments of `review_migration`."""
+    done = await asyncio.to_thread(_rehearse, migration, schema, target, fail_on, **how)
+    return await _conclude(*done, panel, strict or "objection" in fail_on)
 
 
-def _rehearse(sources: Sources, target: Target, fail_on: Collection[str]) -> Rehearsal:
+def _rehearse(
+    migration: Source | Sequence[Source],
+    schema: Source | None,
+    target: Target | int,
+    fail_on: Collection[str],
+    **how: Any,
+) -> tuple[Sources, Target, Rehearsal]:
     mild = [kind for kind, severity in SEVERITIES.items() if severity in {"warning", "advice"}]
-    if isinstance(fail_on, str) or not set(fail_on) <= set(mild):
+    if not set(fail_on) <= set(mild):
         raise InputError(f"--fail-on takes a list of these kinds: {', '.join(mild)}.")
+    target = target if isinstance(target, Target) else Target(target)
+    sources = gather(migration, schema, pg_version=target.pg_version, **how)
     rehearsal = rehearse(sources, target)
     findings = tuple(
         finding.model_copy(update={"severity": "error"}) if finding.kind in fail_on else finding
         for finding in rehearsal.findings
     )
-    return rehearsal.model_copy(update={"findings": findings})
+    return sources, target, rehearsal.model_copy(update={"findings": findings})
 
 
 async def _conclude(

@@ -26,7 +26,8 @@ _USERS_OWN = "c.oid >= 16384 AND c.relkind IN ('r', 'p', 'm', 'v', 'f')"
 _TABLES = """
 SELECT c.oid, n.nspname, c.relname, c.relkind, pg_catalog.pg_relation_filenode(c.oid),
     (SELECT min(inhparent::bigint) FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid),
-    (SELECT json_agg(json_build_array(attnum, attname, attnotnull, {filled}))
+    (SELECT json_agg(json_build_array(attnum, attname, attnotnull,
+            atthasdef OR attidentity <> '', {missing}))
         FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
     (SELECT json_agg(json_build_array(indexrelid::bigint, indexrelid::regclass::text,
             pg_catalog.pg_relation_filenode(indexrelid)::bigint, indisunique, indpred IS NULL,
@@ -41,8 +42,9 @@ WHERE {which}
 class Column:
     name: str
     required: bool
-    filled: bool
-    """Whether the rows that exist get a value when the column is added."""
+    has_default: bool
+    had_default: bool
+    """When it was added, so that the rows that existed got that value."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def read_tables(connection: Connection, oids: Collection[int] | None = None) -> 
         return {}
     modern = connection.info.server_version >= 110000
     query = _TABLES.format(
-        filled="atthasdef OR attidentity <> ''" + (" OR atthasmissing" if modern else ""),
+        missing="atthasmissing" if modern else "false",
         keys="indnkeyatts" if modern else "indnatts",
         which=_USERS_OWN + (f" AND c.oid IN ({','.join(map(str, oids))})" if oids else ""),
     )

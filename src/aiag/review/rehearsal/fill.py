@@ -18,6 +18,7 @@ FEW = 8
 # Keys start at 1 and then leap, so that a few rows span more keys than a batch may.
 _KEY = f"CASE WHEN _n <= {FEW} THEN _n ELSE (_n - {FEW}) * 4999 END"
 _LETTERS = "chr(97 + _n % 26) || chr(97 + _n / 26)"
+_WORDS = [_LETTERS, f"{_LETTERS} || 'xxxxxxxx'"]  # A cast cuts it to the type's length.
 _DAY = "timestamp '2022-01-01' + _n * interval '45 days'"
 # By the category of a type, what may stand in row _n, best first.
 _VALUES = {
@@ -26,9 +27,9 @@ _VALUES = {
     "D": [_DAY, f"{_DAY} + interval '25 hours'", f"{_DAY} - interval '20 years'"],
     "G": ["'(1,1)'", "'((0,0),(1,1))'"],
     "I": ["'192.0.2.' || _n"],
-    "N": ["_n", "_n + 1", "_n / 1000.0", "1"],
+    "N": ["_n", "_n + 1", "_n / 100.0", "1"],
     "R": ["'empty'", "'{}'"],
-    "S": ["_n", "_n || 'a@example.com'", _LETTERS, f"upper({_LETTERS})"],
+    "S": ["_n", "_n || 'a@example.com'", *_WORDS, *(f"upper({word})" for word in _WORDS)],
     "T": ["_n * interval '1 hour'"],
 }
 _OTHER_VALUES = ["md5(_n::text)", """'{"a": ' || _n || '}'""", "'[]'", "_n", "'POINT(1 1)'"]
@@ -38,7 +39,7 @@ _SEARCHES = 60
 _COLUMNS = """
 SELECT attname AS name, quote_ident(attname) AS quoted, format_type(atttypid, atttypmod) AS type,
     typcategory AS category, coalesce(nullif(typbasetype, 0), atttypid)::regtype::text AS base,
-    attnotnull AS required, atthasdef OR attidentity <> '' AS has_default,
+    attnotnull AS required,
     pg_get_serial_sequence(attrelid::regclass::text, attname) AS sequence,
     EXISTS (SELECT FROM pg_index
         WHERE indrelid = attrelid AND indisunique AND attnum = ANY(indkey)) AS is_key,
@@ -75,7 +76,6 @@ class Field:
     category: str
     base: str
     required: bool
-    has_default: bool
     sequence: str | None
     is_key: bool
     parent: str | None
@@ -100,8 +100,7 @@ class Field:
             values = [f"coalesce({self.parent}::text, ({instead})::text)"]
         if wanted and (wanted == "NULL" or not self.parent):
             rows = "_n = 3" if self.is_key and wanted != "NULL" else "_n % 3 = 0"
-            hinted = f"CASE WHEN {rows} AND _n < 100 THEN {wanted} ELSE ({{}})::text END"
-            values = [hinted.replace("({})", f"({value})") for value in values] + values
+            values[:0] = [f"CASE WHEN {rows} THEN {wanted} ELSE ({v})::text END" for v in values]
         self.values = [f"({value})::text::{self.type}" for value in (*values, "NULL")]
 
 
@@ -148,6 +147,13 @@ class Recipe:
         names = f"({', '.join(each.quoted for each in fields)}) OVERRIDING SYSTEM VALUE"
         source = f"SELECT * FROM ({self.select(fields, rows)}) invented WHERE {self._where}"
         return f"INSERT INTO {self.table} {names if fields else ''} {source}"
+
+    def update(self, fields: list[Field], rows: range) -> str:
+        """Of one row. With no field to change, a key keeps its value."""
+        values = [f"{f.quoted} = ({self.select([f], rows[:1])})" for f in fields if not f.sequence]
+        values = values or [f"{f.quoted} = {f.quoted}" for f in self.fields if not f.sequence][:1]
+        first = f"(SELECT ctid FROM {self.table} LIMIT 1)"
+        return f"UPDATE {self.table} SET {', '.join(values)} WHERE ctid = {first}" if values else ""
 
     def advance_sequences(self) -> None:
         for each in self.fields:

@@ -27,12 +27,11 @@ _INDEX_CONDITIONS = ("Index Cond", "Recheck Cond", "TID Cond")
 _CONDITIONS = ("Filter", *_INDEX_CONDITIONS, "Join Filter", "Hash Cond", "Merge Cond")
 _READS_ALL_FIRST = {"Sort", "Aggregate", "Hash", "SetOp", "ModifyTable"}
 _COMPARISON = re.compile(r"(.+?) (=|<=?|>=?) (.+)", re.S)
-_FOREIGN_KEY_ACTION = re.compile(
-    r'(SELECT 1 FROM|DELETE FROM|UPDATE) (ONLY )?".*\$1 OPERATOR', re.S
-)
+_KEY_ACTION = re.compile(r'(SELECT 1 FROM|DELETE FROM|UPDATE) (ONLY )?".*\$1 OPERATOR', re.S)
 _WANTED = re.compile(
     rf"{COLUMN.pattern}(?:\)::[\w ]+?)? "
-    r"""(?:IS NULL|(?:=|~~\*?) (?:ANY \('\{"?([^'",}]+)|'((?:[^']|'')*)'|(-?[\d.]+|true|false)\)))"""
+    r"""(?:IS NULL|(?:=|~~\*?) """
+    r"""(?:ANY \('\{"?([^'",}]+)|'((?:[^']|'')*)'|(-?[\d.]+|true|false)\)))"""
 )
 _SUBPLAN = re.compile(r"\$\d+|InitPlan \w+")
 _LIMIT = re.compile(
@@ -90,7 +89,7 @@ class QueryPlan:
         tables = {table.oid for node in self._sources.values() if (table := self._table(node))}
         reach.batches.update(dict.fromkeys(tables, round(times * self._size)))
         # How many rows share a foreign key's value is left to measurement.
-        cascade = _FOREIGN_KEY_ACTION.match(self._text)
+        cascade = _KEY_ACTION.match(self._text)
         for node in _walk(self._root):
             if table := self._table(node):
                 reach.touched.add(table.oid)
@@ -132,28 +131,18 @@ class QueryPlan:
 
     def _yields_few(self, node: Node) -> bool:
         if node["Node Type"] == "Limit" and self._limits_hold:
-            return all(alias in self._bounded for alias in self._run_for_each(node))
+            return True
         if node["Node Type"] == "Aggregate" and node["Strategy"] == "Plain":
             return True
         if _is_source(node):
             return node["Alias"] in self._bounded
         return all(map(self._yields_few, _inputs(node)))
 
-    def _run_for_each(self, node: Node) -> set[str]:
-        """The sources outside a subquery that it refers to, as a LATERAL one does."""
-        texts = (below.get(name, "") for below in _walk(node) for name in _CONDITIONS)
-        named = {unquote(alias) for text in texts for alias, _ in COLUMN.findall(text)}
-        return (named & self._sources.keys()) - _aliases(node)
-
     def _is_bounded(self, alias: str) -> bool:
         node = self._sources[alias]
         if "CTE Name" in node:
             query = self._subplans.get(f"CTE {node['CTE Name']}")
             return query is not None and self._yields_few(query)
-        if node.get("Function Name") == "generate_series" and self._subplans_in(
-            node["Function Call"]
-        ):
-            return False  # A query gives its length, so the estimate is a guess.
         if not (table := self._table(node)):
             return node["Plan Rows"] <= MAX_BATCH and all(map(self._yields_few, _inputs(node)))
         return self._few(table) or self._pinned(alias, table)
@@ -273,7 +262,9 @@ def _aliases(node: Node) -> set[str]:
 
 
 def _read_to_end(node: Node, limited: bool = False) -> Iterator[Node]:
-    if _is_source(node) and not limited:
+    # EXISTS asks for no column, and stops at the first row.
+    first = node.get("Parent Relationship") == "InitPlan" and not {"Output", "Filter"} & set(node)
+    if _is_source(node) and not (limited or first):
         yield node
     kind = node["Node Type"]
     limited = kind == "Limit" or (limited and kind not in _READS_ALL_FIRST)

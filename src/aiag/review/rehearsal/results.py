@@ -20,6 +20,8 @@ class Observation(Record):
     """Tables that an UPDATE, DELETE or MERGE was run on."""
     unbatched: tuple[str, ...] = ()
     """Those of them in which the number of changed rows has no bound."""
+    blocked_long: tuple[str, ...] = ()
+    """Blocked tables whose writers waited for long work, or for a pause."""
 
 
 class Rehearsal(Record):

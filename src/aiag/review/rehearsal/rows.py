@@ -13,6 +13,7 @@ from aiag.review.sql.split import Statement, words
 
 _ABOUT_VALUES = ("21", "22", "23", "44", "P0")
 _SETS_VALUES = re.compile(r"\b(UPDATE|INSERT|MERGE|STORED|TYPE\b.*\bUSING|NEW)\b", re.I | re.S)
+_KEY = re.compile(r'Key \((.*?)\)=(?:.* is not present in table "(.*)")?', re.S)
 _CONSTANT = r"(?:'(?:[^']|'')*'|-?[\d.]+|true|false|null)(?:::\w+)?"
 
 
@@ -32,14 +33,16 @@ def fails_for_any_rows(
     """A violation is certain if no column that it is about holds an invented value."""
     state, said = error.sqlstate or "", error.diag
     if not state.startswith(_ABOUT_VALUES):
-        return state != "42501"
+        return state != "42501" and "at EXECUTE" not in (said.context or "")
     if state == "23502":
         columns = {said.column_name or ""}
         listed = re.search(r"INSERT\s+INTO\s+\S+\s*\((.*?)\)", said.context or sql, re.I | re.S)
         if listed and said.table_name in words(listed[0]) and not columns & words(listed[1]):
             return True
-    elif state == "23505" and (key := re.match(r"Key \((.*?)\)=", said.message_detail or "")):
+    elif state in {"23503", "23505"} and (key := _KEY.match(said.message_detail or "")):
         columns = words(key[1])
+        if state == "23503" and (not key[2] or invented(key[2], "")):
+            return False
     elif state == "23514" and said.constraint_name:
         query = "SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname = %s"
         columns = words(f"{sql} {connection.execute(query, [said.constraint_name]).fetchall()}")
@@ -51,7 +54,11 @@ def fails_for_any_rows(
 def holds_invented(name: str, column: str, run: list[Statement], database: Database) -> bool:
     """Not if it is new and nothing has set it since, nor if it was last set to a constant."""
     tables = database.named(name)
-    if len(tables) != 1 or tables[0].oid not in database.existing:
+    if len(tables) != 1:
+        return True
+    if not column:  # The table as a whole.
+        return tables[0].oid in database.existing.keys() | database.copies
+    if tables[0].oid not in database.existing:
         return True
     number = next((n for n, each in tables[0].columns.items() if each.name == column), None)
     writes = [s.text for s in run if _SETS_VALUES.search(s.text) and column in words(s.text)]

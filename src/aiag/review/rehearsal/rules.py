@@ -44,7 +44,8 @@ def growth(fewer: Effects, more: Effects, database: Database) -> Iterator[Proble
     """Compares a statement on tables of two sizes. A batch larger than both would grow too."""
     grown = database.large(oid for oid, n in (more.changes - fewer.changes).items() if n > 1)
     tables = [table for table in grown if table.kind != "m"]
-    if tables and more.reach.largest_batch <= 1 and not _commits_in_loop(more.program):
+    batch = more.reach.largest_batch
+    if tables and batch < more.changes[tables[0].oid] and not _commits_in_loop(more.program):
         low, high = fewer.changes[tables[0].oid], more.changes[tables[0].oid]
         seen = f"It changed {low} invented rows of a smaller table, and {high} of a larger one."
         message = f"Changes more rows the larger {tables[0].name} is, all in one transaction."
@@ -133,10 +134,11 @@ def _long_transaction(effects: Effects, database: Database) -> Iterator[Problem]
         yield Problem("long-lock", f"Keeps writes to {table.name} waiting.", seen, table)
     for table in database.large(effects.reach.batches):
         rows = effects.batches[table.oid]
-        if rows > MAX_BATCH and not _commits_in_loop(effects.program):
+        crosses = rows - effects.reach.batches[table.oid] <= MAX_BATCH < rows
+        if crosses and not _commits_in_loop(effects.program):
             kind = "backfill" if table.oid in effects.reach.written else "scan"
             message = f"Its batches of {table.name} share a transaction, so they are one batch."
-            yield Problem(kind, message, f"Together they allow {rows:,} rows.", table)
+            yield Problem(kind, message, f"Together they allow some {rows:,} rows.", table)
 
 
 def _in_loops(program: list[Statement]) -> Iterator[Statement]:
@@ -186,7 +188,9 @@ def _required_columns(
     for old, new in effects.kept:
         for number in new.columns.keys() - old.columns.keys():
             column = new.columns[number]
-            unset = not (column.filled or old.oid in effects.reach.written)
+            unset = not (
+                column.has_default or column.had_default or old.oid in effects.reach.written
+            )
             checked = column.required and not statement.has(r"NOT NULL \S+ NOT VALID")
             if unset and checked and new.kind == "r" and database.has_rows(old.oid):
                 seen = "The new column is NOT NULL, and has no default."

@@ -67,7 +67,7 @@ def _touched(trial: Trial) -> set[int]:
 
 def _changed_tables(trial: Trial) -> dict[int, int]:
     """Those whose writes may now fail, each with the last step that concerns it."""
-    changed = {}
+    changed: dict[int, int] = {}
     triggers = [(oid, words(source)) for oid, source in trial.tables_with_triggers()]
     for index, step in enumerate(trial.steps):
         effects, text = step.effects, step.statement.text
@@ -139,7 +139,7 @@ def _weigh(trials: list[Trial], notes: list[str]) -> Rehearsal:
             said_once.add((script.name, kind))
         findings += [_finding(steps[0], problem, waivers) for problem in problems.values()]
         if any(step.effects.locks or step.effects.reach.touched for step in sound):
-            observations.append(_observation(sound, problems.get("backfill"), database))
+            observations.append(_observation(sound, problems, database))
         said += ["the rehearsal ended here, and nothing after it was run."] * ends
         notes += [f"{script.name}, line {statement.line}: {text}" for text in said if text]
         complete &= not ends and "stopped" not in problems
@@ -196,7 +196,7 @@ def _finding(step: Rehearsed, problem: Problem, waivers: dict[str, str]) -> Find
 
 
 def _observation(
-    steps: list[Rehearsed], backfill: Problem | None, database: Database
+    steps: list[Rehearsed], problems: dict[str, Problem], database: Database
 ) -> Observation:
     existing, effects = database.existing, [step.effects for step in steps]
     locks = {oid: lock for each in effects for oid, lock in each.locks.items() if oid in existing}
@@ -205,13 +205,16 @@ def _observation(
         oids = set[int]().union(*by_trial) & existing.keys()
         return tuple(existing[oid].name for oid in sorted(oids))
 
-    grown = [backfill.table.oid] if backfill and backfill.table else []
+    grown = [p.table.oid for p in problems.values() if p.kind == "backfill" and p.table]
+    blocked = names((table.oid for table in each.blocked(database)) for each in effects)
+    is_long = problems.keys() & {"rewrite", "index", "scan", "backfill", "long-lock"}
     return Observation(
         file=steps[0].script.name,
         line=steps[0].statement.line,
         statement=steps[0].statement.text[:_SHOWN_CHARACTERS],
         locks={existing[oid].name: lock for oid, lock in locks.items()},
-        blocked=names((table.oid for table in each.blocked(database)) for each in effects),
+        blocked=blocked,
+        blocked_long=blocked if is_long else (),
         rewritten=names(each.rewritten for each in effects),
         indexed=names(each.built for each in effects),
         scanned=names(each.scanned | each.rewritten | each.built.keys() for each in effects),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import psycopg
 
@@ -28,7 +29,7 @@ from aiag.review.sql.split import Statement
 _COPY = "trial"
 _PATIENCE = "SET statement_timeout = '4s'"  # A few rows may start a loop that is long or endless.
 _SLEEP = re.compile(r"\bpg_sleep(_for|_until)?(?=\s*\()", re.I)
-_NEW_ROWS = range(101, 103)
+_NEW_ROWS = range(61, 63)  # Past those that fill a table.
 
 
 @dataclass
@@ -75,10 +76,9 @@ class Trial:
         with self.server.timing_file():
             for script in scripts:
                 with closing(self.server.connect(MIGRATOR, _COPY)) as connection:
-                    for step in self._run_script(script, connection):
-                        self.steps.append(step)
-                        if step.is_last:
-                            return
+                    self._run_script(script, connection)
+                if self.steps and self.steps[-1].is_last:
+                    break
 
     def try_writes(self, table: Relation) -> tuple[Problem | None, bool]:
         """Insert and update as a client would. Returns what failed, and whether for any rows."""
@@ -86,28 +86,31 @@ class Trial:
             recipe = Recipe(connection, table.oid, {})
             with connection.transaction(force_rollback=True):
                 recipe.insert(_NEW_ROWS)
-        given = [each for each in recipe.fields if not each.has_default]
         old = self.database.existing.get(table.oid, table).columns
-        kept = {column.name for number, column in table.columns.items() if number in old}
-        changed = [f for f in recipe.fields if f.name in kept and not (f.is_key or f.sequence)]
-        values = [f"{f.quoted} = ({recipe.select([f], _NEW_ROWS[:1])})" for f in changed]
-        values = values or [f"{each.quoted} = {each.quoted}" for each in given[:1]]
-        update = f"UPDATE {recipe.table} SET {', '.join(values)} WHERE ctid = '(0,1)' OR ctid = "
-        update += f"(SELECT ctid FROM {recipe.table} LIMIT 1)"
-        writes = [("An insert into", recipe.insertion(given, _NEW_ROWS), given)]
-        writes += [("An update of", update, changed)] * bool(values)
+        # A client leaves out what has a default, or had one. It knows no new column to update.
+        usual = {
+            c.name for n, c in table.columns.items() if c.has_default or old.get(n, c).has_default
+        }
+        known = {c.name for n, c in table.columns.items() if n in old}
+        given = [each for each in recipe.fields if each.name not in usual]
+        changed = [each for each in recipe.fields if each.name in known and not each.is_key]
+        writes = {
+            "An insert into": (recipe.insertion(given, _NEW_ROWS), given),
+            "An update of": (recipe.update(changed, _NEW_ROWS), changed),
+        }
         doubt = None
         with closing(self.server.connect(MIGRATOR, _COPY)) as connection, self.server.timing_file():
             connection.execute(_PATIENCE)
-            for name, sql, fields in writes:
+            for name, (sql, fields) in writes.items():
                 try:
                     self.server.time_statement()
                     connection.execute(sql.encode())
                 except psycopg.Error as error:
                     message = f"{name} {table.name} fails afterwards."
                     failed = Problem("broken-write", message, describe(error), table)
-                    invented = {each.name for each in fields}
-                    if self._fails_anyway(error, "", connection, invented, sql is not update):
+                    constant = usual if fields is given and not error.diag.context else set()
+                    invented = partial(self._holds_invented, constant, {f.name for f in fields})
+                    if rows.fails_for_any_rows(error, "", connection, invented):
                         return failed, True
                     doubt = doubt or failed
         return doubt, False
@@ -132,21 +135,23 @@ class Trial:
             self.server.time_statement()
             yield connection
 
-    def _run_script(self, script: Script, connection: Connection) -> Iterator[Rehearsed]:
+    def _run_script(self, script: Script, connection: Connection) -> None:
         observer = Observer(connection, self.database)
         line, why = script.refusal or (float("inf"), "")
         for statement in script.steps:
             if statement.line >= line:
                 break
-            step = Rehearsed(script, statement)
+            self.steps.append(step := Rehearsed(script, statement))
             self._run(step, observer, connection)
             step.astray = self._astray
-            yield step
-        if script.refusal and script.runner:
+            if step.is_last:
+                return
+        if script.refusal:
+            runner = script.runner.name if script.runner else "its runner"
             there = Statement("", max(script.refusal[0], 1), "")
             there = next((each for each in script.statements if each.line == line), there)
-            refused = Problem("failure", f"{script.runner.name} refuses the file.", why)
-            yield Rehearsed(script, there, problems=[refused], is_last=True)
+            refused = Problem("failure", f"Fails under {runner}.", why)
+            self.steps.append(Rehearsed(script, there, problems=[refused], is_last=True))
 
     def _run(self, step: Rehearsed, observer: Observer, connection: Connection) -> None:
         statement, missing = step.statement, self._prepared.missing
@@ -223,25 +228,14 @@ class Trial:
             return False
         if not self.filled:
             return not rows.lacked_rows(statement, error, self.database)
-        return self._fails_anyway(error, statement.text, session, also=statement)
+        invented = partial(self._holds_invented, set(), set())
+        return rows.fails_for_any_rows(error, statement.text, session, invented)
 
-    def _fails_anyway(
-        self,
-        error: psycopg.Error,
-        sql: str,
-        connection: Connection,
-        given: Collection[str] = (),
-        only_given: bool = False,
-        also: Statement | None = None,
-    ) -> bool:
-        run = [*(step.statement for step in self.steps), *filter(None, [also])]
-
-        def invented(table: str, column: str) -> bool:
-            if only_given and not error.diag.context:
-                return column in given
-            return column in given or rows.holds_invented(table, column, run, self.database)
-
-        return rows.fails_for_any_rows(error, sql, connection, invented)
+    def _holds_invented(self, no: set[str], yes: set[str], table: str, column: str) -> bool:
+        run = [step.statement for step in self.steps]
+        return column in yes or (
+            column not in no and rows.holds_invented(table, column, run, self.database)
+        )
 
 
 def _stop(step: Rehearsed, message: str, seen: str) -> None:

@@ -13,7 +13,7 @@ Refusal = tuple[int, str]
 
 _NEVER = "(?!)"
 _GOOSE_MARK = re.compile(r"(\s*)--\s*\+goose(.*)")
-_GOOSE_FOLLOWS = {
+_GOOSE_FOLLOWS: dict[str, set[str | None]] = {
     "up": {None},
     "down": {"up", "statementend"},
     "statementbegin": {"up", "down", "statementend"},
@@ -34,6 +34,8 @@ class MigrationRunner:
     """The statements that it runs outside a transaction by itself."""
     mixes: bool = False
     """Whether those may share a file with others."""
+    owns_transaction: bool = False
+    """Whether it fails when a file ends the transaction that it opened."""
     path: str = _NEVER
     text: str = _NEVER
     """A path or a text like this gives the runner away."""
@@ -96,12 +98,10 @@ def _goose_refusals(text: str) -> Iterator[Refusal]:
 def _dbmate_refusals(text: str) -> Iterator[Refusal]:
     lines = enumerate(text.split("\n"), 1)
     marks = [(n, m[1]) for n, line in lines if (m := re.match(r"--\s*migrate:(up|down)\b", line))]
-    if [word for _, word in marks[:2]] != ["up", "down"]:
-        yield 1, "A file needs '-- migrate:up' and then '-- migrate:down', each starting a line."
+    if not re.fullmatch("(updown)+", "".join(word for _, word in marks)):
+        yield 1, "Each '-- migrate:up' needs one '-- migrate:down' after it, at a line's start."
     elif min(_lines_of_sql(text), default=marks[0][0]) < marks[0][0]:
         yield 1, "Only '--' comments may come before '-- migrate:up'."
-    elif len(marks) > 2:
-        yield marks[2][0], "It cannot record a second section under the same version."
 
 
 _PRISMA = MigrationRunner(
@@ -147,6 +147,7 @@ RUNNERS = (
         text=r"^[ \t]*--[ \t]*migrate:up\b",
         order="name",
         table="schema_migrations (version varchar PRIMARY KEY)",
+        owns_transaction=True,
         refusals=_dbmate_refusals,
     ),
     _PRISMA,

@@ -76,7 +76,8 @@ class Script:
                     why = "This runs outside a transaction, so no other kind may share its file."
                     refusals.append((apart[0].line, why))
             statements += own
-            steps += _steps([[each] for each in own] if transaction is False else queries, wrapped)
+            queries = [[each] for each in own] if transaction is False else queries
+            steps += _steps(queries, wrapped, tool, refusals)
         return cls(name, shown, statements, steps, known, min(refusals, default=None))
 
     @classmethod
@@ -154,10 +155,12 @@ def _sections(text: str) -> Iterator[tuple[str, bool]]:
     yield from zip(parts, (word.lower() == "up" for word in words), strict=True)
 
 
-def _steps(queries: list[list[Statement]], wrapped: bool) -> list[Statement]:
+def _steps(
+    queries: list[list[Statement]], wrapped: bool, runner: MigrationRunner, refusals: list[Refusal]
+) -> list[Statement]:
     """Outside a transaction, the server opens one for a query of several statements."""
     steps: list[Statement] = []
-    state = "idle"
+    state, ended = "idle", 0
     for query in queries:
         for statement in query:
             if state == "idle" and (len(query) > 1 or (wrapped and not steps)):
@@ -167,9 +170,16 @@ def _steps(queries: list[list[Statement]], wrapped: bool) -> list[Statement]:
             if statement.starts(BEGIN):
                 state = "explicit"
             elif statement.starts(ENDS) and not statement.has("AND CHAIN"):
-                state = "idle"
+                state, ended = "idle", statement.line
+            elif statement.starts("SAVEPOINT") and state == "implicit":
+                refusals.append((statement.line, "A savepoint needs a BEGIN before it."))
+            elif statement.code.startswith("\\") and runner.name != "psql":
+                refusals.append((statement.line, "Only psql knows this command."))
         if state == "implicit":
             state = "idle"
             steps.append(Statement("COMMIT", steps[-1].line, "COMMIT"))
-    # Deferred checks fail at the commit, which is reported at the last statement.
-    return steps if state == "idle" else [*steps, Statement("COMMIT", steps[-1].line, "COMMIT")]
+    if state != "idle":  # Deferred checks fail here, which is reported at the last statement.
+        steps.append(Statement("COMMIT", steps[-1].line, "COMMIT"))
+    elif wrapped and ended and runner.owns_transaction:
+        refusals.append((ended, "It ends the runner's own transaction. Mark it to run in none."))
+    return steps
