@@ -41,7 +41,8 @@ SQUAWK_RULES = {
 def load(path):
     corpus = tomllib.loads(path.read_text())
     for case in corpus["case"]:
-        case["script"] = Script.parse(case["sql"], case["name"])
+        how = {"runner": case.get("runner"), "pg_version": case["postgres"]}
+        case["script"] = Script.parse(case["sql"], case["name"], **how)
     return corpus
 
 
@@ -78,7 +79,8 @@ def report(name, cases, verdicts, details):
             total = sum(case[key] == value for case in cases)
             print(f"  {value}: {total - sum(case[key] == value for case in wrong)} of {total}")
     for case in wrong:
-        print(f"  wrong: {case['name']} is {case['label']}; {details[case['name']]}")
+        print(f"  wrong: {case['name']} is {case['label']}, not {verdicts[case['name']]}")
+        print(f"    {details[case['name']]}")
 
 
 def main():
