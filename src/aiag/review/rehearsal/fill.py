@@ -89,17 +89,21 @@ class Field:
             values = [f"({labels})[1 + _n % cardinality({labels})]"]
         elif self.base in {"integer", "bigint"} and (self.is_key or self.name.endswith("_id")):
             values.insert(0, _KEY)
-        for literal in _LITERAL.findall(" ".join([*checks, self.domain_checks]))[:20]:
+        literals = _LITERAL.findall(" ".join([*checks, self.domain_checks]))[:20]
+        if literals:  # Each in turn, for a list of allowed values.
+            listed = ", ".join(f"{literal}::text" for literal in literals)
+            values.append(f"(ARRAY[{listed}])[1 + _n % {len(literals)}]")
+        for literal in literals:
             number = literal.strip("'")
             if re.fullmatch(r"-?\d+(\.\d+)?", number):
                 values += [f"{number} + _n", f"{number} - _n"]
                 values += [f"rpad({_LETTERS}, {number}, 'x')"] * (len(number) < 4)
-            values += [f"replace({literal}, '%', _n::text)", f"{literal} || _n"]
+            values += [f"replace({literal}::text, '%', _n::text)", f"{literal}::text || _n"]
         if self.parent:  # Where there is no parent yet, the same rule will give it the same key.
             instead = values[0] if self.required else "NULL"
             values = [f"coalesce({self.parent}::text, ({instead})::text)"]
         if wanted and (wanted == "NULL" or not self.parent):
-            rows = "_n = 3" if self.is_key and wanted != "NULL" else "_n % 3 = 0"
+            rows = "_n = 3" if self.is_key and wanted.startswith("'") else "_n % 3 = 0"
             values[:0] = [f"CASE WHEN {rows} THEN {wanted} ELSE ({v})::text END" for v in values]
         self.values = [f"({value})::text::{self.type}" for value in (*values, "NULL")]
 
@@ -108,7 +112,7 @@ class Recipe:
     """How to make a table's rows. It needs a session in which no trigger fires."""
 
     def __init__(self, connection: Connection, oid: int, wanted: Mapping[tuple[int, str], str]):
-        self._connection = connection
+        self._connection, self.works = connection, False
         [(self.table, bound, checks, deferred)] = connection.execute(_TABLE, [oid]).fetchall()
         self._checks: list[str] = [*checks, *filter(None, [bound])]
         # No choice of values makes them all hash to one partition.
@@ -121,23 +125,22 @@ class Recipe:
             own = [check for check in self._checks if each.name in words(check)]
             each.choose_from(own, wanted.get((oid, each.name)))
 
-    def insert(self, rows: range) -> bool:
-        """Afterwards, the first value of each field is one that works."""
-        if self._works(rows):
-            return True
+    def insert(self, rows: range) -> None:
+        """If that `works`, it did with the first value of each field."""
+        if self._try(rows):
+            return
         names = {each.name for each in self.fields}
         shared = set[str]().union(*(n for c in self._checks if len(n := words(c) & names) > 1))
         for each in self.fields:
             each.values = [v for v in each.values if self._fits(each, v, rows)] or each.values
         rng = Random(0)
         for _ in range(_SEARCHES if shared else 1):
-            if self._works(rows):
-                return True
+            if self._try(rows):
+                return
             for each in self.fields:
                 if each.name in shared:  # Plain values, and null, are the likeliest to agree.
                     likely = rng.choice([each.values, each.values[:2], each.values[-1:]])
                     each.values.insert(0, rng.choice(likely))
-        return False
 
     def select(self, fields: Iterable[Field], rows: range) -> str:
         values = ", ".join(f"{each.values[0]} AS {each.quoted}" for each in fields)
@@ -148,13 +151,6 @@ class Recipe:
         source = f"SELECT * FROM ({self.select(fields, rows)}) invented WHERE {self._where}"
         return f"INSERT INTO {self.table} {names if fields else ''} {source}"
 
-    def update(self, fields: list[Field], rows: range) -> str:
-        """Of one row. With no field to change, a key keeps its value."""
-        values = [f"{f.quoted} = ({self.select([f], rows[:1])})" for f in fields if not f.sequence]
-        values = values or [f"{f.quoted} = {f.quoted}" for f in self.fields if not f.sequence][:1]
-        first = f"(SELECT ctid FROM {self.table} LIMIT 1)"
-        return f"UPDATE {self.table} SET {', '.join(values)} WHERE ctid = {first}" if values else ""
-
     def advance_sequences(self) -> None:
         for each in self.fields:
             if each.sequence and each.category == "N":
@@ -163,13 +159,13 @@ class Recipe:
                 with suppress(psycopg.errors.DataError):  # Past the sequence's own maximum.
                     self._connection.execute(query.encode(), [each.sequence])
 
-    def _works(self, rows: range) -> bool:
+    def _try(self, rows: range) -> bool:
         query = f"{self.insertion(self.fields, rows)} {self._conflicts}"
         with suppress(psycopg.DatabaseError), self._connection.transaction():
-            if self._connection.execute(query.encode()).rowcount >= min(len(rows), 2):
-                return True
-            raise psycopg.Rollback
-        return False
+            if self._connection.execute(query.encode()).rowcount < min(len(rows), 2):
+                raise psycopg.Rollback
+            self.works = True
+        return self.works
 
     def _fits(self, column: Field, value: str, rows: range) -> bool:
         names = {each.name for each in self.fields}

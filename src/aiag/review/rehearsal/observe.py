@@ -19,7 +19,9 @@ from aiag.review.sql.script import CONTROL, ENDS
 from aiag.review.sql.split import Statement, split
 
 # These touch no table, and some must come before a transaction's first query.
-_UNWATCHED = f"{CONTROL}|SET|RESET|DISCARD"
+_UNWATCHED = f"{CONTROL}|SET(?! CONSTRAINTS)|RESET|DISCARD"
+# Does now, under watch, what would else be done unseen at the commit.
+_DEFERRED = Statement("SET CONSTRAINTS ALL IMMEDIATE", 0, "SET CONSTRAINTS")
 # Other statements take no time on empty tables, so to time them would only measure the machine.
 _TIMED = f"{QUERY}|DO|CALL|COPY|CREATE .* AS (SELECT|WITH)"
 
@@ -88,14 +90,15 @@ class Observer:
     def run(self, statement: Statement) -> Effects:
         connection = self._connection
         self._plans.clear()
-        if statement.starts(ENDS) or not in_transaction(connection):
+        within = in_transaction(connection)
+        deferred = self.run(_DEFERRED) if within and statement.starts("COMMIT|END") else Effects()
+        if statement.starts(ENDS) or not within:
             self.last = Effects()
         if statement.starts(_UNWATCHED):
             execute(connection, statement)
             if statement.starts("ROLLBACK|ABORT"):
                 self._database.tables = read_tables(connection)
-            return Effects()
-        within = in_transaction(connection)
+            return deferred if deferred.reach.touched else Effects()
         # A savepoint lets a trial go on after an error, and a transaction holds the locks until
         # they are read. Either would change what these two statements do.
         as_it_is = statement.starts("(CREATE|ALTER) TYPE" if within else "LOCK")
@@ -136,7 +139,7 @@ class Observer:
         connection, known = self._connection, self._database.tables
         effects = Effects(program=self.program(statement), in_transaction=in_transaction)
         scans, changes = catalog.read_counters(connection)
-        effects.reach = self._execute(statement)
+        effects.reach = self._execute(statement, *[] if in_transaction else [_DEFERRED])
         effects.scans, effects.changes = catalog.read_counters(connection)
         effects.scans -= scans
         effects.changes -= changes
@@ -164,11 +167,12 @@ class Observer:
         effects.locks |= dict.fromkeys(effects.rewritten, "ACCESS EXCLUSIVE")
         return self._record(effects)
 
-    def _execute(self, statement: Statement) -> Reach:
+    def _execute(self, *statements: Statement) -> Reach:
         self._connection.execute("SET client_min_messages = log")
         self._plans.clear()
         start = time.monotonic()
-        execute(self._connection, statement)
+        for statement in statements:
+            execute(self._connection, statement)
         self._seconds = time.monotonic() - start
         # A SELECT's plan is only sent when the next statement closes it.
         self._connection.execute("SET client_min_messages = error")

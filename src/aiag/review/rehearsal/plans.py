@@ -52,6 +52,8 @@ class Reach:
     batches: Counter[int] = field(default_factory=Counter)
     """How many rows its LIMITs and ranges allow, over all the times that they ran."""
     largest_batch: float = 0
+    repeats: Counter[str] = field(default_factory=Counter)
+    """How often each query ran that changes a batch."""
     pages: bool = False
     """Whether a LIMIT or an OFFSET has run, which may give later queries the ends of a batch."""
     wanted: dict[tuple[int, str], str] = field(default_factory=dict)
@@ -104,6 +106,7 @@ class QueryPlan:
                     reach.written_whole.add(table.oid)
             elif node["Node Type"] == "ModifyTable" and node["Operation"] != "Insert":
                 self._add_writes(node, reach)
+                reach.repeats[self._text] += times * (self._size > 1)
             elif node["Node Type"] == "LockRows" and not (self._size or self._yields_few(node)):
                 reach.written_whole |= tables  # FOR UPDATE holds up writers as an UPDATE does.
         for node in _read_to_end(self._root):
@@ -115,7 +118,9 @@ class QueryPlan:
         for match in _WANTED.finditer(" ".join(node.get(name, "") for name in _CONDITIONS)):
             if table := self._table(self._sources.get(unquote(match[1]), {})):
                 value = next((text for text in match.groups()[2:] if text is not None), None)
-                literal = "NULL" if value is None else f"'{value.replace('%', '')}'"
+                literal = "NULL" if value is None else f"'{value}'"
+                if "%" in literal:  # A pattern, which many values match.
+                    literal = f"replace({literal}, '%', _n::text)"
                 self._reach.wanted.setdefault((table.oid, unquote(match[2])), literal)
 
     def _add_writes(self, node: Node, reach: Reach) -> None:
@@ -145,7 +150,8 @@ class QueryPlan:
             return query is not None and self._yields_few(query)
         if not (table := self._table(node)):
             return node["Plan Rows"] <= MAX_BATCH and all(map(self._yields_few, _inputs(node)))
-        return self._few(table) or self._pinned(alias, table)
+        at_cursor = node.get("TID Cond", "").startswith("CURRENT OF")
+        return at_cursor or self._few(table) or self._pinned(alias, table)
 
     def _pinned(self, alias: str, table: Relation) -> bool:
         """Whether the conditions name rows by a unique key, or by a range of an indexed column."""

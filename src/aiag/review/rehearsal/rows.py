@@ -51,7 +51,21 @@ def fails_for_any_rows(
     return bool(said.table_name) and not any(invented(said.table_name or "", c) for c in columns)
 
 
-def holds_invented(name: str, column: str, run: list[Statement], database: Database) -> bool:
+def converts_constants(run: list[Statement], error: psycopg.Error, database: Database) -> bool:
+    """Whether the last statement, which failed on a value, reads no invented one."""
+    *earlier, statement = run
+    target = re.match(r'(?:UPDATE|ALTER\s+TABLE)\s+(?:ONLY\s+)?([\w."]+)', statement.text, re.I)
+    if not target or statement.has("SELECT|FROM"):
+        return False
+    text = statement.text
+    if error.sqlstate == "22001":  # A digest is as long for one value as for another.
+        text = re.sub(r"(?i)\b(md5|sha\d+)\([^()]*\)", "", text)
+    tables = database.named(target[1])
+    read = {column.name for table in tables for column in table.columns.values()} & words(text)
+    return bool(tables) and not any(holds_invented(earlier, database, target[1], c) for c in read)
+
+
+def holds_invented(run: list[Statement], database: Database, name: str, column: str) -> bool:
     """Not if it is new and nothing has set it since, nor if it was last set to a constant."""
     tables = database.named(name)
     if len(tables) != 1:

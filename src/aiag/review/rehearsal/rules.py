@@ -52,6 +52,15 @@ def growth(fewer: Effects, more: Effects, database: Database) -> Iterator[Proble
         yield Problem("backfill", message, seen, tables[0])
 
 
+def repetition(empty: Effects, filled: Effects, database: Database) -> Iterator[Problem]:
+    """A batch that runs once on empty tables, and again once it has found rows, runs to the end."""
+    again = any(n > 1 and empty.reach.repeats[q] == 1 for q, n in filled.reach.repeats.items())
+    if again and filled.locks_seen and not _commits_in_loop(filled.program):
+        for table in database.large(filled.reach.written)[:1]:
+            message = f"Changes batch after batch of {table.name}, all in one transaction."
+            yield Problem("backfill", message, "It went on for as long as it found rows.", table)
+
+
 def endless(effects: Effects, database: Database) -> Iterator[Problem]:
     """For a statement that did not end on a few rows."""
     if not _commits_in_loop(effects.program):

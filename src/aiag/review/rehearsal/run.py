@@ -8,7 +8,7 @@ from aiag.review.findings import SEVERITIES, Finding
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.remedies import safe_way, safe_way_past
 from aiag.review.rehearsal.results import Observation, Rehearsal
-from aiag.review.rehearsal.rules import UNREACHED, Problem, growth, listing
+from aiag.review.rehearsal.rules import UNREACHED, Problem, growth, listing, repetition
 from aiag.review.rehearsal.trial import Rehearsed, Trial
 from aiag.review.sql.script import Script
 from aiag.review.sql.split import NAME, unquote, words
@@ -16,7 +16,9 @@ from aiag.review.sql.split import NAME, unquote, words
 SIZES = (32, 48)
 _FILLINGS = 3  # Rows may lead to further tables, which then need rows too.
 _SHOWN_CHARACTERS = 2000
-_ROUTINE = re.compile(rf"\bFUNCTION\s+(?:IF\s+EXISTS\s+)?(?:{NAME}\.)?({NAME})", re.I)
+_CALLED = re.compile(
+    rf"(?:FUNCTION\s|SEQUENCE\s|setval\(')\s*(?:IF\s+EXISTS\s+)?(?:{NAME}\.)?({NAME})", re.I
+)
 
 
 def rehearse_in_trials(
@@ -45,6 +47,8 @@ def rehearse_in_trials(
     if unfilled := [database.existing[oid].name for oid, done in full.filled.items() if not done]:
         notes.append(f"No rows could be invented for {listing(unfilled, 20)}: rehearsed as empty.")
     if full is not empty:
+        for before, step in zip(empty.steps, full.steps, strict=False):
+            step.problems += repetition(before.effects, step.effects, database)
         _try_writes(full, changed, lambda: filled(SIZES[1], []), notes)
     if not server.stopped_because and any(database.large(s.effects.changes) for s in full.steps):
         for fewer, more in zip(filled(SIZES[0], scripts).steps, full.steps, strict=False):
@@ -68,7 +72,7 @@ def _touched(trial: Trial) -> set[int]:
 def _changed_tables(trial: Trial) -> dict[int, int]:
     """Those whose writes may now fail, each with the last step that concerns it."""
     changed: dict[int, int] = {}
-    triggers = [(oid, words(source)) for oid, source in trial.tables_with_triggers()]
+    sources = [(oid, words(source)) for oid, source in trial.dependencies()]
     for index, step in enumerate(trial.steps):
         effects, text = step.effects, step.statement.text
         names = words(text)
@@ -82,9 +86,9 @@ def _changed_tables(trial: Trial) -> dict[int, int]:
             )
         }
         used = {table.bare_name for table in altered.values()}
-        used |= {unquote(name) for name in _ROUTINE.findall(text)}
+        used |= {unquote(name) for name in _CALLED.findall(text)}
         partitions = (t.oid for t in effects.after.values() if t.parent in altered)
-        dependent = (oid for oid, source in triggers if source & used)
+        dependent = (oid for oid, source in sources if source & used)
         changed |= dict.fromkeys((*altered, *partitions, *dependent), index)
     return changed
 

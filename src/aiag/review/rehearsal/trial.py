@@ -23,13 +23,13 @@ from aiag.review.rehearsal.privileges import (
 )
 from aiag.review.rehearsal.rules import Problem
 from aiag.review.rehearsal.server import SUPERUSER, Connection, Server
+from aiag.review.rehearsal.writes import DEPENDENCIES, NEW_ROWS, failed_write
 from aiag.review.sql.script import CONTROL, Script, is_concurrent
 from aiag.review.sql.split import Statement
 
 _COPY = "trial"
 _PATIENCE = "SET statement_timeout = '4s'"  # A few rows may start a loop that is long or endless.
 _SLEEP = re.compile(r"\bpg_sleep(_for|_until)?(?=\s*\()", re.I)
-_NEW_ROWS = range(61, 63)  # Past those that fill a table.
 
 
 @dataclass
@@ -69,7 +69,8 @@ class Trial:
                     self.server.time_statement()
                     count = size if database.is_large(oid) else min(FEW, database.rows(oid) or FEW)
                     recipe = Recipe(connection, oid, wanted)
-                    self.filled[oid] = recipe.insert(range(1, count + 1))
+                    recipe.insert(range(1, count + 1))
+                    self.filled[oid] = recipe.works
                     recipe.advance_sequences()
 
     def run(self, scripts: Sequence[Script]) -> None:
@@ -81,47 +82,20 @@ class Trial:
                     break
 
     def try_writes(self, table: Relation) -> tuple[Problem | None, bool]:
-        """Insert and update as a client would. Returns what failed, and whether for any rows."""
         with self._without_triggers() as connection:
             recipe = Recipe(connection, table.oid, {})
             with connection.transaction(force_rollback=True):
-                recipe.insert(_NEW_ROWS)
-        old = self.database.existing.get(table.oid, table).columns
-        # A client leaves out what has a default, or had one. It knows no new column to update.
-        usual = {
-            c.name for n, c in table.columns.items() if c.has_default or old.get(n, c).has_default
-        }
-        known = {c.name for n, c in table.columns.items() if n in old}
-        given = [each for each in recipe.fields if each.name not in usual]
-        changed = [each for each in recipe.fields if each.name in known and not each.is_key]
-        writes = {
-            "An insert into": (recipe.insertion(given, _NEW_ROWS), given),
-            "An update of": (recipe.update(changed, _NEW_ROWS), changed),
-        }
-        doubt = None
+                recipe.insert(NEW_ROWS)
+        before = self.database.existing.get(table.oid, table)
         with closing(self.server.connect(MIGRATOR, _COPY)) as connection, self.server.timing_file():
+            self.server.time_statement()
             connection.execute(_PATIENCE)
-            for name, (sql, fields) in writes.items():
-                try:
-                    self.server.time_statement()
-                    connection.execute(sql.encode())
-                except psycopg.Error as error:
-                    message = f"{name} {table.name} fails afterwards."
-                    failed = Problem("broken-write", message, describe(error), table)
-                    constant = usual if fields is given and not error.diag.context else set()
-                    invented = partial(self._holds_invented, constant, {f.name for f in fields})
-                    if rows.fails_for_any_rows(error, "", connection, invented):
-                        return failed, True
-                    doubt = doubt or failed
-        return doubt, False
+            invented = partial(rows.holds_invented, self._run_so_far(), self.database)
+            return failed_write(connection, recipe, table, before, invented)
 
-    def tables_with_triggers(self) -> list[tuple[int, str]]:
-        """Each with the name and the source of its trigger's function."""
+    def dependencies(self) -> list[tuple[int, str]]:
         with self.server.connect(MIGRATOR, _COPY) as connection:
-            return connection.execute(
-                "SELECT tgrelid, proname || ' ' || prosrc FROM pg_catalog.pg_trigger "
-                "JOIN pg_catalog.pg_proc p ON p.oid = tgfoid WHERE NOT tgisinternal"
-            ).fetchall()
+            return connection.execute(DEPENDENCIES).fetchall()
 
     @contextmanager
     def _without_triggers(self) -> Iterator[Connection]:
@@ -228,14 +202,17 @@ class Trial:
             return False
         if not self.filled:
             return not rows.lacked_rows(statement, error, self.database)
-        invented = partial(self._holds_invented, set(), set())
+        run = self._run_so_far()
+        if (error.sqlstate or "").startswith("22"):
+            return not error.diag.context and rows.converts_constants(run, error, self.database)
+        invented = partial(rows.holds_invented, run, self.database)
         return rows.fails_for_any_rows(error, statement.text, session, invented)
 
-    def _holds_invented(self, no: set[str], yes: set[str], table: str, column: str) -> bool:
-        run = [step.statement for step in self.steps]
-        return column in yes or (
-            column not in no and rows.holds_invented(table, column, run, self.database)
-        )
+    def _run_so_far(self) -> list[Statement]:
+        """Without each UPDATE whose condition can never hold."""
+        idle = [s.statement.starts("UPDATE") and not s.effects.reach.written for s in self.steps]
+        steps = zip(self.steps, [*idle[:-1], False], strict=False)
+        return [step.statement for step, is_idle in steps if not is_idle]
 
 
 def _stop(step: Rehearsed, message: str, seen: str) -> None:
