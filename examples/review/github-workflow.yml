@@ -1,4 +1,5 @@
 # Copy to .github/workflows/migrations.yml, and set the three values under `env`.
+# Keep table sizes, the runner and what fails the build in aiag-review.toml.
 name: Review migrations
 
 on:

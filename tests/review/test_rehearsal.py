@@ -11,11 +11,7 @@ from aiag.review.rehearsal.stage import staged
 from aiag.review.sql.script import Script
 
 DATA = Path(__file__).parents[2] / "benchmarks" / "data" / "review"
-CASES = [
-    case
-    for name in ("migrations.toml", "awkward.toml")
-    for case in tomllib.loads((DATA / name).read_text())["case"]
-]
+CASES = [case for path in DATA.glob("*.toml") for case in tomllib.loads(path.read_text())["case"]]
 
 
 def kinds(result):
@@ -23,9 +19,13 @@ def kinds(result):
 
 
 @pytest.mark.parametrize("version", [10, 14, 18])
+@pytest.mark.server
 def test_every_labelled_migration(version):
     cases = [case for case in CASES if case["postgres"] == version]
-    scripts = [Script.parse(case["sql"], case["name"]) for case in cases]
+    scripts = [
+        Script.parse(case["sql"], case["name"], runner=case.get("runner"), pg_version=version)
+        for case in cases
+    ]
     schema = [Script.read(DATA / "schema.sql")]
     with staged(Target(version, small=["countries"]), schema, scripts) as stage:
         results = {script.name: stage.rehearse_on_copy([script]) for script in scripts}
@@ -35,6 +35,7 @@ def test_every_labelled_migration(version):
     assert all(result.server_version.startswith(f"{version}.") for result in results.values())
 
 
+@pytest.mark.server
 def test_a_finding_has_its_line_evidence_and_safe_way(rehearse):
     result = rehearse(
         "SET lock_timeout = '1s';\n\n-- why\nCREATE INDEX by_note\n ON orders (note);"
@@ -46,11 +47,13 @@ def test_a_finding_has_its_line_evidence_and_safe_way(rehearse):
     assert result.observations[0].locks == {"orders": "SHARE"}
 
 
+@pytest.mark.server
 def test_a_brief_lock_gets_advice_once(rehearse):
     result = rehearse("ALTER TABLE orders ADD a int; ALTER TABLE orders ADD b int;")
     assert (result.verdict, [f.kind for f in result.findings]) == ("safe", ["lock-timeout"])
 
 
+@pytest.mark.server
 def test_drops_and_renames_warn(rehearse):
     result = rehearse(
         "ALTER TABLE orders ADD owner text;\nALTER TABLE orders RENAME owner TO boss;\n"
@@ -60,6 +63,7 @@ def test_drops_and_renames_warn(rehearse):
     assert (result.verdict, kinds(result)) == ("safe", [("drop", 4), ("rename", 5)])
 
 
+@pytest.mark.server
 def test_a_waiver_covers_one_kind_on_one_statement(rehearse):
     result = rehearse(
         "-- aiag: waive index: quiet hours\nCREATE INDEX ON orders (note);\n"
@@ -81,10 +85,12 @@ def test_a_faulty_waiver_is_refused(waiver):
         review_migration(f"-- aiag: {waiver}\nSELECT 1;", None, 14)
 
 
+@pytest.mark.server
 def test_a_table_from_an_earlier_file_of_the_same_review_is_new(rehearse):
     assert rehearse("CREATE TABLE t (a int)", "CREATE INDEX ON t (a)").verdict == "safe"
 
 
+@pytest.mark.server
 def test_what_depends_on_rows_is_said_and_not_blamed_on_the_migration(rehearse):
     seed = rehearse("INSERT INTO orders (customer_id) VALUES (77);\nCREATE INDEX ON orders (note);")
     assert kinds(seed) == [("index", 2)] and "real rows" in seed.not_tried[0]
@@ -147,15 +153,18 @@ LOOKUP = "SELECT id INTO low FROM customers WHERE email = 'a';"
         (block("FOR r IN SELECT note FROM orders LOOP EXECUTE r.note; END LOOP;"), "stopped"),
     ],
 )
+@pytest.mark.server
 def test_empty_tables_do_not_make_long_work_look_short(rehearse, sql, kind):
     assert [found for found, _ in kinds(rehearse(sql))] == [kind] * bool(kind)
 
 
+@pytest.mark.server
 def test_a_bound_that_comes_from_rows_on_version_10(example):
     sql = block(f"{ENDS} {TOUCH} id BETWEEN low AND high;")
     assert review_migration(sql, example / "schema.sql", 10).verdict == "unsafe"
 
 
+@pytest.mark.server
 def test_copy_and_endless_rows_do_not_confuse_the_session(rehearse):
     result = rehearse(
         "CREATE TABLE t (a text);\nCOPY t FROM stdin;\n100%;\n\\.\nCOPY t TO stdout;\n"
@@ -179,11 +188,13 @@ def test_sizes(target, verdict):
     assert Database({1: table}, Target(14, **target)).is_large(1) == (verdict == "unsafe")
 
 
+@pytest.mark.server
 def test_a_schema_that_does_not_load_names_its_line():
     with pytest.raises(InputError, match=r"schema, line 2: SQLSTATE 42704"):
         review_migration("SELECT 1", "CREATE TABLE a ();\nCREATE TABLE b (c nothing);", 14)
 
 
+@pytest.mark.server
 def test_a_missing_extension_is_named_and_matters_only_if_used():
     schema = "CREATE EXTENSION timescaledb; CREATE TABLE t (a int);"
     with staged(Target(14), [Script.parse(schema)], []) as stage:
@@ -193,6 +204,7 @@ def test_a_missing_extension_is_named_and_matters_only_if_used():
     assert used.verdict == "undecided" and "timescaledb" in used.findings[0].message
 
 
+@pytest.mark.server
 def test_temporary_copies_and_new_owners_on_recent_versions():
     names = {"update-via-copy", "index-and-owner"}
     sql = "\n".join(case["sql"] for case in CASES if case["name"] in names)
@@ -202,6 +214,7 @@ def test_temporary_copies_and_new_owners_on_recent_versions():
     ]
 
 
+@pytest.mark.server
 def test_a_routines_loop_is_read_though_no_row_enters_it(rehearse):
     result = rehearse(
         "CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $$ DECLARE n int; BEGIN FOR n IN "
@@ -220,6 +233,7 @@ def test_a_routines_loop_is_read_though_no_row_enters_it(rehearse):
         ("id BETWEEN n * 1000 AND n * 1000 + 999", "safe"),
     ],
 )
+@pytest.mark.server
 def test_ranges_that_are_batches(rehearse, condition, verdict):
     result = rehearse(
         "ALTER TABLE orders ADD day timestamp; CREATE INDEX CONCURRENTLY ON orders (day);"
@@ -230,6 +244,7 @@ def test_ranges_that_are_batches(rehearse, condition, verdict):
     assert result.verdict == verdict
 
 
+@pytest.mark.server
 def test_analyze_and_truncate_are_no_long_work(rehearse):
     result = rehearse(
         "ALTER TABLE orders ADD a int;\nANALYZE orders;\nSELECT * FROM orders LIMIT 1;\n"
@@ -238,6 +253,7 @@ def test_analyze_and_truncate_are_no_long_work(rehearse):
     assert kinds(result) == [("drop", 4)]
 
 
+@pytest.mark.server
 def test_a_size_for_a_mistyped_table_is_reported_and_the_table_stays_large(example):
     target = Target(14, small=["contries"], rows={"ordrs": 5, "customers": 50})
     index = Script.parse("CREATE INDEX ON orders (id);")

@@ -49,6 +49,7 @@ def review(example):
     return review
 
 
+@pytest.mark.server
 def test_the_added_column_is_safe_on_14_whatever_the_models_agree_on(review):
     result = review("add_status.sql", 14, agreeing("unsafe", REWRITES), strict=True)
     assert (result.verdict, result.basis, result.ruling.verdict) == ("safe", "rehearsal", "unsafe")
@@ -59,12 +60,14 @@ def test_the_added_column_is_safe_on_14_whatever_the_models_agree_on(review):
     assert len(result.warnings) == 2
 
 
+@pytest.mark.server
 def test_the_added_column_is_unsafe_on_10(review):
     result = review("add_status.sql", 10, agreeing("unsafe", REWRITES))
     assert (result.verdict, result.premises[0].status) == ("unsafe", "confirmed")
     assert "340,000,000 rows" in result.findings[0].message and not result.overruled
 
 
+@pytest.mark.server
 def test_the_enum_value_is_unsafe_though_both_pass_it(review):
     result = review("add_refunded.sql", 14, agreeing("safe", USABLE))
     assert (result.verdict, result.premises[0].status) == ("unsafe", "refuted")
@@ -72,17 +75,20 @@ def test_the_enum_value_is_unsafe_though_both_pass_it(review):
 
 
 @pytest.mark.parametrize(("strict", "verdict"), [(False, "safe"), (True, "unsafe")])
+@pytest.mark.server
 def test_an_unchecked_objection_fails_only_a_strict_review(review, strict, verdict):
     result = review("add_status.sql", 14, agreeing("unsafe", "Old code breaks."), strict=strict)
     assert (result.verdict, result.findings[-1].kind) == (verdict, "objection")
     assert "Old code breaks." in result.findings[-1].evidence
 
 
+@pytest.mark.server
 def test_opinion_cannot_stand_in_for_a_rehearsal():
     result = review_migration("CREATE EXTENSION dblink", None, 14, agreeing("safe", "It is fine."))
     assert (result.verdict, result.basis, result.exit_status) == ("undecided", "opinion", 3)
 
 
+@pytest.mark.server
 def test_the_rehearsal_stands_when_the_models_are_down(review):
     class Down(Insists):
         def read(self, change):
@@ -92,6 +98,7 @@ def test_the_rehearsal_stands_when_the_models_are_down(review):
     assert result.verdict == "unsafe" and "quota" in result.warnings[0]
 
 
+@pytest.mark.server
 def test_premises_are_settled_only_when_their_meaning_is_clear(rehearse):
     light = "ALTER TABLE orders ADD a int NOT NULL DEFAULT 1"
     mixed = f"{light};\nALTER TABLE orders ALTER quantity TYPE bigint"
@@ -175,6 +182,7 @@ def test_families():
     assert [{_family(name) for name in names} for names in same] == [{"qwen"}, {"gpt"}]
 
 
+@pytest.mark.model
 def test_a_real_model_takes_every_seat():
     lm = LM("HuggingFaceTB/SmolLM2-135M-Instruct")
     result = review_text("rm -r logs", "Is this safe?", Panel(lm, lm, lm, rounds=1))
@@ -183,6 +191,7 @@ def test_a_real_model_takes_every_seat():
     assert {premise.status for premise in (*result.premises, *result.disputed)} == {"unchecked"}
 
 
+@pytest.mark.server
 def test_text_stays_text_on_github():
     text = "<img src=x> [a](b) @team #1 ```\n::error::forged \x1b[2J"
     sql = f"DO $$ BEGIN RAISE EXCEPTION '{text}'; END $$"
@@ -194,6 +203,7 @@ def test_text_stays_text_on_github():
     assert "&lt;img" in page and "<img" not in page and "<a " not in page and "\x1b" not in page
 
 
+@pytest.mark.server
 def test_the_command(cli, example, tmp_path, monkeypatch):
     common = ["--schema", example / "schema.sql", "--no-model", "--pg-version"]
     report = tmp_path / "report.md"
@@ -234,6 +244,7 @@ def test_bad_usage(cli, write, tmp_path, monkeypatch, arguments, message):
     assert done.status == 2 and message in done.err
 
 
+@pytest.mark.server
 def test_no_model_imports_no_model(example):
     files = [example / "add_status.sql", "--schema", example / "schema.sql"]
     command = [sys.executable, "-X", "importtime", "-m", "aiag", "review", *files]

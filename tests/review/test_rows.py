@@ -52,6 +52,9 @@ CASES = {
             "UPDATE items SET note = '' WHERE id = ANY ((SELECT array_agg(id) FROM items)::int8[]);"
         ),
         "a cascade from a small table": "DELETE FROM plans",
+        "one key at a time": block(
+            f"{LAST} FOR n IN 1..coalesce(high, 0) LOOP PERFORM stamp(n); END LOOP;"
+        ),
         "locks on every row": "SELECT id FROM items FOR UPDATE",
         "each partition's rows": block(
             "FOR r IN SELECT id FROM shards LOOP DELETE FROM shards WHERE id = r.id; END LOOP;"

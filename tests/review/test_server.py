@@ -15,6 +15,8 @@ from aiag.review import Target, review_migration
 from aiag.review.rehearsal.binaries import _fetched, find_binaries
 from aiag.review.rehearsal.server import SUPERUSER, Server
 
+pytestmark = pytest.mark.server
+
 SLEEPS = """SET statement_timeout = 0;
 DO $$ BEGIN LOOP
   BEGIN PERFORM pg_sleep(1000); EXCEPTION WHEN query_canceled THEN NULL; END;
@@ -61,6 +63,22 @@ def test_sql_without_end_is_stopped(scratch, caplog, sql, limit, message):
     review = review_migration(sql, None, Target(14, **limit))
     assert review.verdict == "undecided" and message in review.findings[0].message
     assert not [record for record in caplog.records if record.name == "psycopg"]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT spin() FROM plain",
+        "ALTER TABLE checked ADD b int",
+        "ALTER TABLE plain ADD b bool; ALTER TABLE plain ALTER b SET DEFAULT spin()",
+    ],
+)
+def test_sql_that_only_rows_make_endless_is_stopped(scratch, sql):
+    body = SLEEPS.partition("DO")[2]
+    schema = f"""CREATE FUNCTION spin() RETURNS bool LANGUAGE plpgsql AS {body};
+        CREATE TABLE plain (a int); CREATE TABLE checked (a int CHECK (spin()));"""
+    review = review_migration(sql, schema, Target(14, timeout=1))
+    assert review.verdict == "undecided" and "over 1 s" in str(review.findings)
 
 
 def test_sql_runs_no_program_and_reads_no_file(rehearse, scratch):

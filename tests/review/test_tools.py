@@ -12,6 +12,8 @@ from aiag.review import Target, review_migration
 from aiag.review.rehearsal.binaries import find_binaries
 from aiag.review.rehearsal.server import SUPERUSER, Server
 
+pytestmark = pytest.mark.server
+
 PRODUCTION = """
 CREATE ROLE "App Owner"; CREATE ROLE reader;
 CREATE SCHEMA extensions; CREATE SCHEMA shop AUTHORIZATION "App Owner";

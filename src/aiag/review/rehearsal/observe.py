@@ -22,6 +22,7 @@ from aiag.review.sql.split import Statement, split
 _UNWATCHED = f"{CONTROL}|SET(?! CONSTRAINTS)|RESET|DISCARD"
 # Does now, under watch, what would else be done unseen at the commit.
 _DEFERRED = Statement("SET CONSTRAINTS ALL IMMEDIATE", 0, "SET CONSTRAINTS")
+_PLANS_KEPT = 50
 # Other statements take no time on empty tables, so to time them would only measure the machine.
 _TIMED = f"{QUERY}|DO|CALL|COPY|CREATE .* AS (SELECT|WITH)"
 
@@ -81,7 +82,8 @@ class Effects:
 class Observer:
     def __init__(self, connection: Connection, database: Database) -> None:
         self._connection, self._database = connection, database
-        self._plans: Counter[str] = Counter()
+        self._plans: dict[str, Counter[str]] = {}
+        """By query, how often each of its plans ran."""
         self._seconds = 0.0
         self.last = Effects()
         """Those of the open transaction's latest statement."""
@@ -119,7 +121,7 @@ class Observer:
             tables |= {
                 ("pg_temp", n): t for (s, n), t in tables.items() if s.startswith("pg_temp_")
             }
-            for logged, times in self._plans.items():
+            for logged, times in (each for kept in self._plans.values() for each in kept.items()):
                 QueryPlan(json.loads(logged), tables, database.has_few_rows, reach).add(times)
         return reach
 
@@ -188,4 +190,6 @@ class Observer:
         if notice.source_function == "explain_ExecutorEnd":
             plan = (notice.message_primary or "").partition("plan:")[2]
             if '"Relation Name"' in plan and '"Actual Loops"' in plan:  # EXPLAIN runs nothing.
-                self._plans[plan] += 1
+                kept = self._plans.setdefault(re.split('"Plan"|"Query Param', plan)[0], Counter())
+                # Each round of a loop has its own plan. The last one kept stands for the rest.
+                kept[plan if len(kept) < _PLANS_KEPT else next(reversed(kept))] += 1

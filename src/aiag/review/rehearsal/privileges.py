@@ -64,16 +64,16 @@ def extensions_in(statements: Iterable[Statement]) -> dict[str, str]:
 def prepare(server: Server, statements: list[Statement]) -> Prepared:
     """Make a database, and stand-ins for the roles and tablespaces that the SQL names."""
     migrator = Identifier(MIGRATOR)
-    with server.connect(SUPERUSER, "postgres") as admin:
-        # Never CREATEROLE: before version 16, that can grant itself the right to run programs.
-        admin.execute(SQL("CREATE ROLE {} LOGIN").format(migrator))
-        admin.execute(SQL("CREATE DATABASE {} OWNER {}").format(Identifier(DATABASE), migrator))
-        for role in sorted(set(_roles(statements))):
-            admin.execute(SQL("CREATE ROLE {} ROLE {}").format(Identifier(role), migrator))
-        for name in sorted(set(_tablespaces(statements))):
-            folder = Literal(str(server.make_folder(server.folder)))
-            create = SQL("CREATE TABLESPACE {} OWNER {} LOCATION {}")
-            admin.execute(create.format(Identifier(name), migrator, folder))
+    admin = server.admin
+    # Never CREATEROLE: before version 16, that can grant itself the right to run programs.
+    admin.execute(SQL("CREATE ROLE {} LOGIN").format(migrator))
+    admin.execute(SQL("CREATE DATABASE {} OWNER {}").format(Identifier(DATABASE), migrator))
+    for role in sorted(set(_roles(statements))):
+        admin.execute(SQL("CREATE ROLE {} ROLE {}").format(Identifier(role), migrator))
+    for name in sorted(set(_tablespaces(statements))):
+        folder = Literal(str(server.make_folder(server.folder)))
+        create = SQL("CREATE TABLESPACE {} OWNER {} LOCATION {}")
+        admin.execute(create.format(Identifier(name), migrator, folder))
     prepared = Prepared()
     with server.connect(SUPERUSER, DATABASE) as admin:
         admin.execute(SQL("ALTER SCHEMA public OWNER TO {}").format(migrator))

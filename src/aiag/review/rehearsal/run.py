@@ -161,6 +161,7 @@ def _weigh(trials: list[Trial], notes: list[str]) -> Rehearsal:
 def _problems(steps: list[Rehearsed], sound: list[Rehearsed]) -> Iterator[Problem]:
     """What any trial found, except what a skipped statement may have caused."""
     reached = any(all(p.message != UNREACHED for p in step.problems) for step in sound)
+    reached |= any(step.doubt and step.effects.reach.written for step in steps)
     kinds = set()
     for step in steps:
         for problem in step.problems:

@@ -112,6 +112,8 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self._stop()
         self._keeper.wait()
+        if hasattr(self, "admin"):
+            self.admin.close()
 
     def connect(self, user: str, database: str) -> Connection:
         return psycopg.connect(
@@ -180,7 +182,7 @@ class Server:
         while time.monotonic() < deadline and not (self.folder / "ended").exists():
             if (self.folder / f".s.PGSQL.{_PORT}").exists():
                 try:
-                    self.connect(SUPERUSER, "postgres").close()
+                    self.admin = self.connect(SUPERUSER, "postgres")
                     return
                 except psycopg.OperationalError as error:
                     reason = str(error)

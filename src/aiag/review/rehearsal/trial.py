@@ -22,7 +22,7 @@ from aiag.review.rehearsal.privileges import (
     extensions_in,
 )
 from aiag.review.rehearsal.rules import Problem
-from aiag.review.rehearsal.server import SUPERUSER, Connection, Server
+from aiag.review.rehearsal.server import Connection, Server
 from aiag.review.rehearsal.writes import DEPENDENCIES, NEW_ROWS, failed_write
 from aiag.review.sql.script import CONTROL, Script, is_concurrent
 from aiag.review.sql.split import Statement
@@ -57,9 +57,8 @@ class Trial:
         self.filled: dict[int, bool] = {}
         """Whether it worked, for each table that was to be filled."""
         self._astray = False
-        with server.connect(SUPERUSER, "postgres") as admin:
-            admin.execute(f"DROP DATABASE IF EXISTS {_COPY}")
-            admin.execute(f"CREATE DATABASE {_COPY} TEMPLATE {DATABASE} OWNER {MIGRATOR}")
+        server.admin.execute(f"DROP DATABASE IF EXISTS {_COPY}")
+        server.admin.execute(f"CREATE DATABASE {_COPY} TEMPLATE {DATABASE} OWNER {MIGRATOR}")
 
     def fill(self, oids: Collection[int], size: int, wanted: Mapping[tuple[int, str], str]) -> None:
         database = self.database
@@ -101,10 +100,9 @@ class Trial:
     def _without_triggers(self) -> Iterator[Connection]:
         """Only this session gets the setting, and no SQL of the user's runs as a superuser."""
         role = f"ALTER ROLE {MIGRATOR} IN DATABASE {_COPY}"
-        with self.server.connect(SUPERUSER, "postgres") as admin:
-            admin.execute(f"{role} SET session_replication_role = replica")
-            connection = self.server.connect(MIGRATOR, _COPY)
-            admin.execute(f"{role} RESET session_replication_role")
+        self.server.admin.execute(f"{role} SET session_replication_role = replica")
+        connection = self.server.connect(MIGRATOR, _COPY)
+        self.server.admin.execute(f"{role} RESET session_replication_role")
         with closing(connection), self.server.timing_file():
             self.server.time_statement()
             yield connection
@@ -170,8 +168,8 @@ class Trial:
     ) -> None:
         statement, seen, server = step.statement, describe(error), self.server
         if self.filled and error.sqlstate == "57014":
-            effects = Effects(reach=observer.reach(), program=observer.program(statement))
-            step.problems = [*rules.endless(effects, self.database)]
+            step.effects = Effects(reach=observer.reach(), program=observer.program(statement))
+            step.problems = [*rules.endless(step.effects, self.database)]
         elif why := rehearsal_at_fault(error, statement, server, self._prepared):
             seen = "The server was shut down." if server.stopped_because else seen
             _stop(step, f"Was stopped: {why}.", seen)
