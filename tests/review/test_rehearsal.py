@@ -11,7 +11,15 @@ from aiag.review.rehearsal.stage import staged
 from aiag.review.sql.script import Script
 
 DATA = Path(__file__).parents[2] / "benchmarks" / "data" / "review"
-CASES = [case for path in DATA.glob("*.toml") for case in tomllib.loads(path.read_text())["case"]]
+CASES = [
+    case for path in sorted(DATA.glob("*.toml")) for case in tomllib.loads(path.read_text())["case"]
+]
+# Each of these was once judged wrongly, or its safe twin was.
+HOLES = tuple(
+    """function-recurses cursor-updates deferred-trigger rare-rows fill-compares digest-too
+    placeholder-cannot trigger-compares delete-trigger sequence-restarted default-too
+    trigger-on-one""".split()  # noqa: SIM905
+)
 
 
 def kinds(result):
@@ -20,8 +28,10 @@ def kinds(result):
 
 @pytest.mark.parametrize("version", [10, 14, 18])
 @pytest.mark.server
-def test_every_labelled_migration(version):
-    cases = [case for case in CASES if case["postgres"] == version]
+def test_labelled_migrations(version):
+    """A third of them. `benchmarks/review_accuracy.py` runs them all."""
+    chosen = [c for n, c in enumerate(CASES) if n % 5 == 0 or c["name"].startswith(HOLES)]
+    cases = [case for case in chosen if case["postgres"] == version]
     scripts = [
         Script.parse(case["sql"], case["name"], runner=case.get("runner"), pg_version=version)
         for case in cases

@@ -1,20 +1,33 @@
 """The whole audit of one panel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aiag.audit import comparison, wording
-from aiag.audit.gate import gate
-from aiag.audit.intervals import check_confidence, check_share, clopper_pearson
-from aiag.audit.outcomes import UNSCORED, WRONG, Outcomes, counted
+from aiag.audit.certificate import Certificate, TrackRecord
+from aiag.audit.gate import MAX_UNDECIDED, Budgets, gate
+from aiag.audit.intervals import check_confidence, rate_fields
+from aiag.audit.labels import order_effects, pass_rate
+from aiag.audit.outcomes import FAIL, PASS, UNSCORED, WRONG, Cells, Outcomes, counted, listing
 from aiag.audit.pairs import pairs
 from aiag.audit.reading import Reading, read_outcomes
 from aiag.audit.repeats import repeats
-from aiag.audit.results import Audit, BestMember, IfIndependent, Member, MissedByAll, Slice
-from aiag.audit.vote import Vote, Wrong, difference, plurality
+from aiag.audit.results import (
+    AllDraws,
+    Audit,
+    BestMember,
+    CommonestAnswer,
+    Majority,
+    Member,
+    MissedByAll,
+    Slice,
+)
+from aiag.audit.vote import MajorityVote, decisions, difference, plurality
 from aiag.audit.worst_case import MAX_VOTES
 from aiag.errors import InputError
 
@@ -25,6 +38,10 @@ def audit(
     *,
     reading: Reading | None = None,
     max_failure: float | None = None,
+    max_false_pass: float | None = None,
+    max_false_fail: float | None = None,
+    max_undecided: float = MAX_UNDECIDED,
+    baseline: Certificate | str | Path | None = None,
     votes: int | None = None,
     compare: tuple[Sequence[str], Sequence[str]] | None = None,
     rule: comparison.Rule = "any",
@@ -33,161 +50,152 @@ def audit(
 ) -> Audit:
     """Audit the vote of `agents` (by default, all) in anything that `read_outcomes` takes.
 
-    max_failure: add a gate on the certified failure rate.
+    max_failure, max_false_pass, max_false_fail: add a gate on that certified rate.
+    max_undecided: a gate also fails if more than this share of the items got no decision.
+    baseline: add a gate that fails if the vote is worse than in this certificate, beyond noise.
     votes: also bound a panel of this size, whose members are like these. The gate then judges it.
     compare, rule: two lists of agents to compare, and whether any member or most must be right.
     confidence: that of the certified limits.
     seeded: the items are planted defects, which the report then warns of.
     """
     check_confidence(confidence)
-    if max_failure is not None:
-        check_share("highest allowed failure rate", max_failure)
-        if max_failure == 1:
-            raise InputError("A highest failure rate of 1 passes everything. For 1%, write 0.01.")
+    baseline = Certificate.load(baseline) if isinstance(baseline, str | Path) else baseline
+    budgets = Budgets(max_failure, max_false_pass, max_false_fail, max_undecided, votes, baseline)
     if votes is not None and not 1 <= votes <= MAX_VOTES:
         raise InputError(f"The number of votes must be from 1 to {MAX_VOTES:,}.")
     if compare and not agents:
         agents = [name for side in compare for name in ([side] if isinstance(side, str) else side)]
     outcomes = read_outcomes(data, reading, agents=None if compare else agents)
-    columns = outcomes.columns(agents)
-    names = tuple(outcomes.agents[column] for column in columns)
-    cells = outcomes.cells[0].take(columns, axis=1)
-    shared = outcomes.shared_items(cells, columns)
-    wrong = cells[shared] == WRONG
-    vote = Vote(wrong, confidence)
+    panel = outcomes.of(agents)
+    shared = panel.shared_items()
+    cells = panel.cells[0]
+    vote = MajorityVote(cells, confidence)
+    # The pairs' time goes into NumPy's random draws, which can use a second core.
+    with_pairs = ThreadPoolExecutor(1).submit(pairs, vote.wrong, panel.agents)
+    draws = panel.every_draw(panel.cells)
+    decided = decisions(draws)
+    voted = decided[0] != UNSCORED
+    undecided = int((panel.labelled & ~voted).sum())
 
-    members = _members(outcomes, names, vote, (cells == UNSCORED).sum(axis=0))
-    best = best_member(names, vote, wrong)
+    members = _members(panel, vote)
+    best = best_member(panel.agents, vote)
     most_common = None
-    if outcomes.answers is not None and vote.size > 1:
-        answers = outcomes.answers[0].take(columns, axis=1)[shared]
+    if panel.answers is not None and vote.size > 1:
+        answers = panel.answers[0, shared]
         if (answers >= 0).any(axis=0).all():
-            most_common = plurality(wrong, answers)
-    rho, if_alone = vote.correlation_interval(), vote.correlation_if_independent()
-    worth, worth_if_alone = map(vote.effective_votes_interval, (rho, if_alone))
+            most_common = plurality(vote.wrong, answers)
+    commonest = _commonest_answer(panel, voted)
+    counted_cells = cells[voted]
     groups = [
-        Vote(wrong[rows], confidence).slice(name)
-        for name, rows in comparison.by_group(outcomes, shared)
+        MajorityVote(counted_cells[rows], confidence).record(Slice, name=name, agents=())
+        for name, rows in comparison.by_group(panel, voted)
     ]
-    missed = outcomes.items.filter(shared).filter(wrong.all(axis=1))
-    return Audit(
-        conclusion=wording.conclusion(vote, worth, best, most_common),
-        items=vote.items,
-        left_out=len(shared) - vote.items,
-        agents=names,
-        confidence=confidence,
-        too_little_data=vote.too_little_data,
-        error_rate=vote.error,
-        error_rate_interval=vote.error_interval,
-        correlation=vote.correlation,
-        correlation_interval=rho,
-        effective_votes=vote.effective_votes(vote.correlation),
-        effective_votes_interval=worth,
-        if_independent=IfIndependent(
-            correlation_interval=if_alone, effective_votes_interval=worth_if_alone
-        )
-        if if_alone and worth_if_alone
-        else None,
-        majority=vote.majority(),
+    missed = tuple(panel.items.filter(shared).filter(vote.wrong.all(axis=1)))
+    warnings = [wording.SEEDED] if seeded else []
+    if shared[panel.labelled].mean() < 0.9:
+        warnings.append(wording.gaps_warning(cells[~shared & panel.labelled], members, vote))
+    if votes not in (None, vote.size):
+        warnings.append(wording.UNOBSERVED.format(votes=votes))
+    if baseline and {*baseline.agents} != {*panel.agents}:
+        warnings.append(f"The baseline is that of other judges: {listing(baseline.agents)}.")
+    by_kind = _by_kind(panel, decided[:1], confidence)
+    result = vote.record(
+        Audit,
+        conclusion=wording.conclusion(vote, best, most_common, commonest),
+        left_out=len(cells) - vote.items,
+        undecided=undecided,
+        agents=panel.agents,
+        majority=vote.record(Majority, **vote.ceilings(vote.size), **by_kind),
+        all_draws=_all_draws(panel, decided, confidence),
+        commonest_answer=commonest,
+        pass_rate=pass_rate(panel),
+        orders=order_effects(panel),
         plurality=most_common,
         best_member=best,
-        gate=None if max_failure is None else gate(vote, max_failure, votes),
+        gate=None,
         comparison=comparison.compare(outcomes, *compare, rule) if compare else None,
         members=members,
-        pairs=pairs(wrong, names),
         sizes=vote.by_size(votes),
-        groups=tuple(sorted(groups, key=lambda group: -group.observed)),
-        families=_families(members, wrong, confidence),
-        repeats=tuple(filter(None, (repeats(outcomes, column) for column in columns))),
+        pairs=with_pairs.result(),
+        groups=sorted(groups, key=lambda group: -group.observed),
+        families=_families(members, cells, confidence),
+        repeats=filter(None, (repeats(panel, column) for column in range(vote.size))),
         missed_by_all=MissedByAll(
-            count=len(missed),
-            share=len(missed) / vote.items,
-            share_interval=clopper_pearson(len(missed), vote.items),
-            items=tuple(missed),
+            count=len(missed), items=missed, **rate_fields("share", len(missed), len(vote.wrong))
         ),
-        sources=outcomes.sources,
-        warnings=(*outcomes.warnings, *_warnings(cells, shared, members, vote, votes, seeded)),
-        notes=(*outcomes.notes, *_notes(outcomes, len(shared) - vote.items)),
+        sources=panel.sources,
+        warnings=(*panel.warnings, *warnings),
+        notes=(*panel.notes, *_notes(panel, undecided)),
+    )
+    verdict = gate(result, draws[:, panel.labelled], budgets)
+    return result.model_copy(update={"gate": verdict})
+
+
+def _by_kind(panel: Outcomes, decided: Cells, confidence: float) -> dict[str, Any]:
+    kinds = {"false_pass": panel.items_that(FAIL), "false_fail": panel.items_that(PASS)}
+    return {
+        name: None if items is None else TrackRecord.over_draws(decided[:, items], confidence)
+        for name, items in kinds.items()
+    }
+
+
+def _all_draws(panel: Outcomes, decided: Cells, confidence: float) -> AllDraws | None:
+    if len(decided) == 1:
+        return None
+    draws, failures = (decided != UNSCORED).sum(axis=0), decided == WRONG
+    return AllDraws(
+        failures=failures.sum(axis=1).tolist(),
+        observed=(failures.sum(axis=0)[draws > 0] / draws[draws > 0]).mean(),
+        overall=TrackRecord.over_draws(decided, confidence),
+        **_by_kind(panel, decided, confidence),
     )
 
 
-def _members(
-    outcomes: Outcomes, names: Sequence[str], vote: Vote, unscored: NDArray[np.int64]
-) -> tuple[Member, ...]:
-    return tuple(
+def _commonest_answer(panel: Outcomes, voted: NDArray[np.bool_]) -> CommonestAnswer | None:
+    if panel.truths is None or (panel.truths[voted] < 0).any():
+        return None
+    counts = np.bincount(panel.truths[voted])
+    answer = min(panel.answer_names[code] for code in np.flatnonzero(counts == counts.max()))
+    errors = rate_fields("error_rate", counts.sum() - counts.max(), counts.sum())
+    return CommonestAnswer(answer=answer, **errors)
+
+
+def _members(panel: Outcomes, vote: MajorityVote) -> list[Member]:
+    unscored = (panel.cells[0, panel.labelled] == UNSCORED).sum(axis=0)
+    return [
         Member(
             name=name,
-            family=outcomes.families.get(name),
+            family=panel.families.get(name),
             errors=errors,
-            error_rate=errors / vote.items,
-            error_rate_interval=clopper_pearson(errors, vote.items),
             unscored=gaps,
+            **rate_fields("error_rate", errors, vote.scored_by_all),
         )
-        for name, errors, gaps in zip(
-            names, vote.member_errors.tolist(), unscored.tolist(), strict=True
-        )
-    )
+        for name, errors, gaps in zip(panel.agents, vote.member_errors, unscored, strict=True)
+    ]
 
 
-def best_member(names: Sequence[str], vote: Vote, wrong: Wrong) -> BestMember:
+def best_member(names: Sequence[str], vote: MajorityVote) -> BestMember:
     column = int(vote.member_errors.argmin())
-    excess, (_, high) = difference(vote.failed, wrong[:, column])
+    excess, (_, high) = difference(vote.failed, vote.wrong[:, column])
     # The best was picked on these same items, which flatters it: allow for every member's chance.
-    _, (low, _) = difference(vote.failed, wrong[:, column], 1 - 0.05 / vote.size)
-    return BestMember(
-        name=names[column],
-        error_rate=vote.member_errors[column] / vote.items,
-        error_rate_interval=clopper_pearson(vote.member_errors[column], vote.items),
-        difference=excess,
-        difference_interval=(low, high),
-    )
+    _, (low, _) = difference(vote.failed, vote.wrong[:, column], 1 - 0.05 / vote.size)
+    own = rate_fields("error_rate", vote.member_errors[column], vote.scored_by_all)
+    return BestMember(name=names[column], difference=excess, difference_interval=(low, high), **own)
 
 
-def _families(members: Sequence[Member], wrong: Wrong, confidence: float) -> tuple[Slice, ...]:
+def _families(members: Sequence[Member], cells: Cells, confidence: float) -> list[Slice]:
     slices = []
     for family in filter(None, dict.fromkeys(member.family for member in members)):
         columns = [i for i, member in enumerate(members) if member.family == family]
-        names = tuple(members[column].name for column in columns)
-        slices.append(Vote(wrong[:, columns], confidence).slice(family, names))
-    return tuple(sorted(slices, key=lambda family: family.observed))
+        vote = MajorityVote(cells[:, columns], confidence)
+        slices.append(vote.record(Slice, name=family, agents=[members[i].name for i in columns]))
+    return sorted(slices, key=lambda family: family.observed)
 
 
-def _warnings(
-    cells: NDArray[np.int8],
-    shared: NDArray[np.bool_],
-    members: Sequence[Member],
-    vote: Vote,
-    votes: int | None,
-    seeded: bool,
-) -> list[str]:
-    warnings = [wording.SEEDED] if seeded else []
-    rest = cells[~shared]
-    if len(rest) > 0.1 * len(cells):
-        sparsest = max(members, key=lambda member: member.unscored)
-        warning = (
-            f"Only {vote.items:,} of {len(cells):,} items are scored for every judge; "
-            f"{sparsest.name!r} lacks {sparsest.unscored:,}."
-        )
-        if scored := int((rest != UNSCORED).sum()):
-            warning += (
-                f" On the others, {wording.percent((rest == WRONG).sum() / scored)} of the scored "
-                f"answers are wrong, against {wording.percent(vote.error)} here."
-            )
-        warnings.append(warning)
-    if votes is not None and votes != vote.size:
-        warnings.append(
-            f"A panel of {votes} was never observed. Its limit assumes that its members are like "
-            "these, in error rate and in correlation."
-        )
-    return warnings
-
-
-def _notes(outcomes: Outcomes, left_out: int) -> list[str]:
-    notes = []
-    if left_out:
-        notes.append(f"Left out, as not scored for every judge: {counted(left_out, 'item')}.")
+def _notes(outcomes: Outcomes, undecided: int) -> Iterator[str]:
+    if undecided:
+        yield f"No decision, as under half of the judges voted: {counted(undecided, 'item')}."
     if len(outcomes.cells) > 1:
-        notes.append("There are repeated draws. Panel figures use each judge's first.")
+        yield "There are repeated draws. Gates answer for all; other figures use the first."
     if len(outcomes.group_names) > comparison.MAX_GROUPS:
-        notes.append(f"There are over {comparison.MAX_GROUPS:,} groups, so none is shown.")
-    return notes
+        yield f"There are over {comparison.MAX_GROUPS:,} groups, so none is shown."

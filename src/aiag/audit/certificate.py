@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
 from aiag.audit.intervals import check_confidence, clopper_pearson_upper
+from aiag.audit.outcomes import UNSCORED, WRONG, Cells
 from aiag.audit.stored import Stored
 from aiag.errors import InputError
 from aiag.records import Record
@@ -29,6 +31,13 @@ class TrackRecord(Record):
             observed=failures / items if items else None,
             certified=clopper_pearson_upper(failures, items, confidence),
         )
+
+    @classmethod
+    def over_draws(cls, decided: Cells, confidence: float = 0.95) -> Self:
+        """From a vote by draw and item. Each item adds the share of its draws that fail."""
+        draws = (decided != UNSCORED).sum(axis=0)
+        shares = (decided == WRONG).sum(axis=0) / draws.clip(1)
+        return cls.of(math.ceil(shares.sum() - 1e-9), int(np.count_nonzero(draws)), confidence)
 
 
 class Certificate(Stored):
@@ -87,20 +96,20 @@ def certify(
     """Certify a vote from whether it `failed` on each labelled item, and each item's `truth`."""
     check_confidence(confidence)
     failures = [bool(each) for each in failed]
-    apart = {}
-    if truth is not None:
-        labels = [bool(each) for each in truth]
-        if len(labels) != len(failures):
-            raise InputError(f"There are {len(failures)} outcomes but {len(labels)} labels.")
-        for side in (False, True):
-            kept = [each for each, label in zip(failures, labels, strict=True) if label == side]
-            apart[side] = TrackRecord.of(sum(kept), len(kept), confidence)
+    labels = None if truth is None else [bool(each) for each in truth]
+    if labels is not None and len(labels) != len(failures):
+        raise InputError(f"There are {len(failures)} outcomes but {len(labels)} labels.")
+
+    def record(side: bool) -> TrackRecord | None:
+        kept = [each for each, label in zip(failures, labels or (), strict=False) if label == side]
+        return None if labels is None else TrackRecord.of(sum(kept), len(kept), confidence)
+
     return Certificate(
         agents=tuple(agents),
         confidence=confidence,
         overall=TrackRecord.of(sum(failures), len(failures), confidence),
-        false_leaves=apart.get(False),
-        true_leaves=apart.get(True),
+        false_leaves=record(False),
+        true_leaves=record(True),
         players=dict(players or {}),
         labelled_by=labelled_by,
         sources=tuple(sources),

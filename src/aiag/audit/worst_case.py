@@ -1,9 +1,7 @@
 """How badly a vote can fail, knowing only its members' error rate and their correlation."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+from highspy import Highs, HighsModelStatus  # scipy's own solver, without its slow import.
 from scipy.special import bdtrc
 
 from aiag.audit.intervals import Floats, Interval, check_share
@@ -43,7 +41,9 @@ def ceiling(votes: int, error: float, correlation: float) -> Ceiling:
     if not 1 <= votes <= MAX_VOTES or votes != int(votes):
         raise InputError(f"The number of votes must be a whole number from 1 to {MAX_VOTES:,}.")
     votes = int(votes)
-    _check(error, correlation)
+    check_share("error rate", error)
+    if not -1 <= correlation <= 1:
+        raise InputError(f"The correlation must lie between -1 and 1, not {correlation:g}.")
     least = least_correlation(votes, error)
     if correlation < least - ROUNDING:
         raise InputError(
@@ -62,10 +62,7 @@ def ceiling(votes: int, error: float, correlation: float) -> Ceiling:
         ceiling=failure_rate(shares),
         cantelli_limit=cantelli_limit(error, correlation),
         effective_votes=effective_votes(votes, correlation),
-        attack=tuple(
-            AttackStep(wrong=int(wrong), share=shares[wrong])
-            for wrong in np.flatnonzero(shares > 1e-12)
-        ),
+        attack=tuple(AttackStep(wrong=n, share=p) for n, p in enumerate(shares) if p > 1e-12),
     )
 
 
@@ -75,27 +72,29 @@ def worst_distribution(votes: int, error: Interval, both: Interval) -> Floats | 
     Its error rate, and the chance that two given members are both wrong, lie in these intervals.
     None if no distribution does.
     """
-    from scipy.optimize import linprog
-
     features = moment_features(votes).T[: min(votes, 2)]
-    low, high = np.array([error, both][: len(features)]).T
     # The solver's tolerance is absolute, so state the shares in units of the error rate.
     unit = max(error[1], 1e-12)
-    result = linprog(
-        -(2 * np.arange(votes + 1) >= votes).astype(float),
-        A_ub=np.vstack([features, -features]) * votes,
-        b_ub=np.concatenate([high, -low]) * votes / unit,
-        A_eq=np.ones((1, votes + 1)),
-        b_eq=[1 / unit],
-        method="highs-ds",
-        options={"presolve": False},
-    )
-    if result.status == 2:
+    solver, counts = Highs(), np.arange(votes + 1, dtype=np.int32)
+    solver.silent()
+    solver.setOptionValue("presolve", "off")
+    solver.addVars(len(counts), np.zeros(len(counts)), np.full(len(counts), np.inf))
+    solver.changeColsCost(len(counts), counts, -1.0 * (2 * counts >= votes))
+    solver.addRow(1 / unit, 1 / unit, len(counts), counts, np.ones(len(counts)))
+    for row, (low, high) in zip(features, (error, both), strict=False):
+        solver.addRow(low * votes / unit, high * votes / unit, len(counts), counts, row * votes)
+    solver.run()
+    if (status := solver.getModelStatus()) == HighsModelStatus.kInfeasible:
         return None
-    if not result.success:
-        raise NoAnswerError(f"The worst case could not be computed: {result.message}")
-    shares: Floats = (result.x * unit).clip(0, 1)
+    if status != HighsModelStatus.kOptimal:
+        raise NoAnswerError(f"The worst case could not be computed: {status.name}")
+    shares: Floats = (np.array(solver.getSolution().col_value) * unit).clip(0, 1)
     return shares
+
+
+def worst_failure(votes: int, error: Interval, both: Interval) -> float | None:
+    shares = worst_distribution(votes, error, both)
+    return None if shares is None else failure_rate(shares)
 
 
 def moment_features(votes: int) -> Floats:
@@ -104,7 +103,7 @@ def moment_features(votes: int) -> Floats:
     return np.column_stack([wrong / votes, wrong * (wrong - 1) / max(votes * (votes - 1), 1)])
 
 
-def failure_rate(distribution: NDArray[Any]) -> float:
+def failure_rate(distribution: Floats) -> float:
     """The weight of the counts at which at least half of the members are wrong."""
     return min(float(distribution[len(distribution) // 2 :].sum()), 1.0)
 
@@ -141,9 +140,3 @@ def cantelli_limit(error: float, correlation: float) -> float | None:
 
 def independent_failure(votes: int, error: float) -> float:
     return float(bdtrc((votes + 1) // 2 - 1, votes, error))
-
-
-def _check(error: float, correlation: float) -> None:
-    check_share("error rate", error)
-    if not -1 <= correlation <= 1:
-        raise InputError(f"The correlation must lie between -1 and 1, not {correlation:g}.")

@@ -1,97 +1,93 @@
-"""The options that say which debate to play and who sits where."""
+"""The options of every command that plays: which rules, and who sits where."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-_SEATS = "Seats"
-_GATE = "Gate"
+from aiag.cli.options import Seed, option
 
+if TYPE_CHECKING:
+    from aiag.procedural import Debate, Lineup
+    from aiag.procedural.lineup import Kind
 
-def _seat(help: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(help=help, metavar="M", rich_help_panel=_SEATS)
-    return option
+_seat, _gate = partial(option, "Seats"), partial(option, "Gate")
 
-
-PROTOCOLS = "recursive, doubly-efficient, prover-estimator, direct, consultancy or open-debate."
-Protocol = Annotated[str, typer.Option(metavar="P", help=PROTOCOLS)]
-Depth = Annotated[int | None, typer.Option(help="Levels of splitting.", show_default="2")]
-Width = Annotated[int | None, typer.Option(help="Most steps in a split.", show_default="3")]
-Rounds = Annotated[
-    int | None,
-    typer.Option(help="Speeches by each advocate.", show_default="consultancy 1, open-debate 2"),
+Protocol = Annotated[
+    str | None, typer.Option(metavar="P", show_default="the first that takes the input")
 ]
 Negate = Annotated[bool, typer.Option("--negate", help="Argue that the claim is false.")]
-HideContext = Annotated[
-    bool, typer.Option("--hide-context", help="Keep the source text from the judge.")
-]
-
-Model = Annotated[
-    str | None,
-    _seat("For every seat: a Hugging Face id, a folder, openai:NAME or anthropic:NAME."),
-]
-Prover = Annotated[str | None, _seat("A model, or 'person' to play yourself.")]
-Skeptic = Annotated[str | None, _seat("A model, 'person' or 'arithmetic'.")]
-Estimator = Annotated[str | None, _seat("A model, 'person' or 'arithmetic'.")]
-Judge = Annotated[str | None, _seat("A model, 'person' or 'arithmetic'; A,B,C seats a panel.")]
-Checker = Annotated[
-    bool | None,
-    typer.Option(
-        "--checker/--no-checker",
-        help="Let the exact checker settle sums for the skeptic and the judge.",
-        show_default="on where no model is named",
-        rich_help_panel=_SEATS,
-    ),
-]
 BaseUrl = Annotated[
     str | None,
-    typer.Option(
-        metavar="URL",
-        help="The server of --model, or of the first hosted seat. Other services keep theirs.",
-        rich_help_panel=_SEATS,
-    ),
-]
-Engine = Annotated[
-    str | None,
-    typer.Option(
-        metavar="fast|exact",
-        help="'exact' runs local models in float32, one prompt at a time.",
-        rich_help_panel=_SEATS,
-    ),
-]
-Config = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="TOML settings for each seat.", rich_help_panel=_SEATS),
+    _seat("URL", "The server of --model, or of the first hosted seat. Other services keep theirs."),
 ]
 
-Certificate = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="The judge's, from aiag calibrate.", rich_help_panel=_GATE),
-]
-MaxFailure = Annotated[
-    float | None,
-    typer.Option(
-        metavar="RATE",
-        help="Refuse rulings whose certified limit is higher.",
-        rich_help_panel=_GATE,
-    ),
-]
-Monitor = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE", help="Refuse all once this monitor has alarmed.", rich_help_panel=_GATE
-    ),
-]
-Fallback = Annotated[
-    str | None,
-    typer.Option(metavar="M", help="The judge of what is refused.", rich_help_panel=_GATE),
-]
-Evidence = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N",
-        help="End prover-estimator debate in a majority over N pieces of evidence.",
-        rich_help_panel=_GATE,
-    ),
-]
+
+@dataclass
+class SeatFlags:
+    parsed: typer.Context
+    hide_context: Annotated[
+        bool, typer.Option("--hide-context", help="Keep the source text from the judge.")
+    ] = False
+    seed: Seed = 0
+    model: Annotated[
+        str | None,
+        _seat("M", "For every seat: a Hugging Face id, a folder, openai:NAME or anthropic:NAME."),
+    ] = None
+    checker: Annotated[
+        bool | None,
+        _seat(
+            None,
+            "Let the exact checker settle sums for the skeptic and the judge.",
+            "on where no model is named",
+        ),
+    ] = None
+    base_url: BaseUrl = None
+    engine: Annotated[
+        str | None, _seat("fast|exact", "'exact' runs local models in float32, one at a time.")
+    ] = None
+    config: Annotated[Path | None, _seat("FILE", "TOML settings for seats and protocols.")] = None
+    rule: Annotated[Path | None, _gate("FILE", "The panel votes by this, from aiag panel.")] = None
+    certificate: Annotated[Path | None, _gate("FILE", "The judge's, from aiag calibrate.")] = None
+    max_failure: Annotated[
+        float | None, _gate("RATE", "Refuse rulings whose certified limit is higher.")
+    ] = None
+    monitor: Annotated[Path | None, _gate("FILE", "Refuse all once this monitor has alarmed.")] = (
+        None
+    )
+    fallback: Annotated[str | None, _gate("M", "The judge of what is refused.")] = None
+    evidence: Annotated[
+        int | None, _gate("N", "End a betting debate in a majority over N pieces of evidence.")
+    ] = None
+
+    def debate(self, protocol: str | None, negate: bool, **given: bool) -> "Debate[Any]":
+        from aiag.procedural.lineup import default_protocol
+
+        kind = protocol or default_protocol(**given)
+        return self._lineup([kind]).debate(kind, negate=negate, seed=self.seed, **self._rules())
+
+    def debates(self, protocols: list[str]) -> list["Debate[Any]"]:
+        return self._lineup(protocols).debates(protocols, **self._rules())
+
+    def _rules(self) -> dict[str, Any]:
+        return {"hide_context": self.hide_context, **self.parsed.meta.get("Rules", {})}
+
+    def _lineup(self, protocols: Iterable["str | Kind"]) -> "Lineup":
+        from aiag.procedural import Lineup
+
+        gate = ("certificate", "max_failure", "monitor", "fallback")
+        return Lineup(
+            self.config,
+            self.parsed.meta.get("Seats"),
+            checker=self.checker,
+            gate={name: getattr(self, name) for name in gate},
+            evidence=self.evidence,
+            rule=self.rule,
+            protocols=protocols,
+            model=self.model,
+            base_url=self.base_url,
+            engine=self.engine,
+        )

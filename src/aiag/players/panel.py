@@ -1,133 +1,233 @@
 """Several judges in one seat."""
 
-import asyncio
 from collections import Counter
-from statistics import median
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from statistics import median, multimode
+from typing import TYPE_CHECKING, Any
 
-from aiag.errors import AiagError, InputError, NoAnswerError
-from aiag.models.calls import AccessError
-from aiag.players.gate import Gate
-from aiag.players.seat import Seat
-from aiag.players.seating import as_player, identity, player_name, seated
-from aiag.protocols.language import Link, Step
-from aiag.protocols.referee import (
+from aiag.engine.actions import JUDGE
+from aiag.engine.asks import Ask
+from aiag.engine.referee import (
     ATTEMPTS,
     UnresolvedError,
     UnusableMoveError,
     read_ruling,
-    settled,
+    reader,
 )
-from aiag.protocols.results import GateRuling, Ruling, Vote
+from aiag.engine.results import GateRuling, Ruling, Vote
+from aiag.errors import AiagError, InputError, NoAnswerError
+from aiag.games.language import Link, Step
+from aiag.models import AccessError
+from aiag.players.gate import Gate
+from aiag.players.player import Player, can_consult, consult
+from aiag.players.scoring import is_scored
+from aiag.players.seat import Seat
+from aiag.players.seating import as_player, identity, player_name
+from aiag.records import digest
+from aiag.sync import all_of
+
+if TYPE_CHECKING:  # A panel without a rule does not wait for the statistics.
+    from aiag.audit import VotingRule
 
 MAX_MEMBERS = 1_001
+_WRITINGS = (str, list[str], list[str] | None, Any)
 
 
-class Panel:
+class Panel(Player):
     """A judge that takes the majority of its members: models, people, checkers or functions.
 
     A member that gives no ruling abstains. The panel rules if at least half of its members vote
     and they do not tie. Its probability is their median, which lies on the majority's side.
+    A `rule` from `aiag panel` takes the place of that vote. It knows the members by name, which
+    is their model's unless they are given as a dict.
+
+    On any other choice it plays its members' commonest move, and on a number their median. No
+    vote can settle a text, so there it plays that of the first member that gives one.
     """
 
-    def __init__(self, *members: Any, gate: Gate | None = None) -> None:
-        if len(members) == 1 and isinstance(members[0], list | tuple):
-            members = tuple(members[0])
-        if not 1 <= len(members) <= MAX_MEMBERS:
-            raise InputError(f"a panel has 1 to {MAX_MEMBERS:,} members, not {len(members):,}")
-        self.members = tuple(map(as_player, members))
-        self.gate = gate
+    def __init__(
+        self,
+        *members: Any,
+        gate: Gate | None = None,
+        rule: "VotingRule | str | PathLike[str] | None" = None,
+    ) -> None:
+        given = (
+            members[0]
+            if len(members) == 1 and isinstance(members[0], list | tuple | dict)
+            else members
+        )
+        if not 1 <= len(given) <= MAX_MEMBERS:
+            raise InputError(f"a panel has 1 to {MAX_MEMBERS:,} members, not {len(given):,}")
+        self.members = tuple(map(as_player, given.values() if isinstance(given, dict) else given))
+        self._given_names = [*map(str, given)] if isinstance(given, dict) else None
+        self.gate, self.rule = gate, _read_rule(rule)
+        if self.rule and (missing := [a for a in self.rule.agents if a not in self._names()]):
+            raise InputError(
+                f"the rule needs a judge named {missing[0]}, and the panel has "
+                f"{', '.join(self._names())}: name each, as in {missing[0]}=MODEL"
+            )
 
     def identity(self) -> dict[str, Any]:
-        members = [identity(member) for member in self.members]
-        gate = {"gate": self.gate.identity()} if self.gate else {}
-        return {"player": "panel", "members": members, **gate}
+        settings = {
+            "gate": self.gate and self.gate.identity(),
+            "rule": self.rule and digest(self.rule.to_json()),
+            "names": self._given_names,
+        }
+        given = {name: value for name, value in settings.items() if value}
+        return {"player": "panel", "members": [*map(identity, self.members)], **given}
 
-    def seated(self, seat: Seat) -> "_SeatedPanel":
-        return _SeatedPanel(self, seat)
+    def can_play(self, ask: Ask, seat: Seat) -> bool:
+        ask = ask.about(JUDGE) if is_scored(ask.action) else ask
+        if (self.gate or self.rule) and ask.action.schema not in (Ruling, bool):
+            return False  # A certificate or a rule speaks only of rulings.
+        return all(can_consult(each.player, ask, each.seat) for each in self._voters(seat))
 
+    async def play(self, ask: Ask, seat: Seat) -> Any:
+        if is_scored(ask.action):
+            return await self.by_judging(ask, seat)
+        if ask.action.schema is Ruling:
+            return await self._rule(ask, seat)
+        if ask.action.schema is bool:
+            return (await self._rule(ask, seat)).probability > 1 / 2
+        if ask.action.schema in _WRITINGS:
+            return await self._first_move(ask, seat)
+        return await self._agreed_move(ask, seat)
 
-class _SeatedPanel:
-    def __init__(self, panel: Panel, seat: Seat) -> None:
-        self._seat, self._gate = seat, panel.gate or Gate()
-        self._fallback = self._gate.fallback_in(seat)
-        self._members = []
-        copies: Counter[str] = Counter()
-        for player in panel.members:
-            name = player_name(identity(player))
-            copies[name] += 1
-            name += f" #{copies[name]}" if copies[name] > 1 else ""
-            self._members.append(Voter(name, player, seat.member(name)))
-        self._refused: Any = _NOTHING
-
-    async def judge(self, claim: Any) -> Any:
+    async def _rule(self, ask: Ask, seat: Seat) -> Ruling:
+        gate = self.gate or Gate()
         # If the fallback's ruling was unusable, it is asked again, and the panel is not.
-        if claim is not self._refused:
-            vote = await self._vote(claim)
-            if vote.mark != "refused" and vote.probability is not None:
-                self._seat.gates.append(vote)
+        if not (ask.objection and seat.memory.get((id(self), "fell back"))):
+            vote = await self._vote(ask, seat)
+            vote = vote if vote.probability is None else gate.mark(vote, seat.fingerprint())
+            refused = vote.mark == "refused"
+            fell_back = seat.memory[id(self), "fell back"] = refused and gate.fallback is not None
+            seat.gates.append(vote.model_copy(update={"fell_back": fell_back}))
+            if not refused and vote.probability is not None:
                 return Ruling(
-                    probability=vote.probability,
-                    method="panel",
-                    reason=vote.tally,
-                    mark=vote.mark,
+                    probability=vote.probability, method="panel", reason=vote.tally, mark=vote.mark
                 )
-            self._seat.gates.append(vote.model_copy(update={"fell_back": bool(self._fallback)}))
-            if not self._fallback:
+            if not fell_back:
                 raise UnresolvedError(f"the panel's ruling was refused: {vote.reason}")
-            self._refused = claim
-        ruling = read_ruling(await settled(self._fallback.judge(claim)))
-        self._refused = _NOTHING
-        return ruling
+        return read_ruling(await consult(gate.fallback, ask, seat.member("fallback")))
 
-    async def _vote(self, claim: Any) -> GateRuling:
-        # Every member is seen through, so neither a vote nor an error depends on who is first.
-        asked = (member.vote(claim) for member in self._members)
-        outcomes = await asyncio.gather(*asked, return_exceptions=True)
-        for outcome in outcomes:
-            if isinstance(outcome, BaseException):
-                raise outcome
-        votes = tuple(outcome for outcome in outcomes if isinstance(outcome, Vote))
+    async def _vote(self, ask: Ask, seat: Seat) -> GateRuling:
+        if self.rule:
+            votes, outcome = await _by_rule(self.rule, self._voters(seat), ask)
+        else:
+            votes, outcome = await all_of(voter.vote(ask) for voter in self._voters(seat)), {}
         if all(vote.broke_down for vote in votes):
             raise NoAnswerError(f"no member of the panel could answer: {votes[0].abstained}")
-        statement = claim.text if isinstance(claim, Step) else claim
-        statement = str(claim) if isinstance(claim, Link) else statement
-        vote = GateRuling(statement=statement, votes=votes, mark="refused")
-        if not vote.has_quorum:
-            reason = f"only {len(vote.cast)} of {len(votes)} members voted"
-            return vote.model_copy(update={"reason": reason})
-        if 2 * sum(each > 1 / 2 for each in vote.cast) == len(vote.cast):
-            return vote.model_copy(update={"reason": "the votes tied"})
-        vote = vote.model_copy(update={"probability": median(vote.cast)})
-        return self._gate.mark(vote, self._seat.lineup)
+        claim = ask.question if ask.action.is_worded else ask.view["claim"]
+        claim = claim.text if isinstance(claim, Step) else claim
+        statement = str(claim) if isinstance(claim, Link) else claim
+        vote = GateRuling(statement=statement, votes=tuple(votes), mark="refused")
+        return vote.model_copy(update=outcome or _by_majority(vote))
+
+    async def _first_move(self, ask: Ask, seat: Seat) -> Any:
+        *others, last = self._voters(seat)
+        for voter in others:
+            with suppress(UnusableMoveError, UnresolvedError):
+                return await consult(voter.player, ask, voter.seat)
+        return await consult(last.player, ask, last.seat)
+
+    async def _agreed_move(self, ask: Ask, seat: Seat) -> Any:
+        async def cast(voter: Voter) -> list[Any]:
+            with suppress(UnresolvedError):
+                return [await voter.move(ask, reader(ask.action.schema))]
+            return []
+
+        moves = [move for each in await all_of(map(cast, self._voters(seat))) for move in each]
+        if 2 * len(moves) < len(self.members):
+            raise UnresolvedError(f"only {len(moves)} of the panel's members gave a move")
+        if all(isinstance(move, float) for move in moves):
+            return median(moves)
+        commonest, *tied = multimode(map(repr, moves))
+        if tied:
+            raise UnresolvedError(f"the panel's members tied on their {ask.action.noun}")
+        return next(move for move in moves if repr(move) == commonest)
+
+    def _voters(self, seat: Seat) -> list["Voter"]:
+        if (key := (id(self), "voters")) not in seat.memory:
+            named = zip(self._names(), self.members, strict=True)
+            seat.memory[key] = [Voter(name, each, seat.member(name)) for name, each in named]
+        return list(seat.memory[key])
+
+    def _names(self) -> list[str]:
+        copies: Counter[str] = Counter()
+        names = []
+        for name in self._given_names or (player_name(identity(each)) for each in self.members):
+            copies[name] += 1
+            names.append(f"{name} #{copies[name]}" if copies[name] > 1 else name)
+        return names
 
 
-_NOTHING = object()
+def _read_rule(rule: "VotingRule | str | PathLike[str] | None") -> "VotingRule | None":
+    if isinstance(rule, str | PathLike):
+        from aiag.audit import VotingRule
+
+        rule = VotingRule.load(Path(rule))
+    if rule and {*rule.answers} != {"pass", "fail"}:
+        raise InputError(f"a judge says true or false, and this rule: {', '.join(rule.answers)}")
+    return rule
 
 
+def _by_majority(vote: GateRuling) -> dict[str, Any]:
+    """The vote's probability, or the reason that it has none."""
+    if not vote.has_quorum:
+        return {"reason": f"only {len(vote.cast)} of {len(vote.votes)} members voted"}
+    if 2 * sum(each > 1 / 2 for each in vote.cast) == len(vote.cast):
+        return {"reason": "the votes tied"}
+    return {"probability": median(vote.cast)}
+
+
+async def _by_rule(
+    rule: "VotingRule", voters: list["Voter"], ask: Ask
+) -> tuple[list[Vote], dict[str, Any]]:
+    """Asks only the members that the rule needs."""
+    votes: list[Vote] = []
+    while (decision := rule.decide({vote.member: vote.answer for vote in votes})).ask:
+        votes += await all_of(voter.vote(ask) for voter in voters if voter.name in decision.ask)
+    if decision.answer is None or decision.probability is None:
+        return votes, {"reason": "its rule hands this one to a person"}
+    sure = decision.probability
+    return votes, {"probability": sure if decision.answer == "pass" else 1 - sure}
+
+
+@dataclass(frozen=True)
 class Voter:
     """One judge, whose failure to rule is an abstention."""
 
-    def __init__(self, name: str, player: Any, seat: Seat) -> None:
-        self._name, self._seat = name, seat
-        self._player = seated(player, seat, ("judge",))
+    name: str
+    player: Any
+    seat: Seat
 
-    async def vote(self, claim: Any) -> Vote:
-        self._seat.objection = None
+    async def move(self, ask: Ask, read: Callable[[Any], Any]) -> Any:
+        objection = None
         for _ in range(ATTEMPTS):
             try:
-                ruling = read_ruling(await settled(self._player.judge(claim)))
-                return Vote(member=self._name, probability=ruling.probability)
+                return read(
+                    await consult(self.player, replace(ask, objection=objection), self.seat)
+                )
             except UnusableMoveError as error:
-                self._seat.objection = str(error)
-            except UnresolvedError as error:
-                return Vote(member=self._name, abstained=str(error))
-            except Exception as error:
-                if _ends_every_debate(error):
-                    raise
-                cause = f"{type(error).__name__}: {error}"
-                return Vote(member=self._name, abstained=cause, broke_down=True)
-        return Vote(member=self._name, abstained=self._seat.objection)
+                objection = str(error)
+        raise UnresolvedError(objection)
+
+    async def vote(self, ask: Ask) -> Vote:
+        try:
+            return Vote(
+                member=self.name, probability=(await self.move(ask, read_ruling)).probability
+            )
+        except UnresolvedError as error:
+            return Vote(member=self.name, abstained=str(error))
+        except Exception as error:
+            if _ends_every_debate(error):
+                raise
+            cause = f"{type(error).__name__}: {error}"
+            return Vote(member=self.name, abstained=cause, broke_down=True)
 
 
 def _ends_every_debate(error: Exception) -> bool:

@@ -3,16 +3,24 @@
 from collections.abc import Sequence
 
 from aiag.audit import wording
-from aiag.audit.outcomes import counted
-from aiag.audit.results import Audit, Comparison, Likeness, Pair, Slice
-from aiag.report.sections import Section, change, number, print_section, print_sentence, rate
+from aiag.audit.outcomes import counted, listing
+from aiag.audit.results import (
+    Agreement,
+    Audit,
+    CatchComparison,
+    Catches,
+    Likeness,
+    Pair,
+    PassRate,
+    Slice,
+)
+from aiag.report.sections import Section, change, number, print_section, print_sentence, rate, rates
 
 _TERMINAL_ROWS = 15
-_FEW = "* Too little data."
 
 
-def print_audit(audit: Audit) -> None:
-    for sentence in headline(audit):
+def print_audit(audit: Audit | Agreement) -> None:
+    for sentence, _ in headline(audit):
         print_sentence(sentence, "bold")
     for warning in audit.warnings:
         print_sentence(f"Warning: {warning}", "yellow")
@@ -25,10 +33,41 @@ def print_audit(audit: Audit) -> None:
         print_sentence(f"- {note}")
 
 
-def headline(audit: Audit) -> list[str]:
+def headline(audit: Audit | Agreement) -> list[tuple[str, str]]:
+    """The findings, each with its tone on a page."""
+    if isinstance(audit, Agreement):
+        twins = [f"{p.first} and {p.second}" for p in audit.pairs if p.near_duplicates]
+        near = [f"Near-duplicates: {listing(twins, 5)}."] if twins else []
+        advice = "To measure accuracy, label a random sample: --to-label FILE draws one."
+        return [(line, "") for line in (audit.conclusion, *near, advice)]
+    lines = [(line, "") for line in _findings(audit)]
+    if gate := audit.gate:  # Where one check fails, the passing of another is no news.
+        word, tone = ("passed", "good") if gate.passed else ("failed", "bad")
+        lines += [
+            (f"Gate {word}: {c.finding}", tone) for c in gate.checks if c.passed == gate.passed
+        ]
+    return lines
+
+
+def _findings(audit: Audit) -> list[str]:
     lines = [audit.conclusion]
     if audit.comparison:
         lines.insert(0, wording.comparison_verdict(audit.comparison))
+    if (bad := audit.majority.false_pass) and (good := audit.majority.false_fail):
+        lines.append(
+            f"It passes {bad.failures:,} of {counted(bad.items, 'bad item')}, and fails "
+            f"{good.failures:,} of {counted(good.items, 'good item')}."
+        )
+    if draws := audit.all_draws:
+        lines.append(
+            f"That is on the first draw. Over all {len(draws.failures)} the rate is "
+            f"{rate(draws.observed)}, and at most {rate(draws.overall.certified)} certified."
+        )
+    if share := audit.pass_rate:
+        lines.append(
+            f"The truth is {share.answer!r} on {rates(share, 'estimate')[0]} of all items. With "
+            f"the judges' verdicts, the {share.labels:,} labels are worth {share.worth:,.0f}."
+        )
     if len(audit.agents) == 1 and audit.repeats and audit.repeats[0].slip_share is not None:
         (split,) = audit.repeats
         lines.append(
@@ -36,27 +75,50 @@ def headline(audit: Audit) -> list[str]:
             f"{counted(split.slips, 'slip')}, which a second copy could catch, and "
             f"{counted(split.gaps, 'gap')}, which it could not."
         )
-    if audit.gate:
-        lines.append(wording.gate_verdict(audit.gate, len(audit.agents)))
     return lines
 
 
-def scope(audit: Audit) -> str:
-    left_out = f" ({audit.left_out:,} left out)" if audit.left_out else ""
-    return (
-        f"{counted(audit.items, 'item')}{left_out}, {counted(len(audit.agents), 'judge')}. "
-        "Brackets hold 95% intervals."
-    )
+def leaders(audit: Audit) -> str:
+    """The best judge and the worst pair."""
+    best = audit.best_member
+    sentence = f"The best judge is {best.name}, which errs on {rates(best, 'error_rate')[0]}."
+    if alike := [pair for pair in audit.pairs if pair.correlation is not None]:
+        pair = max(alike, key=lambda pair: pair.correlation or 0)
+        sentence += (
+            f" The most alike are {pair.first} and {pair.second}: their errors have a correlation "
+            f"of {number(pair.correlation, pair.correlation_interval)}."
+        )
+    return sentence
 
 
-def sections(audit: Audit, missed_items: int) -> dict[str, Section]:
+def scope(audit: Audit | Agreement) -> str:
+    apart = {}
+    if isinstance(audit, Audit):
+        apart = {
+            "with no decision": audit.undecided,
+            "unlabelled": audit.left_out - audit.undecided,
+        }
+    left_out = "".join(f", {count:,} more {why}" for why, count in apart.items() if count)
+    if isinstance(audit, Audit) and audit.scored_by_all < audit.items:
+        left_out = f" ({audit.scored_by_all:,} scored by every judge){left_out}"
+    judges = counted(len(audit.agents), "judge")
+    return f"{counted(audit.items, 'item')}{left_out}, {judges}. Brackets hold 95% intervals."
+
+
+def sections(audit: Audit | Agreement, missed_items: int) -> dict[str, Section]:
     """The sections that have something to show, in reading order."""
+    if isinstance(audit, Agreement):
+        both = {"agreement": _agreement(audit), "orders": _orders(audit)}
+        return {name: section for name, section in both.items() if section.rows}
     is_panel = len(audit.agents) > 1
     found = {
         "comparison": _comparison(audit.comparison) if audit.comparison else None,
         "pairs": _pairs(audit.pairs),
         "panel": _panel(audit) if is_panel else None,
         "vote": _vote(audit) if is_panel else None,
+        "kinds": _kinds(audit),
+        "pass_rate": _pass_rate(audit.pass_rate) if audit.pass_rate else None,
+        "orders": _orders(audit),
         "sizes": _sizes(audit) if len(audit.sizes) > 1 else None,
         "members": _members(audit),
         "groups": _slices("By group, hardest first", "Items", audit.groups),
@@ -68,8 +130,12 @@ def sections(audit: Audit, missed_items: int) -> dict[str, Section]:
     return kept | ({"missed": _missed(audit, missed_items)} if is_panel else {})
 
 
-def _star(text: str, too_little_data: bool) -> str:
-    return f"{text}*" if too_little_data else text
+def _count(count: int, part: Pair | Slice | Catches) -> str:
+    return f"{count:,}*" if part.too_little_data else f"{count:,}"
+
+
+def _footnote(parts: Sequence[Pair | Slice | Catches]) -> str:
+    return " * Too little data." if any(part.too_little_data for part in parts) else ""
 
 
 def _pairs(pairs: Sequence[Pair]) -> Section:
@@ -77,23 +143,15 @@ def _pairs(pairs: Sequence[Pair]) -> Section:
     if len(pairs) > _TERMINAL_ROWS:  # One direction of each pair: the better judge goes first.
         missed = {pair.first: (pair.first_missed, pair.first) for pair in pairs}
         ordered = [pair for pair in ordered if missed[pair.first] < missed[pair.second]]
-    return Section(
-        "Where A missed, does B miss too? Most alike first",
-        ("A", "B", "A missed", "B on those", "B overall"),
-        [
-            (
-                pair.first,
-                pair.second,
-                _star(f"{pair.first_missed:,}", pair.too_little_data),
-                rate(pair.conditional_miss, pair.conditional_miss_interval),
-                rate(pair.marginal_miss, pair.marginal_miss_interval),
-            )
-            for pair in ordered
-        ],
-        "Conditional against marginal miss rate: for independent judges the two are equal."
-        + (f" {_FEW}" if any(pair.too_little_data for pair in ordered) else ""),
-        names=2,
-    )
+    misses = ("conditional_miss", "marginal_miss")
+    rows = [
+        (pair.first, pair.second, _count(pair.first_missed, pair), *rates(pair, *misses))
+        for pair in ordered
+    ]
+    header = ("A", "B", "A missed", "B on those", "B overall")
+    remark = "Conditional against marginal miss rate: for independent judges the two are equal."
+    title = "Where A missed, does B miss too? Most alike first"
+    return Section(title, header, rows, remark + _footnote(ordered), names=2)
 
 
 def _panel(audit: Audit) -> Section:
@@ -105,7 +163,7 @@ def _panel(audit: Audit) -> Section:
             f"{high:.3f}, and {fewest:.1f} to {'∞' if most is None else f'{most:.1f}'} votes."
         )
     rows = [
-        ("Error rate of a judge", rate(audit.error_rate, audit.error_rate_interval)),
+        ("Error rate of a judge", *rates(audit, "error_rate")),
         ("Correlation of errors", number(audit.correlation, audit.correlation_interval)),
         ("Effective votes", number(audit.effective_votes, audit.effective_votes_interval, 1)),
     ]
@@ -115,89 +173,106 @@ def _panel(audit: Audit) -> Section:
 def _vote(audit: Audit) -> Section:
     vote, best, level = audit.majority, audit.best_member, f"{100 * audit.confidence:g}%"
     chernoff = "" if vote.chernoff is None else f"; Chernoff bound {rate(vote.chernoff)}"
+    surely = f"with {level} confidence"
     rows = [
-        ("Observed", rate(vote.observed, vote.observed_interval), counted(vote.failures, "item")),
-        ("Certified", rate(vote.certified), f"at most, with {level} confidence"),
-        (
-            "Independent",
-            rate(vote.independent, vote.independent_interval),
-            f"if each erred alone{chernoff}",
-        ),
-        (
-            "Ceiling",
-            rate(vote.ceiling),
-            f"the worst case; {rate(vote.ceiling_certified)} with {level} confidence",
-        ),
-        ("Best judge", rate(best.error_rate, best.error_rate_interval), best.name),
+        ("Observed", *rates(vote, "observed"), counted(vote.failures, "item")),
+        ("Certified", rate(vote.certified), f"at most, {surely}"),
+        ("Independent", *rates(vote, "independent"), f"if each erred alone{chernoff}"),
+        ("Ceiling", rate(vote.ceiling), f"the worst case; {rate(vote.ceiling_certified)} {surely}"),
+        ("Best judge", *rates(best, "error_rate"), best.name),
         ("Difference", change(best.difference, best.difference_interval), "majority less best"),
     ]
-    if plurality := audit.plurality:
-        figure = rate(plurality.observed, plurality.observed_interval)
-        rows.append(("Plurality", figure, "the most common answer, ties at random"))
+    if top := audit.plurality:
+        rows.append(("Plurality", *rates(top, "observed"), "the commonest answer, ties at random"))
+    if same := audit.commonest_answer:
+        rows.append(("No judge", *rates(same, "error_rate"), f"always {same.answer!r:.60}"))
     remark = "A tie fails. Certified limits assume that future items are drawn like these."
     return Section("How often the majority fails", ("", "", ""), rows, remark, names=3)
+
+
+def _kinds(audit: Audit) -> Section:
+    kinds = {"False passes": audit.majority.false_pass, "False fails": audit.majority.false_fail}
+    rows = [
+        (name, f"{kind.failures:,}", f"{kind.items:,}", *rates(kind, "observed", "certified"))
+        for name, kind in kinds.items()
+        if kind
+    ]
+    remark = "False passes are among the bad items, and false fails among the good ones."
+    return Section("Two kinds of error", ("", "Errors", "Of", "Rate", "Certified"), rows, remark)
+
+
+def _pass_rate(share: PassRate) -> Section:
+    rows = [
+        ("Labels and judges", *rates(share, "estimate"), f"{share.unlabelled:,} more items"),
+        ("Labels alone", *rates(share, "labels_alone"), counted(share.labels, "label")),
+        ("Judges alone", rate(share.judges), "as biased as they are"),
+    ]
+    remark = "It holds if the labelled items are a random sample, however poor the judges."
+    return Section(f"How often the truth is {share.answer!r}", ("",) * 3, rows, remark, names=3)
+
+
+def _orders(audit: Audit | Agreement) -> Section:
+    effects = sorted(audit.orders, key=lambda effect: -effect.flips)
+    return Section(
+        "The effect of the order shown, largest first",
+        ("Judge", "Items", "Verdict flips", "Picks the first"),
+        [(e.agent, f"{e.items:,}", *rates(e, "flips", "picks_first")) for e in effects],
+        "A judge that ignores the order picks the first answer half of the time.",
+    )
+
+
+def _agreement(found: Agreement) -> Section:
+    return Section(
+        "Agreement, most alike first",
+        ("A", "B", "Items", "Agree", "Kappa"),
+        [
+            (p.first, p.second, f"{p.items:,}", *rates(p, "agreement"), number(p.kappa))
+            for p in found.pairs
+        ],
+        "Kappa is 0 for agreement by chance, and 1 where they never differ.",
+        names=2,
+    )
 
 
 def _sizes(audit: Audit) -> Section:
     sizes = audit.sizes
     if len(sizes) > _TERMINAL_ROWS:
         sizes = (*sizes[:5], *sizes[5:-2:3], *sizes[-2:])
+    figures = ("observed", "independent", "ceiling", "ceiling_certified")
     return Section(
         "Failure against panel size",
         ("Votes", "Observed", "Independent", "Ceiling", "Certified ceiling"),
-        [
-            (
-                str(size.votes),
-                rate(size.observed, size.observed_interval),
-                *map(rate, (size.independent, size.ceiling, size.ceiling_certified)),
-            )
-            for size in sizes
-        ],
+        [(str(size.votes), *rates(size, *figures)) for size in sizes],
         "Observed is the mean over all panels of that size among these judges.",
     )
 
 
 def _members(audit: Audit) -> Section:
-    return Section(
-        "Judges, best first",
-        ("Judge", "Errors", "Error rate", "Unscored"),
-        [
-            (m.name, f"{m.errors:,}", rate(m.error_rate, m.error_rate_interval), f"{m.unscored:,}")
-            for m in sorted(audit.members, key=lambda member: member.errors)
-        ],
-    )
+    members = sorted(audit.members, key=lambda member: member.errors)
+    rows = [(m.name, f"{m.errors:,}", *rates(m, "error_rate"), f"{m.unscored:,}") for m in members]
+    return Section("Judges, best first", ("Judge", "Errors", "Error rate", "Unscored"), rows)
 
 
 def _slices(title: str, count: str, slices: Sequence[Slice]) -> Section:
-    return Section(
-        title,
-        ("", count, "Majority fails", "Independent", "Effective votes"),
-        [
-            (
-                part.name,
-                _star(f"{len(part.agents) or part.items:,}", part.too_little_data),
-                rate(part.observed, part.observed_interval),
-                rate(part.independent, part.independent_interval),
-                number(part.effective_votes, part.effective_votes_interval, 1),
-            )
-            for part in slices
-        ],
-        _FEW if any(part.too_little_data for part in slices) else "",
-    )
+    rows = [
+        (
+            part.name,
+            _count(len(part.agents) or part.items, part),
+            *rates(part, "observed", "independent"),
+            number(part.effective_votes, part.effective_votes_interval, 1),
+        )
+        for part in slices
+    ]
+    header = ("", count, "Majority fails", "Independent", "Effective votes")
+    return Section(title, header, rows, _footnote(slices).strip())
 
 
 def _repeats(audit: Audit) -> Section:
+    counts = ("draws", "clean", "slips", "gaps")
     return Section(
         "Slips and gaps",
         ("Judge", "Draws", "Never wrong", "Slips", "Gaps", "Share of slips"),
-        [
-            (
-                each.agent,
-                *(f"{count:,}" for count in (each.draws, each.clean, each.slips, each.gaps)),
-                rate(each.slip_share, each.slip_share_interval),
-            )
-            for each in audit.repeats
-        ],
+        [(r.agent, *(f"{r[n]:,}" for n in counts), *rates(r, "slip_share")) for r in audit.repeats],
         "A slip comes and goes between draws, so debate with a second copy could reach it. "
         "A gap is the same error on every draw, and takes another model or a checker.",
     )
@@ -205,9 +280,7 @@ def _repeats(audit: Audit) -> Section:
 
 def _reasons(audit: Audit) -> Section:
     def overlap(alike: Likeness | None) -> str:
-        if alike is None:
-            return "n/a"
-        return f"{rate(alike.overlap, alike.overlap_interval)} on {counted(alike.items, 'item')}"
+        return f"{rates(alike, 'overlap')[0]} on {counted(alike.items, 'item')}" if alike else "n/a"
 
     rows = [
         (each.agent, overlap(each.slip_reasons), overlap(each.gap_reasons))
@@ -217,7 +290,7 @@ def _reasons(audit: Audit) -> Section:
     return Section("Words shared by the reasons of wrong draws", ("Judge", "Slips", "Gaps"), rows)
 
 
-def _comparison(comparison: Comparison) -> Section:
+def _comparison(comparison: CatchComparison) -> Section:
     parts = (*comparison.groups, comparison.overall)
     needed = "any judge is" if comparison.rule == "any" else "most judges are"
     return Section(
@@ -226,29 +299,23 @@ def _comparison(comparison: Comparison) -> Section:
         [
             (
                 part.name,
-                _star(f"{part.items:,}", part.too_little_data),
+                _count(part.items, part),
                 change(part.difference, part.difference_interval),
-                rate(part.first, part.first_interval),
-                rate(part.second, part.second_interval),
+                *rates(part, "first", "second"),
             )
             for part in parts
         ],
         f"First: {', '.join(comparison.first)}. Second: {', '.join(comparison.second)}. "
         f"An item is caught when {needed} right."
         + (f" {comparison.left_out:,} unscored items are left out." if comparison.left_out else "")
-        + (f" {_FEW}" if any(part.too_little_data for part in parts) else ""),
+        + _footnote(parts),
     )
 
 
 def _missed(audit: Audit, most: int) -> Section:
     missed = audit.missed_by_all
     more = f" and {missed.count - most:,} more (see --json)" if missed.count > most else ""
-    return Section(
-        f"Missed by every judge: {counted(missed.count, 'item')}, "
-        + rate(missed.share, missed.share_interval),
-        (),
-        (),
-        f"{', '.join(missed.items[:most])}{more}. Each is a shared blind spot or a wrong label."
-        if missed.count
-        else "",
-    )
+    title = f"Missed by every judge: {counted(missed.count, 'item')}, {rates(missed, 'share')[0]}"
+    listed = ", ".join(missed.items[:most]) + more
+    remark = f"{listed}. Each is a shared blind spot or a wrong label."
+    return Section(title, (), (), remark if missed.count else "")

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -27,6 +27,39 @@ def read_json(text: str, expected: Sequence[str], source: object) -> pl.DataFram
     return pl.concat(frames, how="diagonal_relaxed")
 
 
+def unnest(table: pl.DataFrame, paths: Sequence[str], source: object) -> pl.DataFrame:
+    """Open the columns of JSON through which dotted paths lead, such as "result.judge.pass".
+
+    A list on the way gives a row for each of its entries, unless a number picks one: "judge.0".
+    """
+    for path in map(column_key, paths):
+        while path not in (names := {column_key(name): name for name in table.columns}):
+            outer = max((key for key in names if path.startswith(f"{key}.")), key=len, default=None)
+            if outer is None:
+                break
+            name, step = names[outer], path[len(outer) + 1 :].partition(".")[0]
+            if table.schema[name] == pl.String:
+                table = table.drop(name).with_columns(_opened(table[name], source))
+            elif step.isdecimal():
+                entry = table[name].list.get(int(step), null_on_oob=True)
+                table = table.with_columns(entry.alias(f"{name}.{step}"))
+            else:
+                table = table.explode(name)
+    return table
+
+
+def _opened(column: pl.Series, source: object) -> pl.DataFrame:
+    def fields(cell: str | None) -> dict[str, Any]:
+        value = next(json_values(cell, source))[1] if cell and cell.startswith("{") else {}
+        return {f"{column.name}.{key}": each for key, each in value.items()}
+
+    return (
+        _frame([(0, fields(cell)) for cell in column], (), source)
+        .drop(ROW)
+        .cast({pl.Null: pl.String})
+    )
+
+
 def json_values(text: str, source: object) -> Iterator[tuple[int, Any]]:
     """Each JSON value in the text, with the line on which it starts."""
     decoder = json.JSONDecoder()
@@ -45,11 +78,7 @@ def json_values(text: str, source: object) -> Iterator[tuple[int, Any]]:
 def _records(text: str, expected: Sequence[str], source: object) -> Iterator[tuple[int, Any]]:
     values = json_values(text, source)
     first = list(islice(values, 2))
-    if len(first) == 1:
-        yield from enumerate(_unwrap(first[0][1], expected), 1)
-    else:
-        yield from first
-        yield from values
+    return enumerate(_unwrap(first[0][1], expected), 1) if len(first) == 1 else chain(first, values)
 
 
 def _unwrap(document: Any, expected: Sequence[str]) -> list[Any]:
@@ -57,7 +86,8 @@ def _unwrap(document: Any, expected: Sequence[str]) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     fields = list(document.values())
-    if fields and all(isinstance(field, dict) for field in fields):  # The default of pandas.
+    by_column = fields and all(isinstance(field, dict) for field in fields)  # As pandas writes.
+    if by_column and (len(fields) > 1 or list not in map(type, fields[0].values())):
         index = dict.fromkeys(key for field in fields for key in field)
         return [{name: field.get(key) for name, field in document.items()} for key in index]
     lists = [field for field in fields if isinstance(field, list)]
@@ -82,16 +112,16 @@ def _frame(batch: list[tuple[int, Any]], expected: Sequence[str], source: object
         cells = [row.get(key) for row in rows]
         kinds = set(map(type, cells)) - {type(None)}
         if kinds == {list}:
-            lists = [cell and [_text(part) for part in cell] for cell in cells]
+            lists = [cell and [json_text(part) for part in cell] for cell in cells]
             columns.append(pl.Series(name, lists, pl.List(pl.String)))
         else:
-            columns.append(pl.Series(name, map(_text, cells), pl.String if kinds else pl.Null))
+            columns.append(pl.Series(name, map(json_text, cells), pl.String if kinds else pl.Null))
     return pl.DataFrame(columns)
 
 
-def _text(value: Any) -> str | None:
+def json_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if type(value) is int:
         return str(value)
-    return None if value != value else json.dumps(value, ensure_ascii=False)
+    return None if value != value else json.dumps(value, ensure_ascii=False, default=str)

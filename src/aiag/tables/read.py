@@ -1,6 +1,6 @@
 """Read any table into a frame of text."""
 
-import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,10 +10,11 @@ from aiag.errors import InputError
 from aiag.tables.delimited import read_delimited
 from aiag.tables.header import HEADER_SEARCH_ROWS, find_header, name_columns
 from aiag.tables.header import ROW as ROW
-from aiag.tables.json_rows import read_json
+from aiag.tables.json_rows import json_text, read_json
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _JSON = {".json", ".jsonl", ".ndjson"}
+_FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)  # As copied from a chat.
 
 
 def read_table(
@@ -43,9 +44,10 @@ def read_table(
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
                 raise InputError(f"{path} is not a readable Parquet file: {error}") from error
     else:
-        frame = (read_json if suffix in _JSON else read_delimited)(
-            read_text(path, encoding), expected, path
-        )
+        read = read_json if suffix in _JSON else read_delimited
+        text = read_text(path, encoding)
+        fenced = _FENCED.fullmatch(text)
+        frame = read(f"\n{fenced[1]}" if fenced else text, expected, path)
     return _tidy(frame, path)
 
 
@@ -57,6 +59,9 @@ def read_text(path: str | Path, encoding: str = "utf-8") -> str:
         raise InputError(f"Unknown encoding {encoding!r}.") from error
     except UnicodeError:
         text = "\0"
+    if 0 < 10 * text.count("\0") < len(text):  # UTF-16 has far more.
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}, line {line}: there is a NUL character. Remove it.")
     if "\0" in text:
         raise InputError(
             f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding with "
@@ -84,10 +89,7 @@ def _column_as_text(column: pl.Series) -> pl.Series:
     elif isinstance(dtype, pl.List) and not dtype.inner.is_nested():
         return column.cast(pl.List(pl.String))
     elif dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
-        cells = [
-            cell if cell is None else json.dumps(cell, default=str) for cell in column.to_list()
-        ]
-        return pl.Series(cells, dtype=pl.String)
+        return pl.Series(map(json_text, column.to_list()), dtype=pl.String)
     return column.cast(pl.String)
 
 
