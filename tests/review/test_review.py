@@ -269,6 +269,7 @@ def test_the_command_seats_hosted_models_and_a_checker(cli, write, tmp_path, mon
     monkeypatch.setattr(LM, "ask", ask)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])
+    write("aiag-review.toml", "version = 1\npg_version = 14\nno_model = true")
     write("my_checks.py", "def no(change, premise): return {'holds': False, 'evidence': 'No.'}")
     write("seats.toml", "[second]\nmodel = 'openai:mumbles'\n[first]\ntemperature = 0.2")
     seats = ["--model", "openai:a", "--judge", "anthropic:b", "--config", "seats.toml"]

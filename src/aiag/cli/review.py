@@ -141,11 +141,11 @@ def review(
     if markdown and markdown.resolve() in {path.resolve() for path in inputs if path}:
         raise InputError(f"Writing {markdown} would overwrite an input.")
     show_progress()
+    if _typed(context, "model", "reviewer", "judge", "config", "question"):
+        no_model = _typed(context, "no_model")
     panel = None if no_model else _panel(context, out=out, **limits.options())
     if question is not None:
-        sources = map(context.get_parameter_source, ("schema", "since", "pg_version"))
-        typed = any(source and source.name == "COMMANDLINE" for source in sources)
-        if panel is None or len(files) != 1 or typed:
+        if panel is None or len(files) != 1 or _typed(context, "schema", "since", "pg_version"):
             raise InputError("--question takes one file and models, and no database.")
         plugged_in = _checker(checker) if checker else None
         text = read_input(files[0])
@@ -191,6 +191,12 @@ def target(context: typer.Context) -> "Target":
             rows[table.strip()] = parse_count(count, "--rows")
     limits = {name: given[name] for name in ("small_below", "pg_bin", "timeout", "disk_mb")}
     return Target(int(version[1]), small=_names(given["small"]), rows=rows, **limits)
+
+
+def _typed(context: typer.Context, *names: str) -> bool:
+    """Whether any of these options is on the command line, and not only in the policy."""
+    sources = map(context.get_parameter_source, names)
+    return any(source and source.name == "COMMANDLINE" for source in sources)
 
 
 def _names(lists: list[str] | None) -> list[str]:
