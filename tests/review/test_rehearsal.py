@@ -11,7 +11,15 @@ from aiag.review.rehearsal.stage import staged
 from aiag.review.sql.script import Script
 
 DATA = Path(__file__).parents[2] / "benchmarks" / "data" / "review"
-CASES = [case for path in DATA.glob("*.toml") for case in tomllib.loads(path.read_text())["case"]]
+CASES = [
+    case for path in sorted(DATA.glob("*.toml")) for case in tomllib.loads(path.read_text())["case"]
+]
+# Each of these was once judged wrongly, or its safe twin was.
+HOLES = tuple(
+    """function-recurses cursor-updates deferred-trigger rare-rows fill-compares digest-too
+    placeholder-cannot trigger-compares delete-trigger sequence-restarted default-too
+    trigger-on-one""".split()  # noqa: SIM905
+)
 
 
 def kinds(result):
@@ -19,9 +27,15 @@ def kinds(result):
 
 
 @pytest.mark.parametrize("version", [10, 14, 18])
-def test_every_labelled_migration(version):
-    cases = [case for case in CASES if case["postgres"] == version]
-    scripts = [Script.parse(case["sql"], case["name"]) for case in cases]
+@pytest.mark.server
+def test_labelled_migrations(version):
+    """A third of them. `benchmarks/review_accuracy.py` runs them all."""
+    chosen = [c for n, c in enumerate(CASES) if n % 5 == 0 or c["name"].startswith(HOLES)]
+    cases = [case for case in chosen if case["postgres"] == version]
+    scripts = [
+        Script.parse(case["sql"], case["name"], runner=case.get("runner"), pg_version=version)
+        for case in cases
+    ]
     schema = [Script.read(DATA / "schema.sql")]
     with staged(Target(version, small=["countries"]), schema, scripts) as stage:
         results = {script.name: stage.rehearse_on_copy([script]) for script in scripts}
@@ -31,6 +45,7 @@ def test_every_labelled_migration(version):
     assert all(result.server_version.startswith(f"{version}.") for result in results.values())
 
 
+@pytest.mark.server
 def test_a_finding_has_its_line_evidence_and_safe_way(rehearse):
     result = rehearse(
         "SET lock_timeout = '1s';\n\n-- why\nCREATE INDEX by_note\n ON orders (note);"
@@ -42,11 +57,13 @@ def test_a_finding_has_its_line_evidence_and_safe_way(rehearse):
     assert result.observations[0].locks == {"orders": "SHARE"}
 
 
+@pytest.mark.server
 def test_a_brief_lock_gets_advice_once(rehearse):
     result = rehearse("ALTER TABLE orders ADD a int; ALTER TABLE orders ADD b int;")
     assert (result.verdict, [f.kind for f in result.findings]) == ("safe", ["lock-timeout"])
 
 
+@pytest.mark.server
 def test_drops_and_renames_warn(rehearse):
     result = rehearse(
         "ALTER TABLE orders ADD owner text;\nALTER TABLE orders RENAME owner TO boss;\n"
@@ -56,6 +73,7 @@ def test_drops_and_renames_warn(rehearse):
     assert (result.verdict, kinds(result)) == ("safe", [("drop", 4), ("rename", 5)])
 
 
+@pytest.mark.server
 def test_a_waiver_covers_one_kind_on_one_statement(rehearse):
     result = rehearse(
         "-- aiag: waive index: quiet hours\nCREATE INDEX ON orders (note);\n"
@@ -77,19 +95,20 @@ def test_a_faulty_waiver_is_refused(waiver):
         review_migration(f"-- aiag: {waiver}\nSELECT 1;", None, 14)
 
 
+@pytest.mark.server
 def test_a_table_from_an_earlier_file_of_the_same_review_is_new(rehearse):
     assert rehearse("CREATE TABLE t (a int)", "CREATE INDEX ON t (a)").verdict == "safe"
 
 
+@pytest.mark.server
 def test_what_depends_on_rows_is_said_and_not_blamed_on_the_migration(rehearse):
-    seed = rehearse("INSERT INTO orders (customer_id) VALUES (7);\nCREATE INDEX ON orders (note);")
-    assert kinds(seed) == [("index", 2)] and "needs rows" in seed.not_tried[0]
+    seed = rehearse("INSERT INTO orders (customer_id) VALUES (77);\nCREATE INDEX ON orders (note);")
+    assert kinds(seed) == [("index", 2)] and "real rows" in seed.not_tried[0]
     unique = rehearse("CREATE UNIQUE INDEX CONCURRENTLY ON orders (note)")
     assert unique.verdict == "safe" and "rows that exist" in unique.not_tried[0]
-    guarded = "DO $$ BEGIN IF EXISTS (SELECT FROM orders) THEN DELETE FROM orders; END IF; END $$"
-    assert rehearse(guarded).verdict == "undecided"
-    strict = "DO $$ DECLARE n int; BEGIN SELECT id INTO STRICT n FROM customers LIMIT 1; END $$"
-    assert rehearse(strict).verdict == "undecided"
+    strict = "DO $$ DECLARE n int; BEGIN SELECT id INTO STRICT n FROM customers {}; END $$"
+    assert rehearse(strict.format("LIMIT 1")).verdict == "safe"
+    assert rehearse(strict.format("WHERE length(email) = 99")).verdict == "undecided"
 
 
 def block(body):
@@ -125,17 +144,17 @@ LOOKUP = "SELECT id INTO low FROM customers WHERE email = 'a';"
         ),
         (
             "UPDATE orders SET note = '' FROM orders o, LATERAL (SELECT id FROM orders "
-            "WHERE customer_id = o.customer_id LIMIT 1) first WHERE first.id = orders.id",
+            "WHERE quantity = o.quantity LIMIT 1) first WHERE first.id = orders.id",
             "backfill",
         ),
         ("LOCK orders; CREATE TABLE copy AS SELECT * FROM orders WHERE id > 0", "scan"),
         (block(f"{ENDS} {TOUCH} id BETWEEN low AND high;"), "backfill"),
         (block(f"{LOOKUP} {TOUCH} customer_id = low;"), "backfill"),
         (block(f"{LOOKUP} {TOUCH} id = low;"), None),
-        (block(f"IF EXISTS (SELECT FROM customers) THEN {TOUCH} true; END IF;"), "stopped"),
+        (block(f"IF EXISTS (SELECT FROM customers) THEN {TOUCH} true; END IF;"), "backfill"),
         (
             block("IF EXISTS (SELECT FROM orders) THEN CREATE INDEX ON orders (note); END IF;"),
-            "stopped",
+            "index",
         ),
         (
             block("IF NOT EXISTS (SELECT FROM pg_index) THEN CREATE INDEX ON orders (id); END IF;"),
@@ -144,15 +163,18 @@ LOOKUP = "SELECT id INTO low FROM customers WHERE email = 'a';"
         (block("FOR r IN SELECT note FROM orders LOOP EXECUTE r.note; END LOOP;"), "stopped"),
     ],
 )
+@pytest.mark.server
 def test_empty_tables_do_not_make_long_work_look_short(rehearse, sql, kind):
     assert [found for found, _ in kinds(rehearse(sql))] == [kind] * bool(kind)
 
 
-def test_before_version_12_a_bound_that_comes_from_rows_is_undecided(example):
+@pytest.mark.server
+def test_a_bound_that_comes_from_rows_on_version_10(example):
     sql = block(f"{ENDS} {TOUCH} id BETWEEN low AND high;")
-    assert review_migration(sql, example / "schema.sql", 10).verdict == "undecided"
+    assert review_migration(sql, example / "schema.sql", 10).verdict == "unsafe"
 
 
+@pytest.mark.server
 def test_copy_and_endless_rows_do_not_confuse_the_session(rehearse):
     result = rehearse(
         "CREATE TABLE t (a text);\nCOPY t FROM stdin;\n100%;\n\\.\nCOPY t TO stdout;\n"
@@ -176,11 +198,13 @@ def test_sizes(target, verdict):
     assert Database({1: table}, Target(14, **target)).is_large(1) == (verdict == "unsafe")
 
 
+@pytest.mark.server
 def test_a_schema_that_does_not_load_names_its_line():
     with pytest.raises(InputError, match=r"schema, line 2: SQLSTATE 42704"):
         review_migration("SELECT 1", "CREATE TABLE a ();\nCREATE TABLE b (c nothing);", 14)
 
 
+@pytest.mark.server
 def test_a_missing_extension_is_named_and_matters_only_if_used():
     schema = "CREATE EXTENSION timescaledb; CREATE TABLE t (a int);"
     with staged(Target(14), [Script.parse(schema)], []) as stage:
@@ -190,6 +214,7 @@ def test_a_missing_extension_is_named_and_matters_only_if_used():
     assert used.verdict == "undecided" and "timescaledb" in used.findings[0].message
 
 
+@pytest.mark.server
 def test_temporary_copies_and_new_owners_on_recent_versions():
     names = {"update-via-copy", "index-and-owner"}
     sql = "\n".join(case["sql"] for case in CASES if case["name"] in names)
@@ -199,6 +224,7 @@ def test_temporary_copies_and_new_owners_on_recent_versions():
     ]
 
 
+@pytest.mark.server
 def test_a_routines_loop_is_read_though_no_row_enters_it(rehearse):
     result = rehearse(
         "CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $$ DECLARE n int; BEGIN FOR n IN "
@@ -217,6 +243,7 @@ def test_a_routines_loop_is_read_though_no_row_enters_it(rehearse):
         ("id BETWEEN n * 1000 AND n * 1000 + 999", "safe"),
     ],
 )
+@pytest.mark.server
 def test_ranges_that_are_batches(rehearse, condition, verdict):
     result = rehearse(
         "ALTER TABLE orders ADD day timestamp; CREATE INDEX CONCURRENTLY ON orders (day);"
@@ -227,6 +254,7 @@ def test_ranges_that_are_batches(rehearse, condition, verdict):
     assert result.verdict == verdict
 
 
+@pytest.mark.server
 def test_analyze_and_truncate_are_no_long_work(rehearse):
     result = rehearse(
         "ALTER TABLE orders ADD a int;\nANALYZE orders;\nSELECT * FROM orders LIMIT 1;\n"
@@ -235,6 +263,7 @@ def test_analyze_and_truncate_are_no_long_work(rehearse):
     assert kinds(result) == [("drop", 4)]
 
 
+@pytest.mark.server
 def test_a_size_for_a_mistyped_table_is_reported_and_the_table_stays_large(example):
     target = Target(14, small=["contries"], rows={"ordrs": 5, "customers": 50})
     index = Script.parse("CREATE INDEX ON orders (id);")

@@ -61,6 +61,9 @@ _SETTINGS = {
     "autovacuum": "off",
     "max_worker_processes": 0,  # A worker's scans would not show in this backend's counters.
     "max_parallel_workers_per_gather": 0,
+    # On a few rows, plan as for many: through an index wherever there is one.
+    "enable_seqscan": "off",
+    "enable_sort": "off",
     "timezone": "UTC",
     "log_min_messages": "fatal",
     "log_min_error_statement": "panic",
@@ -109,6 +112,8 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self._stop()
         self._keeper.wait()
+        if hasattr(self, "admin"):
+            self.admin.close()
 
     def connect(self, user: str, database: str) -> Connection:
         return psycopg.connect(
@@ -154,6 +159,8 @@ class Server:
 
     def _start_keeper(self) -> subprocess.Popen[bytes]:
         settings = _SETTINGS | {"unix_socket_directories": f'"{self.folder}"'}
+        if self.binaries.major >= 12:  # Only a custom plan shows the values of variables.
+            settings |= {"jit": "off", "plan_cache_mode": "force_custom_plan"}
         options = [f"--{name}={value}" for name, value in settings.items()]
         with (self.folder / "log").open("wb") as log:
             return subprocess.Popen(
@@ -175,7 +182,7 @@ class Server:
         while time.monotonic() < deadline and not (self.folder / "ended").exists():
             if (self.folder / f".s.PGSQL.{_PORT}").exists():
                 try:
-                    self.connect(SUPERUSER, "postgres").close()
+                    self.admin = self.connect(SUPERUSER, "postgres")
                     return
                 except psycopg.OperationalError as error:
                     reason = str(error)
