@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLAIM ?= Napoleon could have sent a telegram.
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadgroup -rsfE
+# The tests start Python often, and each start would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo quick test lint
 
@@ -9,7 +11,7 @@ install: .venv/.all-dev
 demo: .venv/.local
 	$(BIN)/aiag debate "$(CLAIM)"
 quick: install
-	$(PYTEST) -m "not (model or server or browser)"
+	$(PYTEST) --ignore tests/models --ignore tests/inspect_plugin -m "not (model or server or browser)"
 test: install
 	$(PYTEST)
 lint: install

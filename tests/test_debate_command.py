@@ -3,13 +3,13 @@ import sys
 
 import pytest
 from loopback import Loopback
-from tiny_models import SMALL_MODEL
 
 from aiag import InputError
 from aiag.procedural import Lineup
 from aiag.texts import split_steps
 
 STEPS = ["2 + 3 = 5.", "5 * 4 = 21."]
+UNUSED_MODEL = ("--model", "openai:unused", "--base-url", "http://127.0.0.1:1")
 SUM = "(2 + 3) * 4 = 21"
 
 
@@ -21,7 +21,7 @@ def steps(tmp_path):
 
 
 def test_a_debate_shows_its_path_verdict_and_cost(cli, steps):
-    done = cli("debate", SUM, "--steps", steps, "--model", SMALL_MODEL, "--checker")
+    done = cli("debate", SUM, "--steps", steps, *UNUSED_MODEL, "--checker")
     assert done.status == 0
     assert "▶ 5 * 4 = 21." in done.out
     assert "The argument fails." in done.out and "5 * 4 is 20, not 21" in done.out
@@ -48,14 +48,14 @@ def test_a_prover_that_only_restates_ends_unresolved(cli):
 
 def test_text_stays_text_in_the_terminal(cli, steps):
     claim = "[red]Sums\x1b[2J are fine[/blue]"
-    done = cli("debate", claim, "--steps", steps, "--model", SMALL_MODEL, "--checker")
+    done = cli("debate", claim, "--steps", steps, *UNUSED_MODEL, "--checker")
     assert "[red]Sums\\x1b[2J are fine[/blue]" in done.out
 
 
 def test_context_is_a_file_or_the_text_itself(cli, steps, tmp_path):
     (source := tmp_path / "source.txt").write_text("(2 + 3) * 4 =\n")
     for context in (source, "(2 + 3) * 4 ="):
-        options = ["--steps", steps, "--model", SMALL_MODEL, "--checker", "--json"]
+        options = ["--steps", steps, *UNUSED_MODEL, "--checker", "--json"]
         done = cli("debate", "The answer is 21.", "--context", context, *options)
         assert json.loads(done.out)["context"] == "(2 + 3) * 4 ="
 

@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 from loopback import Loopback
 
+pytestmark = pytest.mark.server  # A package index.
+
 ROOT = Path(__file__).parents[1]
 PINS = ("-c", ROOT / "constraints.txt")
 HEAVY = {

@@ -5,8 +5,7 @@ from functools import cache
 
 import torch
 import transformers
-
-SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+from small_model import SMALL_MODEL
 
 SIZES = {
     "hidden_size": 64,

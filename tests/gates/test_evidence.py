@@ -200,6 +200,7 @@ def test_pruning_many_keeps_one_of_each_cluster():
     assert [index // 30 for index in kept] == list(range(10))
 
 
+@pytest.mark.model
 def test_a_real_embedder_drops_restatements():
     pytest.importorskip("sentence_transformers")
     restated = ["An inspector approved it.", "It was approved by an inspector."]

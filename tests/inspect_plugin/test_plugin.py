@@ -18,6 +18,8 @@ from inspect_ai.solver import multiple_choice  # noqa: E402
 
 from aiag.inspect import debate_scorer, debate_solver, verdict  # noqa: E402
 
+pytestmark = pytest.mark.server  # Inspect runs whole evaluations against one.
+
 EXAMPLE = Path(__file__).parents[2] / "examples/inspect/tasks.py"
 MODEL = "openai-api/loop/main"
 

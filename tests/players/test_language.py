@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from tiny_models import SMALL_MODEL
+from small_model import SMALL_MODEL
 
 from aiag import LM, InputError
 from aiag.games.language import fault_in

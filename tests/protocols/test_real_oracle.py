@@ -1,11 +1,12 @@
 """A real model as the oracle of the stochastic protocol."""
 
-from tiny_models import SMALL_MODEL
+from small_model import SMALL_MODEL
 
 from aiag import LM
 from aiag.procedural import Program, StochasticDebate
 
 
+@pytest.mark.model
 def test_a_real_model_is_an_oracle_at_one_call_a_question(capsys):
     sentences = ["Paris is in France.", "Cats can fly."]
     program = Program(lambda bits: sentences[len(bits)], 2, output=all)

@@ -14,7 +14,10 @@ from aiag.runs import export_lines, read_run
 ROOT = Path(__file__).parents[2]
 CLAIMS = ROOT / "examples" / "claims.csv"
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+pytestmark = [
+    pytest.mark.server,
+    pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits"),
+]
 
 
 @pytest.fixture

@@ -16,7 +16,10 @@ from aiag.runs.cluster import share_out
 from aiag.runs.compare import compare
 from aiag.runs.private_ray import joined
 
-pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
+pytestmark = [
+    pytest.mark.server,
+    pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra"),
+]
 psutil = pytest.importorskip("psutil")
 
 CLAIMS = [f"Crate {n} holds {n + 7} jars." for n in range(24)]
