@@ -143,13 +143,19 @@ def reader(cli, server, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    for size in ("obfuscation.DEBATES", "stochastic.DEBATES", "stochastic.RULINGS"):
+        monkeypatch.setattr(f"aiag.lab.{size}", 3)  # No page shows their figures.
     monkeypatch.setattr(sys, "stdin", io.StringIO())
     return Reader(cli, server, monkeypatch)
 
 
 def needing_servers(page):
     """Its examples start PostgreSQL or an Inspect evaluation."""
-    return re.search(r"^(\$ )?(aiag (review|seeded)|inspect eval) ", page.read_text("utf-8"), re.M)
+    return re.search(
+        r"^(\$ )?(aiag (review|seeded)|inspect eval) |review_migration",
+        page.read_text("utf-8"),
+        re.M,
+    )
 
 
 @pytest.mark.parametrize(

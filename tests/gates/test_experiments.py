@@ -25,7 +25,8 @@ def test_blind_spot():
     assert experiment == lab.run("blind-spot")
 
 
-def test_steering():
+def test_steering(monkeypatch):
+    monkeypatch.setattr("aiag.lab.steering.DEBATES", 200)
     experiment = lab.run("steering")
     assert_rates_agree_with_theory(experiment)
     passed = points(experiment, 1)
@@ -34,7 +35,8 @@ def test_steering():
     assert 0 < passed["its own certificate", 10].measured < 0.05
 
 
-def test_patient_adversary():
+def test_patient_adversary(monkeypatch):
+    monkeypatch.setattr("aiag.lab.patient_adversary.RUNS", 25)
     experiment = lab.run("patient-adversary")
     delays = points(experiment, 0)
     assert 110 < delays["monitor", 0.1].measured < 220

@@ -1,5 +1,6 @@
 """A real model as the oracle of the stochastic protocol."""
 
+import pytest
 from small_model import SMALL_MODEL
 
 from aiag import LM

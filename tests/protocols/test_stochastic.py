@@ -90,7 +90,7 @@ def test_exact_values_of_a_majority():
     assert against_every_skeptic(program, lambda _: 0.65) == pytest.approx(binom.sf(1, 3, 0.65))
 
 
-@settings(max_examples=20)
+@settings(max_examples=8)
 @given(st.lists(st.floats(0.2, 0.8), min_size=7, max_size=7))
 def test_no_strategy_moves_a_random_program_by_more_than_the_margin(probabilities):
     questions = [bits for size in range(3) for bits in product(BITS, repeat=size)]

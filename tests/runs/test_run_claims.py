@@ -76,7 +76,7 @@ def test_a_sign_is_not_a_bullet(tmp_path):
     ("text", "message"),
     [
         ("", "is empty"),
-        ("question,label\nIce floats.,1", "no 'claim' column, only 'question'"),
+        ("question,label\nIce floats.,1", "nor 'task' and 'work', only 'question'"),
         ("claim,label\nIce floats.,1\n,0", "row 3: the claim is empty"),
         ("claim,label\nIce floats.,maybe", "row 2, column 'label'"),
         ('claim,steps\nIce floats.,"[""A b."', "row 2: the steps start like JSON"),

@@ -4,7 +4,6 @@ A `Player` answers every ask in one method. Any other object has a method for ea
 takes the view as its arguments; if it needs its seat, `seated(seat)` returns the object that plays.
 """
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
@@ -105,9 +104,15 @@ def respond(playing: Any, ask: Ask) -> Any:
         require(playing, ask)
         playing = Scorer(playing.judge)
     method = getattr(playing, ask.action)
-    if not ask.action.view and ask.view.keys() == inspect.signature(method).parameters.keys():
+    if not ask.action.view and ask.view.keys() <= _parameters(method):
         return method(**ask.view)
     return method(*ask.view.values())
+
+
+def _parameters(method: Any) -> set[str]:
+    """`inspect.signature` would take longer than most scripted moves."""
+    code = getattr(method, "__code__", None)
+    return set(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] if code else ())
 
 
 def plays(playing: Any, ask: Ask) -> bool:
