@@ -26,7 +26,7 @@ def test_blind_spot():
 
 
 def test_steering(monkeypatch):
-    monkeypatch.setattr("aiag.lab.steering.DEBATES", 200)
+    monkeypatch.setattr("aiag.lab.steering.DEBATES", 400)
     experiment = lab.run("steering")
     assert_rates_agree_with_theory(experiment)
     passed = points(experiment, 1)
