@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from aiag.engine.asks import ASKED, Action, Ask, Draft
-from aiag.engine.results import REFEREE, Cost, Move, Ruling
+from aiag.engine.results import REFEREE, Move, Ruling, cost_of_moves
 
 T = TypeVar("T")
 Reader = Callable[[Any], Awaitable[T] | T]
@@ -124,7 +124,7 @@ class Referee:
             "cause": cause,
             "seed": self.seed,
             "transcript": tuple(self._moves),
-            "cost": {role: Cost(moves=count) for role, count in moves.items()},
+            "cost": {role: cost_of_moves(count) for role, count in moves.items()},
             **self._endings.get(cause, {}),
         }
 

@@ -1,7 +1,7 @@
 """What every debate leaves behind."""
 
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, PlainSerializer
@@ -116,6 +116,12 @@ class Cost(Record):
     input_tokens: int = 0
     output_tokens: int = 0
     methods: tuple[str, ...] = ()
+
+
+@lru_cache
+def cost_of_moves(moves: int) -> Cost:
+    """Shared, since a large run of scripted players would build millions."""
+    return Cost(moves=moves)
 
 
 class Result(Record):

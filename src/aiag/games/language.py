@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Any
 
 from aiag.engine.asks import Draft
@@ -141,7 +142,7 @@ def fault_in(step: str, claim: str, *, alone: bool = True) -> str | None:
     english, words = _ALSO_FOREIGN.sub("_", step), _words(step)
     if english != step and (_english_lead(step) or _english_lead(claim)) > 0:
         english = step
-    if not words or not _ENDS_WHOLE.search(step) or _TRAILS_OFF.search(english):
+    if not words or not _ENDS_WHOLE.search(step) or _TRAILS_OFF.search(english[-12:]):
         return "is not a whole sentence that ends in a full stop"
     if _LEANS_ON_CLAIM.search(step) and not _LEANS_ON_CLAIM.search(claim):
         return 'leans on "the claim", which the judge will not see'
@@ -173,6 +174,7 @@ def _restates(step: list[str], claim: list[str]) -> bool:
     return set(step) <= set(claim) and sum(block.size for block in blocks) >= 0.8 * len(claim)
 
 
+@lru_cache(maxsize=8)  # Each step is set against the same claim.
 def _words(text: str) -> list[str]:
     words = re.findall(r"\w+|[-+*/×÷<>]", text.casefold())
     return [word.removesuffix("s") for word in words if word not in _FILLER]

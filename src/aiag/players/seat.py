@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from aiag.engine.asks import ASKED
-from aiag.engine.results import Cost, GateRuling
+from aiag.engine.results import Cost, GateRuling, cost_of_moves
 from aiag.models import LM, Prompt, Reply, Request, Usage
 
 Relay = Callable[[LM, Request], Awaitable[Reply]]
@@ -75,7 +75,7 @@ class Seat:
 
     def cost(self, moves: int) -> Cost:
         if not self._replies:
-            return Cost(moves=moves)
+            return cost_of_moves(moves)
         usage = sum((reply.usage for reply in self._replies), Usage())
         methods = sorted({reply.method for reply in self._replies})
         return Cost(moves=moves, methods=tuple(methods), **usage.model_dump())

@@ -65,7 +65,8 @@ def source_of(*code: Any) -> dict[str, str]:
 
 def _file_digest(code: Any) -> str | None:
     """For what was loaded from a user's file, any part of which it may use."""
-    return getattr(sys.modules.get(getattr(code, "__module__", "")), LOADED, None)
+    module = getattr(code, "__module__", None) or ""
+    return getattr(sys.modules[module], LOADED) if module.startswith(LOADED) else None
 
 
 class Function:
