@@ -8,7 +8,7 @@ import json
 import subprocess
 import tempfile
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from scipy.stats import binomtest
@@ -78,6 +78,10 @@ def report(name, cases, verdicts, details):
         for value in sorted({case[key] for case in cases}):
             total = sum(case[key] == value for case in cases)
             print(f"  {value}: {total - sum(case[key] == value for case in wrong)} of {total}")
+    errors = Counter((case["label"], verdicts[case["name"]]) for case in wrong)
+    undecided = errors["unsafe", "undecided"] + errors["safe", "undecided"]
+    passed, alarms = errors["unsafe", "safe"], errors["safe", "unsafe"]
+    print(f"  unsafe passed as safe: {passed}; undecided: {undecided}; false alarms: {alarms}")
     for case in wrong:
         print(f"  wrong: {case['name']} is {case['label']}, not {verdicts[case['name']]}")
         print(f"    {details[case['name']]}")

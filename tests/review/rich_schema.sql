@@ -37,7 +37,7 @@ CREATE TABLE items (
     CHECK (num_nonnulls(url, file) = 1)
 );
 CREATE INDEX ON items (account);
-CREATE TABLE visits (id bigint, day date NOT NULL, note text, PRIMARY KEY (id, day))
+CREATE TABLE visits (id bigint, day date NOT NULL DEFAULT now(), note text, PRIMARY KEY (id, day))
     PARTITION BY RANGE (day);
 CREATE TABLE visits_2019 PARTITION OF visits FOR VALUES FROM ('2019-01-01') TO ('2020-01-01');
 CREATE TABLE shards (id integer PRIMARY KEY, note text) PARTITION BY HASH (id);

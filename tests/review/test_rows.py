@@ -55,6 +55,11 @@ CASES = {
         "one key at a time": block(
             f"{LAST} FOR n IN 1..coalesce(high, 0) LOOP PERFORM stamp(n); END LOOP;"
         ),
+        "a loop over old rows": block(
+            "FOR r IN SELECT id FROM \"Accounts\" WHERE opened < '2024-01-01' LOOP "
+            'UPDATE "Accounts" SET age = 30 WHERE id = r.id; END LOOP;'
+        ),
+        "a call for each low value": "SELECT stamp(id) FROM items WHERE price < 20",
         "locks on every row": "SELECT id FROM items FOR UPDATE",
         "each partition's rows": block(
             "FOR r IN SELECT id FROM shards LOOP DELETE FROM shards WHERE id = r.id; END LOOP;"

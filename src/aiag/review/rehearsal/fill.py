@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 
 import psycopg
@@ -17,9 +17,11 @@ FEW = 8
 
 # Keys start at 1 and then leap, so that a few rows span more keys than a batch may.
 _KEY = f"CASE WHEN _n <= {FEW} THEN _n ELSE (_n - {FEW}) * 4999 END"
+# Other numbers, and dates, are shuffled, so that a larger table has more on each side of a bound.
+_MIXED = "(_n * 29 % 67)"
 _LETTERS = "chr(97 + _n % 26) || chr(97 + _n / 26)"
 _WORDS = [_LETTERS, f"{_LETTERS} || 'xxxxxxxx'"]  # A cast cuts it to the type's length.
-_DAY = "timestamp '2022-01-01' + _n * interval '45 days'"
+_DAY = f"timestamp '2022-01-01' + {_MIXED} * interval '45 days'"
 # By the category of a type, what may stand in row _n, best first.
 _VALUES = {
     "A": ["'{}'", "'{1}'"],
@@ -27,10 +29,10 @@ _VALUES = {
     "D": [_DAY, f"{_DAY} + interval '25 hours'", f"{_DAY} - interval '20 years'"],
     "G": ["'(1,1)'", "'((0,0),(1,1))'"],
     "I": ["'192.0.2.' || _n"],
-    "N": ["_n", "_n + 1", "_n / 100.0", "1"],
+    "N": [_MIXED, f"{_MIXED} + 1", "_n", "_n / 100.0", "1"],
     "R": ["'empty'", "'{}'"],
     "S": ["_n", "_n || 'a@example.com'", *_WORDS, *(f"upper({word})" for word in _WORDS)],
-    "T": ["_n * interval '1 hour'"],
+    "T": [f"{_MIXED} * interval '1 hour'"],
 }
 _OTHER_VALUES = ["md5(_n::text)", """'{"a": ' || _n || '}'""", "'[]'", "_n", "'POINT(1 1)'"]
 _LITERAL = re.compile(r"'(?:[^']|'')*'|\b\d+(?:\.\d+)?\b")
@@ -115,12 +117,14 @@ class Recipe:
         self._connection, self.works = connection, False
         [(self.table, bound, checks, deferred)] = connection.execute(_TABLE, [oid]).fetchall()
         self._checks: list[str] = [*checks, *filter(None, [bound])]
+        self.partition_key = words(bound or "")
         # No choice of values makes them all hash to one partition.
         self._where = bound if "satisfies_hash" in (bound or "") else "true"
         self._conflicts = "" if deferred else "ON CONFLICT DO NOTHING"
         stored = "AND attgenerated = ''" * (connection.info.server_version >= 120000)
         cursor = connection.cursor(row_factory=class_row(Field))
         self.fields = cursor.execute(_COLUMNS.format(stored=stored).encode(), [oid]).fetchall()
+        self._names = {each.name for each in self.fields}
         for each in self.fields:
             own = [check for check in self._checks if each.name in words(check)]
             each.choose_from(own, wanted.get((oid, each.name)))
@@ -129,8 +133,8 @@ class Recipe:
         """If that `works`, it did with the first value of each field."""
         if self._try(rows):
             return
-        names = {each.name for each in self.fields}
-        shared = set[str]().union(*(n for c in self._checks if len(n := words(c) & names) > 1))
+        checked = (words(check) & self._names for check in self._checks)
+        shared = {name for names in checked if len(names) > 1 for name in names}
         for each in self.fields:
             each.values = [v for v in each.values if self._fits(each, v, rows)] or each.values
         rng = Random(0)
@@ -168,11 +172,10 @@ class Recipe:
         return self.works
 
     def _fits(self, column: Field, value: str, rows: range) -> bool:
-        names = {each.name for each in self.fields}
-        own = [c for c in self._checks if words(c) & names == {column.name} and c != self._where]
-        tests = [f"bool_and(({check}) IS NOT FALSE)" for check in own]
+        own = [check for check in self._checks if words(check) & self._names == {column.name}]
+        tests = [f"bool_and(({check}) IS NOT FALSE)" for check in own if check != self._where]
         tests.append(f"count({column.quoted}) >= {len(rows) if column.required else 0}")
-        source = f"SELECT {value} AS {column.quoted} FROM generate_series({rows[0]}, {rows[-1]}) _n"
+        source = self.select([replace(column, values=[value])], rows)
         query = f"SELECT {' AND '.join(tests)} FROM ({source}) invented"
         with suppress(psycopg.DatabaseError), self._connection.transaction():
             return self._connection.execute(query.encode()).fetchone() == (True,)

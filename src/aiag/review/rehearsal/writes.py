@@ -35,6 +35,7 @@ def failed_write(
     old, columns = before.columns, table.columns.items()
     # A client leaves out what has a default, or had one.
     usual = {c.name for n, c in columns if c.has_default or old.get(n, c).has_default}
+    usual -= recipe.partition_key  # A default such as now() would belong in another partition.
     given = [each for each in recipe.fields if each.name not in usual]
     plain = [each for each in recipe.fields if not (each.is_key or each.sequence)]
     known = [each for each in plain if each.name in {c.name for n, c in columns if n in old}]
