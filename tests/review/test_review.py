@@ -233,11 +233,15 @@ def test_the_command(cli, example, tmp_path, monkeypatch):
         ("- --schema a.sql --pg-version 14", "Nothing came from the pipe"),
         ("a.sql --schema a.sql --pg-version 14 --rows t=lots", "not a count"),
         ("a.sql --schema a.sql --pg-version 14 --markdown a.sql", "overwrite"),
+        ("db --pg-version 14 --markdown db/1.SQL", "overwrite"),
+        ("db --pg-version 14 --markdown aiag-review.toml", "overwrite"),
+        ("db --pg-version 14 --rows sizes.csv --markdown sizes.csv", "overwrite"),
+        ("bd --pg-version 14 --since HEAD", "was given bd"),
         ("a.sql --question why", "--question"),
     ],
 )
 def test_bad_usage(cli, write, tmp_path, monkeypatch, arguments, message):
-    write("a.sql")
+    write("a.sql"), write("db/1.SQL"), write("aiag-review.toml", "version = 1")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO()))
     done = cli("review", "--no-model", *arguments.split())
@@ -276,6 +280,6 @@ def test_the_command_seats_hosted_models_and_a_checker(cli, write, tmp_path, mon
     plan = [write("plan.md", "A plan"), "--question", "Safe?", "--rounds", 0]
     done = cli("review", *plan, *seats, "--checker", "my_checks:no")
     assert done.status == 3 and "rests on a false premise" in done.out
-    assert "second reviewer gave no first read" in done.out
+    assert "second reviewer gave no first read" in done.out and "\nRuling\n" in done.out
     assert set(asked) == {("openai:a", 0.2), ("openai:mumbles", None), ("anthropic:b", None)}
     assert cli("review", *plan, "--judge", "openai:a,openai:b").status == 2

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from aiag.cli.limits import LimitFlags
-from aiag.cli.options import Json, Seed
+from aiag.cli.options import Json, Seed, option
 from aiag.cli.parsing import with_groups
 from aiag.cli.review_policy import NAME, apply_policy
 from aiag.errors import InputError, require_extra
@@ -24,39 +24,35 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-def _in(panel: str, help: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel=panel, **more)
-
-
 _DATABASE, _FILES, _MODELS, _CI = "The target database", "The files", "The models", "In CI"
 
 Schema = Annotated[
     Path | None,
-    _in(_DATABASE, "A pg_dump --schema-only file, or a folder of earlier migrations.", metavar="S"),
+    option(_DATABASE, "S", "A pg_dump --schema-only file, or a folder of earlier migrations."),
 ]
-PgVersion = Annotated[str | None, _in(_DATABASE, "Its major version, 10 to 18.", metavar="N")]
-Small = Annotated[list[str] | None, _in(_DATABASE, "Tables that are small.", metavar="A,B")]
+PgVersion = Annotated[str | None, option(_DATABASE, "N", "Its major version, 10 to 18.")]
+Small = Annotated[list[str] | None, option(_DATABASE, "A,B", "Tables that are small.")]
 Rows = Annotated[
     list[str] | None,
-    _in(_DATABASE, "Row counts: TABLE=N, or a CSV or JSON file.", metavar="COUNTS"),
+    option(_DATABASE, "COUNTS", "Row counts: TABLE=N, or a CSV or JSON file."),
 ]
-SmallBelow = Annotated[int, _in(_DATABASE, "A table with fewer rows is small.", metavar="N")]
-PgBin = Annotated[Path | None, _in(_DATABASE, "Use these PostgreSQL programs.", metavar="DIR")]
-Timeout = Annotated[float, _in(_DATABASE, "Stop a statement after this long.", metavar="SECONDS")]
-DiskMb = Annotated[int, _in(_DATABASE, "Stop the server past this much disk.", metavar="MB")]
+SmallBelow = Annotated[int, option(_DATABASE, "N", "A table with fewer rows is small.")]
+PgBin = Annotated[Path | None, option(_DATABASE, "DIR", "Use these PostgreSQL programs.")]
+Timeout = Annotated[float, option(_DATABASE, "SECONDS", "Stop a statement after this long.")]
+DiskMb = Annotated[int, option(_DATABASE, "MB", "Stop the server past this much disk.")]
 Question = Annotated[
     str | None, typer.Option(metavar="TEXT", help="Review any text, with this question.")
 ]
-Rounds = Annotated[int, _in(_MODELS, "Rounds of the exchange.", metavar="N")]
+Rounds = Annotated[int, option(_MODELS, "N", "Rounds of the exchange.")]
 BaseUrl = Annotated[
     str | None,
-    _in(
+    option(
         _MODELS,
+        "URL",
         "The server of --model, or of the first hosted seat. Other services keep theirs.",
-        metavar="URL",
     ),
 ]
-Config = Annotated[Path | None, _in(_MODELS, "A TOML file of settings by seat.", metavar="FILE")]
+Config = Annotated[Path | None, option(_MODELS, "FILE", "A TOML file of settings by seat.")]
 
 
 @commands.command()
@@ -74,50 +70,61 @@ def review(
     small_below: SmallBelow = 10_000,
     runner: Annotated[
         str | None,
-        _in(_FILES, "The tool that runs them, such as dbmate. Else detected.", metavar="NAME"),
+        option(_FILES, "NAME", "The tool that runs them, such as dbmate. Else detected."),
     ] = None,
     transaction: Annotated[
         bool | None,
-        _in(_FILES, "Run each file as one transaction, or not. By default, as its runner does."),
+        option(
+            _FILES,
+            None,
+            "Run each file as one transaction, or not. By default, as its runner does.",
+        ),
     ] = None,
-    prelude: Annotated[
-        Path | None, _in(_FILES, "SQL to run before the schema.", metavar="FILE")
-    ] = None,
+    prelude: Annotated[Path | None, option(_FILES, "FILE", "SQL to run before the schema.")] = None,
     placeholder: Annotated[
-        list[str] | None, _in(_FILES, "Fill in ${NAME} or {{ .NAME }}.", metavar="NAME=VALUE")
+        list[str] | None, option(_FILES, "NAME=VALUE", "Fill in ${NAME} or {{ .NAME }}.")
     ] = None,
     pg_bin: PgBin = None,
     timeout: Timeout = 30,
     disk_mb: DiskMb = 1024,
-    no_model: Annotated[bool, _in(_MODELS, "Run only the rehearsal.", "--no-model")] = False,
-    model: Annotated[str | None, _in(_MODELS, "The model in every seat.", metavar="M")] = None,
+    no_model: Annotated[
+        bool, typer.Option("--no-model", help="Run only the rehearsal.", rich_help_panel=_MODELS)
+    ] = False,
+    model: Annotated[str | None, option(_MODELS, "M", "The model in every seat.")] = None,
     reviewer: Annotated[
-        list[str] | None, _in(_MODELS, "A reviewer's model. Give it twice for two.", metavar="M")
+        list[str] | None, option(_MODELS, "M", "A reviewer's model. Give it twice for two.")
     ] = None,
-    judge: Annotated[str | None, _in(_MODELS, "The judge's model.", metavar="M")] = None,
+    judge: Annotated[str | None, option(_MODELS, "M", "The judge's model.")] = None,
     base_url: BaseUrl = None,
     config: Config = None,
     rounds: Rounds = 2,
     since: Annotated[
-        str | None, _in(_CI, "Review the folder's files added since this revision.", metavar="REF")
+        str | None, option(_CI, "REF", "Review the folder's files added since this revision.")
     ] = None,
     policy: Annotated[
         Path | None,
-        _in(
+        option(
             _CI,
+            "FILE",
             f"A file of defaults for these options. By default, the nearest {NAME}.",
-            metavar="FILE",
             is_eager=True,
             callback=apply_policy,
         ),
     ] = None,
     fail_on: Annotated[
-        list[str] | None, _in(_CI, "Kinds of warning that fail too, such as drop.", metavar="A,B")
+        list[str] | None, option(_CI, "A,B", "Kinds of warning that fail too, such as drop.")
     ] = None,
-    strict: Annotated[bool, _in(_CI, "Fail on a model's unchecked objection.", "--strict")] = False,
-    github: Annotated[bool, _in(_CI, "Also print GitHub annotations.", "--github")] = False,
+    strict: Annotated[
+        bool,
+        typer.Option(
+            "--strict", help="Fail on a model's unchecked objection.", rich_help_panel=_CI
+        ),
+    ] = False,
+    github: Annotated[
+        bool, typer.Option("--github", help="Also print GitHub annotations.", rich_help_panel=_CI)
+    ] = False,
     markdown: Annotated[
-        Path | None, _in(_CI, "Write a report for a pull request.", metavar="FILE")
+        Path | None, option(_CI, "FILE", "Write a report for a pull request.")
     ] = None,
     question: Question = None,
     checker: Annotated[
@@ -125,7 +132,7 @@ def review(
         typer.Option(metavar="MODULE:NAME", help="With --question: a function to check premises."),
     ] = None,
     out: Annotated[
-        Path | None, _in(_MODELS, "Stores their calls. Name it again to resume.", metavar="DIR")
+        Path | None, option(_MODELS, "DIR", "Stores their calls. Name it again to resume.")
     ] = None,
     *,
     limits: LimitFlags,
@@ -137,9 +144,9 @@ def review(
     from aiag.review.sql.script import Script
 
     files = files or []
-    inputs = *files, schema, prelude
-    if markdown and markdown.resolve() in {path.resolve() for path in inputs if path}:
-        raise InputError(f"Writing {markdown} would overwrite an input.")
+    if markdown:
+        counts = [Path(each) for each in rows or () if "=" not in each]
+        _check_report(markdown, [*files, schema, prelude, policy, config, *counts])
     show_progress()
     if _typed(context, "model", "reviewer", "judge", "config", "question"):
         no_model = _typed(context, "no_model")
@@ -207,6 +214,14 @@ def _placeholders(pairs: list[str]) -> dict[str, str]:
     if odd := [pair for pair in pairs if "=" not in pair]:
         raise InputError(f"--placeholder takes NAME=VALUE, not '{odd[0]}'.")
     return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _check_report(report: Path, inputs: list[Path | None]) -> None:
+    from aiag.tables import check_outputs
+
+    folders = [path for path in inputs if path and path.is_dir()]
+    migrations = [file for folder in folders for file in folder.rglob("*.[sS][qQ][lL]")]
+    check_outputs([report], [*inputs, *migrations])
 
 
 def read_input(path: Path) -> str:

@@ -33,11 +33,12 @@ class ReviewPolicy(Record):
     no_model: bool | None = None
 
 
-def apply_policy(context: typer.Context, given: Path | None) -> None:
+def apply_policy(context: typer.Context, given: Path | None) -> Path | None:
     """An option on the command line replaces the key of the same name."""
     if path := given or _nearest():
         context.default_map = _options(path)
         print(f"Policy: {path}", file=sys.stderr)
+    return path
 
 
 def _nearest() -> Path | None:

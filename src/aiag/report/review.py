@@ -79,7 +79,7 @@ def print_review(review: Review) -> None:
         _print_premises("Premises that neither side disputed", review.premises)
         _print_premises("Disputed premises", review.disputed)
         seats = "; ".join(f"{role}: {name}" for role, name in review.seats.items())
-        _section("ReviewRuling", [ruling(review), f"Seats: {seats}"])
+        _section("Ruling", [ruling(review), f"Seats: {seats}"])
     _section("Not tried", review.not_tried)
     _section("Warnings", review.warnings)
 
