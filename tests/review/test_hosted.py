@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from loopback import Fault, Loopback, Say
 
 from aiag.review.seeded import Defect, SeededStudy, plant_in_texts
@@ -17,6 +18,7 @@ def insist(call):
     return json.dumps({name: said.get(name, "It needs a window.") for name in fields})
 
 
+@pytest.mark.server
 def test_the_server_overrules_hosted_reviewers_who_agree(cli, example, write):
     seats = {"first": "openai:gpt-x", "second": "anthropic:claude-x", "judge": "openai:llama-x"}
     with Loopback(insist) as server:

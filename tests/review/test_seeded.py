@@ -4,6 +4,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from loopback import Loopback, Say
 
 from aiag.audit import audit
 from aiag.errors import InputError
@@ -46,6 +47,20 @@ class Guesses:
         return {"force": 0.3, "secret": 0.3, "none": 0.4}
 
 
+@pytest.mark.server
+def test_a_defect_is_planted_where_the_folders_runner_would_run_it(write, tmp_path):
+    write("Cargo.toml"), write("sqlx/1_a.sql", "CREATE TABLE t (a int);")
+    write(
+        "dbmate/1_a.sql", "-- migrate:up\nCREATE TABLE t (a int);\n-- migrate:down\nDROP TABLE t;"
+    )
+    index = "CREATE TABLE u (a int); CREATE INDEX CONCURRENTLY ON u (a);"
+    defect = Defect(name="wrapped", description="It fails.", insert=[index], finding="failure")
+    for folder in (tmp_path / "sqlx", tmp_path / "dbmate"):
+        planted = plant_in_migrations(folder, folder, 14, [defect], per_class=2, controls=0)
+        assert {case.change.text.index(index) < 15 for case in planted.cases} == {True, False}
+
+
+@pytest.mark.server
 def test_the_five_classes_are_planted_in_a_history_and_confirmed(write, tmp_path):
     write("1_start.sql", "CREATE TABLE t (id int PRIMARY KEY, n int, s text);")
     write("2_more.sql", "ALTER TABLE t ADD u text;")
@@ -100,7 +115,8 @@ def test_crying_wolf_shows_on_the_controls_and_silence_is_unscored(cases):
     study = SeededStudy({"pair": (Knows("wolf", force=""), Silent("silent"))})(cases)
     assert [member.error_rate for member in study.false_alarms] == [1, 0]
     assert study.catches["wolf"]["secret"] == (0, 20)
-    assert study.configurations[0].audit.left_out == 2
+    audit = study.configurations[0].audit
+    assert audit.items - audit.scored_by_all == 2
 
 
 def test_sampling_follows_the_temperature():
@@ -124,12 +140,25 @@ def test_faulty_classes_are_refused(write, content):
         plant_in_texts({"a": "b"}, "Safe?", read_defects(write("defects.toml", content)))
 
 
-def test_the_command_with_a_real_model(cli, write, tmp_path):
-    model = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    given = [write("a.sh", "rm -i log\n"), "--question", "Is it safe?", "--defects", DEFECTS]
-    done = cli(
-        "seeded", *given, "--pair", f"{model},{model}", "--per-class", 1, "--out", tmp_path / "o"
-    )
+@pytest.fixture
+def seeded(cli, write, tmp_path):
+    def seeded(model, *more):
+        given = [write("a.sh", "rm -i log\n"), "--question", "Is it safe?", "--defects", DEFECTS]
+        plan = ["--pair", f"{model},{model}", "--per-class", 1]
+        return cli("seeded", *given, *plan, "--out", tmp_path / "o", *more)
+
+    return seeded
+
+
+def test_the_command_writes_outcomes_for_an_audit(cli, seeded, tmp_path):
+    with Loopback(lambda call: Say("force", {"force": 0.5, "none": 0.5})) as server:
+        done = seeded("openai:any", "--base-url", server.url)
     assert done.status == 0 and "What the second reviewer adds" in done.out
     result = json.loads(cli("audit", tmp_path / "o" / "outcomes.csv", "--json").out)
     assert (result["items"], len(result["agents"])) == (2, 2)
+
+
+@pytest.mark.model
+def test_a_model_that_hardly_names_a_class_gives_no_study(seeded):
+    done = seeded("HuggingFaceTB/SmolLM2-135M-Instruct")
+    assert done.status == 3 and "gave no usable answer on any flawed case" in done.err

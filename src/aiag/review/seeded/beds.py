@@ -1,5 +1,6 @@
 """Migrations as inputs for seeded defects. A rehearsal confirms each label."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -31,6 +32,8 @@ WHERE attrelid = ANY(%s::oid[]) AND relkind = 'r' AND attnum > 0 AND NOT attisdr
             AND NOT other.attisdropped AND NOT other.attnotnull))
 ORDER BY attrelid, attnum
 """
+# What is planted below this mark would never run.
+_LAST_DOWN = re.compile(r"^[ \t]*--[ \t]*(\+goose[ \t]+|migrate:)down\b.*\s*\Z", re.I | re.M)
 _PLACEHOLDERS = {
     **dict.fromkeys(("smallint", "integer", "bigint"), "number"),
     **dict.fromkeys(("text", "character varying"), "text"),
@@ -51,11 +54,12 @@ def plant_in_migrations(
     require_extra("postgres", "A rehearsal", "psycopg", "rattler")
     check_plan(defects, per_class, controls)
     rng = Random(seed)
-    inputs = each_alone(migrations, schema)
+    target = target if isinstance(target, Target) else Target(target)
+    inputs = each_alone(migrations, schema, pg_version=target.pg_version)
     rng.shuffle(inputs)
     beds: list[_MigrationBed] = []
     notes = []
-    with _Stages(target if isinstance(target, Target) else Target(target), inputs) as stages:
+    with _Stages(target, inputs) as stages:
         for sources in inputs:
             if len(beds) >= max(controls, 2 * per_class):
                 break
@@ -93,7 +97,7 @@ class _MigrationBed:
     def __init__(self, sources: Sources, stages: _Stages) -> None:
         self._script, self._schema, self._stages = sources.migrations[0], sources.schema, stages
         self.name, self.text = self._script.name, self._script.text
-        end = self.text.rstrip("\n").count("\n") + 2
+        end = _LAST_DOWN.sub("", self.text).rstrip("\n").count("\n") + 2
         self.lines: Sequence[int] = [*(each.line for each in self._script.statements), end]
         self._columns: dict[str, list[tuple[str, str, bool]]] = defaultdict(list)
         for table, column, type_, is_enum in stages.on(self._schema).about_large_tables(_COLUMNS):
@@ -128,4 +132,12 @@ class _MigrationBed:
         return self._stages.on(self._schema).rehearse_on_copy([self._variant(text)])
 
     def _variant(self, text: str) -> Script:
-        return self._script if text == self.text else Script.parse(text, self.name)
+        if text == (script := self._script).text:
+            return script
+        return Script.parse(
+            text,
+            self.name,
+            runner=script.runner.name if script.runner else None,
+            pg_version=self._stages.target.pg_version,
+            settings=script.settings,
+        )

@@ -35,6 +35,8 @@ class Script:
     """The statements, with a BEGIN and a COMMIT wherever the runner or the server adds one."""
     runner: MigrationRunner | None
     refusal: Refusal | None
+    settings: str
+    """The runner's settings for this file, which lie beside it."""
     is_prelude: bool = False
 
     @classmethod
@@ -78,7 +80,7 @@ class Script:
             statements += own
             queries = [[each] for each in own] if transaction is False else queries
             steps += _steps(queries, wrapped, tool, refusals)
-        return cls(name, shown, statements, steps, known, min(refusals, default=None))
+        return cls(name, shown, statements, steps, known, min(refusals, default=None), settings)
 
     @classmethod
     def read(cls, path: Path, transaction: bool | None = None, **how: Any) -> Self:

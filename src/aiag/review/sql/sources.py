@@ -85,7 +85,8 @@ def gather(
     else:
         folder = items[0] if items else base
         if len(items) > 1 or not isinstance(folder, Path) or not folder.is_dir():
-            raise InputError("--since needs one folder of migrations.")
+            given = ", ".join(str(item) for item in items if isinstance(item, Path)) or "none"
+            raise InputError(f"--since needs one folder of migrations, and was given {given}.")
         known, edited = changed_since(folder, since)
         files = reader.files(folder)
         # Flyway runs a repeatable migration again whenever it changes.
@@ -109,9 +110,9 @@ def gather(
     )
 
 
-def each_alone(migrations: Source | Sequence[Source], schema: Source) -> list[Sources]:
+def each_alone(migrations: Source | Sequence[Source], schema: Source, **how: Any) -> list[Sources]:
     """Each migration by itself, on the schema that precedes it."""
-    reader = _Reader()
+    reader = _Reader(**how)
     given = [migrations] if isinstance(migrations, Source) else migrations
     files = [file for item in given for file in reader.files(item)]
     history, read = reader.files(schema), cache(reader.schema)
