@@ -1,12 +1,27 @@
+import re
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from aiag.review import Target
+from aiag.review.rehearsal import server
 from aiag.review.rehearsal.stage import staged
 from aiag.review.sql.script import Script
 
 ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def initdb_once():
+    """Each version's later servers copy what its first initdb made, in a tenth of the time."""
+    [initdb] = re.findall(r'"\$bin/initdb".*</dev/null', server._KEEPER)
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, pytest.MonkeyPatch.context() as patch:
+        Path(folder).chmod(0o1777)  # Under root, the server runs as nobody.
+        kept = f'"{folder}/$(echo "$bin" | tr / _)"'
+        once = f"cp -Rp {kept} data 2>/dev/null || {{ {initdb} && cp -Rp data {kept}; }}"
+        patch.setattr(server, "_KEEPER", server._KEEPER.replace(initdb, once))
+        yield
 
 
 @pytest.fixture(scope="session")

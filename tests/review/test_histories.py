@@ -38,6 +38,8 @@ def test_the_policy_makes_the_command_a_folder_and_since(cli, write, tmp_path, m
     assert (done.status, result["runner"], len(result["files"]), loads) == (1, "dbmate", 25, [1])
     assert [f["kind"] for f in result["findings"] if f["severity"] == "error"] == ["drop"]
 
+    for file in tmp_path.glob("db/migrations/*_b.sql"):
+        file.unlink()
     done = cli("review", "migrations", "--since", "HEAD", "--fail-on", "rename")
     assert done.status == 0 and "Runner: dbmate." in done.out and "aiag-review.toml" in done.err
 

@@ -40,16 +40,21 @@ def problems_of(statement: Statement, effects: Effects, database: Database) -> l
     ]
 
 
+def may_grow(effects: Effects, database: Database) -> list[Relation]:
+    """The large tables in which it changed more rows than a batch of its own explains."""
+    most = max(effects.reach.largest_batch, 1)
+    tables = database.large(oid for oid, rows in effects.changes.items() if rows > most)
+    return [] if _commits_in_loop(effects.program) else [t for t in tables if t.kind != "m"]
+
+
 def growth(fewer: Effects, more: Effects, database: Database) -> Iterator[Problem]:
-    """Compares a statement on tables of two sizes. A batch larger than both would grow too."""
-    grown = database.large(oid for oid, n in (more.changes - fewer.changes).items() if n > 1)
-    tables = [table for table in grown if table.kind != "m"]
-    batch = more.reach.largest_batch
-    if tables and batch < more.changes[tables[0].oid] and not _commits_in_loop(more.program):
-        low, high = fewer.changes[tables[0].oid], more.changes[tables[0].oid]
-        seen = f"It changed {low} invented rows of a smaller table, and {high} of a larger one."
-        message = f"Changes more rows the larger {tables[0].name} is, all in one transaction."
-        yield Problem("backfill", message, seen, tables[0])
+    """Compares a statement on tables of two sizes."""
+    for table in may_grow(more, database):
+        low, high = fewer.changes[table.oid], more.changes[table.oid]
+        if high > low + 1:
+            seen = f"It changed {low} invented rows of a smaller table, and {high} of a larger one."
+            message = f"Changes more rows the larger {table.name} is, all in one transaction."
+            yield Problem("backfill", message, seen, table)
 
 
 def repetition(empty: Effects, filled: Effects, database: Database) -> Iterator[Problem]:

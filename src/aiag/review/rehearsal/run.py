@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 from aiag.review.findings import SEVERITIES, Finding
+from aiag.review.rehearsal import rules
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.remedies import safe_way, safe_way_past
 from aiag.review.rehearsal.results import Observation, Rehearsal
-from aiag.review.rehearsal.rules import UNREACHED, Problem, growth, listing, repetition
+from aiag.review.rehearsal.rules import UNREACHED, Problem, listing
 from aiag.review.rehearsal.trial import Rehearsed, Trial
 from aiag.review.sql.script import Script
 from aiag.review.sql.split import NAME, unquote, words
@@ -48,12 +49,13 @@ def rehearse_in_trials(
         notes.append(f"No rows could be invented for {listing(unfilled, 20)}: rehearsed as empty.")
     if full is not empty:
         for before, step in zip(empty.steps, full.steps, strict=False):
-            step.problems += repetition(before.effects, step.effects, database)
+            step.problems += rules.repetition(before.effects, step.effects, database)
         _try_writes(full, changed, lambda: filled(SIZES[1], []), notes)
-    if not server.stopped_because and any(database.large(s.effects.changes) for s in full.steps):
+    passed = [s for s in full.steps if all(problem.kind != "backfill" for problem in s.problems)]
+    if not server.stopped_because and any(rules.may_grow(s.effects, database) for s in passed):
         for fewer, more in zip(filled(SIZES[0], scripts).steps, full.steps, strict=False):
             if not fewer.doubt:
-                more.problems += growth(fewer.effects, more.effects, database)
+                more.problems += rules.growth(fewer.effects, more.effects, database)
     notes += [f"{script.name} holds no statement." for script in scripts if not script.statements]
     return _weigh(trials, notes)
 

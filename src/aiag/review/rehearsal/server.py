@@ -106,7 +106,9 @@ class Server:
         except BaseException:
             self.__exit__()
             raise
-        threading.Thread(target=self._watch, daemon=True).start()
+        # No SQL of the user's reaches the databases that initdb made, which hold half the files.
+        unused = {str(path) for path in self.folder.glob("data/base/[0-9]*")}
+        threading.Thread(target=self._watch, args=[unused], daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -194,16 +196,16 @@ class Server:
             f"PostgreSQL {self.binaries.version} did not start: {reason or ' '.join(log[-3:])}"
         )
 
-    def _watch(self) -> None:
+    def _watch(self, unused: set[str]) -> None:
         """Enforce the limits from outside: SQL can lift a timeout, and catch a cancellation."""
-        allowed = _disk_use(self.folder) + self._target.disk_mb * 2**20
+        allowed = _disk_use(self.folder, unused) + self._target.disk_mb * 2**20
         seconds = self._target.timeout
         while not self._closing.wait(0.25):
             if time.monotonic() > self._deadline:
                 self.stopped_because = f"it ran for over {seconds:g} s (--timeout)"
             elif time.monotonic() > self._file_deadline:
                 self.stopped_because = f"its file ran for over {_FILE_SECONDS} times --timeout"
-            elif _disk_use(self.folder) > allowed:
+            elif _disk_use(self.folder, unused) > allowed:
                 self.stopped_because = f"it took over {self._target.disk_mb} MB of disk (--disk-mb)"
             if self.stopped_because:
                 self._stop()
@@ -216,11 +218,13 @@ class Server:
                 pipe.close()
 
 
-def _disk_use(folder: str | Path) -> int:
+def _disk_use(folder: str | Path, skipped: set[str]) -> int:
     total = 0
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             with suppress(OSError):  # Files come and go meanwhile.
-                is_folder = entry.is_dir(follow_symlinks=False)
-                total += _disk_use(entry.path) if is_folder else entry.stat().st_size
+                if not entry.is_dir(follow_symlinks=False):
+                    total += entry.stat().st_size
+                elif entry.path not in skipped:
+                    total += _disk_use(entry.path, skipped)
     return total
