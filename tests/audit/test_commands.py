@@ -149,6 +149,13 @@ def test_one_rate_has_one_interval():
     assert alone.error_rate_interval == alone.members[0].error_rate_interval
 
 
+@pytest.mark.server
+def test_an_interval_does_not_load_the_solver():
+    code = "import sys, aiag.audit.intervals; assert 'highspy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.server
 def test_an_audit_imports_little_and_survives_an_ascii_terminal(tmp_path):
     (tmp_path / "t.csv").write_text("item,modèle,判定,c\n1,1,0,1\n2,0,0,1\n3,1,1,1", "utf-8")
     command = [sys.executable, "-X", "importtime", "-m", "aiag", "audit", tmp_path / "t.csv"]

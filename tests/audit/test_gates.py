@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from pytest import approx
 from scipy.stats import beta, fisher_exact
 
-from aiag.audit import Reading, audit, read_outcomes
+from aiag.audit import Certificate, Reading, audit, read_outcomes
 from aiag.audit.vote import decisions
 from aiag.errors import InputError
 
@@ -97,6 +97,56 @@ def test_each_kind_of_error_has_its_own_limit(run):
     assert run("b-rubber-stamps.csv").out.startswith("This panel is no better than always giving")
     table = {"truth": ["ham"] * 97 + ["spam"] * 3, "a": ["ham"] * 100}
     assert not audit(table, max_failure=0.2).gate.passed
+
+
+@pytest.mark.parametrize("words", [("pass", "fail"), ("ham", "spam")])
+@pytest.mark.parametrize(
+    ("missed", "rare", "passed"), [(0, 3, True), (1, 2, True), (3, 3, False), (9, 10, False)]
+)
+def test_a_rare_class_fails_a_gate_only_if_the_vote_clearly_misses_it(words, missed, rare, passed):
+    common, other = words
+    votes = [common] * missed + [other] * (rare - missed) + [other] * 5 + [common] * 295
+    gate = audit({"truth": [other] * rare + [common] * 300, "a": votes}, max_failure=0.1).gate
+    assert gate.passed == passed
+    assert any(f"wrong on {missed} of {rare}" in c.finding for c in gate.checks) == bool(missed)
+
+
+def test_bad_items_without_a_decision_do_not_ease_the_false_pass_gate():
+    table = {"truth": ["pass"] * 900 + ["fail"] * 100, "a": ["pass"] * 940 + ["fail"] * 60}
+    table["b"] = table["c"] = ["pass"] * 900 + [None] * 40 + ["fail"] * 60
+    assert audit(table, max_false_fail=0.1).gate.passed
+    (failed,) = (c for c in audit(table, max_false_pass=0.1).gate.checks if not c.passed)
+    assert "bad items with no decision, 40.0%" in failed.finding
+    with pytest.raises(InputError, match="known for 3 votes, not 1"):
+        audit(table, max_false_pass=0.1, votes=1)
+
+
+def test_later_draws_without_a_decision_count_but_those_never_drawn_do_not():
+    first = [{"item": item, "agent": "a", "draw": 1, "correct": True} for item in range(100)]
+    crashed = [row | {"draw": 2, "correct": None} for row in first]
+    assert not audit(first + crashed, max_failure=0.1).gate.passed
+    assert audit([*first, first[0] | {"draw": 2}], max_failure=0.1).gate.passed
+
+
+def test_an_audits_certificate_limits_the_overall_rate():
+    result = audit(CASES / "b-rubber-stamps.csv")
+    stored = Certificate.load(CASES.parent / "fixtures/certificate-v1-audit.json")
+    for each in result.certificate(), stored:
+        assert each.limit() == each.limit(True) == approx(beta.ppf(0.95, 9, 192))
+        assert (each.false_leaves, each.false_pass.failures) == (None, 8)
+    assert "false_pass" not in audit([[1]]).certificate().to_dict()
+
+
+def test_a_fail_is_a_real_verdict_where_every_truth_is_pass():
+    assert not audit({"truth": [True, True], "a": [True, False]}).warnings
+
+
+def test_the_advice_on_an_unknown_file_does_not_make_its_truth_a_judge(cli, tmp_path):
+    rows = [{"meta": {"uid": i, "gold": i < 5}, "eval": {"ok": i < 7}} for i in range(10)]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    advice = cli("audit", tmp_path).err.partition("Try ")[2].split()
+    result = json.loads(cli("audit", tmp_path, *advice, "--json").out)
+    assert (result["agents"], result["majority"]["false_pass"]["failures"]) == (["a"], 2)
 
 
 def test_a_gate_and_a_certificate_answer_for_every_draw():

@@ -45,6 +45,7 @@ def errors(result):
     return {member.name: member.errors for member in result.members}
 
 
+@pytest.mark.server
 def test_inspect_models(inspect_logs):
     result = audit(inspect_logs, reading=Reading(scorers=["match"]))
     assert errors(result) == {"mockllm/one": 2, "mockllm/two": 3}
@@ -54,17 +55,20 @@ def test_inspect_models(inspect_logs):
 
 
 @pytest.mark.parametrize(("threshold", "cells"), [(None, [0, 1, -1, 1]), (0.5, [0, 0, -1, 1])])
+@pytest.mark.server
 def test_inspect_partial_scores(inspect_logs, threshold, cells):
     outcomes = read_outcomes(inspect_logs, Reading(scorers=["graded"], threshold=threshold))
     assert outcomes.cells[0, outcomes.items.arg_sort().to_list(), 0].tolist() == cells
 
 
+@pytest.mark.server
 def test_inspect_graders(inspect_logs):
     result = audit(inspect_logs, reading=Reading(graders=True, scorers=["match"]))
     assert (result.scored_by_all, errors(result)) == (6, {"includes": 0, "graded": 1})
     assert "no truth" in audit(inspect_logs, reading=Reading(graders=True)).warnings[0]
 
 
+@pytest.mark.server
 def test_two_runs_of_one_model_are_two_agents(inspect_logs, tmp_path):
     log = next(inspect_logs.glob("*.eval"))
     result = audit([log, shutil.copy(log, tmp_path)], reading=Reading(scorers=["match"]))
@@ -87,6 +91,7 @@ def test_ids_repeat_across_tasks(tmp_path):
     ]
 
 
+@pytest.mark.server
 def test_public_inspect_logs(shared):
     pytest.importorskip("inspect_ai")
     folder = shared / "data/tool-logs/inspect"

@@ -97,6 +97,7 @@ def test_bad_use_loses_nothing(tmp_path):
     assert (tmp_path / "notes").read_text() == "My notes"
 
 
+@pytest.mark.server
 def test_a_live_pipe_survives_a_kill_and_alarms_at_once(tmp_path):
     state = tmp_path / "state"
     command = [sys.executable, "-m", "aiag", "monitor", "--budget", "0.02", "--state", state]

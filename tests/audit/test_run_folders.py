@@ -69,6 +69,7 @@ def test_runs_that_give_one_id_to_different_claims_are_refused(cli, tmp_path):
     assert refused.status == 2 and "1 + 20 = 21" in refused.err
 
 
+@pytest.mark.server
 def test_from_outputs_to_a_rule_in_a_panels_seat(cli, tmp_path, monkeypatch):
     def respond(call):
         assert "Be polite." in call.prompt

@@ -73,8 +73,7 @@ def audit(
     vote = MajorityVote(cells, confidence)
     # The pairs' time goes into NumPy's random draws, which can use a second core.
     with_pairs = ThreadPoolExecutor(1).submit(pairs, vote.wrong, panel.agents)
-    draws = panel.every_draw(panel.cells)
-    decided = decisions(draws)
+    decided = decisions(panel.every_draw(panel.cells))
     voted = decided[0] != UNSCORED
     undecided = panel.items.filter(panel.labelled & ~voted)
 
@@ -128,8 +127,7 @@ def audit(
         warnings=(*panel.warnings, *warnings),
         notes=(*panel.notes, *_notes(panel, undecided)),
     )
-    verdict = gate(result, draws[:, panel.labelled], budgets)
-    return result.model_copy(update={"gate": verdict})
+    return result.model_copy(update={"gate": gate(result, panel, decided, budgets)})
 
 
 def _by_kind(panel: Outcomes, decided: Cells, confidence: float) -> dict[str, Any]:

@@ -3,10 +3,16 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, JsonValue, model_validator
+from pydantic import (
+    Field,
+    JsonValue,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from aiag.audit.intervals import check_confidence, clopper_pearson_upper
 from aiag.audit.outcomes import UNSCORED, WRONG, Cells
@@ -44,7 +50,8 @@ class Certificate(Stored):
     """How often the vote of `agents` failed. It holds for items drawn like those measured.
 
     A record made on leaves of debates has each seat's fingerprint in `players`, and keeps false
-    and true leaves apart, since a liar gains only where a false leaf passes.
+    and true leaves apart, since a liar gains only where a false leaf passes. An audit's
+    record has `false_pass` and `false_fail` instead, for a later audit to be compared with.
     """
 
     format: Literal["aiag certificate"] = "aiag certificate"
@@ -55,17 +62,25 @@ class Certificate(Stored):
     overall: TrackRecord
     false_leaves: TrackRecord | None = None
     true_leaves: TrackRecord | None = None
+    false_pass: TrackRecord | None = None
+    false_fail: TrackRecord | None = None
     players: dict[str, JsonValue] = Field(default_factory=dict)
     labelled_by: str | None = None
     sources: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _limits_follow_from_counts(self) -> Self:
-        for record in filter(None, (self.overall, self.false_leaves, self.true_leaves)):
+        for record in (value for _, value in self if isinstance(value, TrackRecord)):
             limit = clopper_pearson_upper(record.failures, record.items, self.confidence)
             if not math.isclose(record.certified, limit, rel_tol=1e-6):
                 raise ValueError("a certified limit does not follow from its counts")
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_unknown_kinds(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A reader that predates these two fields refuses them, even when they are null."""
+        unknown = {name for name in ("false_pass", "false_fail") if self[name] is None}
+        return {name: value for name, value in serialize(self).items() if name not in unknown}
 
     def fits(self, players: Mapping[str, JsonValue]) -> bool:
         """Whether this record was made between these very players. A benchmark's fits none."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from aiag.audit.certificate import Certificate, TrackRecord
 from aiag.audit.intervals import check_share, clopper_pearson_upper
-from aiag.audit.outcomes import UNSCORED, Cells, counted
+from aiag.audit.outcomes import FAIL, PASS, UNSCORED, Cells, Outcomes, counted
 from aiag.audit.overlap import overlap_at_least
 from aiag.audit.results import Audit, AuditGate, GateCheck
 from aiag.audit.vote import MajorityVote, decisions
@@ -18,7 +18,8 @@ from aiag.errors import InputError
 
 MAX_UNDECIDED = 0.05
 _MOST_ITEMS = 10**12
-_KINDS = {"overall": "failure", "false_leaves": "false pass", "true_leaves": "false fail"}
+_RATES = {"overall": "failure", "false_pass": "false pass", "false_fail": "false fail"}
+_KINDS = {"false_pass": (FAIL, "bad item"), "false_fail": (PASS, "good item")}
 
 
 @dataclass(frozen=True)
@@ -40,18 +41,21 @@ class Budgets:
                 raise InputError("A highest rate of 1 passes everything. For 1%, write 0.01.")
 
 
-def gate(audit: Audit, cells: Cells, budgets: Budgets) -> AuditGate | None:
-    """`cells` holds every draw of the labelled items."""
+def gate(audit: Audit, panel: Outcomes, decided: Cells, budgets: Budgets) -> AuditGate | None:
+    """`decided` is the vote of `panel`, by draw and item."""
     if (budgets.failure, budgets.false_pass, budgets.false_fail, budgets.baseline) == (None,) * 4:
         return None
     record = audit.certificate()
     size, overall, budget = len(record.agents), record.overall, budgets.failure
     votes, limit, subject = budgets.votes or size, overall.certified, "certified failure rate"
     if votes != size:
-        limit = max(_ceiling(draw, votes, record.confidence) for draw in cells)
+        if (budgets.false_pass, budgets.false_fail) != (None, None):
+            raise InputError(f"False passes and fails are known for {size} votes, not {votes}.")
+        draws = panel.every_draw(panel.cells)
+        limit = max(_ceiling(draw, votes, record.confidence) for draw in draws)
         subject = f"certified ceiling for {counted(votes, 'vote')}"
-    elif len(cells) > 1:
-        subject += f" over {len(cells)} draws"
+    elif len(decided) > 1:
+        subject += f" over {len(decided)} draws"
     checks, more, more_as_observed = [], None, None
     if budget is not None:
         advice = " A record of that very panel would give a tighter limit."
@@ -61,13 +65,9 @@ def gate(audit: Audit, cells: Cells, budgets: Budgets) -> AuditGate | None:
             advice = _advice(more, more_as_observed)
         checks.append(_within("failure", subject, limit, budget, advice))
     checks += _by_kind(record, budgets)
-    same = audit.commonest_answer if budget is not None and not record.false_leaves else None
-    if same and 0 < same.error_rate <= audit.majority.observed:
-        finding = f"the vote is no better than always giving the answer {same.answer!r:.60}."
-        checks.append(GateCheck(name="commonest_answer", passed=False, finding=finding))
-    if undecided := float((decisions(cells[0]) == UNSCORED).mean()):
-        subject, advice = "share of items with no decision", " --max-undecided allows more."
-        checks.append(_within("undecided", subject, undecided, budgets.undecided, advice))
+    if budget is not None and not record.false_pass and panel.truths is not None:
+        checks += _rarer_answers(audit, panel, decided, budget)
+    checks += _undecided(panel, decided, budgets)
     if budgets.baseline:
         checks += _against(budgets.baseline, record)
     return AuditGate(
@@ -103,27 +103,61 @@ def _ceiling(cells: Cells, votes: int, confidence: float) -> float:
 
 
 def _by_kind(record: Certificate, budgets: Budgets) -> Iterator[GateCheck]:
-    """A rare class cannot hide in the overall rate: the vote must get most of it right."""
-    for name, kind, track, budget in (
-        ("false_pass", "bad", record.false_leaves, budgets.false_pass),
-        ("false_fail", "good", record.true_leaves, budgets.false_fail),
-    ):
-        option = f"--max-{name.replace('_', '-')}"
+    for name, (_, noun) in _KINDS.items():
+        track, budget, option = record[name], getattr(budgets, name), name.replace("_", "-")
         if budget is not None and track is None:
-            raise InputError(f"{option} needs each item's truth, as pass or fail.")
-        if track and budget is not None:
-            yield _within(name, f"certified {name.replace('_', ' ')} rate", track.certified, budget)
-        elif track and budgets.failure is not None and 0 < track.items <= 2 * track.failures:
-            wrong = f"{track.failures:,} of the {counted(track.items, f'{kind} item')}"
-            finding = f"the vote is wrong on {wrong}. If that is acceptable, set {option}."
-            yield GateCheck(name=name, passed=False, finding=finding)
+            raise InputError(f"--max-{option} needs each item's truth, as pass or fail.")
+        if budget is not None:
+            advice = "" if track.items else f" No {noun} got a decision."
+            yield _within(name, f"certified {_RATES[name]} rate", track.certified, budget, advice)
+        elif track and budgets.failure is not None:
+            advice = f" To gate on that, or to allow it, set --max-{option}."
+            yield from _rare_class(name, track, noun, budgets.failure, advice)
+
+
+def _rarer_answers(
+    audit: Audit, panel: Outcomes, decided: Cells, budget: float
+) -> Iterator[GateCheck]:
+    """Where the truths are not pass and fail, the rare class is all but the commonest answer."""
+    same = audit.commonest_answer
+    if same and same.error_rate <= audit.majority.observed:
+        rarer = panel.truths != panel.answer_names.index(same.answer)
+        track = TrackRecord.over_draws(decided[:, rarer])
+        ending = f" Their truth is not {same.answer!r:.60}, and always giving that is no worse."
+        yield from _rare_class("commonest_answer", track, "item", budget, ending)
+
+
+def _rare_class(
+    name: str, track: TrackRecord, noun: str, budget: float, ending: str
+) -> Iterator[GateCheck]:
+    """A rare class cannot hide in the overall rate. A vote that is wrong on half of it is named,
+    and fails if it is wrong on all or, beyond noise, on most."""
+    if 0 < track.items <= 2 * track.failures:
+        lowest = 1 - clopper_pearson_upper(track.items - track.failures, track.items)
+        passed = track.failures < track.items and lowest <= max(0.5, budget)
+        wrong = f"{track.failures:,} of {counted(track.items, noun)}"
+        finding = f"{'even so, ' if passed else ''}the vote is wrong on {wrong}.{ending}"
+        yield GateCheck(name=name, passed=passed, finding=finding)
+
+
+def _undecided(panel: Outcomes, decided: Cells, budgets: Budgets) -> Iterator[GateCheck]:
+    """Over all draws, and again within each class that has a budget, where it could hide."""
+    classes = {"undecided": ("item", panel.labelled)}
+    for name, (truth, noun) in _KINDS.items():
+        if getattr(budgets, name) is not None and (items := panel.items_that(truth)) is not None:
+            classes[f"{name}_undecided"] = noun, items
+    for name, (noun, items) in classes.items():
+        missing = (decided == UNSCORED)[panel.drawn & items]
+        if missing.any():
+            subject, advice = f"share of {noun}s with no decision", " --max-undecided allows more."
+            yield _within(name, subject, float(missing.mean()), budgets.undecided, advice)
 
 
 def _against(baseline: Certificate, record: Certificate) -> Iterator[GateCheck]:
     """Fisher's exact test of each rate that both hold. They share the allowed error."""
     rates: list[tuple[str, TrackRecord, TrackRecord]] = [
         (kind, baseline[key], record[key])
-        for key, kind in _KINDS.items()
+        for key, kind in _RATES.items()
         if all(each[key] and each[key].items for each in (baseline, record))
     ]
     if not rates:

@@ -114,7 +114,9 @@ def _fit(cast: NDArray[np.bool_], truths: Codes, penalty: float, *, with_prior: 
         gradient = np.concatenate([slope.ravel() @ flat, slope.sum(axis=0) * with_prior])
         return loss + penalty * float(values @ values) / 2, gradient + penalty * values
 
-    found = minimize(cost, np.zeros(agents + answers), jac=True, method="L-BFGS-B", tol=1e-6).x
+    # Not L-BFGS-B, whose BLAS threads contend with NumPy's and make it ten times as slow.
+    start, options = np.zeros(agents + answers), {"maxfun": 10_000}
+    found = minimize(cost, start, jac=True, method="TNC", tol=1e-6, options=options).x
     return RuleStage(weights=tuple(found[:agents].round(6)), prior=tuple(found[agents:].round(6)))
 
 

@@ -97,6 +97,15 @@ class Outcomes:
         drawn = ~np.asarray(self.absent.all(axis=2, keepdims=True))
         return np.where(self.absent & drawn, array[0], array)[drawn.any(axis=(1, 2))]
 
+    @property
+    def drawn(self) -> NDArray[np.bool_]:
+        """By the draws of `every_draw`, and by item: whether it was put to the panel."""
+        if self.absent is None:
+            return np.ones(self.cells.shape[:2], bool)
+        drawn = ~np.asarray(self.absent.all(axis=2))
+        drawn[0] = True  # An item that only other agents saw has no decision either.
+        return drawn[drawn.any(axis=1)]
+
     def _matching(self, name: str) -> list[int]:
         if name in self.agents:
             return [self.agents.index(name)]

@@ -285,8 +285,8 @@ class Audit(Dependence):
             agents=self.agents,
             confidence=self.confidence,
             overall=self.all_draws.overall if self.all_draws else first,
-            false_leaves=vote.false_pass,
-            true_leaves=vote.false_fail,
+            false_pass=vote.false_pass,
+            false_fail=vote.false_fail,
             labelled_by=labelled_by,
             sources=self.sources,
         )

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from highspy import Highs, HighsModelStatus  # scipy's own solver, without its slow import.
 from scipy.special import bdtrc
 
 from aiag.audit.intervals import Floats, Interval, check_share
@@ -74,6 +73,8 @@ def worst_distribution(votes: int, error: Interval, both: Interval) -> Floats | 
     Its error rate, and the chance that two given members are both wrong, lie in these intervals.
     None if no distribution does.
     """
+    from highspy import Highs, HighsModelStatus  # scipy's own solver, without its slow import.
+
     features = moment_features(votes).T[: min(votes, 2)]
     # The solver's tolerance is absolute, so state the shares in units of the error rate.
     unit = max(error[1], 1e-12)

@@ -3,22 +3,25 @@
 import json
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from aiag.cli import audit as shared
-from aiag.cli.audit import Number, option
-from aiag.cli.options import Json
+from aiag.cli import outcomes as shared
+from aiag.cli.options import Json, option
+from aiag.cli.outcomes import Number
+from aiag.cli.parsing import with_groups
 
 commands = typer.Typer()
+_option = partial(option, "Options")
 
 
 @commands.command()
-@shared.reads_outcomes
+@with_groups
 def monitor(
-    reading: Any,
+    how: shared.ReadingFlags,
     file: Annotated[
         Path | None,
         typer.Argument(
@@ -26,13 +29,14 @@ def monitor(
             '{"item": ID, "correct": true}. With - or a pipe, lines are read as they arrive.'
         ),
     ] = None,
-    budget: Annotated[Number, option("X", "The acceptable failure rate, such as 0.02.")] = None,
-    alpha: Annotated[Number, option("X", "The chance of ever alarming falsely (0.05).")] = None,
-    state: Annotated[Path | None, option("FILE", "Keep the state here, to go on later.")] = None,
+    budget: Annotated[Number, _option("X", "The acceptable failure rate, such as 0.02.")] = None,
+    alpha: Annotated[Number, _option("X", "The chance of ever alarming falsely (0.05).")] = None,
+    state: Annotated[Path | None, _option("FILE", "Keep the state here, to go on later.")] = None,
     agents: shared.Agents = None,
     as_json: Json = False,
 ) -> None:
     """Watch a gate's checked outcomes, and exit 1 once a clean record turns bad."""
+    reading = how.reading()
     from aiag.audit.watch import Watch
     from aiag.report.monitor import print_monitor
     from aiag.safe_text import printable

@@ -1,39 +1,43 @@
 """`aiag panel`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from aiag.cli import audit as shared
-from aiag.cli.audit import Number, Texts, option
-from aiag.cli.options import Json, Seed
+from aiag.cli import outcomes as shared
+from aiag.cli.options import Json, Seed, option
+from aiag.cli.outcomes import Number, Texts
+from aiag.cli.parsing import with_groups
 from aiag.errors import InputError
 
 commands = typer.Typer()
+_option = partial(option, "Options")
 _SIZE = "How many members (3). With --target: the most to try (9)."
 
 
 @commands.command()
-@shared.reads_outcomes
+@with_groups
 def panel(
-    reading: Any,
+    how: shared.ReadingFlags,
     files: shared.Files,
     rule: Annotated[
         Literal["majority", "weighted", "cascade"], typer.Option(help="How to combine the judges.")
     ] = "majority",
     size: Annotated[int | None, typer.Option("--size", "-k", help=_SIZE)] = None,
     target: Annotated[
-        Number, option("X", "Certify a failure rate of X, or exit 1. For a cascade: 0.1.")
+        Number, _option("X", "Certify a failure rate of X, or exit 1. For a cascade: 0.1.")
     ] = None,
-    cost: Annotated[Texts, option("NAME=COST", "An agent's cost for an item. Repeat it.")] = None,
-    save: Annotated[Path | None, option("FILE", "Write the rule, for --use or a Panel.")] = None,
-    use: Annotated[Path | None, option("FILE", "Apply this saved rule to the items.")] = None,
+    cost: Annotated[Texts, _option("NAME=COST", "An agent's cost for an item. Repeat it.")] = None,
+    save: Annotated[Path | None, _option("FILE", "Write the rule, for --use or a Panel.")] = None,
+    use: Annotated[Path | None, _option("FILE", "Apply this saved rule to the items.")] = None,
     agents: shared.Agents = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Learn how to combine judges on half of the items, and test that on the other half."""
+    reading = how.reading()
     from aiag.audit import VotingRule, choose_panel
     from aiag.report.panel import print_panel, print_rulings
     from aiag.tables import check_outputs

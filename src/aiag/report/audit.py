@@ -197,7 +197,10 @@ def _kinds(audit: Audit) -> Section:
         for name, kind in kinds.items()
         if kind
     ]
-    remark = "False passes are among the bad items, and false fails among the good ones."
+    remark = (
+        "False passes are among the bad items, and false fails among the good ones. A tie, or an "
+        "answer that is neither pass nor fail, counts as one."
+    )
     return Section("Two kinds of error", ("", "Errors", "Of", "Rate", "Certified"), rows, remark)
 
 

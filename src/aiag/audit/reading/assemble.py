@@ -8,6 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from aiag.audit.outcomes import (
+    FAIL,
+    PASS,
     RIGHT,
     UNSCORED,
     WRONG,
@@ -154,7 +156,10 @@ class Assembler:
         elif len(truths):
             self.extras["truths"] = per_item
         if len(truths) and not self._has("correct"):
-            strange = np.setdiff1d(of_answers, [-1, *of_truths])
+            real = [-1, *of_truths]
+            if meanings.gather(of_truths[of_truths >= 0]).is_in([PASS, FAIL]).all():
+                real += meanings.is_in([PASS, FAIL]).arg_true().to_list()
+            strange = np.setdiff1d(of_answers, real)
             if len(strange) and len(truths) <= 26:
                 self.notes.append(Caution(_STRANGE.format(listing(meanings.gather(strange), 5))))
         return answer, np.where(truth >= 0, truth, per_item[self.item])

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -173,6 +173,9 @@ def _runs(rows: pl.DataFrame, path: Path, known: Format) -> Iterator[LoggedRun]:
         yield LoggedRun(str(path), model, task, scores, known.threshold, known.scale)
 
 
+_LIKE_A_TRUTH = re.compile(r"(?i)(\b|_)(gold|truth|human|expected|target)(\b|_)")
+
+
 def advice(table: pl.DataFrame, source: str) -> str:
     """For a file that could not be read: its fields, and the options that would likely read it."""
     table = table.head(100).drop(ROW)
@@ -187,7 +190,11 @@ def advice(table: pl.DataFrame, source: str) -> str:
     options = [f"--column item={name}" for name in ids[:1]]
     agents = [column.name for column in texts if re.search("(?i)(model|judge|by)$", column.name)]
     options += [f"--column agent={name}" for name in agents if name not in outcomes][:1]
-    scores: Sequence[str] = [name for name in outcomes or numbers if name not in ids[:1]]
+    truths = [column.name for column in texts if _LIKE_A_TRUTH.search(column.name)][:1]
+    options += [f"--column truth={name}" for name in truths]
+    taken = {*ids[:1], *truths}
+    outcomes = [name for name in outcomes if name not in taken]
+    scores = outcomes or [name for name in numbers if name not in taken]
     if len(scores) > 1 and not agents:
         options.append(f"--agents {','.join(scores)}")
     elif scores:
