@@ -166,6 +166,12 @@ def test_an_audit_imports_little_and_survives_an_ascii_terminal(tmp_path):
     assert not imported & {"scipy.stats", "scipy.optimize", "aiag.models", "inspect_ai", "jinja2"}
 
 
+def test_json_can_be_captured_in_a_string(cli, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", out := io.StringIO())
+    cli("audit", EXAMPLE, "--json")
+    assert json.loads(out.getvalue())["items"] == 240
+
+
 def test_json_keeps_names_whole_in_any_encoding(cli, monkeypatch):
     monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252"))
     cli("audit", Path(__file__).parent / "cases/k-non-ascii-names.csv", "--json")

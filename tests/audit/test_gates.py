@@ -121,6 +121,12 @@ def test_bad_items_without_a_decision_do_not_ease_the_false_pass_gate():
         audit(table, max_false_pass=0.1, votes=1)
 
 
+def test_a_gate_on_one_kind_refuses_outcomes_of_unknown_kind():
+    table = {"item": [1, 2], "answer": ["fail", "pass"], "truth": ["fail", None], "correct": [1, 0]}
+    with pytest.raises(InputError, match="needs each item's truth"):
+        audit(table, max_false_pass=0.99)
+
+
 def test_later_draws_without_a_decision_count_but_those_never_drawn_do_not():
     first = [{"item": item, "agent": "a", "draw": 1, "correct": True} for item in range(100)]
     crashed = [row | {"draw": 2, "correct": None} for row in first]
@@ -182,6 +188,9 @@ def test_a_group_with_no_complete_item_is_still_shown():
         ([-2, -1, 0, 2], 1, []),
         ([-0.5, 0.3, -999], 0, [-999]),
         ([10, 99], 50, []),
+        ([0, 1, 10], 1, []),
+        ([0, 100, 9999], 10, [9999]),
+        ([0.2, 0.9, 100], 0.5, [100]),
     ],
 )
 def test_error_codes_among_scores(scores, threshold, unscored):

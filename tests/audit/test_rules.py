@@ -74,6 +74,14 @@ def test_a_majority_rule_hands_ties_and_thin_votes_to_a_person():
     assert answer(True, False, None) is answer(True, None, "ERROR") is None
 
 
+@pytest.mark.parametrize("rule", ["majority", "weighted"])
+def test_a_choice_among_judges_that_pass_everything_says_so(rule):
+    stamps = {"truth": [True] * 90 + [False] * 10, "a": [True] * 100, "b": [True] * 100}
+    said = choose_panel(stamps, rule=rule, target=0.3).conclusion
+    assert said.endswith("no better than always giving the answer 'pass'.")
+    assert "always" not in choose_panel(judged(200), rule=rule).conclusion
+
+
 def test_abstentions_do_not_meet_a_target():
     shy = {"shy": [True] * 500 + [None] * 500, "poor": [True] * 500 + [False] * 500}
     assert choose_panel(shy, target=0.05).met is False

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from aiag.audit import comparison, wording
 from aiag.audit.certificate import Certificate, TrackRecord
 from aiag.audit.gate import MAX_UNDECIDED, Budgets, gate
 from aiag.audit.intervals import check_confidence, rate_fields
-from aiag.audit.labels import order_effects, pass_rate
+from aiag.audit.labels import commonest_answer, order_effects, pass_rate
 from aiag.audit.outcomes import FAIL, PASS, UNSCORED, WRONG, Cells, Outcomes, listing
 from aiag.audit.pairs import pairs
 from aiag.audit.reading import Reading, read_outcomes
@@ -22,7 +21,6 @@ from aiag.audit.results import (
     AllDraws,
     Audit,
     BestMember,
-    CommonestAnswer,
     Majority,
     Member,
     MissedByAll,
@@ -84,7 +82,7 @@ def audit(
         answers = panel.answers[0, shared]
         if (answers >= 0).any(axis=0).all():
             most_common = plurality(vote.wrong, answers)
-    commonest = _commonest_answer(panel, voted)
+    commonest = commonest_answer(panel, voted)
     counted_cells = cells[voted]
     groups = [
         MajorityVote(counted_cells[rows], confidence).record(Slice, name=name, agents=())
@@ -148,17 +146,6 @@ def _all_draws(panel: Outcomes, decided: Cells, confidence: float) -> AllDraws |
         overall=TrackRecord.over_draws(decided, confidence),
         **_by_kind(panel, decided, confidence),
     )
-
-
-def _commonest_answer(panel: Outcomes, voted: NDArray[np.bool_]) -> CommonestAnswer | None:
-    if panel.truths is None or (panel.truths[voted] < 0).any():
-        return None
-    counts = np.bincount(panel.truths[voted])
-    answer = min(
-        panel.answer_names[code] for code in np.flatnonzero(counts == counts.max()).tolist()
-    )
-    errors = rate_fields("error_rate", counts.sum() - counts.max(), counts.sum())
-    return CommonestAnswer(answer=answer, **errors)
 
 
 def _members(panel: Outcomes, vote: MajorityVote) -> list[Member]:

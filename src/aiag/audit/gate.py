@@ -103,9 +103,10 @@ def _ceiling(cells: Cells, votes: int, confidence: float) -> float:
 
 
 def _by_kind(record: Certificate, budgets: Budgets) -> Iterator[GateCheck]:
+    with_truth = sum(record[name].items for name in _KINDS if record[name])
     for name, (_, noun) in _KINDS.items():
         track, budget, option = record[name], getattr(budgets, name), name.replace("_", "-")
-        if budget is not None and track is None:
+        if budget is not None and with_truth < record.overall.items:
             raise InputError(f"--max-{option} needs each item's truth, as pass or fail.")
         if budget is not None:
             advice = "" if track.items else f" No {noun} got a decision."

@@ -1,4 +1,4 @@
-"""What verdicts show with few labels, or none."""
+"""What labels show without verdicts, and what verdicts show with few labels, or none."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aiag.audit.intervals import Floats, clopper_pearson, mean_interval, rate_fields
 from aiag.audit.outcomes import FAIL, PASS, Outcomes, counted
 from aiag.audit.reading import Reading, read_outcomes
-from aiag.audit.results import Agreement, OrderEffect, PairAgreement, PassRate
+from aiag.audit.results import Agreement, CommonestAnswer, OrderEffect, PairAgreement, PassRate
 from aiag.audit.wording import percent
 from aiag.errors import InputError
 from aiag.tables import write_csv
@@ -19,6 +20,17 @@ from aiag.tables import write_csv
 FEWEST_LABELS = 10
 _PENALTIES = (1, 4, 16, 64, 256)
 _NEAR_DUPLICATE = 0.9  # Cohen's kappa.
+
+
+def commonest_answer(panel: Outcomes, items: NDArray[Any]) -> CommonestAnswer | None:
+    if panel.truths is None or (panel.truths[items] < 0).any():
+        return None
+    counts = np.bincount(panel.truths[items])
+    answer = min(
+        panel.answer_names[code] for code in np.flatnonzero(counts == counts.max()).tolist()
+    )
+    errors = rate_fields("error_rate", counts.sum() - counts.max(), counts.sum())
+    return CommonestAnswer(answer=answer, **errors)
 
 
 def pass_rate(panel: Outcomes) -> PassRate | None:

@@ -11,6 +11,7 @@ from aiag.audit.certificate import TrackRecord
 from aiag.audit.gate import MAX_UNDECIDED
 from aiag.audit.intervals import Floats, Interval, check_share, clopper_pearson, rate_fields
 from aiag.audit.intervals import clopper_pearson_upper as upper_limit
+from aiag.audit.labels import commonest_answer
 from aiag.audit.learning import MAX_ANSWERS, Votes, learn
 from aiag.audit.outcomes import (
     FAIL,
@@ -164,6 +165,9 @@ def choose_panel(
     conclusion = _conclusion(rule, chosen, single, interval, target, size, met)
     if rule != "majority" and not votes.known:
         conclusion += _TWO_ANSWERS
+    same = commonest_answer(panel, held[decided[0, held] != UNSCORED]) if first.items else None
+    if same and 0 < same.error_rate <= chosen.held_out:
+        conclusion += f" The choice is no better than always giving the answer {same.answer!r:.60}."
     return PanelChoice(
         conclusion=("Too little data. " if too_little else "") + conclusion,
         choosing_items=len(choosing),

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aiag.audit.intervals import check_share
 from aiag.audit.worst_case import (
@@ -42,10 +43,11 @@ def smallest_panel(target: float, error: float, correlation: float) -> SmallestP
     sizes = [n for n in _SIZES if least_correlation(n, error) <= correlation + ROUNDING]
     hopeless = error >= 0.5 and correlation >= 0  # Such a vote can always fail as often as one.
     # The ceiling is not monotone in the size, so every size is tried.
+    beaten = hopeless | _attack_beats(np.array(sizes), error, correlation, limit)
     panels = (
         ceiling(n, error, correlation)
-        for n in sizes
-        if n == 1 or not (hopeless or _attack_beats(n, error, correlation, limit))
+        for n, lost in zip(sizes, beaten, strict=True)
+        if n == 1 or not lost
     )
     found = next((panel for panel in panels if panel.meets(target)), None)
     if correlation < 0:
@@ -73,20 +75,24 @@ def _floor_of_larger_panels(error: float, correlation: float) -> float:
     return error + (error - both_wrong(error, correlation)) / majority
 
 
-def _attack_beats(votes: int, error: float, correlation: float, limit: float) -> bool:
-    """Whether a simple attack already fails more than `limit`, which spares a linear program."""
+def _attack_beats(
+    votes: NDArray[np.int64], error: float, correlation: float, limit: float
+) -> NDArray[np.bool_]:
+    """At which sizes a simple attack already fails more than `limit`, sparing a linear program."""
     mean = votes * error
     square = mean + votes * (votes - 1) * both_wrong(error, correlation)
-    needed = (votes + 1) // 2
-    # Each attack puts all items on three counts of wrong members; the moments fix their shares.
-    low = np.arange(votes)
-    counts = np.hstack(
-        [[low, low + 1, np.full_like(low, needed)], [[0, needed - 1], [needed] * 2, [votes] * 2]]
-    )
-    second, third = np.roll(counts, 1, axis=0), np.roll(counts, 2, axis=0)
+    needed, none = (votes + 1) // 2, np.zeros_like(votes)
     with np.errstate(divide="ignore", invalid="ignore"):
+        # Each attack puts all items on three counts of wrong members; the moments fix their shares.
+        # Beside a bare majority, only one pair of neighbouring counts can have those moments.
+        low = np.floor((square - needed * mean) / (mean - needed)).clip(0, votes - 1)
+        counts = np.array(
+            [[low, none, needed - 1], [low + 1, needed, needed], [needed, votes, votes]]
+        )
+        second, third = np.roll(counts, 1, axis=0), np.roll(counts, 2, axis=0)
         shares = (square - (second + third) * mean + second * third) / (
             (counts - second) * (counts - third)
         )
     possible = (np.isfinite(shares) & (shares >= -1e-12)).all(axis=0)
-    return bool((np.where(counts >= needed, shares, 0)[:, possible].sum(axis=0) > limit).any())
+    failures = np.where(possible & (counts >= needed), shares, 0).sum(axis=0)
+    return np.asarray((failures > limit).any(axis=0))

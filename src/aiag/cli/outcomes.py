@@ -96,7 +96,7 @@ def _scale(text: str) -> tuple[float, float]:
 def print_json(result: Any) -> None:
     """In ASCII where the terminal might not carry the names whole."""
     text = result.to_json()
-    print(text if sys.stdout.encoding.lower() == "utf-8" else json.dumps(json.loads(text)))
+    print(text if str(sys.stdout.encoding).lower() == "utf-8" else json.dumps(json.loads(text)))
 
 
 def inputs(files: list[Path]) -> list[Path]:

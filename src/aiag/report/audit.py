@@ -55,7 +55,7 @@ def _findings(audit: Audit) -> list[str]:
         lines.insert(0, wording.comparison_verdict(audit.comparison))
     if (bad := audit.majority.false_pass) and (good := audit.majority.false_fail):
         lines.append(
-            f"It passes {bad.failures:,} of {counted(bad.items, 'bad item')}, and fails "
+            f"The vote passes {bad.failures:,} of {counted(bad.items, 'bad item')}, and fails "
             f"{good.failures:,} of {counted(good.items, 'good item')}."
         )
     if draws := audit.all_draws:

@@ -44,6 +44,8 @@ def _scale(seen: np.ndarray, threshold: float) -> tuple[float, float]:
     upper = np.append(threshold, seen[seen > threshold])
     leaps = np.flatnonzero((upper[1:] >= 9 * upper[:-1]) & (upper[:-1] > 0) & (upper[1:] >= 9))
     high = upper[leaps[-1]] if len(leaps) and len(upper) - leaps[-1] <= 4 else upper[-1]
+    if (seen % 1 == 0).all():  # Full marks are no error code, however far from the other scores.
+        high = seen.max(initial=high, where=np.isin(seen, (10, 100)))
     negative, whole = seen[seen < 0], (seen[seen <= high] % 1 == 0).all()
     two_sided = threshold <= 0 or len(negative) > 2 or (negative % 1 != 0).any()
     if two_sided or (whole and -high in negative):
