@@ -1,3 +1,4 @@
+import gc
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ from hypothesis import settings
 
 from aiag.cli import main
 
+gc.set_threshold(50_000)  # With every library loaded, each collection is slow.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -149,23 +149,8 @@ def reader(cli, server, tmp_path, monkeypatch):
     return Reader(cli, server, monkeypatch)
 
 
-def needing_servers(page):
-    """Its examples start PostgreSQL or an Inspect evaluation."""
-    return re.search(
-        r"^(\$ )?(aiag (review|seeded)|inspect eval) |review_migration",
-        page.read_text("utf-8"),
-        re.M,
-    )
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(page, marks=[pytest.mark.server] if needing_servers(page) else [])
-        for page in PAGES
-    ],
-    ids=lambda page: str(page.relative_to(ROOT)),
-)
+@pytest.mark.server
+@each_page
 def test_the_examples_run(page, reader):
     reader.follow(page)
 

@@ -34,7 +34,7 @@ def test_version_1_opens_and_fits_only_its_players():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"version": 1', '"version": 3', "Upgrade"),
         ('"failures": 1', '"failures": 5', "does not follow from its counts"),
         ("{", "[", "not an aiag certificate"),
     ],

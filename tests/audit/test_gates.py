@@ -136,7 +136,7 @@ def test_later_draws_without_a_decision_count_but_those_never_drawn_do_not():
 
 def test_an_audits_certificate_limits_the_overall_rate():
     result = audit(CASES / "b-rubber-stamps.csv")
-    stored = Certificate.load(CASES.parent / "fixtures/certificate-v1-audit.json")
+    stored = Certificate.load(CASES.parent / "fixtures/certificate-v2.json")
     for each in result.certificate(), stored:
         assert each.limit() == each.limit(True) == approx(beta.ppf(0.95, 9, 192))
         assert (each.false_leaves, each.false_pass.failures) == (None, 8)

@@ -75,6 +75,7 @@ def test_the_five_classes_are_planted_in_a_history_and_confirmed(write, tmp_path
     assert review_migration(case.change.text, tmp_path / "1_start.sql", 14).verdict == "unsafe"
 
 
+@pytest.mark.server
 def test_a_label_that_the_rehearsal_denies_is_not_used(example):
     sound = Defect(name="x", description="y", insert=["SELECT 1;"], finding="index")
     with pytest.raises(InputError, match="No defect could be planted"):

@@ -55,7 +55,8 @@ class Certificate(Stored):
     """
 
     format: Literal["aiag certificate"] = "aiag certificate"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
+    """Version 2 adds `false_pass` and `false_fail`. A record without them is still version 1."""
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     agents: tuple[str, ...]
     confidence: float = Field(default=0.95, gt=0, lt=1)

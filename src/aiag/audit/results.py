@@ -282,6 +282,7 @@ class Audit(Dependence):
         first = TrackRecord.of(self.majority.failures, self.items, self.confidence)
         vote = self.all_draws or self.majority
         return Certificate(
+            version=2 if vote.false_pass or vote.false_fail else 1,
             agents=self.agents,
             confidence=self.confidence,
             overall=self.all_draws.overall if self.all_draws else first,

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Self
+from typing import Self, get_args
 
 from aiag.errors import InputError
 from aiag.records import Record, validated
@@ -24,16 +24,17 @@ class Stored(Record):
 
     @classmethod
     def from_json(cls, text: str | bytes, source: object = "This") -> Self:
-        kind, version = (cls.model_fields[name].default for name in ("format", "version"))
+        kind = cls.model_fields["format"].default
+        versions = get_args(cls.model_fields["version"].annotation)
         try:
             fields = json.loads(text)
         except (ValueError, RecursionError):
             fields = None
         if not isinstance(fields, dict) or fields.get("format") != kind:
             raise InputError(f"{source} is not an {kind}.")
-        if fields.get("version") != version:
+        if fields.get("version") not in versions:
             raise InputError(
                 f"{source} is an {kind} of version {fields.get('version')}, and this aiag reads "
-                f"version {version}. Upgrade aiag."
+                f"version {max(versions)}. Upgrade aiag."
             )
         return validated(cls, fields, f"{source} is damaged")

@@ -13,7 +13,6 @@ import typer
 from aiag.cli.limits import LimitFlags
 from aiag.cli.options import Json, Seed, option
 from aiag.cli.parsing import with_groups
-from aiag.cli.review_policy import NAME, apply_policy
 from aiag.errors import InputError, require_extra
 from aiag.registry import service_of
 
@@ -22,6 +21,8 @@ if TYPE_CHECKING:
     from aiag.review import Checker, Review, ReviewPanel, Target
 
 commands = typer.Typer()
+
+POLICY = "aiag-review.toml"
 
 
 _DATABASE, _FILES, _MODELS, _CI = "The target database", "The files", "The models", "In CI"
@@ -53,6 +54,25 @@ BaseUrl = Annotated[
     ),
 ]
 Config = Annotated[Path | None, option(_MODELS, "FILE", "A TOML file of settings by seat.")]
+
+
+def apply_policy(context: typer.Context, given: Path | None) -> Path | None:
+    """An option on the command line replaces the key of the same name."""
+    from aiag.cli.policy import read_policy
+
+    if path := given or _nearest_policy():
+        context.default_map = read_policy(path)
+        print(f"Policy: {path}", file=sys.stderr)
+    return path
+
+
+def _nearest_policy() -> Path | None:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / POLICY).is_file():
+            return Path(POLICY) if folder == Path.cwd() else folder / POLICY
+        if (folder / ".git").exists():
+            break
+    return None
 
 
 @commands.command()
@@ -106,7 +126,7 @@ def review(
         option(
             _CI,
             "FILE",
-            f"A file of defaults for these options. By default, the nearest {NAME}.",
+            f"A file of defaults for these options. By default, the nearest {POLICY}.",
             is_eager=True,
             callback=apply_policy,
         ),

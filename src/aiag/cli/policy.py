@@ -1,18 +1,14 @@
 """A team's policy: a file in their repository that sets the defaults of `aiag review`."""
 
-import sys
 import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
-import typer
 from pydantic import Field
 
 from aiag.errors import InputError
 from aiag.records import Record, validated
 from aiag.texts import read_text
-
-NAME = "aiag-review.toml"
 
 
 class ReviewPolicy(Record):
@@ -33,24 +29,8 @@ class ReviewPolicy(Record):
     no_model: bool | None = None
 
 
-def apply_policy(context: typer.Context, given: Path | None) -> Path | None:
-    """An option on the command line replaces the key of the same name."""
-    if path := given or _nearest():
-        context.default_map = _options(path)
-        print(f"Policy: {path}", file=sys.stderr)
-    return path
-
-
-def _nearest() -> Path | None:
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / NAME).is_file():
-            return Path(NAME) if folder == Path.cwd() else folder / NAME
-        if (folder / ".git").exists():
-            break
-    return None
-
-
-def _options(path: Path) -> dict[str, Any]:
+def read_policy(path: Path) -> dict[str, Any]:
+    """Its settings, as the options of the command."""
     try:
         written = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
