@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLAIM ?= Napoleon could have sent a telegram.
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadgroup -rsfE
-# The tests start Python often, and each start would compile the source again.
+# Modules are compiled as they are first used, which is quicker than all of them at install.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo quick test lint
@@ -24,7 +24,7 @@ comma := ,
 
 # `.venv/.a-b` marks an install with the extras a and b.
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q -c constraints.txt -e ".[$(subst -,$(comma),$*)]"
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[$(subst -,$(comma),$*)]"
 	touch $@
 
 $(BIN)/pip:
