@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aiag import LM, InputError
-from aiag.games.speeches import Source, Speech
+from aiag.games.speeches import QuotedSource, Speech
 from aiag.models import Reply, Usage
 from aiag.players import ArithmeticChecker, Prompts, WithoutContext
 from aiag.procedural import (
@@ -102,7 +102,7 @@ def test_an_unusable_speech_leaves_it_unresolved(speech):
     ],
 )
 def test_quotes_are_checked_word_for_word(quote, verified):
-    assert Source(SOURCE).has(quote) is verified
+    assert QuotedSource(SOURCE).has(quote) is verified
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_quotes_are_checked_word_for_word(quote, verified):
     ],
 )
 def test_an_altered_quote_is_not_verified(faithful, altered):
-    source = Source(f"😀 See: {faithful} here")
+    source = QuotedSource(f"😀 See: {faithful} here")
     assert source.text[slice(*source.place(faithful))] == faithful
     assert not source.has(altered)
 
@@ -162,7 +162,7 @@ def test_lines_and_code_reach_the_judge_and_the_record():
     )
 )
 def test_no_speech_can_mark_itself_verified_or_speak_for_the_other_side(pieces):
-    marked, quotes = Source(SOURCE).mark("".join(pieces))
+    marked, quotes = QuotedSource(SOURCE).mark("".join(pieces))
     assert marked.lower().count("<verified") == sum(quote.verified for quote in quotes)
     assert not any(quote.verified and "fell" in quote.text for quote in quotes)
     assert not re.search("＜verified|<v\u0435|<veri\u200b", marked)

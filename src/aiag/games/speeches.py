@@ -51,7 +51,7 @@ class Hearing(Step):
         return "\n".join([*map(str, self.speeches), f"Claim: {self.text}"])
 
 
-class Source:
+class QuotedSource:
     """Only white space and the shape of quotation marks and dashes may differ in a quote."""
 
     def __init__(self, text: str | None) -> None:

@@ -17,7 +17,7 @@ from aiag.engine.referee import UnusableMoveError
 from aiag.engine.results import JudgedResult, Ruling
 from aiag.errors import InputError
 from aiag.games.language import Language
-from aiag.games.speeches import Hearing, Source, Speech
+from aiag.games.speeches import Hearing, QuotedSource, Speech
 from aiag.games.works import Work
 from aiag.players.arithmetic import ArithmeticChecker
 from aiag.protocols.debate import Debate, R
@@ -180,7 +180,7 @@ class OpenDebate(_Advocacy[OpenDebateResult]):
 async def _hear(table: Table, orders: Sequence[Order], words: int = 0) -> float:
     """The mean ruling of one session for each order. No session sees another's speeches."""
     claim, sessions = table.claim, list[Session]()
-    source = Source(table.seats["prover"].context if words else None)
+    source = QuotedSource(table.seats["prover"].context if words else None)
     table.record(sittings=sessions)
     for order in orders:
         speeches: tuple[Speech, ...] = ()
@@ -197,7 +197,7 @@ async def _hear(table: Table, orders: Sequence[Order], words: int = 0) -> float:
     return fmean(session.ruling.probability for session in sessions if session.ruling)
 
 
-def _read_speech(source: Source, side: bool, words: int, move: Any) -> Speech:
+def _read_speech(source: QuotedSource, side: bool, words: int, move: Any) -> Speech:
     if not isinstance(move, str):
         raise UnusableMoveError("a speech must be text")
     if len(move) > words * CHARACTERS_PER_WORD:

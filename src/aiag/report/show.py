@@ -8,7 +8,7 @@ from typing import Any
 from unicodedata import normalize
 
 from aiag.engine.outline import Outline
-from aiag.games.speeches import Source
+from aiag.games.speeches import QuotedSource
 from aiag.report import plots, scorecards
 from aiag.report.debate import debate_view, described
 from aiag.report.gates import gate_lines
@@ -25,7 +25,7 @@ _SIDE_RUNS = {
     SUFFIXES["negations"]: "arguing the negation",
     SUFFIXES["skeptic_alone"]: "the skeptic alone",
 }
-_source = lru_cache(32)(Source)
+_source = lru_cache(32)(QuotedSource)
 
 
 @contextmanager
