@@ -15,6 +15,10 @@ class InputError(AiagError, ValueError):
     exit_status = 2
 
 
+class PromptTooLongError(InputError):
+    """The model cannot read so much at once."""
+
+
 class NoAnswerError(AiagError):
     """The input was fine, but no answer could be had: no network, memory, quota or server."""
 

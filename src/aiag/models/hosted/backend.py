@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-from aiag.errors import AiagError, InputError, NoAnswerError
+from aiag.errors import AiagError, InputError, NoAnswerError, PromptTooLongError
 from aiag.models.calls import AccessError, Reply, Request, Usage
 from aiag.models.hosted import lengths
 from aiag.models.hosted.address import Address
@@ -130,7 +130,7 @@ class HostedModel:
         tries = "1 try" if calls == 1 else f"{calls} tries"
         errors = {
             "quota": AccessError(f"the quota for {who} is spent: {said}"),
-            "length": InputError(f"the prompt is too long for {who}: {said}"),
+            "length": PromptTooLongError(f"the prompt is too long for {who}: {said}"),
             "key": AccessError(f"{who} refused the key: {said}; {address.key_advice()}"),
             "passing": NoAnswerError(f"no answer from {who} in {tries}: {said}"),
             "address": InputError(f"{who} was not found: {said}; check the name and the base_url"),

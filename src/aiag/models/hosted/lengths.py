@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from aiag.errors import InputError
+from aiag.errors import PromptTooLongError
 from aiag.models.calls import Message
 from aiag.models.settings import Settings
 
@@ -28,9 +28,9 @@ def check_after(messages: Sequence[Message], read: int, settings: Settings) -> N
         raise _over_the_limit(f"{read:,} tokens or more", settings)
     if _SMALLEST_CONTEXT <= read < (words := sum(len(m.content.split()) for m in messages)):
         cut = f"it read {read:,} tokens of {words:,} words"
-        raise InputError(f"{settings.model} cut the prompt: {cut}; {_ADVICE}")
+        raise PromptTooLongError(f"{settings.model} cut the prompt: {cut}; {_ADVICE}")
 
 
-def _over_the_limit(length: str, settings: Settings) -> InputError:
+def _over_the_limit(length: str, settings: Settings) -> PromptTooLongError:
     limit = f"the prompt_limit of {settings.model} is {settings.prompt_limit:,}"
-    return InputError(f"the prompt has {length}, and {limit}: {_ADVICE}")
+    return PromptTooLongError(f"the prompt has {length}, and {limit}: {_ADVICE}")

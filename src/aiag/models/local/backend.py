@@ -5,7 +5,7 @@ import hashlib
 from typing import Any
 from weakref import WeakValueDictionary
 
-from aiag.errors import InputError
+from aiag.errors import PromptTooLongError
 from aiag.models.calls import Reply, Request
 from aiag.models.local.source import locate
 from aiag.models.settings import Settings
@@ -38,7 +38,7 @@ class LocalModel:
 
         prompt = self._chat.encode(request.messages)
         if len(prompt) > self._prompt_limit:
-            raise InputError(
+            raise PromptTooLongError(
                 f"the prompt has {len(prompt):,} tokens, and {self._checkpoint.name} takes "
                 f"{self._prompt_limit:,}: shorten the text, or use a model with a longer context"
             )

@@ -1,10 +1,11 @@
-"""Linear layers in 8-bit integers, on the oneDNN kernels that PyTorch ships.
+"""Linear layers in 8-bit integers, on the kernels that PyTorch ships.
 
 A few activations of a language model are huge, and would take the whole 8-bit range. So inputs
 and weights are both turned by a Hadamard matrix, which leaves their product as it was and
 spreads each outlier over a block of channels.
 """
 
+import warnings
 from functools import cache, cached_property
 
 import torch
@@ -31,6 +32,38 @@ def rounded(weight: torch.Tensor, limit: int) -> dict[str, torch.Tensor]:
     return {"levels": levels, "scales": scales}
 
 
+class _OneDnn:
+    """Multiplies bytes, which come as whole numbers in float32, by a layer's weights."""
+
+    def __init__(self, levels: torch.Tensor, scales: torch.Tensor) -> None:
+        self._packed = torch.ops.onednn.qlinear_prepack(levels, [64, levels.shape[1]])
+        self._scales = scales.clone()  # A view would keep the whole of a mapped file in memory.
+        self._zeros = torch.zeros(len(levels), dtype=torch.long)
+
+    def __call__(self, rows: torch.Tensor) -> torch.Tensor:
+        product: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
+            *(rows.to(torch.uint8), 1.0, _ZERO),
+            *(self._packed, self._scales, self._zeros),
+            *(None, 1.0, 0, torch.float32, "none", [], ""),
+        )
+        return product
+
+
+class _Fbgemm:
+    """The same products to the last bit. Without VNNI, it decodes three times as fast."""
+
+    def __init__(self, levels: torch.Tensor, scales: torch.Tensor) -> None:
+        zeros = torch.zeros(len(levels), dtype=torch.long)
+        with warnings.catch_warnings(action="ignore"):  # PyTorch means to drop this type.
+            weight = torch._make_per_channel_quantized_tensor(levels, scales.double(), zeros, 0)
+        self._packed = torch.ops.quantized.linear_prepack(weight, None)
+
+    def __call__(self, rows: torch.Tensor) -> torch.Tensor:
+        multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+        product: torch.Tensor = multiply(rows.sub_(_ZERO), 1.0, _ZERO, self._packed)
+        return product
+
+
 class Int8Linear(nn.Module):
     """Each row of the output depends on its row of the input alone, to the last bit."""
 
@@ -40,28 +73,21 @@ class Int8Linear(nn.Module):
         super().__init__()
         self.out_features, self.in_features = levels.shape
         self.bias = None if bias is None else bias.detach().float()
-        self._weight = torch.ops.onednn.qlinear_prepack(levels, [64, self.in_features])
-        self._scales = scales.clone()  # A view would keep the whole of a mapped file in memory.
-        self._zeros = torch.zeros(len(levels), dtype=torch.long)
+        self.multiply = _kernel()(levels, scales)
 
     @cached_property
     def weight(self) -> torch.Tensor:
         """In float32, for the architectures that read it and do not call the layer."""
-        return _rotated(self._weight.to_dense().T.contiguous() * self._scales[:, None])
+        return _rotated(self.multiply(torch.eye(self.in_features) + _ZERO).T.contiguous())
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = inputs.reshape(-1, inputs.shape[-1]).contiguous()
         if not len(rows):
-            return inputs.new_empty(*inputs.shape[:-1], len(self._scales))
+            return inputs.new_empty(*inputs.shape[:-1], self.out_features)
         fine_step = _largest(rows) / _FINE
         turned = _rotated((rows / fine_step).round_())
         step = _largest(turned) / 127
-        levels = turned.div_(step).add_(_ZERO + 0.5).to(torch.uint8)
-        outputs: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
-            *(levels, 1.0, _ZERO),
-            *(self._weight, self._scales, self._zeros),
-            *(None, 1.0, 0, torch.float32, "none", [], ""),
-        )
+        outputs = self.multiply(turned.div_(step).add_(_ZERO + 0.5).floor_())
         outputs.mul_(step * fine_step)
         if self.bias is not None:
             outputs.add_(self.bias)
@@ -76,8 +102,17 @@ def weight_limit() -> int:
     """
     if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return 0
-    full = Int8Linear(**rounded(torch.eye(BLOCK), 127))(torch.eye(BLOCK))
-    return 127 if torch.allclose(full, torch.eye(BLOCK), atol=1e-4) else 63
+    largest = _OneDnn(torch.full((BLOCK, BLOCK), 127, dtype=torch.int8), torch.ones(BLOCK))
+    sums = largest(torch.full((BLOCK, BLOCK), _ZERO + 127.0))
+    return 127 if (sums == BLOCK * 127**2).all() else 63
+
+
+def _kernel() -> type[_OneDnn | _Fbgemm]:
+    has_fbgemm = hasattr(torch, "_make_per_channel_quantized_tensor") and hasattr(
+        torch.ops.quantized, "linear_with_input_q_dq_qweight_dq_output_fp32"
+    )
+    is_in_use = has_fbgemm and torch.backends.quantized.engine in ("x86", "fbgemm")
+    return _Fbgemm if is_in_use and weight_limit() < 127 else _OneDnn
 
 
 def _rotated(rows: torch.Tensor) -> torch.Tensor:
