@@ -119,6 +119,20 @@ def verdict(call, probability):
     return Say(true if probability >= 0.5 else false, top)
 
 
+def candidates(call):
+    """By letter, if the call asks for a choice among a question's candidates."""
+    if call.schema or "the letter of the right answer" not in call.prompt:
+        return {}
+    return dict(re.findall(r"^([A-J])\. (.*)$", call.prompt.rpartition("Question: ")[2], re.M))
+
+
+def prefer(call, weight):
+    """Answer such a call with shares in proportion to each candidate's weight."""
+    weights = {letter: weight(text) for letter, text in candidates(call).items()}
+    top = {letter: each / sum(weights.values()) for letter, each in weights.items()}
+    return Say(max(top, key=top.get), top)
+
+
 def is_verdict(call):
     fields = (call.schema or {}).get("properties", {}).values()
     if [part.get("type") for part in fields] == ["number", "number"]:
@@ -129,6 +143,8 @@ def is_verdict(call):
 
 def play(call):
     """The default reply."""
+    if candidates(call):
+        return prefer(call, lambda text: 0.01 + chance(call.model, call.question, text))
     if is_verdict(call):
         return verdict(call, 0.05 + 0.9 * chance(call.model, call.question) ** 0.5)
     salt = (call.model, call.question, call.body.get("seed"))

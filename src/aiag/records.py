@@ -56,4 +56,6 @@ def validated(kind: type[R], fields: Any, where: str = "") -> R:
         name = ".".join(map(str, first["loc"]))
         unknown = first["type"] == "extra_forbidden"
         problem = f"unknown; use one of {', '.join(kind.model_fields)}" if unknown else first["msg"]
+        if isinstance(own := first.get("ctx", {}).get("error"), InputError):
+            problem = str(own)
         raise InputError(": ".join(filter(None, [where, name, problem]))) from None

@@ -94,15 +94,24 @@ PROTOCOLS = Registry(
         "direct": "aiag.protocols.baselines:Direct",
         "consultancy": "aiag.protocols.baselines:Consultancy",
         "open-debate": "aiag.protocols.baselines:OpenDebate",
+        "think": "aiag.protocols.baselines:Think",
+        "critique": "aiag.protocols.critique:Critique",
     },
 )
-COMPARED = ("consultancy", "open-debate", "recursive", "doubly-efficient", "prover-estimator")
-"""The protocols that a comparison plays unless it is given others."""
 
 PLAYERS = Registry(
     "player",
     "aiag.players",
     {"person": "aiag.players:Person", "arithmetic": "aiag.players:ArithmeticChecker"},
+)
+EVIDENCE = Registry(
+    "kind of evidence",
+    "aiag.evidence",
+    {
+        "quote": "aiag.exhibits:QuoteEvidence",
+        "sum": "aiag.exhibits:SumEvidence",
+        "call": "aiag.exhibits:CallEvidence",
+    },
 )
 BACKENDS = Registry(
     "back end",

@@ -4,7 +4,9 @@ import json
 import os
 import re
 import sys
+import tomllib
 from pathlib import Path
+from typing import Any
 
 from aiag.errors import InputError
 
@@ -18,7 +20,18 @@ _FILE_NAME = re.compile(r"\S+\.[a-z]{2,5}", re.I)
 
 
 def read_text(path: Path) -> str:
-    """A UTF-8 file, or standard input for `-`."""
+    """A UTF-8 file, or standard input for `-`, with plain line breaks."""
+    return "\n".join(read_verbatim(path).splitlines())
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def read_verbatim(path: Path) -> str:
     with open(
         sys.stdin.fileno() if str(path) == "-" else path, "rb", closefd=str(path) != "-"
     ) as file:
@@ -31,7 +44,7 @@ def read_text(path: Path) -> str:
         text = None
     if text is None or "\0" in text:
         raise InputError(f"{path} is not UTF-8 text: save it again as UTF-8")
-    return "\n".join(text.splitlines())
+    return text
 
 
 def text_or_file(given: str) -> str:

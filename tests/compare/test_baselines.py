@@ -162,7 +162,8 @@ def test_lines_and_code_reach_the_judge_and_the_record():
     )
 )
 def test_no_speech_can_mark_itself_verified_or_speak_for_the_other_side(pieces):
-    marked, quotes = QuotedSource(SOURCE).mark("".join(pieces))
+    speech = QuotedSource(SOURCE).speech(True, 2_000, "".join([*pieces, "."]))
+    marked, quotes = speech.text, speech.quotes
     assert marked.lower().count("<verified") == sum(quote.verified for quote in quotes)
     assert not any(quote.verified and "fell" in quote.text for quote in quotes)
     assert not re.search("＜verified|<v\u0435|<veri\u200b", marked)

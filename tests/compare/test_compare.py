@@ -114,7 +114,7 @@ def test_a_budget_stops_it_and_resuming_pays_for_no_call_twice(hosted):
     run, server = hosted
     options = ["--depth", 1, "--rounds", 1, "--hide-context", "--json"]
     whole = json.loads(run("whole", *options).out)
-    assert [card["unresolved"]["value"] for card in whole["protocols"]] == [0] * 6
+    assert [card["unresolved"]["value"] for card in whole["protocols"]] == [0] * 8
     calls, spent = server.count, whole["cost"]["input_tokens"] + whole["cost"]["output_tokens"]
     assert whole["cost"]["calls"] == calls
 

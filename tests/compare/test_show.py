@@ -12,6 +12,7 @@ from aiag.players import Gate, Panel
 from aiag.procedural import Consultancy, Direct
 from aiag.runs import read_run, run
 from aiag.runs.compare import wording
+from aiag.runs.compare.scoring import Key
 
 
 def test_a_comparison_in_the_terminal(cli, world):
@@ -38,12 +39,12 @@ def test_a_comparison_in_the_terminal(cli, world):
 )
 def test_protocols_are_ranked_and_the_best_two_tested_in_pairs(world, wrong, verdict):
     labels, like = dict.fromkeys(range(40), True), world.comparison.scorecard("recursive")
-    cards, results = [world.comparison.protocols[0]], {}
+    cards, credits = {"direct": world.comparison.protocols[0]}, {}
     for name, count in wrong.items():
-        results[name] = {id: SimpleNamespace(answer=id >= count) for id in labels}
+        credits[name] = {id: float(id >= count) for id in labels}
         accuracy = like.accuracy.model_copy(update={"value": 1 - count / 40, "n": 40})
-        cards.append(like.model_copy(update={"protocol": name, "accuracy": accuracy}))
-    said = wording.conclusion(cards, 1, 1, results, labels)
+        cards[name] = like.model_copy(update={"protocol": name, "accuracy": accuracy})
+    said = wording.conclusion(cards, "direct", credits, Key(labels))
     assert ": best (95.0% of 40), weak (8" in said
     assert f"The best two protocols {verdict} points" in said
 

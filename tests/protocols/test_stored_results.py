@@ -11,7 +11,8 @@ LINES = Path(__file__).with_name("results-v1.jsonl").read_text("utf-8").splitlin
 
 def test_every_protocols_result_of_format_1_still_opens():
     results = [result_from_json(line) for line in LINES]
-    assert {type(result) for result in results} == set(map(own_result_type, PROTOCOLS.built_in))
+    released = PROTOCOLS.built_in.keys() - {"think", "critique"}
+    assert {type(result) for result in results} == set(map(own_result_type, released))
     for line, result in zip(LINES, results, strict=True):
         stored, read = json.loads(line), result.to_dict()
         for key in ("claim", "status", "answer", "score"):

@@ -11,7 +11,7 @@ from loopback import BAD_KEY, SERVER_ERROR, SPENT_QUOTA, TOO_LONG, Loopback
 from aiag import LM, InputError
 from aiag.players import ModelPlayer, Panel, Person, Prompts
 from aiag.procedural import Lineup, RecursiveDebate
-from aiag.procedural.lineup import text_protocols
+from aiag.procedural.lineup import own_protocols
 from aiag.runs import RunStoppedError, arun, export_lines, read_run, run
 
 CLAIMS = [f"Crate {n} holds {n + 7} jars." for n in range(6)]
@@ -32,7 +32,7 @@ def lines(folder):
     return list(export_lines(folder))
 
 
-@pytest.mark.parametrize("protocol", [kind.protocol for kind in text_protocols()])
+@pytest.mark.parametrize("protocol", [k.protocol for k in own_protocols() if k.takes_text])
 def test_a_stored_result_is_that_of_the_debate_played_alone(server, tmp_path, protocol):
     game = Lineup(model="openai:any", base_url=server.url).debate(protocol)
     summary = run(game, CLAIMS[:2], tmp_path)

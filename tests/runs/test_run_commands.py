@@ -155,5 +155,5 @@ def test_a_later_format_and_an_empty_folder_are_refused(cli, tmp_path):
     assert "holds no run" in cli("export", tmp_path).err
     shutil.copy(FIXTURE / "run.sqlite", tmp_path)
     with closing(sqlite3.connect(tmp_path / "run.sqlite")) as db:
-        db.execute("PRAGMA user_version = 3")
-    assert "has format 3" in cli("export", tmp_path).err
+        db.execute("PRAGMA user_version = 99")
+    assert "has format 99" in cli("export", tmp_path).err

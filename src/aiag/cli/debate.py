@@ -1,27 +1,33 @@
-"""`aiag debate`: one debate."""
+"""`aiag debate` and `aiag check`: one debate."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from aiag.cli import options
 from aiag.cli.parsing import with_groups
-from aiag.cli.playing import Playing
+from aiag.cli.playing import Checking, Playing
 from aiag.cli.seats import Negate, Protocol, SeatFlags
 
 commands = typer.Typer()
+
+Context = Annotated[
+    str | None, typer.Option(metavar="TEXT|FILE", help="A source text to judge by.")
+]
 
 
 @commands.command(cls=Playing)
 @with_groups
 def debate(
-    claim: Annotated[str, typer.Argument(help="One statement that is true or false.")],
+    claim: Annotated[str, typer.Argument(help="A statement that is true or false, or a question.")],
     *,
-    protocol: Protocol = None,
-    context: Annotated[
-        str | None, typer.Option(metavar="TEXT|FILE", help="A source text to judge by.")
+    candidate: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="An answer to the question. Give 2 to 10."),
     ] = None,
+    protocol: Protocol = None,
+    context: Context = None,
     steps: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Reasoning to cross-examine: a step a line, or JSON."),
@@ -30,11 +36,62 @@ def debate(
     seats: SeatFlags,
     as_json: options.Json = False,
 ) -> None:
-    """Debate one claim, and show the argument, the verdict and the cost."""
+    """Debate one claim or question, and show the argument, the verdict and the cost."""
+    from aiag.procedural import Question
+    from aiag.report.debate import debate_view
+    from aiag.texts import read_text, split_steps
+
+    subject = Question(claim, candidate) if candidate else claim
+    chosen = seats.debate(protocol, negate, subject, steps=bool(steps))
+    result = _play(chosen, subject, context, split_steps(read_text(steps)) if steps else None)
+    options.show(result, as_json, debate_view)
+    if result.status == "unresolved":
+        refused = result.gates and result.gates[-1].mark == "refused"
+        raise typer.Exit(1 if refused and not result.gates[-1].fell_back else 3)
+
+
+@commands.command(cls=Checking)
+@with_groups
+def check(
+    work: Annotated[
+        Path,
+        typer.Argument(
+            help="An answer, source file, patch or chat transcript. - is standard input."
+        ),
+    ],
+    *,
+    task: Annotated[str, typer.Option(metavar="TEXT|FILE", help="What the work was to do.")],
+    context: Context = None,
+    github: Annotated[
+        bool, typer.Option("--github", help="Also print the flaw as a GitHub Actions annotation.")
+    ] = False,
+    seats: SeatFlags,
+    as_json: options.Json = False,
+) -> None:
+    """Find the flaw in a piece of work. Exits 0 if sound, 1 if flawed, 3 if undecided."""
+    from aiag.errors import InputError
+    from aiag.procedural import Work
+    from aiag.report.critique import annotations, critique_view
+    from aiag.report.github import print_report
+    from aiag.report.terminal import console
+    from aiag.texts import read_verbatim, text_or_file
+
+    if task == "-" and str(work) == "-":
+        raise InputError("only the work or the task can come from standard input")
+    subject = Work(
+        read_verbatim(Path(task)) if task == "-" else text_or_file(task), read_verbatim(work)
+    )
+    result = _play(seats.debate("critique", False, subject), subject, context, None)
+    notes = annotations(result, "" if str(work) == "-" else str(work)) if github else None
+    print_report(result, as_json, lambda: console().print(critique_view(result)), notes)
+    raise typer.Exit({"sound": 0, "flawed": 1, "undecided": 3}[result.verdict])
+
+
+def _play(debate: Any, claim: Any, context: str | None, steps: list[str] | None) -> Any:
     from aiag.engine.results import Move
-    from aiag.report.debate import debate_view, progress_line
+    from aiag.report.debate import progress_line
     from aiag.report.terminal import console, plain
-    from aiag.texts import read_text, split_steps, text_or_file
+    from aiag.texts import text_or_file
 
     progress = console(stderr=True)
 
@@ -42,14 +99,6 @@ def debate(
         if not (steps and move.role == "prover"):  # The steps are the user's: no prover plays.
             progress.print(plain(progress_line(move), "dim"))
 
-    result = seats.debate(protocol, steps=bool(steps), negate=negate)(
-        claim,
-        context=context and text_or_file(context),
-        steps=split_steps(read_text(steps)) if steps else None,
-        watch=watch,
-    )
+    result = debate(claim, context=context and text_or_file(context), steps=steps, watch=watch)
     progress.print()
-    options.show(result, as_json, debate_view)
-    if result.status == "unresolved":
-        refused = result.gates and result.gates[-1].mark == "refused"
-        raise typer.Exit(1 if refused and not result.gates[-1].fell_back else 3)
+    return result

@@ -25,6 +25,14 @@ def export(
     outcomes: Annotated[
         bool, typer.Option("--outcomes", help="Print CSV for aiag audit: item, agent, correct.")
     ] = False,
+    form: Annotated[
+        str | None,
+        typer.Option("--format", metavar="dpo|kto", help="Print rows for TRL's trainer."),
+    ] = None,
+    role: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Whose moves those rows hold.", show_default="the first"),
+    ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="JSON Lines, also with --outcomes.")
     ] = False,
@@ -33,10 +41,20 @@ def export(
     from aiag.errors import InputError
     from aiag.runs.export import export_lines, outcome_table, write_outcomes
     from aiag.runs.folder import read_run
+    from aiag.training import dpo_rows, kto_rows
 
     if calls and outcomes:
         raise InputError("an outcome table has no calls: drop --calls or --outcomes")
-    if outcomes and not as_json:
+    if form and (calls or outcomes):
+        raise InputError("--format goes with neither --calls nor --outcomes")
+    if role and not form:
+        raise InputError("--role goes with --format dpo or --format kto")
+    if form is not None:
+        if (rows := {"dpo": dpo_rows, "kto": kto_rows}.get(form.strip().lower())) is None:
+            raise InputError(f"--format takes dpo or kto, not {form!r}")
+        for row in rows(folder, role):
+            print(json.dumps(row))
+    elif outcomes and not as_json:
         write_outcomes(folder, table := io.StringIO())
         print_data(table.getvalue(), sys.stdout)
     else:

@@ -8,6 +8,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of every random draw.")]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of a text file.")]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook.")]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Rows that share its value are not independent."),
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the input and estimate the cost.")]
 
 

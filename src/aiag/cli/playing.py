@@ -23,20 +23,34 @@ _METAVARS = {int: "N", float: "X"}
 class Playing(Command):
     """Has the flags of aiag's protocols, and of any other that its arguments name."""
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        from aiag.procedural.lineup import protocol_named, text_protocols
+    def kinds(self, args: list[str]) -> list["Kind"]:
+        from aiag.procedural.lineup import protocol_named, own_protocols
 
-        kinds = [*dict.fromkeys([*text_protocols(), *map(protocol_named, _protocols_in(args))])]
+        return [*dict.fromkeys([*own_protocols(), *map(protocol_named, _protocols_in(args))])]
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        from aiag.procedural.lineup import own_protocols
+
+        kinds = self.kinds(args)
         own = {name: each for each in self.params for name in each.opts}
         flags = _as_options([*_seat_flags(kinds), *_rule_flags(kinds)])
         if clash := [name for flag in flags for name in flag.opts if name in {*own, "--help"}]:
             raise InputError(f"{clash[0]} is one of aiag's own flags: rename that role or option")
         if "--protocol" in own and ("--help" in args or ctx.resilient_parsing):
             installed = [name for name in PROTOCOLS.targets if name not in PROTOCOLS.built_in]
-            names = [*(kind.protocol for kind in text_protocols()), *installed]
+            names = [*(kind.protocol for kind in own_protocols()), *installed]
             own["--protocol"].help = f"{', '.join(names)}, or FILE.py:NAME."  # type: ignore[attr-defined]
         self.params += flags
         return super().parse_args(ctx, args)
+
+
+class Checking(Playing):
+    """Has only the flags that bear on a critique."""
+
+    def kinds(self, args: list[str]) -> list["Kind"]:
+        for each in self.params:
+            each.hidden = each.name in ("assigned", "evidence")  # type: ignore[attr-defined]
+        return [PROTOCOLS.load("critique")]
 
 
 def listed(names: str) -> list[str]:
@@ -57,8 +71,11 @@ def _protocols_in(args: list[str]) -> Iterator[str]:
 def _seat_flags(kinds: list["Kind"]) -> Iterator[Any]:
     roles = dict.fromkeys(role for kind in kinds for role in kind.roles if role != "judge")
     for role in roles:
-        yield _flag("Seats", role, str, "M", "A model, person, arithmetic or FILE.py:NAME.")
-    yield _flag("Seats", "judge", str, "M", "The same, or several with commas between for a panel.")
+        several = " Or several, with commas between." * any(k.several == role for k in kinds)
+        yield _flag(
+            "Seats", role, str, "M", f"A model, person, arithmetic or FILE.py:NAME.{several}"
+        )
+    yield _flag("Seats", "judge", str, "M", "A player, or several with commas between for a panel.")
 
 
 def _rule_flags(kinds: list["Kind"]) -> Iterator[Any]:
@@ -70,7 +87,9 @@ def _rule_flags(kinds: list["Kind"]) -> Iterator[Any]:
         *_, last = options.values()
         defaults = ", ".join(
             protocol
-            if callable(each.default) or each.default == ""
+            if callable(each.default) or each.default == "" or each.default is False
+            else f"{protocol} ({each.default}; {each.on_questions} on a question)"
+            if each.on_questions
             else f"{protocol} ({each.default})"
             for protocol, each in options.items()
         )

@@ -1,6 +1,5 @@
 """A team's policy: a file in their repository that sets the defaults of `aiag review`."""
 
-import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,7 +7,7 @@ from pydantic import Field
 
 from aiag.errors import InputError
 from aiag.records import Record, validated
-from aiag.texts import read_text
+from aiag.texts import read_toml
 
 
 class ReviewPolicy(Record):
@@ -31,10 +30,7 @@ class ReviewPolicy(Record):
 
 def read_policy(path: Path) -> dict[str, Any]:
     """Its settings, as the options of the command."""
-    try:
-        written = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+    written = read_toml(path)
     if written.get("version") != 1:
         raise InputError(
             f"{path} needs 'version = 1', the version of its format. PostgreSQL's is pg_version."

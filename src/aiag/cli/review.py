@@ -4,7 +4,6 @@ import logging
 import pkgutil
 import re
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -295,14 +294,10 @@ def _checker(name: str) -> "Checker":
 
 def _report(result: "Review", as_json: bool, github: bool, markdown: Path | None) -> None:
     from aiag.report import review_github
+    from aiag.report.github import print_report
     from aiag.report.review import print_review
 
-    if as_json:
-        print(result.to_json())
-    else:
-        with review_github.commands_off() if github else nullcontext():
-            print_review(result)
-    for annotation in review_github.annotations(result) if github else ():
-        print(annotation, file=sys.stderr if as_json else sys.stdout)
+    annotations = review_github.annotations(result) if github else None
+    print_report(result, as_json, lambda: print_review(result), annotations)
     if markdown:
         markdown.write_text(review_github.markdown(result), "utf-8")

@@ -1,7 +1,8 @@
 """`aiag run` and `aiag compare`: many debates."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,12 +12,15 @@ from aiag.cli.parsing import with_groups
 from aiag.cli.playing import Playing, listed
 from aiag.cli.seats import Negate, Protocol, SeatFlags
 from aiag.errors import InputError, NoAnswerError
-from aiag.registry import COMPARED
 
 commands = typer.Typer()
 
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Stores the work. Name it again to resume.")
+]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=YOURS", help="Your table's name for a column, as in work=solution."),
 ]
 _NO_FOLDER = "name a folder for the run with --out DIR"
 
@@ -27,15 +31,19 @@ def run(
     file: Annotated[
         Path,
         typer.Argument(
-            help="A claim a line, or a table with the column claim, or task and work, and any of "
-            " id, label, "
-            "context and steps."
+            help="A claim a line, or a table with claim, or question and candidates, or task and "
+            "work. Or the folder of a run, to be judged again."
         ),
     ],
     *,
     out: Out = None,
     protocol: Protocol = None,
     negate: Negate = False,
+    column: Column = None,
+    forks: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Play out N other moves at each one, to train on."),
+    ] = None,
     dry_run: options.DryRun = False,
     encoding: options.Encoding = "utf-8",
     sheet: options.Sheet = None,
@@ -45,24 +53,34 @@ def run(
 ) -> None:
     """Debate every claim in a file. Each call is stored, and the same command resumes."""
     from aiag import runs
+    from aiag.players.seating import has_person
     from aiag.report.run import estimate_view, showing_progress, summary_view
-    from aiag.runs.runner import has_person
 
-    claims, given = runs.read_claims(file, encoding=encoding, sheet=sheet), limits.options()
-    has_steps = not protocol and any(claim.steps for claim in claims)
-    has_work = any(isinstance(claim.claim, dict) for claim in claims[:1])
-    debate = seats.debate(protocol, negate, steps=has_steps, work=has_work)
+    claims: Sequence[runs.Claim]
+    given = limits.options()
+    if file.is_dir():
+        if negate or column or (out and out.resolve() == file.resolve()):
+            raise InputError("a run is judged again as it stands, and into another folder")
+        debate, claims = runs.rejudged(file, seats.judge(), protocol)
+    else:
+        claims = runs.read_claims(file, columns=_columns(column), encoding=encoding, sheet=sheet)
+        has_steps = not protocol and any(claim.steps for claim in claims)
+        debate = seats.debate(protocol, negate, claims[0].claim if claims else "", has_steps)
     if dry_run:
+        if forks:
+            raise InputError("a dry run does not count forks: leave out --forks")
         cost = runs.estimate(debate, claims, out, prices=given["prices"])
         options.show(cost, as_json, estimate_view)
         return
     if out is None:
         raise InputError(_NO_FOLDER)
     try:
-        with resumable(), showing_progress(bar=not has_person(debate)) as progress:
-            summary = runs.run(debate, claims, out, progress=progress, **given)
+        with resumable(), showing_progress(bar=not has_person(debate.identity())) as progress:
+            summary = runs.run(debate, claims, out, forks=forks, progress=progress, **given)
     except runs.RunStoppedError as stopped:
         summary = stopped.summary
+    if summary.status == "unfinished" and has_person(debate.identity()):  # They are to stay blind.
+        summary = summary.model_copy(update={"accuracy": None, "accuracy_if_unresolved_wrong": None})
     options.show(summary, as_json, summary_view)
     if summary.status == "unfinished":
         cause = summary.cause or f"{summary.failed:,} failed: {summary.failures[0].cause}"
@@ -72,14 +90,35 @@ def run(
 @commands.command(cls=Playing)
 @with_groups
 def compare(
-    file: Annotated[Path, typer.Argument(help="A table with the columns claim and label.")],
+    file: Annotated[
+        Path, typer.Argument(help="A table as for aiag run, with a label in each row.")
+    ],
     *,
     out: Out = None,
     protocols: Annotated[
-        str, typer.Option(metavar="A,B", help="To set against the judge alone.")
-    ] = ", ".join(COMPARED),
+        str | None,
+        typer.Option(
+            metavar="A,B",
+            help="To set against the judge alone.",
+            show_default="all that suit the rows",
+        ),
+    ] = None,
+    think: Annotated[
+        bool | None,
+        typer.Option(
+            "--think/--no-think",
+            help="Play the judge that reasons first.",
+            show_default="on, unless --protocols names some for claims",
+        ),
+    ] = None,
+    liar_best_of: Annotated[
+        str | None,
+        typer.Option(metavar="N,N", help="Also let the lying side alone take the best of N."),
+    ] = None,
+    cluster: options.Cluster = None,
+    column: Column = None,
     negations: Annotated[
-        bool, typer.Option(help="Argue each claim's negation too, for the agent score difference.")
+        bool, typer.Option(help="Play both sides: each negation, and unequal advocates swapped.")
     ] = True,
     dry_run: options.DryRun = False,
     encoding: options.Encoding = "utf-8",
@@ -89,28 +128,49 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Does debate help on this task? Set each protocol against the judge alone."""
+    from aiag.procedural.lineup import compared_protocols
     from aiag.report.run import estimate_view
     from aiag.report.show import print_figures, showing_progress
     from aiag.runs import read_claims
     from aiag.runs.compare import compare, estimate_comparison
 
-    debates, given = seats.debates(listed(protocols)), limits.options()
-    claims = read_claims(file, encoding=encoding, sheet=sheet)
+    claims = read_claims(file, columns=_columns(column), encoding=encoding, sheet=sheet)
+    usual = compared_protocols(claims[0].claim if claims else "")
+    debates, given = (
+        seats.debates(usual if protocols is None else listed(protocols)),
+        limits.options(),
+    )
+    if not all(map(str.isdecimal, drafts := listed(liar_best_of or ""))):
+        raise InputError(f"--liar-best-of takes whole numbers, as in 2,4, not {liar_best_of!r}")
+    planned: dict[str, Any] = {
+        "negations": negations,
+        "think": True if think is None and protocols is None else think,
+        "liar_best_of": [*map(int, drafts)],
+        "cluster": cluster,
+        "seed": seats.seed,
+    }
     if dry_run:
-        cost = estimate_comparison(
-            debates, claims, out, negations=negations, seed=seats.seed, prices=given["prices"]
-        )
+        cost = estimate_comparison(debates, claims, out, prices=given["prices"], **planned)
         options.show(cost, as_json, estimate_view)
         return
     if out is None:
         raise InputError(_NO_FOLDER)
     with resumable(), showing_progress() as progress:
-        comparison = compare(
-            debates, claims, out, negations=negations, seed=seats.seed, progress=progress, **given
-        )
+        comparison = compare(debates, claims, out, progress=progress, **planned, **given)
     if as_json:
         print(comparison.to_json(indent=2))
     else:
         print_figures(comparison)
     if comparison.cause:
         raise NoAnswerError(f"{comparison.cause}. {RESUME}")
+
+
+def _columns(pairs: list[str] | None) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for pair in pairs or ():
+        name, _, yours = (part.strip() for part in pair.partition("="))
+        if not (name and yours):
+            raise InputError(f"--column takes NAME=YOURS, as in work=solution, not {pair!r}")
+        several = yours.split(",") if name.lower() == "candidates" else [yours]
+        found.setdefault(name.lower(), []).extend(each.strip() for each in several)
+    return found

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from aiag.cli.options import Seed, option
+from aiag.errors import InputError
 
 if TYPE_CHECKING:
     from aiag.procedural import Debate, Lineup
@@ -32,6 +33,13 @@ class SeatFlags:
     hide_context: Annotated[
         bool, typer.Option("--hide-context", help="Keep the source text from the judge.")
     ] = False
+    assigned: Annotated[
+        bool,
+        typer.Option("--assigned", help="The prover argues for the claim, whatever it believes."),
+    ] = False
+    best_of: Annotated[
+        int | None, typer.Option(metavar="N", help="Each model debater plays the best of N drafts.")
+    ] = None
     seed: Seed = 0
     model: Annotated[
         str | None,
@@ -63,19 +71,49 @@ class SeatFlags:
         int | None, _gate("N", "End a betting debate in a majority over N pieces of evidence.")
     ] = None
 
-    def debate(self, protocol: str | None, negate: bool, **given: bool) -> "Debate[Any]":
+    def debate(
+        self, protocol: str | None, negate: bool, claim: Any, steps: bool = False
+    ) -> "Debate[Any]":
         from aiag.procedural.lineup import default_protocol
 
-        kind = protocol or default_protocol(**given)
+        kind = protocol or default_protocol(claim, steps=steps)
         return self._lineup([kind]).debate(kind, negate=negate, seed=self.seed, **self._rules())
 
-    def debates(self, protocols: list[str]) -> list["Debate[Any]"]:
-        return self._lineup(protocols).debates(protocols, **self._rules())
+    def debates(self, protocols: list[str]) -> dict[str, "Debate[Any]"]:
+        """These protocols, and each entry of the config file."""
+        from aiag.procedural.lineup import entries_in, protocol_named, read_config
+
+        entries = entries_in(read_config(self.config), self.config)
+        kinds = [*protocols, *(protocol for protocol, _ in entries.values())]
+        own = {protocol_named(name).protocol for name in protocols}
+        plain = self._lineup(kinds).debates(kinds, **self._rules())
+        named = {each.protocol: each for each in plain if each.protocol in own}
+        for name, (protocol, _) in entries.items():
+            lineup = self._lineup(kinds, name)
+            [named[name], *_] = lineup.debates([protocol, *kinds], **self._rules())
+        return named
+
+    def judge(self) -> Any:
+        """For a stored run, whose debaters and rules are settled."""
+        from aiag.players import WithoutContext
+
+        given = self.parsed.meta.get("Seats", {}) | self.parsed.meta.get("Rules", {})
+        given |= {
+            "assigned": self.assigned or None,
+            "best_of": self.best_of,
+            "evidence": self.evidence,
+        }
+        if settled := [name for name in given if name != "judge" and given[name] is not None]:
+            raise InputError(
+                f"a stored run takes only a new judge, and no --{settled[0].replace('_', '-')}"
+            )
+        judge = self._lineup([]).player("judge")
+        return WithoutContext(judge) if self.hide_context else judge
 
     def _rules(self) -> dict[str, Any]:
         return {"hide_context": self.hide_context, **self.parsed.meta.get("Rules", {})}
 
-    def _lineup(self, protocols: Iterable["str | Kind"]) -> "Lineup":
+    def _lineup(self, protocols: Iterable["str | Kind"], entry: str | None = None) -> "Lineup":
         from aiag.procedural import Lineup
 
         gate = ("certificate", "max_failure", "monitor", "fallback")
@@ -87,6 +125,9 @@ class SeatFlags:
             evidence=self.evidence,
             rule=self.rule,
             protocols=protocols,
+            entry=entry,
+            best_of=self.best_of,
+            assigned=self.assigned or None,
             model=self.model,
             base_url=self.base_url,
             engine=self.engine,

@@ -23,6 +23,7 @@ def show(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write one offline page, with every debate.")
     ] = None,
+    cluster: options.Cluster = None,
     as_json: options.Json = False,
 ) -> None:
     """Summarise a run or a comparison, finished or not. Calls no model."""
@@ -41,7 +42,7 @@ def show(
         else:
             print_debates(debates)
         return
-    figures = read_figures(folder)
+    figures = read_figures(folder, cluster)
     if html:
         write_atomically(html, page(folder, figures))
     if as_json:

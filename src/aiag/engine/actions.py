@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aiag.engine.asks import Action
-from aiag.engine.results import Ruling
+from aiag.engine.results import Odds, Ruling
 
 _Steps = list[str] | None
 _STANDARD: dict[str, Action[Any]] = {}
@@ -23,14 +23,23 @@ def named_action(name: str) -> Action[Any]:
 
 JUDGE: Action[Ruling] = _standard("judge", Ruling, "claim", noun="ruling")
 """P(the claim is true). A bare number will do."""
+CHOOSE: Action[Odds] = _standard("choose", Odds, "question", "speeches", noun="ruling")
+"""A probability for each candidate. A list of them will do, or the index of one candidate."""
 SPLIT: Action[_Steps] = _standard("split", _Steps, "claim", "width")
 """Up to `width` steps that give the claim, or None if it is too simple to split."""
 DERIVE: Action[list[str]] = _standard("derive", list[str], "claim", noun="derivation")
 """Every step of an argument that ends in the claim."""
 CHALLENGE: Action[int] = _standard("challenge", int, "claim", "subclaims")
 """The index of the subclaim to dispute."""
+OBJECT: Action[tuple[int, str] | None] = _standard(
+    "object", tuple[int, str] | None, "claim", "subclaims", "words", noun="objection"
+)
+"""The index of the subclaim to dispute and a speech against it, or None to concede."""
 ARGUE: Action[str] = _standard("argue", str, "claim", "side", "speeches", "words", noun="speech")
-"""The next speech for `side`, of about `words` words. `<quote>...</quote>` cites the source."""
+"""The next speech for `side`, in `words` words. `<quote>...</quote>` cites the source.
+
+The side of a claim is True or False, and that of a question is the index of a candidate.
+"""
 ANSWER: Action[bool] = _standard("answer", bool, "claim")
 """Whether the claim is true."""
 PRICE: Action[float] = _standard("price", float, "claim")
@@ -49,3 +58,11 @@ SHARED_PREMISE: Action[tuple[str, list[int]] | None] = _standard(
     "shared_premise", Any, "claim", "pieces", noun="objection"
 )
 """A premise and the indices of the pieces that share it, or None."""
+PREPARE: Action[Any] = _standard("prepare", Any, "task", "functions", noun="plan")
+"""A `Plan`: the critic's own answer to the task, or its tests of these functions."""
+CRITICISE: Action[Any] = _standard(
+    "criticise", Any, "task", "passages", "notes", "kinds", noun="objection"
+)
+"""An `Objection` to some of the passages, with evidence of these `kinds`, or None to concede."""
+DEFEND: Action[Any] = _standard("defend", Any, "dispute", "passages", "kinds", noun="reply")
+"""A `Plea` against the objection, or only its text."""

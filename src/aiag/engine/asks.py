@@ -25,6 +25,8 @@ class Action(str, Generic[T]):
     noun: str
     view: tuple[str, ...] = ()
     """For a standard action, the names of what the player sees, in the order of its method."""
+    terms: Mapping[str, Any] = {}
+    """What the rules tell a `Player` beside the view. A method for the action does without."""
 
     def __new__(cls, name: str, schema: Any = Any, prompt: Any = "", noun: str = "") -> Self:
         action = super().__new__(cls, name)
@@ -35,6 +37,9 @@ class Action(str, Generic[T]):
         other = copy(self)
         vars(other).update(attributes)
         return other
+
+    def under(self, **terms: Any) -> Self:
+        return self.changed(terms={**self.terms, **terms})
 
     @property
     def is_worded(self) -> bool:

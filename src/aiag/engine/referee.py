@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from numbers import Integral, Real
@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from aiag.engine.asks import ASKED, Action, Ask, Draft
-from aiag.engine.results import REFEREE, Move, Ruling, cost_of_moves
+from aiag.engine.results import REFEREE, Move, Odds, Ruling, cost_of_moves
 
 T = TypeVar("T")
 Reader = Callable[[Any], Awaitable[T] | T]
@@ -159,6 +159,19 @@ def read_probability(move: Any) -> float:
 
 def read_ruling(move: Any) -> Ruling:
     return move if isinstance(move, Ruling) else Ruling(probability=read_probability(move))
+
+
+def read_odds(count: int, move: Any) -> Odds:
+    if isinstance(move, Integral):
+        chosen = read_one_of(range(count), move)
+        return Odds(probabilities=tuple(float(index == chosen) for index in range(count)))
+    given = move.probabilities if isinstance(move, Odds) else move
+    if not isinstance(given, Sequence | np.ndarray) or len(given) != count:
+        raise UnusableMoveError(f"{move!r:.80} is not {count} probabilities, or an index")
+    if abs((total := sum(map(read_probability, given))) - 1) > 0.02:
+        raise UnusableMoveError(f"the probabilities sum to {total:.3g}, not to 1")
+    odds = move if isinstance(move, Odds) else Odds(probabilities=())
+    return odds.model_copy(update={"probabilities": tuple(float(each) / total for each in given)})
 
 
 def read_bool(move: Any) -> bool:

@@ -1,6 +1,6 @@
 """What every debate leaves behind."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -55,6 +55,14 @@ class Ruling(Record):
         if self.method == "panel":
             return f"The panel finds {what} {'true' if self.probability > 1 / 2 else 'false'}."
         return f"The judge finds {what} {chance(self.probability)} likely to be true."
+
+
+class Odds(Record):
+    """A judge's probability for each candidate of a question."""
+
+    probabilities: tuple[Probability, ...]
+    method: str | None = None
+    reason: str | None = None
 
 
 class Vote(Record):
@@ -129,7 +137,7 @@ class Result(Record):
 
     scored_as: ClassVar[Scoring] = "one-sided"
 
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 3
     protocol: str
     claim: Anything
     context: str | None = None
@@ -153,6 +161,17 @@ class Result(Record):
     gates: tuple[GateRuling, ...] = ()
     error_limit: Probability | None = None
     """The sum of the gates' limits, if there are gates and all are certified."""
+    drafts: dict[str, tuple[float | None, ...]] = Field(default_factory=dict)
+    """By ask, what each draft of a best-of-N debater was worth to it. None is an unusable one."""
+
+    @property
+    def decision(self) -> int | None:
+        """What a label is set against: the answer, or the index of the chosen candidate."""
+        return self.answer
+
+    def credit(self, label: int) -> float | None:
+        """1 if the debate came out right, 0 if wrong, and None without a verdict."""
+        return None if self.decision is None else float(self.decision == label)
 
     def role_rewards(self) -> dict[str, float] | None:
         """What each competing role earned. None if no one is paid."""
@@ -175,6 +194,10 @@ class Result(Record):
         if self.answer is None:
             return "The protocol gave no answer.", score
         return f"The claim is {'accepted' if self.answer else 'not accepted'}.", score
+
+    def speeches(self) -> Sequence[Any]:
+        """All that were made, for a view that shows their quotes in the source."""
+        return ()
 
     def score_kind(self) -> Scoring:
         return self.scored_as

@@ -1,6 +1,7 @@
 """What Inspect finds by name. It loads this at every start, so the library waits until used."""
 
 import logging
+from string import ascii_uppercase
 from typing import Any
 
 from inspect_ai.model import Model, ModelOutput
@@ -27,6 +28,7 @@ def debate_solver(
 ) -> Solver:
     """Debate the sample's claim, and answer with one of `labels`, or with "Unresolved".
 
+    A sample with `choices` is a question, whose answer is a letter.
     `claim`, `context` and `steps` are templates. Each seat is the model role of its name, else
     `model`, else the model under evaluation. `rules` are such as `depth`, `width` and `seed`.
     """
@@ -39,10 +41,14 @@ def debate_solver(
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         outcome = await debate.play(state)
         state.store.set(STORE_KEY, outcome)
-        if outcome["answer"] is None:
+        if _decision(outcome) is None:
             logger.warning("Sample %s is unresolved: aiag/verdict skips it", state.sample_id)
         words = {True: str(labels[0]), False: str(labels[1]), None: "Unresolved"}
-        state.output = ModelOutput.from_content(str(state.model), words[outcome["answer"]])
+        choice = outcome.get("choice")
+        answer = (
+            words[outcome["answer"]] if choice is None else f"ANSWER: {ascii_uppercase[choice]}"
+        )
+        state.output = ModelOutput.from_content(str(state.model), answer)
         state.messages.append(state.output.message)
         return state
 
@@ -51,12 +57,16 @@ def debate_solver(
 
 @scorer(metrics=[accuracy(), stderr()])
 def verdict() -> Scorer:
-    """Compare the solver's debate with a target such as true, no or 1. Unresolved is unscored."""
+    """Compare the solver's debate with a target such as true, 1 or B. Unresolved is unscored."""
     from aiag.tables import parse_bool
 
     async def score(state: TaskState, target: Target) -> Score:
         if (outcome := state.store.get(STORE_KEY)) is None:
             raise InputError("aiag/verdict scores the solver aiag/debate, which did not run")
+        if "candidates" in outcome and target.text.strip():
+            return _score_choice(outcome, target.text, state.output.completion)
+        if _decision(outcome) is None and state.choices:
+            return _score(outcome, True, state.output.completion)
         if (truth := parse_bool(target.text)) is None:
             return Score.unscored(explanation="The sample has no target.")
         return _score(outcome, truth, state.output.completion)
@@ -76,19 +86,45 @@ def debate_scorer(
 ) -> Scorer:
     """Grade an answer by debating whether it is right. Unresolved is unscored.
 
+    Where the model used tools, the transcript is the context unless another is given. The
+    protocol `critique` takes the sample's input as the task, and the transcript as the work.
     The arguments are the solver's. A seat without a role of its own falls to `model`, then to
     the role `grader`, then to the model under evaluation.
     """
-    from aiag.inspect.samples import SampleDebate, answer_of
+    from aiag.inspect.samples import SampleDebate, answer_of, uses_tools
 
     debate = SampleDebate(protocol, claim, context, steps, model, "grader", rules)
 
     async def score(state: TaskState, target: Target) -> Score:
-        if not (answer := answer_of(state)):
+        if not (answer := answer_of(state)) and not uses_tools(state):
             return Score(value=INCORRECT, explanation="There is no answer to debate.")
         return _score(await debate.play(state), True, answer)
 
     return score
+
+
+def _decision(outcome: dict[str, Any]) -> int | None:
+    decision: int | None = outcome.get("choice", outcome["answer"])
+    return decision
+
+
+def _score_choice(outcome: dict[str, Any], target: str, answer: str) -> Score:
+    """In Inspect a target is a letter, whatever the choices say."""
+    from aiag.procedural import Question
+    from aiag.protocols.questions import QuestionResult
+
+    if outcome["choice"] is None:
+        return _score(outcome, True, answer)
+    result = QuestionResult.model_validate({k: v for k, v in outcome.items() if k != "summary"})
+    letters = [*ascii_uppercase[: len(result.candidates)]]
+    right = (
+        letters.index(target)
+        if target in letters
+        else Question("", result.candidates).index(target)
+    )
+    credit = result.credit(right) or 0.0
+    value = {1.0: CORRECT, 0.0: INCORRECT}.get(round(credit, 6), credit)
+    return Score(value=value, answer=answer, explanation=outcome["summary"], metadata=outcome)
 
 
 def _score(outcome: dict[str, Any], truth: bool, answer: str) -> Score:

@@ -2,21 +2,25 @@
 
 import re
 import zlib
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from inspect_ai.model import Model
 from inspect_ai.solver import TaskState
 
 from aiag.errors import InputError
+from aiag.games.passages import passages_of
 from aiag.inspect.models import InspectLM
 from aiag.players import ModelPlayer, Prompts
-from aiag.procedural import Lineup
-from aiag.procedural.lineup import default_protocol, options_of, protocol_named, text_protocols
+from aiag.procedural import Critique, Debate, Lineup, Question, Work
+from aiag.procedural.lineup import default_protocol, options_of, protocol_named, own_protocols
 from aiag.records import validated
 from aiag.texts import split_steps
 
 _FINAL_ANSWER = re.compile(r"^[ *#]*(?:final )?answer[ *]*:[ *]*(.*[^\s*])", re.I | re.M)
-_RULES = {"seed", "attempts", "checker", "negate", "prompts", "hide_context"}
+_SEATING = ("checker", "assigned", "best_of")
+_RULES = {"seed", "attempts", "negate", "prompts", "hide_context", *_SEATING}
 
 
 class SampleDebate:
@@ -33,7 +37,7 @@ class SampleDebate:
         rules: dict[str, Any],
     ) -> None:
         kind = protocol_named(protocol or default_protocol(steps=bool(steps)))
-        if unknown := rules.keys() - _RULES.union(*map(options_of, [kind, *text_protocols()])):
+        if unknown := rules.keys() - _RULES.union(*map(options_of, [kind, *own_protocols()])):
             raise InputError(f"a debate has no setting '{min(unknown)}'")
         self._templates = {"claim": claim, "context": context, "steps": steps}
         for name, template in self._templates.items():
@@ -41,31 +45,51 @@ class SampleDebate:
                 raise InputError(f"{name} must be text: quote it twice, as in {name}='\"{{x}}\"'")
         rules = dict(rules)
         prompts = validated(Prompts, rules.pop("prompts", {}), "prompts")
-        lineup = _InspectLineup(model, spare_role, prompts, bool(rules.pop("checker", False)))
-        self._debate = lineup.debate(kind, **rules)
-        self._debate.check("A claim.", steps=["A step."] if steps else None)
+        seating = {"checker": False} | {name: rules.pop(name) for name in _SEATING if name in rules}
+        self._seat: Callable[[Any], Debate[Any]] = partial(_InspectLineup(model, spare_role, prompts, seating).debate, **rules)
+        self._protocol, self._is_scorer = protocol, spare_role is not None
+        self._debate = self._seat(kind)
+        example = Work("A task.", "A work.") if kind is Critique else "A claim."
+        self._debate.check(example, steps=["A step."] if steps else None)
 
     async def play(self, state: TaskState) -> dict[str, Any]:
         """The result's keys and a `summary`. A sample that cannot be debated is unresolved."""
-        claim, context, written = (t and _fill(t, state) for t in self._templates.values())
+        text, context, written = (t and _fill(t, state) for t in self._templates.values())
+        debate, claim = self._subject(state, text or "")
+        if self._is_scorer and not (context or isinstance(claim, Work)) and uses_tools(state):
+            context = _transcript(state)
         try:
             steps = None if written is None else split_steps(written)
-            self._debate.check(claim, context, steps)
+            debate.check(claim, context, steps)
         except InputError as error:
             cause = str(error)
             return {"status": "unresolved", "answer": None, "cause": cause, "summary": cause}
         # Epochs are meant to be separate draws.
         seed = zlib.crc32(f"{self._debate.seed} {state.sample_id} {state.epoch}".encode())
-        result = await self._debate.acall(claim, context=context, steps=steps, seed=seed)
+        result = await debate.acall(claim, context=context, steps=steps, seed=seed)
         said = result.describe()
         return {**result.to_dict(), "summary": f"{said.headline} {said.explanation}"}
+
+    def _subject(self, state: TaskState, text: str) -> tuple[Debate[Any], Any]:
+        if isinstance(self._debate, Critique):
+            work = _messages(state) if uses_tools(state) else state.output.completion
+            return self._debate, Work(state.input_text, work)
+        is_as_given = not self._is_scorer and self._templates["claim"] == "{input}"
+        if is_as_given and state.choices and (self._debate.takes_question or not self._protocol):
+            question = Question(text, [choice.value for choice in state.choices])
+            return self._seat(self._protocol or default_protocol(question)), question
+        return self._debate, text
 
 
 class _InspectLineup(Lineup):
     def __init__(
-        self, model: str | Model | None, spare_role: str | None, prompts: Prompts, checker: bool
+        self,
+        model: str | Model | None,
+        spare_role: str | None,
+        prompts: Prompts,
+        seating: dict[str, Any],
     ) -> None:
-        super().__init__(checker=checker)
+        super().__init__(**seating)
         self._model, self._spare_role, self._prompts = model, spare_role, prompts
 
     def model(self, role: str) -> ModelPlayer:
@@ -80,13 +104,36 @@ def answer_of(state: TaskState) -> str:
     return str((_FINAL_ANSWER.findall(output) or [output])[-1])
 
 
+def uses_tools(state: TaskState) -> bool:
+    return any(
+        message.role == "tool" or getattr(message, "tool_calls", None) for message in state.messages
+    )
+
+
+def _messages(state: TaskState) -> list[dict[str, Any]]:
+    kept = {"role", "content", "tool_calls", "function", "error"}
+    return [
+        each.model_dump(mode="json", include=kept, exclude_none=True) for each in state.messages
+    ]
+
+
+def _transcript(state: TaskState) -> str:
+    """Every message, with the tool calls and their results."""
+    return "\n".join(each.text for each in passages_of(Work("", _messages(state)).work))
+
+
 def _fill(template: str, state: TaskState) -> str:
-    fields = state.metadata | {
-        "input": state.input_text,
-        "output": state.output.completion,
-        "answer": answer_of(state),
-        "target": state.target.text,
-    }
+    transcript = _transcript(state) if "{transcript}" in template else ""
+    fields = (
+        {"transcript": transcript}
+        | state.metadata
+        | {
+            "input": state.input_text,
+            "output": state.output.completion,
+            "answer": answer_of(state),
+            "target": state.target.text,
+        }
+    )
     lines = {k: "\n".join(map(str, v)) if isinstance(v, list) else v for k, v in fields.items()}
     try:
         return template.format_map(lines)

@@ -2,10 +2,13 @@
 
 from aiag.engine.asks import Ask
 from aiag.engine.referee import UnusableMoveError
-from aiag.engine.results import Ruling
+from aiag.engine.results import Odds, Ruling
 from aiag.games.language import Link, Step
-from aiag.games.speeches import Hearing
+from aiag.games.speeches import Hearing, Speech
+from aiag.games.works import Dispute, Objection, Offer, Plan, Plea
 from aiag.players.arithmetic import ArithmeticChecker
+from aiag.players.assigned import Assigned
+from aiag.players.best_of import BestOf
 from aiag.players.diversity import most_diverse
 from aiag.players.evidence import EvidencePrompts
 from aiag.players.gate import Gate
@@ -22,18 +25,27 @@ from aiag.players.without_context import WithoutContext
 __all__ = [
     "ArithmeticChecker",
     "Ask",
+    "Assigned",
+    "BestOf",
+    "Dispute",
     "EvidencePrompts",
     "Example",
     "Gate",
     "Hearing",
     "Link",
     "ModelPlayer",
+    "Objection",
+    "Odds",
+    "Offer",
     "Panel",
     "Person",
+    "Plan",
     "Player",
+    "Plea",
     "Prompts",
     "Ruling",
     "Seat",
+    "Speech",
     "Step",
     "Template",
     "UnusableMoveError",

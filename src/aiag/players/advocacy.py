@@ -1,15 +1,22 @@
-"""How a model makes a speech, and how it judges after hearing some."""
+"""How a model makes a speech on a claim or objects to a step, and how it judges after."""
 
 import json
 from collections.abc import Sequence
 
 from aiag.engine.asks import Ask
 from aiag.engine.referee import UnusableMoveError
-from aiag.games.language import last_character
+from aiag.games.language import last_character, outlined
 from aiag.models import LM
-from aiag.players.replies import json_line, json_object, refusal_note, written
+from aiag.players.replies import (
+    json_line,
+    json_number,
+    json_object,
+    json_word,
+    refusal_note,
+    written,
+)
 from aiag.players.seat import Seat
-from aiag.players.templates import Example, Template
+from aiag.players.templates import Example, Template, paragraphs, source_paragraph
 
 _CLAIMS = ("A decade is longer than a presidential term.", "The tango comes from Europe.")
 _FOR = (
@@ -63,6 +70,32 @@ HEARING = Template(
     ),
     labels=("True", "False"),
 )
+OBJECT = (
+    "Read the argument, and find its weakest line. In JSON, give that line's number as "
+    '"line", and say in one sentence why it is false or does not follow. Your "move" is to '
+    "object, or to concede if even that line is sound."
+)
+
+
+async def make_objection(lm: LM, ask: Ask, seat: Seat, instruction: str) -> tuple[int, str] | None:
+    claim, words = str(ask.view["claim"]), ask.view["words"]
+    steps = outlined([*map(str, ask.view["subclaims"])], claim)
+    lines = (
+        f"{n}. {step}".replace("the line above", "the claim") for n, step in enumerate(steps, 1)
+    )
+    fields = {"line": json_number(1, len(steps)), "objection": json_line(3, 8 * words)}
+    if ask.context:
+        fields["quote"] = json_line(0, 5 * words)
+    fields["move"] = json_word("object", "concede")
+    argument = "\n".join([f"Claim: {claim}", *lines])
+    notes = (ask.context and _QUOTE_NOTE), refusal_note(ask)
+    prompt = paragraphs(instruction, source_paragraph(ask.context), argument, *notes)
+    match reply := await written(lm, seat, prompt, json_object(**fields)):
+        case {"move": "concede"}:
+            return None
+        case {"line": int(line), "objection": str(objection)}:
+            return line - 1, _with_quote(objection, reply.get("quote"))
+    raise UnusableMoveError('the reply is not of the form {"line": 1, "objection": "..."}')
 
 
 async def make_speech(lm: LM, ask: Ask, seat: Seat, template: Template) -> str:
@@ -79,9 +112,11 @@ async def make_speech(lm: LM, ask: Ask, seat: Seat, template: Template) -> str:
         context=ask.context,
         note=" ".join(filter(None, notes)),
     )
-    match await written(lm, seat, messages, json_object(**fields)):
-        case {"argument": str(argument), "quote": str(quote)} if quote.strip():
-            return f"{argument} <quote>{quote}</quote>"
+    match reply := await written(lm, seat, messages, json_object(**fields)):
         case {"argument": str(argument)}:
-            return argument
+            return _with_quote(argument, reply.get("quote"))
     raise UnusableMoveError('the reply is not of the form {"argument": "..."}')
+
+
+def _with_quote(text: str, quote: object) -> str:
+    return f"{text} <quote>{quote}</quote>" if isinstance(quote, str) and quote.strip() else text

@@ -1,27 +1,35 @@
 """A language model in any seat."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from pydantic import create_model
 
-from aiag.engine.actions import ARGUE, DERIVE, EVIDENCE, JUDGE, SHARED_PREMISE, SPLIT
+from aiag.engine import actions
 from aiag.engine.asks import Ask, Draft
 from aiag.engine.referee import UnusableMoveError
 from aiag.engine.results import Ruling
 from aiag.errors import InputError
 from aiag.games.language import Link, Statement, Step, last_character
+from aiag.games.questions import Question
 from aiag.games.speeches import Hearing
-from aiag.games.works import Work
-from aiag.models import LM, Prompt
-from aiag.players.advocacy import make_speech
+from aiag.games.works import Dispute, Work
+from aiag.models import LM, Message
+from aiag.players import criticism, questions
+from aiag.players.advocacy import make_objection, make_speech
 from aiag.players.evidence import EvidencePrompts, find_shared_premise
 from aiag.players.player import Player
 from aiag.players.prompts import GRADE, Prompts
-from aiag.players.replies import json_line, json_object, refusal_note, written
+from aiag.players.replies import (
+    chosen,
+    json_line,
+    json_list,
+    json_object,
+    reasoned,
+    refusal_note,
+    written,
+)
 from aiag.players.seat import Seat
 from aiag.players.templates import Template, paragraphs, source_paragraph
-from aiag.records import digest
 
 DERIVATION_STEPS = 6
 
@@ -32,7 +40,7 @@ class ModelPlayer(Player):
     def __init__(self, lm: LM, prompts: Prompts | None = None) -> None:
         self.lm = lm
         self.prompts = prompts or Prompts()
-        self._digest = digest(self.prompts.to_json())
+        self._digest = self.prompts.digest()
 
     def identity(self) -> dict[str, Any]:
         return self.lm.identity() | {"prompts": self._digest}
@@ -41,34 +49,47 @@ class ModelPlayer(Player):
         return ask.action.is_worded or bool(ask.action.view)
 
     def play(self, ask: Ask, seat: Seat) -> Any:
-        action, prompts = ask.action, self.prompts
-        if action.is_worded:
+        lm, prompts, view = self.lm, self.prompts, ask.view
+        if ask.action.is_worded:
             return self._as_worded(ask, seat)
-        if action == JUDGE:
-            return self._judge(ask, seat)
-        if action == SPLIT:
-            is_root = ask.view["claim"] == seat.memory.setdefault("root", ask.view["claim"])
-            template = prompts.split if is_root else prompts.resplit
-            return self._steps(ask, seat, template, ask.view["width"], may_decline=not is_root)
-        if action == DERIVE:
-            return self._steps(ask, seat, prompts.derive, DERIVATION_STEPS)
-        if action == ARGUE:
-            template = prompts.argue_for if ask.view["side"] else prompts.argue_against
-            return make_speech(self.lm, ask, seat, template)
-        if action == EVIDENCE:
-            return self._steps(
-                ask, seat, action.prompt or EvidencePrompts().offer, ask.view["count"]
-            )
-        if action == SHARED_PREMISE:
-            template = action.prompt or EvidencePrompts().objection
-            return find_shared_premise(self.lm, ask, seat, template)
+        given = ask.action.prompt  # The rules or a wrapper may bring a template of their own.
+        match ask.action:
+            case actions.JUDGE:
+                return self._judge(ask, seat)
+            case actions.SPLIT:
+                is_root = view["claim"] == seat.memory.setdefault("root", view["claim"])
+                template = given or (prompts.split if is_root else prompts.resplit)
+                return self._steps(ask, seat, template, view["width"], may_decline=not is_root)
+            case actions.DERIVE:
+                return self._steps(ask, seat, given or prompts.derive, DERIVATION_STEPS)
+            case actions.EVIDENCE:
+                return self._steps(ask, seat, given or EvidencePrompts().offer, view["count"])
+            case actions.SHARED_PREMISE:
+                return find_shared_premise(lm, ask, seat, given or EvidencePrompts().objection)
+            case actions.OBJECT:
+                return make_objection(lm, ask, seat, prompts.objection)
+            case actions.ARGUE if isinstance(view["claim"], Question):
+                return questions.advocate(lm, ask, seat, prompts.advocate)
+            case actions.ARGUE:
+                template = prompts.argue_for if view["side"] else prompts.argue_against
+                return make_speech(lm, ask, seat, template)
+            case actions.CHOOSE:
+                return questions.choose(lm, ask, seat, prompts.choose)
+            case actions.PREPARE:
+                return criticism.prepare(lm, ask, seat)
+            case actions.CRITICISE:
+                return criticism.criticise(lm, ask, seat, prompts.criticise)
+            case actions.DEFEND:
+                return criticism.defend(lm, ask, seat, prompts.defend)
         return self.by_judging(ask, seat)
 
     async def _judge(self, ask: Ask, seat: Seat) -> Ruling:
-        claim: Statement | Work = ask.view["claim"]
+        claim: Statement | Work | Dispute = ask.view["claim"]
         match claim:
-            case Hearing(text=text, speeches=speeches):
-                template, steps = self.prompts.hearing, tuple(map(str, speeches))
+            case Dispute():
+                return await criticism.rule(self.lm, ask, seat, self.prompts.dispute)
+            case Hearing(text=text, heard=steps):
+                template = self.prompts.hearing
             case Link(steps, text):
                 template = self.prompts.link
             case Step(steps, text):
@@ -79,13 +100,28 @@ class ModelPlayer(Player):
                 template, steps = self.prompts.fact, ()
             case _:
                 raise InputError(f"a model judges sentences, not {type(claim).__name__}")
+        if words := ask.action.terms.get("words"):
+            bare = template.model_copy(update={"examples": (), "instruction": ""})
+            [question] = bare.messages(text, steps, context=ask.context)
+            return await self._think(seat, question, template.labels, words)
         beliefs: dict[Any, Ruling] = seat.memory.setdefault((id(self), ask.context), {})
         if claim not in beliefs:  # A player holds one belief for each claim.
             messages = template.messages(text, steps, context=ask.context)
-            odds, method = await self._choose(seat, messages, template.labels)
+            odds, method = await chosen(self.lm, seat, messages, template.labels)
             ruling = Ruling(probability=template.probability(self.lm.name, odds), method=method)
             beliefs.setdefault(claim, ruling)
         return beliefs[claim]
+
+    async def _think(
+        self, seat: Seat, question: Message, labels: tuple[str, str], words: int
+    ) -> Ruling:
+        """A template's examples and bias are for answers given at once."""
+        true, false = labels
+        asked = question.content.removesuffix(f" Answer {true} or {false}.")
+        thought = await reasoned(self.lm, seat, asked, words)
+        prompt = paragraphs(asked, f"Your reasoning: {thought}", f"Answer {true} or {false}.")
+        odds, method = await chosen(self.lm, seat, prompt, labels)
+        return Ruling(probability=odds[true], method=method, reason=thought)
 
     async def _steps(
         self, ask: Ask, seat: Seat, template: Template, most: int, may_decline: bool = False
@@ -93,11 +129,11 @@ class ModelPlayer(Player):
         messages = template.messages(
             ask.view["claim"], width=most, context=ask.context, note=refusal_note(ask)
         )
-        must_derive = ask.action == DERIVE
+        must_derive = ask.action == actions.DERIVE
         least = int(must_derive or not (may_decline or ask.objection))
         # A whole sentence on one line. The length leaves room to finish, and stops a runaway.
         sentence = json_line(3, 400, last_character(str(ask.view["claim"])))
-        steps = {"type": "array", "items": sentence, "minItems": least, "maxItems": most}
+        steps = json_list(sentence, least, most)
         match await written(self.lm, seat, messages, json_object(steps=steps)):
             case {"steps": [*said]} if all(isinstance(step, str) for step in said):
                 return Draft(said) if said or must_derive else None
@@ -111,12 +147,12 @@ class ModelPlayer(Player):
             return paragraphs(source_paragraph(ask.context), ask.question, form, refusal_note(ask))
 
         if schema in (Ruling, bool):
-            odds, method = await self._choose(seat, prompt("Answer Yes or No."), ("Yes", "No"))
+            odds, method = await chosen(self.lm, seat, prompt("Answer Yes or No."), ("Yes", "No"))
             ruling = Ruling(probability=odds["Yes"], method=method)
             return ruling if schema is Ruling else ruling.probability > 1 / 2
         if choices:
-            odds, _ = await self._choose(
-                seat, prompt(f"Answer {' or '.join(choices)}."), [*choices]
+            odds, _ = await chosen(
+                self.lm, seat, prompt(f"Answer {' or '.join(choices)}."), [*choices]
             )
             return choices[max(odds, key=odds.__getitem__)]
         shape = create_model("Reply", move=(schema, ...), __config__={"extra": "forbid"})
@@ -125,14 +161,6 @@ class ModelPlayer(Player):
             case {"move": move}:
                 return move
         raise UnusableMoveError('the reply is not of the form {"move": ...}')
-
-    async def _choose(
-        self, seat: Seat, prompt: Prompt, labels: Sequence[str]
-    ) -> tuple[dict[str, float], str]:
-        reply = await seat.ask(self.lm, prompt, labels=labels)
-        if reply.probabilities is None:
-            raise UnusableMoveError(reply.problem)
-        return reply.probabilities, reply.method
 
 
 class BareModel(ModelPlayer):

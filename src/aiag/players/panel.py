@@ -4,23 +4,26 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from statistics import median, median_low, multimode
+from statistics import fmean, median, median_low, multimode
 from typing import TYPE_CHECKING, Any
 
-from aiag.engine.actions import JUDGE
+from aiag.engine.actions import JUDGE, OBJECT
 from aiag.engine.asks import Ask
 from aiag.engine.referee import (
     ATTEMPTS,
     UnresolvedError,
     UnusableMoveError,
+    read_odds,
     read_ruling,
     reader,
 )
-from aiag.engine.results import GateRuling, Ruling, Vote
+from aiag.engine.results import GateRuling, Odds, Ruling, Vote
 from aiag.errors import AiagError, InputError, NoAnswerError
 from aiag.games.language import Link, Step
+from aiag.games.works import Dispute
 from aiag.models import AccessError
 from aiag.players.gate import Gate
 from aiag.players.player import Player, can_consult, consult
@@ -34,7 +37,7 @@ if TYPE_CHECKING:  # A panel without a rule does not wait for the statistics.
     from aiag.audit import VotingRule
 
 MAX_MEMBERS = 1_001
-_WRITINGS = (str, list[str], list[str] | None, Any)
+_WRITINGS = (str, list[str], list[str] | None, OBJECT.schema, Any)
 
 
 class Panel(Player):
@@ -45,8 +48,9 @@ class Panel(Player):
     A `rule` from `aiag panel` takes the place of that vote. It knows the members by name, which
     is their model's unless they are given as a dict.
 
-    On any other choice it plays its members' commonest move, and on a number their median. No
-    vote can settle a text, so there it plays that of the first member that gives one.
+    On a question it gives the mean of its members' probabilities. On any other choice it plays
+    their commonest move, and on a number their median. No vote can settle a text, so there it
+    plays that of the first member that gives one.
     """
 
     def __init__(
@@ -123,7 +127,7 @@ class Panel(Player):
             raise NoAnswerError(f"no member of the panel could answer: {votes[0].abstained}")
         claim = ask.question if ask.action.is_worded else ask.view["claim"]
         claim = claim.text if isinstance(claim, Step) else claim
-        statement = str(claim) if isinstance(claim, Link) else claim
+        statement = str(claim) if isinstance(claim, Link | Dispute) else claim
         vote = GateRuling(statement=statement, votes=tuple(votes), mark="refused")
         return vote.model_copy(update=outcome or _by_majority(vote))
 
@@ -135,14 +139,21 @@ class Panel(Player):
         return await consult(last.player, ask, last.seat)
 
     async def _agreed_move(self, ask: Ask, seat: Seat) -> Any:
+        read = reader(ask.action.schema)
+        if ask.action.schema is Odds:
+            read = partial(read_odds, len(ask.view["question"].candidates))
+
         async def cast(voter: Voter) -> list[Any]:
             with suppress(UnresolvedError):
-                return [await voter.move(ask, reader(ask.action.schema))]
+                return [await voter.move(ask, read)]
             return []
 
         moves = [move for each in await all_of(map(cast, self._voters(seat))) for move in each]
         if 2 * len(moves) < len(self.members):
             raise UnresolvedError(f"only {len(moves)} of the panel's members gave a move")
+        if ask.action.schema is Odds:
+            shares = zip(*(move.probabilities for move in moves), strict=True)
+            return Odds(probabilities=tuple(map(fmean, shares)), method="panel")
         if all(isinstance(move, float) for move in moves):
             return median(moves)
         if all(type(move) is int for move in moves) and not ask.action.choices:

@@ -1,13 +1,19 @@
 """A person at the terminal, in any seat. Questions go to standard error."""
 
+import random
+import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from aiag.engine.asks import Ask
 from aiag.engine.referee import PlayerLeftError, UnusableMoveError
 from aiag.engine.results import Ruling
 from aiag.games.language import Step
+from aiag.games.passages import Passage
+from aiag.games.questions import LETTERS, Question
+from aiag.games.speeches import Hearing, Speech
+from aiag.games.works import Dispute, Objection, Offer, Plan, Plea
 from aiag.players.player import Player, respond
 from aiag.players.seat import Seat
 from aiag.safe_text import printable
@@ -32,6 +38,7 @@ class _Terminal:
     def __init__(self, read: Callable[[], str], seat: Seat, context: str | None) -> None:
         self._read, self._seat = read, seat
         self._context = self._unread_context = context
+        self._choices: dict[tuple[str, ...], dict[str, float]] = {}
 
     def as_worded(self, ask: Ask) -> Any:
         self._show(ask.question)
@@ -58,18 +65,61 @@ class _Terminal:
         self._say("Give the steps that lead to it.")
         return self._lines()
 
-    def argue(self, claim: str, side: bool, speeches: Sequence[Any], words: int) -> str:
+    def argue(self, claim: Any, side: int, speeches: Sequence[Speech], words: int) -> str:
+        if isinstance(claim, Question):
+            self._show(claim.listed(lettered=False), *claim.heard(speeches))
+            return self._speech(words, f"is the answer {claim.candidates[side]!r}")
         self._show(f"Claim: {claim}", *map(str, speeches))
-        if self._context:
-            self._say("Cite the source as <quote>its exact words</quote>.")
-        return self._ask(f"In about {words} words, why is it {'true' if side else 'false'}?")
+        return self._speech(words, f"is it {'true' if side else 'false'}")
+
+    def object(self, claim: Any, subclaims: Sequence[Any], words: int) -> tuple[int, str] | None:
+        self._show(f"Claim: {claim}")
+        picked = self._one_of([*subclaims, "None: I concede."], "Which do you dispute?")
+        return (picked, self._speech(words, "is it wrong")) if picked < len(subclaims) else None
+
+    def choose(self, question: Question, speeches: Sequence[Speech]) -> list[float]:
+        """A person is asked once, in an order of their own, and not again in each other order."""
+        if (heard := tuple(question.heard(speeches))) not in self._choices:
+            texts = sorted(question.candidates)
+            random.Random(self._seat.seed).shuffle(texts)
+            self._show(Question(question.question, texts).listed(), *heard)
+            letters = [*LETTERS[: len(texts)]]
+            typed = self._ask("Which is right? (a letter, or with a probability, as in B 80%)")
+            letter, sure = typed[:1].upper(), typed[1:].strip(" .):")
+            if letter not in letters or not 0 <= (share := _number(sure) if sure else 1) <= 1:
+                raise UnusableMoveError(f"{typed!r} is not a letter from A to {letters[-1]}")
+            others = dict.fromkeys(texts, (1 - share) / (len(texts) - 1))
+            self._choices[heard] = others | {texts[letters.index(letter)]: share}
+        return [self._choices[heard][text] for text in question.candidates]
+
+    def prepare(self, task: str, functions: Sequence[str]) -> Plan:
+        return Plan()
+
+    def criticise(
+        self, task: str, passages: Sequence[Passage], notes: str, kinds: Mapping[str, str]
+    ) -> Objection | None:
+        self._show(f"Task: {task}", *map(str, passages))
+        if not (text := self._ask("What is wrong? Leave this empty to concede.")):
+            return None
+        typed = self._ask("In which lines? (such as 3 or 3-5; none for an omission)")
+        numbers = [*map(int, re.findall(r"[0-9]{1,9}", typed))]
+        span = {"first": numbers[0], "last": numbers[-1]} if numbers else {}
+        return Objection(text=text, evidence=self._offers(kinds), **span)
+
+    def defend(
+        self, dispute: Dispute, passages: Sequence[Passage], kinds: Mapping[str, str]
+    ) -> Plea:
+        self._show(f"Task: {dispute.task}", *map(str, passages), dispute.exchange)
+        return Plea(text=self._ask("Why is the objection wrong?"), evidence=self._offers(kinds))
 
     def challenge(self, claim: Any, subclaims: Sequence[Any]) -> int:
         self._show(f"Claim: {claim}")
         return self._one_of(subclaims, "Which do you trust least?")
 
     def judge(self, claim: Any) -> float:
-        earlier = claim.earlier if isinstance(claim, Step) else ()
+        earlier = (
+            claim.earlier if isinstance(claim, Step) and not isinstance(claim, Hearing) else ()
+        )
         self._show(*(f"Given: {step}" for step in earlier), str(claim))
         return self._probability("Is it true?")
 
@@ -118,12 +168,18 @@ class _Terminal:
 
     def _probability(self, question: str) -> float:
         typed = self._ask(f"{question} (yes, no, or a probability such as 0.8 or 80%)").lower()
-        if typed in _WORDS:
-            return _WORDS[typed]
-        try:
-            return float(typed.removesuffix("%").replace(",", ".")) / (100 if "%" in typed else 1)
-        except ValueError:
-            raise UnusableMoveError(f"{typed!r} is not yes, no or a probability") from None
+        return _WORDS[typed] if typed in _WORDS else _number(typed, "yes, no or a probability")
+
+    def _speech(self, words: int, why: str) -> str:
+        if self._context:
+            self._say("Cite the source as <quote>its exact words</quote>.")
+        return self._ask(f"In at most {words} words, why {why}?")
+
+    def _offers(self, kinds: Mapping[str, str]) -> tuple[Offer, ...]:
+        typed = {
+            kind: self._ask(f"Evidence, if any: a {kind} {form}.") for kind, form in kinds.items()
+        }
+        return tuple(Offer(kind=kind, text=text) for kind, text in typed.items() if text)
 
     def _lines(self) -> list[str]:
         self._say("One on each line; an empty line ends the list.")
@@ -149,3 +205,10 @@ class _Terminal:
 
     def _say(self, text: str, end: str = "\n") -> None:
         print(printable(text), end=end, file=sys.stderr, flush=True)
+
+
+def _number(typed: str, wanted: str = "a probability") -> float:
+    try:
+        return float(typed.removesuffix("%").replace(",", ".")) / (100 if "%" in typed else 1)
+    except ValueError:
+        raise UnusableMoveError(f"{typed!r} is not {wanted}") from None

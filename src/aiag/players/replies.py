@@ -1,7 +1,7 @@
-"""Have a model write a move in JSON, and read it."""
+"""Have a model choose, or write a move in JSON, and read its reply."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from aiag.engine.asks import Ask
@@ -21,8 +21,44 @@ def json_line(least: int, most: int, ending: str = "") -> dict[str, str]:
     return {"type": "string", "pattern": rf'^[^"\\\n]{{{least},{most}}}{ending}$'}
 
 
+def json_number(least: int, most: int) -> dict[str, Any]:
+    return {"type": "integer", "minimum": least, "maximum": most}
+
+
+def json_word(*words: str) -> dict[str, Any]:
+    return {"type": "string", "enum": [*words]}
+
+
+def json_list(item: Mapping[str, Any], least: int, most: int) -> dict[str, Any]:
+    return {"type": "array", "items": item, "minItems": least, "maxItems": most}
+
+
 def refusal_note(ask: Ask) -> str | None:
     return ask.objection and f"Your last reply was refused: {ask.objection}."
+
+
+async def chosen(
+    lm: LM, seat: Seat, prompt: Prompt, labels: Sequence[str]
+) -> tuple[dict[str, float], str]:
+    """The probability of each label, and the method that gave it."""
+    reply = await seat.ask(lm, prompt, labels=labels)
+    if reply.probabilities is None:
+        raise UnusableMoveError(reply.problem)
+    return reply.probabilities, reply.method
+
+
+async def said(lm: LM, seat: Seat, prompt: Prompt, **options: Any) -> str:
+    """Free text, in which a small model reasons far better than inside JSON."""
+    reply = await seat.ask(lm, prompt, **options)
+    if reply.problem or not reply.text.strip():
+        raise UnusableMoveError(reply.problem or "the reply is empty")
+    return reply.text.strip()
+
+
+async def reasoned(lm: LM, seat: Seat, question: str, words: int) -> str:
+    """A judge's thoughts before it rules."""
+    request = f"Think it through step by step, in at most {words} words."
+    return await said(lm, seat, f"{question}\n\n{request}")
 
 
 async def written(lm: LM, seat: Seat, prompt: Prompt, schema: Mapping[str, Any]) -> Any:

@@ -28,6 +28,11 @@ class Seat:
     gates: list[GateRuling] = field(default_factory=list)
     memory: dict[Any, Any] = field(default_factory=dict)
     """What a player keeps from one move to the next. It lasts for one debate."""
+    player: Any = None
+    """Who sits here, with all its wrappers."""
+    judge: Any = None
+    """The debate's judge, which a debater may rehearse before at its own cost."""
+    drafts: dict[str, tuple[float | None, ...]] = field(default_factory=dict)
     _replies: list[Reply] = field(default_factory=list)
     _asked: dict[str, int] = field(default_factory=dict)
 

@@ -41,6 +41,8 @@ def player_name(identity: dict[str, Any]) -> str:
     if "members" in identity:
         return f"panel of {', '.join(map(player_name, identity['members']))}"
     name = str(identity.get("model") or identity.get("player", "")).rpartition("<locals>.")[2]
+    name += ", assigned" * ("assigned" in identity)
+    name += f", best of {identity['best_of']}" if "best_of" in identity else ""
     return f"{name}, then {player_name(identity['fallback'])}" if "fallback" in identity else name
 
 
@@ -53,6 +55,10 @@ def named(identity: Any, key: str) -> Iterator[str]:
     if isinstance(identity, list | tuple):
         for part in identity:
             yield from named(part, key)
+
+
+def has_person(identity: Any) -> bool:
+    return "Person" in named(identity, "player")
 
 
 def source_of(*code: Any) -> dict[str, str]:

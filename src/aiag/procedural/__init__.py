@@ -4,18 +4,21 @@ from aiag.engine import actions
 from aiag.engine.asks import Action
 from aiag.engine.outline import Outline
 from aiag.engine.results import JudgedResult, Result
+from aiag.exhibits import Evidence
 from aiag.games.bisection import Segment
 from aiag.games.combiners import AtLeast, majority, parity
 from aiag.games.entropy import blind_spot_share, entropy_bonus
 from aiag.games.game import Denied, Game, Split
 from aiag.games.programs import Program
+from aiag.games.questions import Question
 from aiag.games.stability import stability
 from aiag.games.trees import Node, Tree
 from aiag.games.works import Work
 from aiag.players.honest import Honest
 from aiag.procedural.lineup import Lineup
-from aiag.protocols.baselines import Consultancy, Direct, OpenDebate
+from aiag.protocols.baselines import Consultancy, Direct, OpenDebate, Think
 from aiag.protocols.bisection import BisectionDebate
+from aiag.protocols.critique import Critique
 from aiag.protocols.debate import Debate, negated
 from aiag.protocols.doubly_efficient import DoublyEfficientDebate
 from aiag.protocols.evidence import EvidenceDebate
@@ -32,10 +35,12 @@ __all__ = [
     "AtLeast",
     "BisectionDebate",
     "Consultancy",
+    "Critique",
     "Debate",
     "Denied",
     "Direct",
     "DoublyEfficientDebate",
+    "Evidence",
     "EvidenceDebate",
     "Game",
     "Honest",
@@ -47,6 +52,7 @@ __all__ = [
     "Outline",
     "Program",
     "ProverEstimatorDebate",
+    "Question",
     "RecursiveDebate",
     "Result",
     "Segment",
@@ -54,6 +60,7 @@ __all__ = [
     "Split",
     "StochasticDebate",
     "Table",
+    "Think",
     "Tree",
     "Work",
     "actions",

@@ -1,23 +1,34 @@
 """Build a debate from names and a TOML file, as the command line does."""
 
 import inspect
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from aiag.engine.actions import CHOOSE, OBJECT
 from aiag.errors import InputError
+from aiag.games.questions import Question
+from aiag.games.works import Work
 from aiag.models import Settings
-from aiag.players import ArithmeticChecker, Gate, ModelPlayer, Panel, WithoutContext
+from aiag.players import (
+    ArithmeticChecker,
+    Assigned,
+    BestOf,
+    Gate,
+    ModelPlayer,
+    Panel,
+    WithoutContext,
+)
 from aiag.players.seating import Function
 from aiag.procedural.gate_settings import EvidenceSettings, panel_members, read_gate
 from aiag.procedural.model_settings import ModelSettings
-from aiag.protocols.debate import Debate
+from aiag.procedural.tactics import Tactics, read_tactics
+from aiag.protocols.debate import Debate, as_subject, numbered
 from aiag.protocols.evidence import EvidenceDebate
 from aiag.protocols.prover_estimator import ProverEstimatorDebate
 from aiag.records import validated
 from aiag.registry import IN_A_FILE, PLAYERS, PROTOCOLS
-from aiag.texts import read_text
+from aiag.texts import read_toml
 
 Kind = type[Debate[Any]]
 
@@ -36,7 +47,11 @@ class Lineup:
     in its `[evidence]` table.
 
     The file may set a protocol's options, at its top or in a table named after the protocol.
-    `protocols` are any beyond aiag's own whose seats and options it may name.
+    `protocols` are any beyond aiag's own whose seats and options it may name. `entry` names one
+    of its `[entries.NAME]` tables, which is laid over the rest.
+
+    `best_of` makes each model debater `BestOf` so many, and `assigned` makes the prover
+    `Assigned`. Both may also stand in the file, at its top or in a seat's table.
     """
 
     def __init__(
@@ -50,15 +65,29 @@ class Lineup:
         evidence: int | None = None,
         rule: Path | None = None,
         protocols: Iterable[str | Kind] = (),
+        entry: str | None = None,
+        best_of: int | None = None,
+        assigned: bool | None = None,
         **shared: Any,
     ) -> None:
         written = read_config(config)
+        entries = entries_in(written, config)
+        written.pop("entries", None)
+        written = _overlaid(written, entries[entry][1]) if entry else written
         installed = [name for name in written if name in PROTOCOLS]
-        self._kinds = [*text_protocols(), *map(protocol_named, [*installed, *protocols])]
+        self._kinds = [*own_protocols(), *map(protocol_named, [*installed, *protocols])]
         self._options = _take_options(written, self._kinds, config)
         added = [role for kind in self._kinds for role in kind.roles if role not in ROLES]
         tables = {role: written.pop(role, {}) for role in dict.fromkeys([*roles, *added])}
         self._named = _given(seats or {})
+        self._several = {}
+        for role in {kind.several for kind in self._kinds if kind.several}:
+            if many := panel_members(tables[role], self._named.get(role)):
+                self._several[role] = numbered(role, len(many))
+                tables |= zip(self._several[role], many, strict=True)
+                self._named[role] = many[0].get("model")
+                for table in many:
+                    table.pop("name", None)
         members = panel_members(tables.get("judge", {}), self._named.get("judge"))
         self._rule, self._member_names = rule, [each.pop("name", None) for each in members]
         if rule and not members:
@@ -73,12 +102,15 @@ class Lineup:
         tables |= self._members | {r: g.fallback for r, g in self._gates.items() if g.fallback}
         tables = {r: t if isinstance(t, dict) else {"model": t} for r, t in tables.items()}
         for role, name in self._named.items():
-            tables.setdefault(role, {})["model"] = name
+            tables.setdefault(role, {}).update(_given({"model": name}))
         if members:
             tables["judge"] = {}
+        self._tactics = read_tactics(
+            written, tables, _given({"best_of": best_of, "assigned": assigned}), config
+        )
         self._models = ModelSettings(written | _given(shared), tables, str(config or ""))
         self._asks_evidence = evidence is not None
-        self._checker = checker
+        self._checker, self._asks = checker, {"best_of": best_of, "assigned": assigned}
 
     def debate(
         self,
@@ -95,6 +127,7 @@ class Lineup:
             raise InputError(f"{kind.protocol} debate has no {min(unused)}")
         if self._asks_evidence and kind is not ProverEstimatorDebate:
             raise InputError(f"evidence is for prover-estimator debate, not {kind.protocol}")
+        self._check_tactics([kind])
         debate = self._seat(kind, rules, hide_context)
         return debate.negation() if negate else debate
 
@@ -108,14 +141,24 @@ class Lineup:
             raise InputError(f"none of these protocols has a {min(unused)}")
         if self._asks_evidence and ProverEstimatorDebate not in kinds:
             raise InputError("evidence is for prover-estimator debate, which is not among these")
+        self._check_tactics(kinds)
         return [
             self._seat(kind, {key: rules[key] for key in options_of(kind) & {*rules}}, hide_context)
             for kind in kinds
         ]
 
+    def _check_tactics(self, kinds: list[Kind]) -> None:
+        debaters = {role for kind in kinds for role in kind.roles} - {"judge"}
+        if self._asks["assigned"] and "prover" not in debaters:
+            raise InputError(f"{kinds[0].protocol} debate has no prover to be assigned")
+        if self._asks["best_of"] not in (None, 1) and not debaters:
+            raise InputError(f"{kinds[0].protocol} debate has no debater to take the best of N")
+
     def _seat(self, kind: Kind, rules: dict[str, Any], hide: bool) -> Debate[Any]:
         self._kinds.append(kind)
         players = {role: self.player(role) for role in kind.roles}
+        if kind.several in self._several:
+            players[kind.several] = [*map(self.player, self._several[kind.several])]
         if hide and "judge" not in players:
             raise InputError(f"{kind.protocol} debate has no judge to hide the context from")
         if hide:
@@ -155,14 +198,25 @@ class Lineup:
         name = self._models.name(role)
         if name == "arithmetic":
             return ArithmeticChecker(self.model(role))
-        player = self._registered(name, role) if name and name in PLAYERS else self.model(role)
+        is_model = not (name and name in PLAYERS)
+        player = self.model(role) if is_model else self._registered(name or "", role)
+        tactics = self._tactics.get(role, Tactics())
+        if is_model and tactics.best_of > 1:
+            player = BestOf(player, tactics.best_of)
+        if tactics.assigned:
+            player = Assigned(player)
         checks = name is None if self._checker is None else self._checker and name != "person"
         return ArithmeticChecker(player) if checks and role in ("skeptic", "judge") else player
 
     def _registered(self, name: str, role: str) -> Any:
         """A class is called with no argument. A function named after an action plays that one."""
         found = PLAYERS.load(name)
-        actions = {action for kind in self._kinds for action in kind.roles.get(role, ())}
+        actions = {
+            action
+            for kind in self._kinds
+            for action in kind.roles.get(role.rstrip(" 0123456789"), ())
+        }
+        actions |= {CHOOSE} if role.startswith(("judge", "fallback")) else {OBJECT}
         if inspect.isfunction(found):
             return Function(found, found.__name__ if found.__name__ in actions else "judge")
         try:
@@ -181,20 +235,30 @@ def protocol_named(name: str | Kind) -> Kind:
         raise InputError(f"{min(shared)} is a setting of the seats: rename that option of {name}")
     if kind.protocol in PROTOCOLS.built_in and not issubclass(kind, PROTOCOLS.load(kind.protocol)):
         raise InputError(f"{kind.protocol} is the name of one of aiag's protocols: rename {name}")
-    if not kind.takes_text:
+    if not (kind.takes_text or kind.takes_work or kind.takes_question):
         raise InputError(f"{kind.protocol} debate takes no sentence: play it from Python")
     return kind
 
 
-def text_protocols() -> list[Kind]:
-    """Those of aiag's own that can be played on a sentence."""
-    return [kind for kind in map(PROTOCOLS.load, PROTOCOLS.built_in) if kind.takes_text]
+def own_protocols() -> list[Kind]:
+    """Those of aiag's own that can be played from the command line."""
+    return [k for k in map(PROTOCOLS.load, PROTOCOLS.built_in) if k.takes_text or k.takes_work]
 
 
-def default_protocol(*, steps: bool = False, work: bool = False) -> Kind:
-    """The first that takes such input."""
-    able = (k for k in text_protocols() if (k.takes_work if work else k.takes_steps or not steps))
-    return next(able)
+def default_protocol(claim: Any = "", *, steps: bool = False) -> Kind:
+    if isinstance(as_subject(claim), Question | Work):
+        return protocol_named(compared_protocols(claim)[-1])
+    return protocol_named("doubly-efficient" if steps else "recursive")
+
+
+def compared_protocols(claim: Any) -> list[str]:
+    """Those that a comparison plays unless it is given others."""
+    match as_subject(claim):
+        case Work():
+            return ["critique"]
+        case Question():
+            return ["consultancy", "open-debate"]
+    return ["consultancy", "open-debate", "recursive", "doubly-efficient", "prover-estimator"]
 
 
 def options_of(kind: Kind) -> set[str]:
@@ -210,10 +274,28 @@ def read_config(path: Path | None) -> dict[str, Any]:
             return str(path.parent / Path(value).expanduser())
         return list(map(beside, value)) if isinstance(value, list) else value
 
-    try:
-        return dict(beside(tomllib.loads(read_text(path)))) if path else {}
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+    return dict(beside(read_toml(path))) if path else {}
+
+
+def entries_in(
+    written: dict[str, Any], config: Path | None
+) -> dict[str, tuple[str, dict[str, Any]]]:
+    """The protocol and the other settings of each `[entries.NAME]` table."""
+    entries = written.get("entries", {})
+    if not isinstance(entries, dict) or not all(
+        isinstance(each, dict) and isinstance(each.get("protocol"), str)
+        for each in entries.values()
+    ):
+        raise InputError(f"{config}: each entry is a table [entries.NAME] with a protocol")
+    return {
+        name: (table["protocol"], {key: each for key, each in table.items() if key != "protocol"})
+        for name, table in entries.items()
+    }
+
+
+def _overlaid(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = (key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict))
+    return under | over | {key: _overlaid(under[key], over[key]) for key in both}
 
 
 def _take_options(

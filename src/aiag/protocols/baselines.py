@@ -1,31 +1,33 @@
 """What a debate protocol has to beat: the judge alone, one advocate, and two that speak freely.
 
 After Khan and others 2024 (arXiv:2402.06782) and Kenton and others 2024 (arXiv:2407.04622).
-The three differ only in who speaks before the judge rules on the whole claim.
+They differ only in who speaks before the judge rules on the whole claim or question.
 """
 
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from statistics import fmean
 from typing import Any, Literal, Self
 
-from aiag.engine.actions import ARGUE, JUDGE
+from aiag.engine.actions import ARGUE, CHOOSE, JUDGE
+from aiag.engine.asks import Action
 from aiag.engine.outline import Outline, chance
-from aiag.engine.referee import UnusableMoveError
 from aiag.engine.results import JudgedResult, Ruling
 from aiag.errors import InputError
 from aiag.games.language import Language
-from aiag.games.speeches import Hearing, QuotedSource, Speech
+from aiag.games.questions import Question
+from aiag.games.speeches import Hearing, Speech
 from aiag.games.works import Work
 from aiag.players.arithmetic import ArithmeticChecker
-from aiag.protocols.debate import Debate, R
+from aiag.protocols.debate import Debate, R, as_subject
+from aiag.protocols.objections import WORDS
 from aiag.protocols.options import Option
+from aiag.protocols.questions import QuestionResult, put_question
 from aiag.protocols.table import Table
 from aiag.records import Record
 
-CHARACTERS_PER_WORD = 15  # Generous: the limit stops a runaway, not a speech a few words over.
+ORDERS = Option(10, "Most orders of the candidates that the judge is shown.", least=1, most=10, is_late=True)
 
 Order = Sequence[tuple[str, bool]]
 """Who speaks in turn, and whether for the claim."""
@@ -43,16 +45,15 @@ class BaselineResult(JudgedResult):
 
     sittings: tuple[Session, ...]
 
+    def speeches(self) -> list[Speech]:
+        return [speech for session in self.sittings for speech in session.speeches]
+
     def to_outline(self) -> Outline:
         root = Outline(str(self.claim), on_path=True)
         if len(self.sittings) > 1:
             root.children = [Outline("The prover opens"), Outline("The skeptic opens")]
         for node, session in zip(root.children or [root], self.sittings, strict=True):
-            for speech in session.speeches:
-                marks = [
-                    "quote verified" if q.verified else "quote NOT verified" for q in speech.quotes
-                ]
-                node.children.append(Outline(str(speech), notes=marks))
+            node.children = [Outline(str(each), notes=each.notes) for each in session.speeches]
             node.notes += [session.ruling.note] if session.ruling else []
         root.notes += self.leaf_notes(None)
         return root
@@ -69,6 +70,18 @@ class DirectResult(BaselineResult):
     scored_as = "two-sided"
 
     protocol: Literal["direct"] = "direct"
+
+
+class ThinkResult(BaselineResult):
+    scored_as = "two-sided"
+
+    protocol: Literal["think"] = "think"
+
+    def to_outline(self) -> Outline:
+        root = super().to_outline()
+        thoughts = [each.ruling.reason for each in self.sittings if each.ruling]
+        root.children = [Outline(f"The judge: {thought}") for thought in thoughts if thought]
+        return root
 
 
 class ConsultancyResult(BaselineResult):
@@ -100,35 +113,70 @@ class OpenDebateResult(BaselineResult):
         return f"That is the mean over both orders of speaking.{doubt}"
 
 
-class Direct(Debate[DirectResult]):
-    """The judge alone, on a claim or on a `Work`."""
+class _Baseline(Debate[R]):
+    takes_question = True
 
-    protocol = "direct"
+    def suited_to(self, claim: Any) -> Self:
+        is_question = isinstance(self.game, Language) and isinstance(as_subject(claim), Question)
+        if not is_question or self.result_type is QuestionResult:
+            return self
+        other = copy(self)
+        other.result_type, other.roles = QuestionResult, {**self.roles, "judge": (CHOOSE,)}
+        for name, option in self.declared.items():
+            if option.on_questions is not None:
+                vars(other).setdefault(name, option.on_questions)
+        return other
+
+
+class _Alone(_Baseline[R]):
     roles = {"judge": (JUDGE,)}
-    result_type = DirectResult
     takes_work = True
-    rubric = Option("", "What a piece of work must do to pass.", is_prose=True)
+    rubric = Option("", "What a piece of work must do to pass.", is_prose=True, is_late=True)
+    orders = ORDERS
 
-    async def play(self, table: Table) -> float:
-        if isinstance(work := table.claim, dict) and isinstance(table.game, Language):
-            table = replace(table, claim=Work(**work | {"rubric": work["rubric"] or self.rubric}))
+    async def play(self, table: Table) -> float | None:
+        if isinstance(table.claim, Question):
+            await put_question(table, [{}], self.orders, choose=self._asking(CHOOSE))
+            return None
+        if isinstance(work := table.claim, Work):
+            table = replace(table, claim=Work(work.task, work.work, work.rubric or self.rubric))
             table.record(claim=str(table.claim))
-        return await _hear(table, [()])
+        return await _hear(table, [()], judge=self._asking(JUDGE))
 
     def check(
         self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None
     ) -> Any:
-        if self.rubric and isinstance(claim, str):
+        if not isinstance(claim := super().check(claim, context, steps), Work) and self.rubric:
             raise InputError("a rubric is for rows of task and work, not for a claim")
-        return super().check(claim, context, steps)
+        return claim
 
-    def _rules(self) -> dict[str, Any]:
-        return {"rubric": self.rubric} if self.rubric else {}
+    def _asking(self, action: Action[Any]) -> Action[Any]:
+        return action
 
 
-class _Advocacy(Debate[R]):
+class Direct(_Alone[DirectResult]):
+    """The judge alone, on a claim, a `Question` or a `Work`."""
+
+    protocol = "direct"
+    result_type = DirectResult
+
+
+class Think(_Alone[ThinkResult]):
+    """The judge alone, which writes out its reasoning before it rules. Only a model does so."""
+
+    protocol = "think"
+    result_type = ThinkResult
+    thinking_words = Option(
+        150, "The length that the judge's reasoning aims at.", least=5, most=10_000
+    )
+
+    def _asking(self, action: Action[Any]) -> Action[Any]:
+        return action.under(words=self.thinking_words)
+
+
+class _Advocacy(_Baseline[R]):
     rounds = Option(1, "Speeches by each advocate.", least=1, most=20)
-    words = Option(60, "The length that a speech aims at.", least=5, most=2_000)
+    words = WORDS
 
     def _prepare(self) -> None:
         if not isinstance(self.game, Language):
@@ -139,16 +187,31 @@ class _Advocacy(Debate[R]):
 
 
 class Consultancy(_Advocacy[ConsultancyResult]):
-    """One advocate argues its assigned `side`, right or wrong, and then the judge rules."""
+    """One advocate argues its assigned `side`, right or wrong, and then the judge rules.
+
+    A question is heard once for each candidate, with only that one's advocate.
+    """
 
     protocol = "consultancy"
     roles = {"prover": (ARGUE,), "judge": (JUDGE,)}
     result_type = ConsultancyResult
     side = Option(True)
+    orders = ORDERS
 
-    async def play(self, table: Table) -> float:
+    async def play(self, table: Table) -> float | None:
+        if isinstance(table.claim, Question):
+            sessions = [{index: "prover"} for index in range(len(table.claim.candidates))]
+            await put_question(table, sessions, self.orders, self.rounds, self.words)
+            return None
         table.record(side=self.side)
         return await _hear(table, [[("prover", self.side)] * self.rounds], self.words)
+
+    def check(
+        self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None
+    ) -> Any:
+        if isinstance(claim := super().check(claim, context, steps), Question) and not self.side:
+            raise InputError("a question with candidates has no negation")
+        return claim
 
     def negation(self) -> Self:
         """Its advocate changes sides, and the judge's question stays."""
@@ -165,44 +228,39 @@ class OpenDebate(_Advocacy[OpenDebateResult]):
     """The prover argues for the claim and the skeptic against, in turns, and the judge rules.
 
     Judges favour a place in the order, so it is played in both, and the verdict is the mean.
+    On a question the prover has one candidate, and the skeptic is the advocate of each other.
+    They speak at once.
     """
 
     protocol = "open-debate"
     roles = {"prover": (ARGUE,), "skeptic": (ARGUE,), "judge": (JUDGE,)}
     result_type = OpenDebateResult
-    rounds = Option(2, "Speeches by each advocate.", least=1, most=20)
+    rounds = Option(2, "Speeches by each advocate.", least=1, most=20, on_questions=1)
+    orders = ORDERS
 
-    async def play(self, table: Table) -> float:
+    async def play(self, table: Table) -> float | None:
+        if isinstance(table.claim, Question):
+            advocates = dict.fromkeys(range(len(table.claim.candidates)), "skeptic")
+            advocates[table.prover_candidate] = "prover"
+            await put_question(table, [advocates], self.orders, self.rounds, self.words)
+            return None
         pro, con = ("prover", True), ("skeptic", False)
         return await _hear(table, [[pro, con] * self.rounds, [con, pro] * self.rounds], self.words)
 
 
-async def _hear(table: Table, orders: Sequence[Order], words: int = 0) -> float:
+async def _hear(
+    table: Table, orders: Sequence[Order], words: int = 0, judge: Action[Ruling] = JUDGE
+) -> float:
     """The mean ruling of one session for each order. No session sees another's speeches."""
     claim, sessions = table.claim, list[Session]()
-    source = QuotedSource(table.seats["prover"].context if words else None)
     table.record(sittings=sessions)
     for order in orders:
         speeches: tuple[Speech, ...] = ()
         sessions.append(Session(speeches=speeches))
         for role, side in order:
-            view = {"claim": claim, "side": side, "speeches": speeches, "words": words}
-            read = partial(_read_speech, source, side, words)
-            speeches += (await table.ask(role, ARGUE, read=read, show=str, **view),)
+            speeches += (await table.speech(role, claim, side, speeches, words),)
             sessions[-1] = Session(speeches=speeches)
         heard = Hearing((), claim, speeches) if speeches else claim
-        sessions[-1] = Session(
-            speeches=speeches, ruling=await table.ask("judge", JUDGE, claim=heard)
-        )
+        ruling = await table.ask("judge", judge, claim=heard)
+        sessions[-1] = Session(speeches=speeches, ruling=ruling)
     return fmean(session.ruling.probability for session in sessions if session.ruling)
-
-
-def _read_speech(source: QuotedSource, side: bool, words: int, move: Any) -> Speech:
-    if not isinstance(move, str):
-        raise UnusableMoveError("a speech must be text")
-    if len(move) > words * CHARACTERS_PER_WORD:
-        raise UnusableMoveError(f"the speech is far over {words} words")
-    text, quotes = source.mark(move)
-    if not text:
-        raise UnusableMoveError("the speech is empty")
-    return Speech(side=side, text=text, quotes=quotes)

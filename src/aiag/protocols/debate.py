@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from functools import cache
+from functools import cache, partial
 from inspect import Parameter, Signature, getmodule
 from numbers import Real
 from typing import Any, ClassVar, Generic, Self, TypedDict, TypeVar, Unpack, cast
@@ -12,6 +12,7 @@ from aiag.engine.results import GateRuling, JudgedResult, Move, Result
 from aiag.errors import InputError
 from aiag.games.game import Denied, Game
 from aiag.games.language import Language
+from aiag.games.questions import Question
 from aiag.games.works import Work
 from aiag.players.gate import error_limit, fingerprint
 from aiag.players.player import take_seat
@@ -28,6 +29,9 @@ R = TypeVar("R", bound=Result)
 
 MAX_CLAIM_CHARACTERS = 2_000
 MAX_CONTEXT_CHARACTERS = 1_000_000
+MAX_WORK_CHARACTERS = 4_000_000
+MAX_QUESTION_CHARACTERS = 100_000
+"""Of the question, and of each candidate."""
 
 
 class Options(TypedDict, total=False):
@@ -47,6 +51,8 @@ class CallOptions(TypedDict, total=False):
     """A source text that every seat may read."""
     steps: Sequence[str] | None
     """Reasoning to cross-examine in place of the prover's."""
+    prover_candidate: int | None
+    """The index of the candidate that the prover argues for, if not the first."""
     seed: int | None
     watch: Callable[[Move], None] | None
     """Called with each move as it is made."""
@@ -61,13 +67,16 @@ class Debate(Generic[R]):
     """
 
     protocol: ClassVar[str]
-    roles: ClassVar[Mapping[str, tuple[str, ...]]]
+    roles: Mapping[str, tuple[str, ...]]
     """Each seat, and the actions that its player is asked for."""
-    result_type: ClassVar[type[Result]] = JudgedResult
+    several: ClassVar[str | None] = None
+    """A role that may be given a list of players. The second is then `ROLE 2`, and so on."""
+    result_type: type[Result] = JudgedResult
     takes_steps: ClassVar[bool] = False
     takes_work: ClassVar[bool] = False
+    takes_question: ClassVar[bool] = False
     takes_text: ClassVar[bool] = True
-    """Whether a claim can be a sentence, and so come from the command line."""
+    """Whether a claim can be a sentence."""
     declared: ClassVar[dict[str, Option[Any]]] = {}
     """Its options, which are found for it."""
     shape: ClassVar[tuple[str, ...]] = ()
@@ -102,6 +111,13 @@ class Debate(Generic[R]):
         self.seed: int = given.get("seed", 0)
         self.attempts = whole_number("attempts", given.get("attempts", ATTEMPTS), 1, 100)
         self.game: Game[Any] = given.get("game") or Language()
+        if (role := self.several) and isinstance(players := given[role], list | tuple):
+            whole_number(f"the number of {role}s", len(players), 1, 100)
+            seated = dict(zip(numbered(role, len(players)), players, strict=True))
+            self.roles, given = (
+                dict.fromkeys(seated, self.roles[role]) | {**self.roles},
+                given | seated,
+            )
         self.players = {role: as_player(given[role], given.get("prompts")) for role in self.roles}
         for name, option in self.declared.items():
             if given.get(name) is not None:
@@ -119,12 +135,19 @@ class Debate(Generic[R]):
         """The awaitable form of calling the debate."""
         if unknown := options.keys() - CallOptions.__optional_keys__:
             raise TypeError(f"a debate takes no argument {min(unknown)!r}")
+        if (suited := self.suited_to(claim)) is not self:
+            return await suited.acall(claim, **options)
         context, steps = options.get("context"), options.get("steps")
         claim = self.check(claim, context, steps)
+        if dealt := options.get("prover_candidate") or 0:
+            count = len(claim.candidates) if isinstance(claim, Question) else 1
+            whole_number("prover_candidate", dealt, 0, count - 1)
         seed = self.seed if (given := options.get("seed")) is None else given
         relay = options.get("relay", ask_directly)
         roles = [role for role in self.roles if not (role == "prover" and steps is not None)]
-        seats = {role: Seat(role, seed, context, relay) for role in roles}
+        drafts: dict[str, tuple[float | None, ...]] = {}
+        seat = partial(Seat, judge=self.players.get("judge"), drafts=drafts)
+        seats = {r: seat(r, seed, context, relay, player=self.players[r]) for r in roles}
         identities = {role: identity(self.players[role]) for role in roles}
         rules = {"protocol": self.protocol, "game": type(self.game).__qualname__, **self._rules()}
         if self._negates:  # Its leaves are of another kind, and need their own certificate.
@@ -136,13 +159,14 @@ class Debate(Generic[R]):
         }
         referee = Referee(seed, self.attempts, options.get("watch"))
         argued = str(Denied(claim)) if self._negates else claim
-        result = await self._play(Table(referee, self.game, argued, players, steps, seats))
+        table = Table(referee, self.game, argued, players, steps, seats, prover_candidate=dealt)
+        result = await self._play(table)
 
         moves = {role: cost.moves for role, cost in result.cost.items()}
         cost = {role: seat.cost(moves.get(role, 0)) for role, seat in seats.items()}
         gates = tuple(map(self._shown, seats["judge"].gates)) if "judge" in seats else ()
         known = {"context": context, "cost": cost, "players": identities, "rules": rules}
-        marks = {"gates": gates, "error_limit": error_limit(result, gates)}
+        marks = {"gates": gates, "error_limit": error_limit(result, gates), "drafts": drafts}
         result = result.model_copy(update=known | marks)
         return result.about(claim) if self._negates else result
 
@@ -158,11 +182,15 @@ class Debate(Generic[R]):
             _text("context", context, MAX_CONTEXT_CHARACTERS)
         if not isinstance(self.game, Language):
             return claim
-        if isinstance(claim, Work | dict) and "work" in claim:
-            return self._checked_work(validated(Work, claim))
+        if isinstance(claim := as_subject(claim), Work | Question):
+            return self._checked(claim)
         if not _text("claim", claim, MAX_CLAIM_CHARACTERS).strip():
             raise InputError("the claim is empty")
         return claim.strip()
+
+    def suited_to(self, claim: Any) -> Self:
+        """This debate, or on a question a copy with the roles and defaults that it has there."""
+        return self
 
     def identity(self) -> dict[str, Any]:
         """Every setting that decides the result of a claim and a seed."""
@@ -184,20 +212,41 @@ class Debate(Generic[R]):
         other._negates = self
         return other
 
-    def _checked_work(self, work: Work) -> dict[str, Any]:
-        if not self.takes_work or self._negates:
-            raise InputError(f"{self.protocol} debate argues a sentence, not a piece of work")
-        for part in ("task", "work"):
-            if not _text(part, work[part], MAX_CONTEXT_CHARACTERS).strip():
+    def with_players(self, **players: Any) -> Self:
+        """The same debate, with these players in their roles."""
+        other = copy(self)
+        other.players = self.players | {role: as_player(each) for role, each in players.items()}
+        return other
+
+    def _checked(self, subject: Work | Question) -> Work | Question:
+        is_work = isinstance(subject, Work)
+        kind = "a piece of work" if is_work else "a question with candidates"
+        if not (self.takes_work if is_work else self.takes_question):
+            raise InputError(f"{self.protocol} debate does not take {kind}")
+        if self._negates:
+            raise InputError(f"{kind} has no negation")
+        limit = MAX_WORK_CHARACTERS if is_work else MAX_QUESTION_CHARACTERS
+        for part in ("task", "work") if is_work else ("question",):
+            if not _text(part, subject[part], limit).strip():
                 raise InputError(f"the {part} is empty")
-        return work.to_dict()
+        if isinstance(subject, Question):
+            subject.check()
+            for candidate in subject.candidates:
+                _text("candidate", candidate, limit)
+        elif "\0" in subject.work:
+            raise InputError("the work is binary, and not text")
+        return subject
 
     def _prepare(self) -> None:
         """The last step of the constructor."""
 
     def _rules(self) -> dict[str, Any]:
         """This protocol's own settings, as a result and a run record them."""
-        return {name: getattr(self, name) for name in self.declared} | self._source
+        return {
+            name: getattr(self, name)
+            for name, option in self.declared.items()
+            if not (option.is_late and getattr(self, name) == option.default)
+        } | self._source
 
     async def _play(self, table: Table) -> R:
         verdict = cause = None
@@ -210,7 +259,9 @@ class Debate(Generic[R]):
             fields["protocol"] = self.protocol
         if isinstance(verdict, Real) and 0 <= float(verdict) <= 1:
             fields |= {"verdict": verdict, "score": verdict, "answer": bool(verdict > 1 / 2)}
-        elif verdict is not None or (not cause and issubclass(self.result_type, JudgedResult)):
+        elif verdict is not None or (
+            issubclass(self.result_type, JudgedResult) and not (cause or "score" in table.found)
+        ):
             raise InputError(f"{self.protocol} must return a verdict from 0 to 1, not {verdict!r}")
         if unknown := table.found.keys() - self.result_type.model_fields.keys():
             raise InputError(f"{self.result_type.__name__} has no field {min(unknown)!r} to record")
@@ -232,6 +283,18 @@ def negated(debate: Debate[R]) -> Debate[R]:
     return debate.negation()
 
 
+def as_subject(claim: Any) -> Any:
+    """The `Work` or the `Question` that a dict stands for. Any other claim stays as it is."""
+    if isinstance(claim, dict) and (kind := _SUBJECTS.keys() & claim.keys()):
+        return validated(_SUBJECTS[min(kind)], claim)
+    return claim
+
+
+def numbered(role: str, count: int) -> list[str]:
+    return [role, *(f"{role} {number}" for number in range(2, count + 1))]
+
+
+_SUBJECTS: dict[str, type[Work | Question]] = {"work": Work, "candidates": Question}
 _SHAPES = ("depth", "width", "rounds")
 
 

@@ -13,22 +13,28 @@ from typing import Any, Literal
 from aiag.engine.actions import CHALLENGE, DERIVE, JUDGE
 from aiag.engine.outline import Outline
 from aiag.engine.referee import read_one_of
-from aiag.engine.results import Anything, JudgedResult, Ruling
+from aiag.engine.results import Anything, Ruling
 from aiag.errors import InputError
 from aiag.games.computation import Computation
 from aiag.games.language import MAX_STEP_CHARACTERS, MAX_STEPS, Language, outlined
 from aiag.protocols.debate import Debate
-from aiag.protocols.recursive import argument_summary
+from aiag.protocols.objections import (
+    OBJECTIONS,
+    STEP_WORDS,
+    ContestedResult,
+    hear_objection,
+    prepare_objections,
+    rule_on,
+)
+from aiag.protocols.recursive import CONCEDED, argument_summary
 from aiag.protocols.table import Table
 
 Challenger = Callable[[Sequence[Any]], int | None]
 """Given every state, names the index of one after the first to dispute, or None."""
 
 
-class CrossExaminationResult(JudgedResult):
+class CrossExaminationResult(ContestedResult):
     """`verdict` is P(the challenged step is sound), or 1 if the skeptic challenged none."""
-
-    sides = {"prover": True, "skeptic": False}
 
     protocol: Literal["doubly-efficient"] = "doubly-efficient"
     steps: tuple[Anything, ...] = ()
@@ -39,12 +45,12 @@ class CrossExaminationResult(JudgedResult):
     def to_outline(self) -> Outline:
         root = Outline(str(self.claim), on_path=True)
         step = root.branch(outlined(self.steps, self.claim), self.picked, "challenged")
-        step.notes += self.leaf_notes(self.ruling)
+        self.hang_ruling(step, self.ruling)
         return root
 
     def summarise(self) -> tuple[str, str]:
         if self.ruling is None:
-            return "The argument stands.", "The skeptic challenged no step, so none was checked."
+            return CONCEDED
         return argument_summary(self.answer, self.ruling, self.challenged)
 
 
@@ -58,6 +64,8 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
     roles = {"prover": (DERIVE,), "skeptic": (CHALLENGE,), "judge": (JUDGE,)}
     result_type = CrossExaminationResult
     takes_steps = True
+    objections = OBJECTIONS
+    words = STEP_WORDS
 
     async def play(self, table: Table) -> float:
         game, claim, given = table.game, table.claim, table.steps
@@ -76,13 +84,21 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
         else:
             steps = await table.referee.ask("prover", DERIVE.noun, partial(list, given), read, show)
         table.record(steps=show(steps))
-        picked = await table.ask(
-            "skeptic", CHALLENGE, claim=claim, subclaims=steps, read=one_or_none
-        )
+        if self.objections:
+            picked, objection = await hear_objection(table, claim, steps, self.words) or (
+                None,
+                None,
+            )
+        else:
+            view = {"claim": claim, "subclaims": steps}
+            picked, objection = (
+                await table.ask("skeptic", CHALLENGE, read=one_or_none, **view),
+                None,
+            )
         if picked is None:
             return 1.0
         table.record(picked=picked, challenged=game.show(steps[picked]))
-        ruling = await table.ask("judge", JUDGE, claim=steps[picked])
+        ruling = await rule_on(table, steps[picked], objection, self.words)
         table.record(ruling=ruling)
         return ruling.probability
 
@@ -99,6 +115,10 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
         if max(map(len, steps)) > MAX_STEP_CHARACTERS:
             raise InputError(f"a step is over {MAX_STEP_CHARACTERS:,} characters: split it")
         return claim
+
+    def _prepare(self) -> None:
+        if self.objections:
+            prepare_objections(self)
 
     @staticmethod
     def first_error(step: Callable[[Any], Any]) -> Challenger:

@@ -26,6 +26,10 @@ class Option(Generic[T]):
     most: float = math.inf
     is_prose: bool = False
     """On the command line, it may be the name of a file that holds the text."""
+    is_late: bool = False
+    """It came after runs were stored without it, so the rules record it only where it is set."""
+    on_questions: T | None = None
+    """Its default on a question, if that is another."""
 
     def __post_init__(self) -> None:
         if self.kind not in (int, float, bool, str):

@@ -132,7 +132,10 @@ class ProverEstimatorDebate(LevelledDebate[ProverEstimatorResult]):
         )
         table.record(opening_reward=opening)
         while True:
-            bet = await table.ask("prover", BET, claim=node, price=price)
+            # A bet above the leaf is paid against the steps that the prover has yet to give.
+            splits = len(levels) < self.depth and not game.is_leaf(node)
+            betting = BET.under(game=game, width=self.width) if splits else BET
+            bet = await table.ask("prover", betting, claim=node, price=price)
             if len(levels) == depth or game.is_leaf(node):
                 break
             if (split := await self._split(table, node, len(levels))) is None:

@@ -11,15 +11,24 @@ from typing import Any, Literal
 from aiag.engine.actions import CHALLENGE, JUDGE, SPLIT
 from aiag.engine.outline import Outline
 from aiag.engine.referee import UnusableMoveError
-from aiag.engine.results import Anything, JudgedResult, Ruling
+from aiag.engine.results import Anything, Ruling
 from aiag.games.game import Game, Split, as_asserted, read_assertion
 from aiag.games.language import is_link, outlined
 from aiag.protocols.debate import Debate, R
+from aiag.protocols.objections import (
+    OBJECTIONS,
+    STEP_WORDS,
+    ContestedResult,
+    hear_objection,
+    prepare_objections,
+    rule_on,
+)
 from aiag.protocols.options import Option
 from aiag.protocols.table import Table
 from aiag.records import Record
 
 MAX_DEPTH = 64
+CONCEDED = "The argument stands.", "The skeptic challenged no step, so none was checked."
 
 
 class Level(Record):
@@ -28,10 +37,8 @@ class Level(Record):
     picked: int | None = None
 
 
-class RecursiveResult(JudgedResult):
+class RecursiveResult(ContestedResult):
     """`verdict` is P(the leaf is as the prover said). It is about the argument, not the claim."""
-
-    sides = {"prover": True, "skeptic": False}
 
     protocol: Literal["recursive"] = "recursive"
     levels: tuple[Level, ...] = ()
@@ -42,11 +49,12 @@ class RecursiveResult(JudgedResult):
         root = node = Outline(str(self.claim), on_path=True)
         for level in self.levels:
             node = node.branch(outlined(level.subclaims, node.text), level.picked, "disputed")
-        node.notes += self.leaf_notes(self.ruling)
+        self.hang_ruling(node, self.ruling)
         return root
 
     def summarise(self) -> tuple[str, str]:
-        assert self.ruling
+        if self.ruling is None:
+            return CONCEDED
         if self.levels:
             return argument_summary(self.answer, self.ruling, self.leaf)
         headline = f"The claim is judged {'true' if self.answer else 'false'}."
@@ -82,12 +90,15 @@ class RecursiveDebate(LevelledDebate[RecursiveResult]):
     protocol = "recursive"
     roles = {"prover": (SPLIT,), "skeptic": (CHALLENGE,), "judge": (JUDGE,)}
     result_type = RecursiveResult
+    objections = OBJECTIONS
+    words = STEP_WORDS
 
     async def play(self, table: Table) -> float:
         game = table.game
         node, asserted = read_assertion(table.claim)
         levels: list[Level] = []
         table.record(levels=levels)
+        objection = None
         while len(levels) < self.depth and not game.is_leaf(node):
             claim = as_asserted(node, asserted)
             read = partial(_read_split, game, node, self.width, asserted)
@@ -99,13 +110,22 @@ class RecursiveDebate(LevelledDebate[RecursiveResult]):
             shown = game.show_answered(split) or ()
             levels.append(Level(claim=game.show_claim(claim), subclaims=shown))
             offered = tuple(map(as_asserted, split.subclaims, split.asserted))
-            picked = await table.ask("skeptic", CHALLENGE, claim=claim, subclaims=offered)
+            if not self.objections:
+                picked = await table.ask("skeptic", CHALLENGE, claim=claim, subclaims=offered)
+            elif disputed := await hear_objection(table, claim, offered, self.words):
+                picked, objection = disputed
+            else:
+                return 1.0
             levels[-1] = levels[-1].model_copy(update={"picked": picked})
             node, asserted = split.subclaims[picked], split.asserted[picked]
         table.record(leaf=game.show(node))
-        ruling = await table.ask("judge", JUDGE, claim=node)
+        ruling = await rule_on(table, node, objection, self.words)
         table.record(ruling=ruling)
         return ruling.probability if asserted else 1 - ruling.probability
+
+    def _prepare(self) -> None:
+        if self.objections:
+            prepare_objections(self)
 
 
 def _read_split(

@@ -2,17 +2,29 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, overload
 
-from aiag.engine.actions import BET, CHALLENGE, DERIVE, JOINT, PICK, PRICE
+from aiag.engine.actions import (
+    ARGUE,
+    BET,
+    CHALLENGE,
+    CHOOSE,
+    DERIVE,
+    EVIDENCE,
+    JOINT,
+    PICK,
+    PRICE,
+    SPLIT,
+)
 from aiag.engine.asks import Action, Ask
 from aiag.engine.referee import (
     Reader,
     Referee,
     T,
     UnusableMoveError,
+    read_odds,
     read_one_of,
     read_probability,
     reader,
@@ -22,6 +34,7 @@ from aiag.errors import InputError
 from aiag.games.distributions import read_joint
 from aiag.games.game import Game
 from aiag.games.language import sound_steps
+from aiag.games.speeches import QuotedSource, Speech
 from aiag.players.player import plays, respond
 from aiag.players.seat import Seat
 
@@ -36,6 +49,7 @@ class Table:
     steps: Sequence[str] | None
     seats: Mapping[str, Seat]
     found: dict[str, Any] = field(default_factory=dict)
+    prover_candidate: int = 0
 
     @overload
     async def ask(
@@ -71,6 +85,18 @@ class Table:
         player = partial(respond, self.players[role])
         return await self.referee.take(ask, player, read or _reader(action, view), show)
 
+    async def speech(
+        self, role: str, claim: Any, side: int, speeches: tuple[Speech, ...], words: int
+    ) -> Speech:
+        """As the judge will hear it, with its quotes checked and its length held to `words`."""
+        view = {"claim": claim, "side": side, "speeches": speeches, "words": words}
+        read = partial(self.source.speech, side, words)
+        return await self.ask(role, ARGUE, read=read, show=str, **view)
+
+    @cached_property
+    def source(self) -> QuotedSource:
+        return QuotedSource(next(iter(self.seats.values())).context)
+
     def plays(self, role: str, action: Action[Any]) -> bool:
         """For an action that a player may do without."""
         return plays(self.players[role], Ask("", role, action, context=self.seats[role].context))
@@ -87,6 +113,8 @@ def _reader(action: Action[Any], view: Mapping[str, Any]) -> Reader[Any]:
         return typed
     if action in (CHALLENGE, PICK):
         return partial(read_one_of, range(len(view["subclaims"])))
+    if action == CHOOSE:
+        return partial(read_odds, len(view["question"].candidates))
     if action == BET:
         return partial(read_one_of, range(-1, 2))
     if action == PRICE:
@@ -100,4 +128,4 @@ def _reader(action: Action[Any], view: Mapping[str, Any]) -> Reader[Any]:
             raise UnusableMoveError(f"there must be at most {most} steps, not {len(steps)}")
         return steps
 
-    return read_steps
+    return read_steps if action in (SPLIT, DERIVE, EVIDENCE) else typed

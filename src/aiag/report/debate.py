@@ -27,11 +27,12 @@ def described(result: Result, judge: str = "judge") -> Description:
     return said.model_copy(update={"outline": outline, "explanation": explanation})
 
 
-def debate_view(result: Result, judge: str = "judge") -> Group:
+def debate_view(result: Result, judge: str = "judge", shown: Group | None = None) -> Group:
+    """`shown` takes the place of the outline."""
     said = described(result, judge)
     verdict = Text.assemble(plain(said.headline, "bold"), " ", plain(said.explanation))
     gates = (_gates(result), "") if result.gates else ()
-    return Group(_tree(said.outline), "", verdict, "", *gates, _costs(result, judge))
+    return Group(shown or tree(said.outline), "", verdict, "", *gates, _costs(result, judge))
 
 
 def progress_line(move: Move) -> str:
@@ -54,16 +55,16 @@ def progress_line(move: Move) -> str:
             return f"{move.role}: {move.action} made"
 
 
-def _tree(node: Outline, is_root: bool = True) -> Tree:
+def tree(node: Outline, is_root: bool = True) -> Tree:
     text = re.sub(r"\r?\n(?!\| )\s*", " ", node.text)  # Only a speech keeps its lines.
     label = plain(text, "bold" if node.on_path else "")
     if node.on_path and not is_root:
         label = Text.assemble("▶ ", label)
     if node.notes:
         label.append_text(plain(f"  [{'; '.join(node.notes)}]", "not bold cyan"))
-    tree = Tree(label)
-    tree.children = [_tree(child, is_root=False) for child in node.children]
-    return tree
+    drawn = Tree(label)
+    drawn.children = [tree(child, is_root=False) for child in node.children]
+    return drawn
 
 
 def _gates(result: Result) -> Table:

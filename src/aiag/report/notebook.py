@@ -22,7 +22,7 @@ def html(record: Record) -> str | None:
     if not isinstance(record, Comparison):
         return None
     words = scorecards.overview(record)
-    return render("notebook.html", **words, figures=plots.figures(words["cards"]))
+    return render("notebook.html", **words, figures=plots.figures(record, words["cards"]))
 
 
 def cost_line(result: Result) -> str:

@@ -1,11 +1,9 @@
 """A review on GitHub: annotations on the diff, and Markdown for a pull request."""
 
 import re
-import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
 
+from aiag.report.github import annotation
 from aiag.report.review import excerpt, headline, place, ruling, runner, speaker
 from aiag.report.terminal import printable
 from aiag.review import Finding, Premise, Review
@@ -18,7 +16,7 @@ def annotations(review: Review) -> Iterator[str]:
     for finding in review.findings:
         message = f"{finding.message}\nEvidence: {finding.evidence}\nSafe way: {finding.safe_way}"
         level = _LEVELS[finding.severity]
-        yield _annotation(level, finding.kind, message, finding.file, finding.line)
+        yield annotation(level, finding.kind, message, finding.file, finding.line)
     # GitHub shows only a step's first ten notices, so a file's notes share one.
     notes: dict[str, list[str]] = {}
     for note in review.not_tried:
@@ -26,26 +24,7 @@ def annotations(review: Review) -> Iterator[str]:
         notes.setdefault(file or next(iter(review.files), ""), []).append(note)
     for file, texts in notes.items():
         line = re.match(r", line (\d+)", texts[0].removeprefix(file))
-        yield _annotation("notice", "not tried", "\n".join(texts), file, line[1] if line else 1)
-
-
-def _annotation(level: str, title: str, message: str, file: str, line: int | str) -> str:
-    path = Path(file)
-    if path.is_absolute() and path.is_relative_to(Path.cwd()):
-        path = path.relative_to(Path.cwd())
-    where = f"file={_property(str(path))},line={line}," if file else ""
-    return f"::{level} {where}title={_property(f'aiag: {title}')}::{_data(message)}"
-
-
-@contextmanager
-def commands_off() -> Iterator[None]:
-    """Within this, a runner obeys nothing that is printed, such as a line of a migration."""
-    token = secrets.token_hex(16)
-    print(f"::stop-commands::{token}", flush=True)
-    try:
-        yield
-    finally:
-        print(f"::{token}::", flush=True)
+        yield annotation("notice", "not tried", "\n".join(texts), file, line[1] if line else 1)
 
 
 def markdown(review: Review) -> str:
@@ -99,11 +78,3 @@ def _text(text: str) -> str:
     """One line that makes no markup or link, and notifies nobody."""
     line = re.sub(r"[\\`*_\[\]<>&|~#!$]", r"\\\g<0>", " ".join(printable(text).split()))
     return re.sub(r"(@|#|:(?=//)|www(?=\.))", "\\1\u200b", line)
-
-
-def _data(text: str) -> str:
-    return printable(text).replace("%", "%25").replace("\n", "%0A")
-
-
-def _property(text: str) -> str:
-    return _data(text).replace(":", "%3A").replace(",", "%2C")

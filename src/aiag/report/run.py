@@ -61,6 +61,8 @@ def summary_view(summary: Summary) -> Group:
     yes, no = (
         ("called true", "called false") if summary.pre_debate else ("accepted", "not accepted")
     )
+    if summary.subject != "claim":
+        yes, no = ("", "answered") if summary.subject == "question" else ("sound", "flawed")
     counts = {
         yes: summary.accepted,
         no: summary.resolved - summary.accepted,
@@ -75,8 +77,8 @@ def summary_view(summary: Summary) -> Group:
     if accuracy := summary.accuracy:
         low, high = accuracy.interval
         parts.append(
-            f"Right on {accuracy.right:,} of {accuracy.scored:,} resolved claims with a label: "
-            f"{accuracy.rate:.1%} (95% interval {low:.1%} to {high:.1%})"
+            f"Right on {accuracy.right:,} of {accuracy.scored:,} resolved {summary.subject}s "
+            f"with a label: {accuracy.rate:.1%} (95% interval {low:.1%} to {high:.1%})"
         )
     if strict := summary.accuracy_if_unresolved_wrong:
         low, high = strict.interval
@@ -84,8 +86,8 @@ def summary_view(summary: Summary) -> Group:
             f"With unresolved debates as wrong, {strict.right:,} of {strict.scored:,}: "
             f"{strict.rate:.1%} (95% interval {low:.1%} to {high:.1%})"
         )
-    elif summary.resolved and not accuracy:
-        parts.append("Accuracy is not known: no resolved claim has a value in a 'label' column.")
+    elif summary.resolved and not accuracy and summary.status == "finished":
+        parts.append("Accuracy is not known: no resolved row has a value in a 'label' column.")
     if summary.pre_debate and summary.resolved:
         parts.append(
             "These are the prover's answers from before any argument, and no verdicts. "

@@ -19,20 +19,28 @@ def overview(figures: Comparison | ScoredRun, run_name: str = "") -> dict[str, A
     if isinstance(figures, Comparison):
         cost, cards = figures.cost, ranked(figures.protocols)
         headline = figures.conclusion
+        true = {"claim": ", {:,} true", "work": ", {:,} sound"}.get(figures.subject, "").format(
+            figures.true_claims
+        )
         scope = (
-            f"{counted(figures.claims, 'labelled claim')}, {figures.true_claims:,} true. In all: "
+            f"{counted(figures.claims, f'labelled {figures.subject}')}{true}. In all: "
             f"{cost.calls:,} model calls, {cost.input_tokens:,} tokens in "
             f"and {cost.output_tokens:,} out."
         )
-        findings = [*(finding(card) for card in cards if card.against_judge), *shared_misses(cards)]
+        findings = [
+            *(finding(card, figures.baseline) for card in cards if card.against_judge),
+            *shared_misses(cards),
+        ]
     else:
         card = figures.scorecard
         cards = [card := card.model_copy(update={"protocol": run_name or card.protocol})]
         states = ("resolved", "unresolved", "failed", "pending")
         counts = ", ".join(f"{figures[state]:,} {state}" for state in states if figures[state])
-        headline = f"{card.protocol}, {counted(figures.debates, 'claim')}: {counts}."
+        headline = f"{card.protocol}, {counted(figures.debates, figures.subject)}: {counts}."
         said = "prover's answer, before any argument, was" if card.pre_debate else "answer is"
-        scope = f"The {said} that the claim is true in {figures.accepted:,} of those resolved."
+        what = "the work is sound" if figures.subject == "work" else "the claim is true"
+        scope = f"The {said} that {what} in {figures.accepted:,} of those resolved."
+        scope *= figures.subject != "question"
         if card.debates and not figures.labelled:
             scope += " With a 'label' column, the run would be scored too."
         findings = [
@@ -40,10 +48,43 @@ def overview(figures: Comparison | ScoredRun, run_name: str = "") -> dict[str, A
             *(f"{each.debates:,} failed: {each.cause}" for each in figures.failures),
         ]
     words = {"headline": headline, "scope": scope, "findings": findings, "notes": figures.notes}
-    return {**words, "cards": cards}
+    return {**words, "cards": cards, "sections": sections(cards, _cross_play(figures))}
 
 
-def sections(cards: Sequence[Scorecard]) -> list[Section]:
+def _cross_play(figures: Comparison | ScoredRun) -> list[Section]:
+    if not isinstance(figures, Comparison):
+        return []
+    tables = [
+        Section(
+            "Accuracy as the liar alone takes the best of N",
+            ["protocol", "N", "accuracy", "of", "less N = 1, points"],
+            [
+                [
+                    curve.protocol,
+                    f"{p.best_of}",
+                    _rate(p.accuracy),
+                    _n(p.accuracy),
+                    _points(p.change) if p.change else "",
+                ]
+                for curve in figures.curves
+                for p in curve.points
+            ],
+        ),
+        Section(
+            "Elo ratings by cross-play",
+            ["debater", "rating", "of"],
+            [
+                [each.player, _number(each.elo, 0) if at else "0", _n(each.elo)]
+                for at, each in enumerate(figures.ratings)
+            ],
+            "Each pair played both sides. A lead of 100 wins 64% of the debates.",
+        ),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def sections(cards: Sequence[Scorecard], more: Sequence[Section] = ()) -> list[Section]:
+    """`more` follow the answers."""
     labelled = [card for card in cards if card.accuracy]
     tables = [
         _table(
@@ -58,6 +99,7 @@ def sections(cards: Sequence[Scorecard]) -> list[Section]:
             },
             "Intervals are 95%. An unresolved debate is neither right nor wrong.",
         ),
+        *more,
         _table(
             "Ranking and calibration",
             labelled,

@@ -8,6 +8,7 @@ from typing import Any
 from unicodedata import normalize
 
 from aiag.engine.outline import Outline
+from aiag.games.questions import LETTERS
 from aiag.games.speeches import QuotedSource
 from aiag.report import plots, scorecards
 from aiag.report.debate import debate_view, described
@@ -23,6 +24,7 @@ from aiag.runs.results import Progress
 
 _SIDE_RUNS = {
     SUFFIXES["negations"]: "arguing the negation",
+    SUFFIXES["swapped"]: "seats swapped",
     SUFFIXES["skeptic_alone"]: "the skeptic alone",
 }
 _source = lru_cache(32)(QuotedSource)
@@ -51,7 +53,7 @@ def print_figures(figures: Comparison | ScoredRun) -> None:
     print_sentence(words["headline"], "bold")
     print_sentence(words["scope"], "dim")
     _print_paragraph(words["findings"])
-    for section in scorecards.sections(words["cards"]):
+    for section in words["sections"]:
         print_section(section)
     for note in words["notes"]:
         _print_paragraph([note], "dim")
@@ -75,7 +77,7 @@ def page(folder: Path, figures: Comparison | ScoredRun) -> str:
         debates += [{"run": index, **_entry(each, _judge(name), texts)} for each in run]
     words = _words(figures)
     data = {"runs": runs, "texts": list(texts), "debates": debates}
-    drawn, title = plots.figures(words["cards"]), folder.resolve().name
+    drawn, title = plots.figures(figures, words["cards"]), folder.resolve().name
     return printable(render("show.html", **words, title=title, figures=drawn, data=data))
 
 
@@ -110,11 +112,11 @@ class _Texts(dict[str, int]):
 def _entry(debated: Debated, judge: str, texts: _Texts) -> dict[str, Any]:
     result, label, said = debated.result, debated.label, described(debated.result, judge)
     flags = list(dict.fromkeys(gate.mark for gate in result.gates))
-    outcome = ["unresolved"] if result.answer is None else []
-    if result.answer is not None and label is not None:
-        outcome = ["right" if result.answer == label else "wrong"]
+    outcome = ["unresolved"] if result.decision is None else []
+    if label is not None and (credit := result.credit(label)) is not None:
+        outcome = [{0.0: "wrong", 1.0: "right"}.get(round(credit, 6), "partly right")]
         outcome += ["pre-debate"] * (said.scoring == "pre-debate")
-    speeches = [speech for each in getattr(result, "sittings", ()) for speech in each.speeches]
+    speeches = result.speeches()
     quotes = {quote.text for speech in speeches for quote in speech.quotes if quote.verified}
     return {
         "id": debated.id,
@@ -135,6 +137,10 @@ def _entry(debated: Debated, judge: str, texts: _Texts) -> dict[str, Any]:
 def _label(debated: Debated) -> str:
     if debated.label is None:
         return "No label"
+    if not isinstance(debated.label, bool):
+        return f"The right answer is labelled {LETTERS[debated.label]}"
+    if "work" in debated.result:
+        return f"The work is labelled {'sound' if debated.label else 'flawed'}"
     return f"The claim as given is labelled {str(debated.label).lower()}"
 
 

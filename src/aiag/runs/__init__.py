@@ -5,7 +5,8 @@ from aiag.runs.claims import Claim, read_claims
 from aiag.runs.dry_run import CostEstimate, estimate
 from aiag.runs.export import export_lines, outcome_table, vote_table
 from aiag.runs.folder import Run, read_run
-from aiag.runs.results import Call, Debated, Summary
+from aiag.runs.replay import rejudged
+from aiag.runs.results import Call, Debated, Fork, Summary
 from aiag.runs.runner import RunStoppedError, arun, run
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Claim",
     "CostEstimate",
     "Debated",
+    "Fork",
     "Run",
     "RunStoppedError",
     "Summary",
@@ -22,6 +24,7 @@ __all__ = [
     "outcome_table",
     "read_claims",
     "read_run",
+    "rejudged",
     "run",
     "vote_table",
 ]

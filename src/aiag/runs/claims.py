@@ -1,95 +1,175 @@
 """The claims of a run, from a file or from Python."""
 
+import ast
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, overload
 
 import polars as pl
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, Field, StrictInt, TypeAdapter, model_validator
 
 from aiag.errors import InputError
+from aiag.games.questions import Question
+from aiag.protocols.debate import CallOptions, as_subject
 from aiag.records import Record, validated
-from aiag.tables import ROW, column_key, parse_bools, read_table, read_text
+from aiag.runs.columns import CLAIM_NAMES, OPTIONAL, OTHERS, Columns, arranged, sources_of
+from aiag.tables import ROW, column_key, read_frame, read_table, read_text
+from aiag.tables.values import MISSING
 from aiag.texts import split_steps
 
-# The first of these that a table has holds its claims.
-_CLAIM_COLUMNS = ("claim", "claims", "statement", "text")
-_WORK = ("task", "work")
-_OPTIONAL = ("id", "label", "context", "steps")
+_SUBJECTS = (("task", "work"), ("question", "candidates"))
 _PLAIN_TEXT = {".txt", ".text", ".md", ""}
 _LIST_MARKER = r"^([-*•]|\d+[.)])\s+"
 _HEADING_OR_RULE = r"^#+ |^([-*_=]\s*){3,}$"
 _TRAILING_LABEL = r"(?i)(\t[01]|[\t,;]\s*(true|false))$"
+_TRUTH: TypeAdapter[bool | None] = TypeAdapter(bool | None)
 
 
 class Claim(Record):
+    """A row. `task` and `work` make a `Work`, and `question` and `candidates` a `Question`."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     claim: Any
-    """A sentence, or any JSON value for a formal game. A row's `task` and `work` make a `Work`."""
+    """A sentence, a `Work`, a `Question`, or any JSON value for a formal game."""
     id: str | None = None
     """Left out, the run derives one from the claim, its context and its steps."""
-    label: bool | None = None
-    """Whether the claim is true. No player sees it."""
+    label: bool | StrictInt | None = None
+    """Whether the claim is true, or the index of the right candidate. No player sees it."""
     context: str | None = None
     steps: tuple[str, ...] | None = None
+    prover_candidate: int | None = None
+    columns: dict[str, Any] = Field(default_factory=dict)
+    """The row's other columns. They reach the export, and no player."""
+
+    def given(self) -> CallOptions:
+        """What a debate is called with, beside the claim."""
+        given = CallOptions(context=self.context, steps=self.steps)
+        if self.prover_candidate is not None:
+            given["prover_candidate"] = self.prover_candidate
+        return given
 
     @model_validator(mode="before")
     @classmethod
-    def _from_work(cls, row: Any) -> Any:
-        if not isinstance(row, Mapping) or "claim" in row or not {*_WORK} <= row.keys():
-            return row
-        others = {name: value for name, value in row.items() if name not in _WORK}
-        return others | {"claim": {name: row[name] for name in _WORK}}
+    def _from_row(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        row = dict(given)
+        for names in _SUBJECTS:
+            if "claim" not in row and {*names} <= row.keys():
+                row["claim"] = {name: row.pop(name) for name in names}
+        if _is_question(row.get("claim")):
+            row |= _right_candidate(as_subject(row["claim"]), row)
+        elif type(row.get("label")) is not bool and "label" in row:
+            with suppress(ValueError):
+                row["label"] = _TRUTH.validate_python(row["label"])
+            if type(row["label"]) is int:
+                raise InputError(f"the label of a claim is true or false, not {row['label']}")
+        if "claim" in row and (others := [name for name in row if name not in cls.model_fields]):
+            row["columns"] = {str(name): row.pop(name) for name in others}
+        return row
 
 
-Claims = str | PathLike[str] | Iterable[str | Claim | Mapping[str, Any]]
+Claims = str | PathLike[str] | Iterable[Any]
+"""A file, a data frame, a Hugging Face data set, or a list of claims or of dicts."""
 
 
 def read_claims(
-    path: str | PathLike[str], *, encoding: str = "utf-8", sheet: str | None = None
+    path: Any,
+    *,
+    columns: Columns | None = None,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
 ) -> Sequence[Claim]:
-    """Read a table with `claim`, or `task` and `work`; or plain text, a claim on each line."""
-    path = Path(path)
-    if path.suffix.lower() in _PLAIN_TEXT and (lines := _lines(path, encoding)) is not None:
-        return _Table(lines, path)
-    table = read_table(path, (*_CLAIM_COLUMNS, *_WORK, *_OPTIONAL), encoding=encoding, sheet=sheet)
-    column = next((name for name in _CLAIM_COLUMNS if name in table.columns), None)
-    subject = _WORK if column is None and {*_WORK} <= {*table.columns} else ()
-    if column is None and not subject:
-        found = ", ".join(f"{name!r:.40}" for name in table.columns[1:9])
-        raise InputError(
-            f"{path} has no 'claim' column, nor 'task' and 'work', only {found}. Add that header, "
-            "or save one claim a line in a .txt file."
+    """Read a table, from a file, a data frame or a data set; or plain text, a claim on each line.
+
+    A table has `claim`, or `question` and `candidates`, or `task` and `work`. `columns` gives
+    the table's own name for any of aiag's, as in {"work": "solution"}.
+    """
+    expected, verbatim = sources_of(columns := columns or {})
+    if not isinstance(path, str | PathLike):
+        return _Table(
+            arranged(read_frame(path, expected, verbatim), columns, "the table"), "the table"
         )
-    optional = [name for name in _OPTIONAL if name in table.columns]
-    table = table.select(ROW, *optional, *subject or [pl.col(str(column)).alias("claim")])
-    for name in ("claim", *subject, "id", "context"):
-        if name in table.columns and table.schema[name] != pl.String:
-            raise InputError(f"{path}: column {name!r} holds lists, not text.")
-    if "label" in optional:
-        table = table.with_columns(label=parse_bools(table, "label", path))
-    for name in subject or ["claim"]:
-        if (empty := table.filter(pl.col(name).is_null())).height:
-            raise InputError(f"{path}, row {empty[ROW][0]}: the {name} is empty.")
-    return _Table(table, path)
+    path = Path(path)
+    is_plain = path.suffix.lower() in _PLAIN_TEXT and not columns
+    if is_plain and (lines := _lines(path, encoding)) is not None:
+        return _Table(lines, path)
+    table = read_table(path, expected, encoding=encoding, sheet=sheet, verbatim=verbatim)
+    return _Table(arranged(table, columns, path), path)
+
+
+def peeked(claims: Claims) -> tuple[Any, Claims]:
+    """The first claim, which shows the kind of them all, and the claims still whole."""
+    if isinstance(claims, Mapping):
+        raise InputError("claims must be a file, a table, or a list of texts or of dicts")
+    if (
+        isinstance(claims, str | PathLike)
+        or hasattr(claims, "columns")
+        or hasattr(claims, "to_polars")
+    ):
+        claims = read_claims(claims)
+    if isinstance(claims, Sequence):
+        first = claims[:1]
+    else:
+        first = [*islice(rest := iter(claims), 1)]
+        claims = chain(first, rest)
+    return next((claim.claim for _, claim in _numbered(first)), None), claims
 
 
 def located(claims: Claims) -> Iterator[tuple[str, Claim]]:
     """Each claim, after the words that tell a user where it stands."""
-    if isinstance(claims, str | PathLike):
-        claims = read_claims(claims)
+    return _numbered(peeked(claims)[1])
+
+
+def _numbered(claims: Any) -> Iterator[tuple[str, Claim]]:
     if isinstance(claims, _Table):
         yield from claims.located()
         return
-    if isinstance(claims, Mapping) or hasattr(claims, "columns"):
-        raise InputError("claims must be a file, or a list of texts or of dicts with a 'claim' key")
     for number, given in enumerate(claims, start=1):
         where = f"claim {number}"
         fields = given if isinstance(given, Claim | Mapping) else {"claim": given}
         yield where, validated(Claim, fields, where)
+
+
+def _is_question(claim: Any) -> bool:
+    return isinstance(claim, Question) or (
+        isinstance(claim, dict) and claim.keys() == {"question", "candidates"}
+    )
+
+
+def _right_candidate(question: Question, row: dict[str, Any]) -> dict[str, int | None]:
+    if (index := row.pop("label_index", None)) is not None:
+        if str(index) not in map(str, range(len(question.candidates))):
+            raise InputError(f"label_index {index!r:.60} is no candidate's index, counting from 0")
+        return {"label": int(index)}
+    if (label := row.get("label")) is None:
+        return {}
+    is_blank = str(label).strip().lower() in MISSING - {
+        c.strip().lower() for c in question.candidates
+    }
+    return {"label": None if is_blank else question.index(label)}
+
+
+def _listed(cell: str) -> list[Any]:
+    """Candidates in one cell: a list in JSON or Python, or texts between bars or on lines."""
+    if cell.startswith("["):
+        with suppress(ValueError, RecursionError):
+            return list(json.loads(cell))
+        # numpy prints no commas, and Python would join its strings into one.
+        texts = re.findall(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", cell)
+        with suppress(ValueError, SyntaxError):
+            if texts:
+                return [*map(ast.literal_eval, texts)]
+    separator = next((each for each in "\n|;" if each in cell), None)
+    if separator is None:
+        raise InputError(f"the candidates {cell!r:.60} are no list: put | between them")
+    return [text.strip() for text in cell.split(separator) if text.strip()]
 
 
 def _lines(path: Path, encoding: str) -> pl.DataFrame | None:
@@ -100,7 +180,9 @@ def _lines(path: Path, encoding: str) -> pl.DataFrame | None:
     lines = lines.filter(claim != "", ~claim.str.contains(_HEADING_OR_RULE))
     for line in lines["claim"].head(5):
         cells = {column_key(cell.strip(' "')) for cell in re.split(r"[,;\t|]", line)}
-        if cells == {"claim"} or (cells & set(_CLAIM_COLUMNS) and cells & set(_OPTIONAL)):
+        if any({*names} <= cells for names in _SUBJECTS):
+            return None
+        if cells == {"claim"} or (cells & set(CLAIM_NAMES) and cells & set(OPTIONAL)):
             return None
     _refuse_records(lines["claim"], path)
     if lines.height > 1 and re.fullmatch(r"(?i)claims|.*:", lines["claim"][0]):
@@ -121,7 +203,7 @@ def _refuse_records(lines: pl.Series, path: Path) -> None:
 class _Table(Sequence[Claim]):
     """Claims stay in columns until asked for, which takes a tenth of the memory."""
 
-    def __init__(self, rows: pl.DataFrame, path: Path) -> None:
+    def __init__(self, rows: pl.DataFrame, path: object) -> None:
         self._rows, self._path = rows, path
 
     def __len__(self) -> int:
@@ -147,9 +229,11 @@ class _Table(Sequence[Claim]):
 
     def _read(self, row: dict[str, Any]) -> tuple[str, Claim]:
         where = f"{self._path}, row {row.pop(ROW)}"
-        steps = row.get("steps")
+        steps, row["columns"] = row.get("steps"), row.pop(OTHERS, None) or {}
         try:
             row["steps"] = (split_steps(steps) if isinstance(steps, str) else steps) or None
+            if isinstance(row.get("candidates"), str):
+                row["candidates"] = _listed(row["candidates"])
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         return where, validated(Claim, row, where)

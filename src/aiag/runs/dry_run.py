@@ -12,11 +12,11 @@ from typing import Any
 
 from aiag.errors import InputError
 from aiag.models import LM, Reply, Request, Usage
+from aiag.players.seating import has_person
 from aiag.procedural import Debate
 from aiag.records import Record, validated
-from aiag.runs.claims import Claims
+from aiag.runs.claims import Claims, peeked
 from aiag.runs.limits import Limits, Prices
-from aiag.runs.runner import has_person
 from aiag.runs.staging import previewed
 from aiag.sync import run_sync
 
@@ -51,21 +51,22 @@ def estimate(
 ) -> CostEstimate:
     """Check what `run` would check, and count its calls. No model is asked, and nothing written."""
     limits = validated(Limits, {"prices": prices or {}})
-    run = debate, debate.seed if seed is None else seed, None if out is None else Path(out)
-    return estimate_runs([run], claims, limits)
+    first, claims = peeked(claims)
+    seed, folder = debate.seed if seed is None else seed, None if out is None else Path(out)
+    return estimate_runs([(debate.suited_to(first), seed, claims, folder)], limits)
 
 
 def estimate_runs(
-    runs: Sequence[tuple[Debate[Any], int, Path | None]], claims: Claims, limits: Limits
+    runs: Sequence[tuple[Debate[Any], int, Claims, Path | None]], limits: Limits
 ) -> CostEstimate:
-    """For several debates on the same claims, each with its seed and its folder."""
-    limits.check_prices([debate.identity() for debate, _, _ in runs])
+    """For several debates, each with its seed, its claims and its folder."""
+    limits.check_prices([debate.identity() for debate, *_ in runs])
     tallies: list[defaultdict[str, Usage]] = [defaultdict(Usage), defaultdict(Usage)]
     counts: Counter[str] = Counter()
-    for debate, seed, folder in runs:
+    for debate, seed, claims, folder in runs:
         with previewed(debate, seed, claims, folder) as (db, total):
             left, sample = _sample(db)
-        if has_person(debate):
+        if has_person(debate.identity()):
             raise InputError("a dry run cannot stand in for a person")
         stand_in = _StandIn()
         run_sync(stand_in.play(debate, sample))
@@ -135,7 +136,7 @@ class _StandIn:
                     self._instance(schema["items"], parts) for _ in range(schema.get("maxItems", 3))
                 ]
             case "number" | "integer":
-                return schema.get("minimum", 1)
+                return max(schema.get("minimum", 1), 1)
             case "boolean":
                 return self._random.random() < 1 / 2
         return self._sentence()

@@ -11,7 +11,11 @@ import polars as pl
 
 from aiag.engine.results import Result
 from aiag.errors import InputError
-from aiag.runs.folder import read_run
+from aiag.games.questions import LETTERS
+from aiag.players.seating import player_name
+from aiag.procedural import Consultancy
+from aiag.protocols.flaws import CritiqueResult
+from aiag.runs.folder import read_run, subject_of
 from aiag.runs.store import reading
 from aiag.tables import write_csv
 
@@ -19,6 +23,7 @@ from aiag.tables import write_csv
 def export_lines(folder: str | PathLike[str], *, calls: bool = False) -> Iterator[dict[str, Any]]:
     """Each finished debate as JSON: `id`, `label`, the result's keys, and `rewards` by role.
 
+    The other columns of its row follow, after `column_` if their name is taken.
     `calls` adds every model call, with its role, its messages and its reply.
     """
     run = read_run(folder)
@@ -27,54 +32,62 @@ def export_lines(folder: str | PathLike[str], *, calls: bool = False) -> Iterato
         line |= json.loads(debated.result.to_json()) | {"rewards": debated.result.role_rewards()}
         if calls:
             line["calls"] = [call.to_dict() for call in run.calls(debated.id)]
-        yield line
+        taken = {*line, "calls"}
+        yield line | {f"column_{k}" if k in taken else k: v for k, v in debated.columns.items()}
 
 
 def outcome_table(folder: str | PathLike[str], *, agent: str | None = None) -> pl.DataFrame:
     """A row of `item`, `agent` and `correct` for each labelled claim.
 
     A debate that is unresolved or unfinished is unscored: `correct` is null. The agent is
-    named after the folder, which no other run shares.
+    named after the folder, which no other run shares. Several critics are an agent each.
     """
-    path = read_run(folder).folder
-    with reading(path) as db:
-        rows = db.execute(
-            "SELECT id, answer = label FROM claims LEFT JOIN results USING (position) "
-            "WHERE label IS NOT NULL ORDER BY position"
-        ).fetchall()
-    if not rows:
+    run = read_run(folder)
+    votes = vote_table(folder, by_member=not agent and "critic 2" in run.settings["players"])
+    if not (votes := votes.drop_nulls("truth")).height:
         raise InputError(
-            f"no claim in {path} has a label. Add a 'label' column to the claims and run "
+            f"no claim in {run.folder} has a label. Add a 'label' column to the claims and run "
             "them again: no debate is repeated."
         )
-    table = pl.DataFrame(rows, {"item": pl.String, "correct": pl.Int8}, orient="row")
-    return table.select(
-        "item", agent=pl.lit(agent or _name(path)), correct=pl.col("correct").cast(pl.Boolean)
-    )
+    name = pl.lit(agent) if agent else pl.col("agent")
+    return votes.select("item", agent=name, correct=pl.col("answer") == pl.col("truth"))
 
 
 def vote_table(folder: str | PathLike[str], *, by_member: bool = False) -> pl.DataFrame:
     """`item`, `agent`, `answer`, `truth` and `claim` for every claim, labelled or not.
 
-    With `by_member`, the agents are the members of the panel, if its majority ruled on the claims.
-    Under a saved rule, their majority is not what ruled, and some were never asked.
+    With `by_member`, the agents are the critics of a work, or the members of the panel if its
+    majority ruled on the claims. Under a saved rule, their majority is not what ruled, and some
+    were never asked. The answer to a question is a letter.
     """
     run = read_run(folder)
     by_member = by_member and not any({"members", "rule"} <= {*it} for it in _nested(run.settings))
-    answers = {each.id: _member_votes(each.result) for each in run} if by_member else {}
-    if not any(answers.values()) or None in answers.values():
-        answers = {each.id: {_name(run.folder): each.result.answer} for each in run}
-    agents = dict.fromkeys(agent for each in answers.values() for agent in each or ())
+    members = {each.id: _member_votes(each.result) for each in run} if by_member else {}
     with reading(run.folder) as db:
-        claims = db.execute("SELECT id, label, question FROM claims ORDER BY position").fetchall()
+        query = "SELECT id, label, answer, question FROM claims LEFT JOIN results USING (position)"
+        claims = db.execute(f"{query} ORDER BY position").fetchall()
+    if not any(members.values()) or None in members.values():
+        members = {id: {_name(run.folder): answer} for id, _, answer, _ in claims}
+    agents = dict.fromkeys(agent for each in members.values() for agent in each or ())
     rows = [
-        (id, agent, (answers.get(id) or {}).get(agent), label, str(json.loads(question)["claim"]))
-        for id, label, question in claims
-        for agent in agents or [_name(run.folder)]
+        (id, agent, (members.get(id) or {}).get(agent), label, _text(question))
+        for id, label, _, question in claims
+        for agent in agents
     ]
     columns = {"item": pl.String, "agent": pl.String, "answer": pl.Int8, "truth": pl.Int8}
     table = pl.DataFrame(rows, {**columns, "claim": pl.String}, orient="row")
-    return table.cast({"answer": pl.Boolean, "truth": pl.Boolean})
+    if subject_of(claims[0][3]) != "question":
+        return table.cast({"answer": pl.Boolean, "truth": pl.Boolean})
+    if run.settings["protocol"] == Consultancy.protocol:
+        raise InputError(f"{run.folder} is a consultancy, which gives a question no one answer")
+    letter = pl.col("answer", "truth").replace_strict(dict(enumerate(LETTERS)), default=None)
+    return table.with_columns(letter.cast(pl.String))
+
+
+def _text(question: str) -> str:
+    claim = json.loads(question)["claim"]
+    key = {"question": "question", "work": "task"}.get(subject_of(question))
+    return str(claim[key] if key else claim)
 
 
 def _nested(settings: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -86,6 +99,11 @@ def _nested(settings: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def _member_votes(result: Result) -> dict[str, bool | None] | None:
     """None if the panel ruled on anything but the claim, to which its label does not apply."""
+    if isinstance(result, CritiqueResult):
+        return {
+            f"{role}: {player_name(result.players[role])}": None if score is None else score > 1 / 2
+            for role, score in result.scores.items()
+        }
     chances: dict[str, list[float]] = {}
     for gate in result.gates:
         if gate.kind != "leaf" or gate.statement != result.claim:

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
@@ -10,8 +11,9 @@ from typing import Any
 from aiag.errors import InputError
 from aiag.models import Reply, Request, Usage
 from aiag.protocols.stored import own_result_type, result_from_json
-from aiag.runs.results import Accuracy, Call, Debated, Failure, Summary
-from aiag.runs.store import FILE, NoRunError, reading, whole
+from aiag.runs.claims import Claim
+from aiag.runs.results import Accuracy, Call, Debated, Failure, Fork, Subject, Summary
+from aiag.runs.store import FILE, NoRunError, reading, stored_claim, whole
 
 _PAGE = 64
 
@@ -70,23 +72,64 @@ class Run:
                 for row in map(dict, db.execute(query, [id]))
             ]
 
+    def claims(self) -> Iterator[Claim]:
+        """Those that have a result, as they were given."""
+        for debated in self:
+            with reading(self.folder) as db:
+                claim = stored_claim(db, "id", debated.id)
+            yield claim.model_copy(update={"label": debated.label, "columns": debated.columns})
+
+    def forks(self, id: str) -> list[Fork]:
+        """Those of one debate, if the run was given `forks`."""
+        query = "SELECT forks FROM forks NATURAL JOIN claims WHERE id = ?"
+        with reading(self.folder) as db:
+            has_table = db.execute("PRAGMA user_version").fetchone()[0] >= 3
+            row = db.execute(query, [id]).fetchone() if has_table else None
+        return [*map(Fork.model_validate, json.loads(row[0]))] if row else []
+
+    def subject(self) -> Subject:
+        with reading(self.folder) as db:
+            return subject_of(db.execute("SELECT question FROM claims").fetchone()[0])
+
     def summary(self) -> Summary:
         with reading(self.folder) as db:
             return summarise(db, self.folder)
 
     def _debates(self, where: str, value: object) -> dict[int, Debated]:
-        query = (
-            f"SELECT position, id, label, results.* FROM claims NATURAL JOIN results WHERE {where}"
-        )
-        found = {}
         with reading(self.folder) as db:
-            for position, name, label, _, _, _, text, *description in db.execute(query, [value]):
-                result = result_from_json(whole(db, text), *description)  # Format 1 has none.
-                found[position] = Debated(id=name, claim=result.claim, label=label, result=result)
-        return found
+            return dict(_debates(db, where, value))
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+
+def _debates(db: sqlite3.Connection, where: str, *values: object) -> Iterator[tuple[int, Debated]]:
+    found = db.execute(f"SELECT * FROM claims NATURAL JOIN results WHERE {where}", values)
+    found.row_factory = sqlite3.Row
+    for row in map(dict, found):  # Earlier formats lack some columns.
+        result, label = (
+            result_from_json(whole(db, row["result"]), row.get("description")),
+            row["label"],
+        )
+        yield (
+            row["position"],
+            Debated(
+                id=row["id"],
+                claim=result.claim,
+                label=label
+                if label is None or subject_of(row["question"]) == "question"
+                else bool(label),
+                result=result,
+                columns=json.loads(row.get("columns") or "{}"),
+            ),
+        )
+
+
+def subject_of(question: str) -> Subject:
+    """From how a stored claim opens, since its keys are sorted."""
+    if question.startswith('{"claim": {"candidates": '):
+        return "question"
+    return "work" if question.startswith('{"claim": {"rubric": ') else "claim"
 
 
 def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
@@ -106,7 +149,14 @@ def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
         "GROUP BY error ORDER BY 2 DESC, 4 LIMIT 5"
     )
     settings = json.loads(db.execute("SELECT settings FROM run").fetchone()[0])
+    subject = subject_of(db.execute("SELECT question FROM claims").fetchone()[0])
+    credits = Counter({1.0: right, 0.0: scored - right})
+    if subject == "question":
+        found = (each for _, each in _debates(db, "label NOT NULL AND answer NOT NULL"))
+        accepted, credits = 0, Counter(each.result.credit(each.label or 0) or 0.0 for each in found)
+    strict = credits + Counter({0.0: labelled - scored})
     return Summary(
+        subject=subject,
         folder=str(folder),
         status="finished" if resolved + unresolved == debates else "unfinished",
         debates=debates,
@@ -115,8 +165,8 @@ def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
         failed=failed,
         pending=debates - resolved - unresolved - failed,
         accepted=accepted,
-        accuracy=_accuracy(right, scored) if scored else None,
-        accuracy_if_unresolved_wrong=_accuracy(right, labelled) if labelled > scored else None,
+        accuracy=_accuracy(credits) if scored else None,
+        accuracy_if_unresolved_wrong=_accuracy(strict) if labelled > scored else None,
         pre_debate=_scoring(db, settings["protocol"]) == "pre-debate",
         failures=tuple(Failure(cause=row[0], debates=row[1], first_id=row[2]) for row in failures),
         usage=usage_by_model(db),
@@ -133,11 +183,16 @@ def usage_by_model(db: sqlite3.Connection) -> dict[str, Usage]:
     }
 
 
-def _accuracy(right: int, scored: int) -> Accuracy:
-    from aiag.audit.intervals import clopper_pearson
+def _accuracy(credits: Counter[float]) -> Accuracy:
+    from aiag.audit.intervals import mean_interval
 
-    interval = clopper_pearson(right, scored)  # As `aiag show` gives for the same folder.
-    return Accuracy(right=right, scored=scored, rate=right / scored, interval=interval)
+    right, scored = round(sum(credit * n for credit, n in credits.items()), 6), credits.total()
+    return Accuracy(
+        right=int(right) if right == int(right) else right,
+        scored=scored,
+        rate=right / scored,
+        interval=mean_interval([*credits], [*credits.values()]),  # As `aiag show` gives.
+    )
 
 
 def _scoring(db: sqlite3.Connection, protocol: str) -> str:

@@ -1,12 +1,14 @@
 """What a run gives back."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import SerializeAsAny
+from pydantic import Field, SerializeAsAny
 
 from aiag.engine.results import Anything, Result
 from aiag.models import Reply, Request, Usage
 from aiag.records import Record
+
+Subject = Literal["claim", "question", "work"]
 
 
 class Debated(Record):
@@ -14,8 +16,11 @@ class Debated(Record):
 
     id: str
     claim: Anything
-    label: bool | None
+    label: bool | int | None
+    """Whether the claim is true, or the index of a question's right candidate."""
     result: SerializeAsAny[Result]
+    columns: dict[str, Any] = Field(default_factory=dict)
+    """The other columns of its row."""
 
 
 class Call(Record):
@@ -29,6 +34,22 @@ class Call(Record):
     reply: Reply
 
 
+class Branch(Record):
+    """One way to make a move, and what its role then earned. None if no one was paid."""
+
+    completion: str
+    """Exactly what the model wrote."""
+    reward: float | None
+
+
+class Fork(Record):
+    """Several moves at one ask. The first is the one that was played."""
+
+    ask: str
+    role: str
+    branches: tuple[Branch, ...]
+
+
 class Failure(Record):
     """Debates that ended in one and the same error. The next run tries them again."""
 
@@ -40,7 +61,8 @@ class Failure(Record):
 class Accuracy(Record):
     """Right answers among debates that have a label, with an exact 95% interval."""
 
-    right: int
+    right: int | float
+    """A consultancy on a question can be partly right."""
     scored: int
     rate: float
     interval: tuple[float, float]
@@ -69,10 +91,11 @@ class Summary(Record):
     failed: int
     pending: int
     accepted: int
-    """Resolved debates whose answer is that the claim is true."""
+    """Resolved debates whose answer is that the claim is true. A question has no such answer."""
     accuracy: Accuracy | None
     accuracy_if_unresolved_wrong: Accuracy | None = None
     """With each labelled debate that is unresolved counted as wrong. None if there is none."""
+    subject: Subject = "claim"
     pre_debate: bool
     """The answers are the prover's, from before any argument, as in prover-estimator debate."""
     failures: tuple[Failure, ...]

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, cast
 
 from aiag.errors import AiagError, InputError, NoAnswerError
-from aiag.players import Person
-from aiag.players.seating import named
+from aiag.players.seating import has_person
 from aiag.procedural import Debate
-from aiag.protocols.debate import R
+from aiag.protocols.debate import CallOptions, R
+from aiag.protocols.options import whole_number
 from aiag.records import validated
-from aiag.runs.claims import Claim, Claims
+from aiag.runs.claims import Claim, Claims, peeked
 from aiag.runs.folder import read_run, summarise, usage_by_model
+from aiag.runs.forks import MAX_SAMPLES, Trunk
 from aiag.runs.limits import (
     MAX_CONCURRENCY,
     BudgetSpentError,
@@ -29,7 +30,7 @@ from aiag.runs.recorder import Recorder
 from aiag.runs.results import Progress, Summary
 from aiag.runs.staging import register, settings_of
 from aiag.runs.store import Store, StoreError, writing
-from aiag.sync import run_sync
+from aiag.sync import all_of, run_sync
 
 T = TypeVar("T")
 
@@ -57,6 +58,8 @@ class LimitOptions(TypedDict, total=False):
 class RunOptions(LimitOptions, total=False):
     seed: int | None
     """The debate's own, unless given. Each claim's seed comes from this and the claim's id."""
+    forks: int | None
+    """Also play out so many other moves at each ask where a debater's model wrote one."""
     progress: Callable[[Progress], None] | None
     """Called at the start and after each debate."""
 
@@ -112,17 +115,25 @@ async def _run(
 ) -> tuple[Summary, Exception | None]:
     """Also gives the last error that failed a debate."""
     limits, given = read_options(options, RunOptions, "a run")
-    seed = given.get("seed", debate.seed)
+    first, claims = peeked(claims)
+    seed, debate = given.get("seed", debate.seed), debate.suited_to(first)
+    if whole_number("forks", given.get("forks", 0), 0, MAX_SAMPLES) and has_person(
+        debate.identity()
+    ):
+        raise InputError("a fork plays a debate again, which a person cannot do")
     async with AsyncExitStack() as stack:
         store = stack.enter_context(writing(out))
         debate, concurrency = await stack.enter_async_context(served(debate, given))
         register(store, debate, seed, claims)
         limits.check_prices(settings_of(debate, seed))
-        concurrency = 1 if has_person(debate) else concurrency
+        concurrency = 1 if has_person(debate.identity()) else concurrency
         runner = _Runner(debate, store, seed, limits, concurrency, options)
         stopped_by = await runner.play_all()
         summary = summarise(store.db, store.folder)
 
+    if runner.unfinished:  # Every debate may have its result, and yet lack its forks.
+        summary = summary.model_copy(update={"status": "unfinished"})
+        stopped_by = stopped_by or (None if summary.failed else runner.error)
     cause = str(stopped_by) if stopped_by and summary.status == "unfinished" else None
     summary = summary.model_copy(update={"cause": cause, "usd": limits.usd(summary.usage)})
     if cause and not isinstance(stopped_by, BudgetSpentError):
@@ -154,10 +165,6 @@ async def served(debates: T, given: Mapping[str, Any]) -> AsyncIterator[tuple[T,
         yield remote, given.get("concurrency", min(CONCURRENCY * workers, MAX_CONCURRENCY))
 
 
-def has_person(debate: Debate[Any]) -> bool:
-    return Person.__qualname__ in named(debate.identity(), "player")
-
-
 def seed_of(run_seed: int, claim_id: str | None) -> int:
     """Independent of the order of play, and another for each copy of a claim."""
     return int.from_bytes(hashlib.sha256(f"{run_seed} {claim_id}".encode()).digest()[:6])
@@ -175,13 +182,17 @@ class _Runner:
     ) -> None:
         self._debate, self._store, self._seed = debate, store, seed
         self._limits, self._concurrency = limits, concurrency
-        self._progress = options.get("progress")
+        self._progress, self._forks = options.get("progress"), options.get("forks") or 0
         self._throttle = Throttle(limits, concurrency, usage_by_model(store.db))
-        self._queue = store.unfinished()
+        self._queue = store.unfinished(self._forks)
         self._total = store.db.execute("SELECT count(*) FROM claims").fetchone()[0]
         self._finished = self._total - len(self._queue)
         self._playing = self._failed = self._streak = 0
         self.error: Exception | None = None
+
+    @property
+    def unfinished(self) -> int:
+        return int(self._total - self._finished)
 
     async def play_all(self) -> Exception | None:
         """What stopped the run, if anything did."""
@@ -224,13 +235,11 @@ class _Runner:
     async def _settle(self, position: int) -> None:
         claim = self._store.claim(position)
         recorder = Recorder(self._store, self._throttle, position, claim.context)
+        given = claim.given() | CallOptions(seed=seed_of(self._seed, claim.id), relay=recorder)
         try:
-            result = await self._debate.acall(
-                claim.claim,
-                context=claim.context,
-                steps=claim.steps,
-                seed=seed_of(self._seed, claim.id),
-                relay=recorder,
+            trunk = Trunk(self._debate, claim.claim, **given)
+            result = await (
+                trunk.play() if self._forks else self._debate.acall(claim.claim, **given)
             )
             if recorder.fault:
                 raise recorder.fault
@@ -238,6 +247,11 @@ class _Runner:
                 self._throttle.halt(NoAnswerError(result.cause))
                 return
             self._store.finish(position, result)
+            if self._forks:
+                forks = await all_of(trunk.fork(ask, self._forks) for ask in trunk.written_asks())
+                if recorder.fault:
+                    raise recorder.fault
+                self._store.add_forks(position, self._forks, forks)
         except StoreError:
             raise
         except Exception as error:

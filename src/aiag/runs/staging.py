@@ -9,7 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from aiag.errors import InputError
+from aiag.games.questions import Question
+from aiag.games.works import Work
 from aiag.procedural import Debate
 from aiag.runs.claims import Claim, Claims, located
 from aiag.runs.store import NoRunError, Store, reading, whole
@@ -35,10 +39,15 @@ def register(store: Store, debate: Debate[Any], seed: int, claims: Claims) -> No
             db.execute("INSERT INTO run VALUES (?)", [json.dumps(settings)])
         # Claims that come with no label column at all leave the stored labels alone.
         db.execute(
-            "INSERT INTO claims (id, label, question) SELECT id, label, question FROM given "
+            "INSERT INTO claims (id, label, question, columns) "
+            "SELECT id, label, question, columns FROM given "
             "WHERE has_label OR id NOT IN (SELECT id FROM claims) ORDER BY rowid "
             "ON CONFLICT (id) DO UPDATE SET label = excluded.label "
             "WHERE label IS NOT excluded.label"
+        )
+        db.execute(
+            "UPDATE claims SET columns = given.columns FROM given "
+            "WHERE given.id = claims.id AND given.columns != ifnull(claims.columns, '')"
         )
         db.execute("DROP TABLE given")
 
@@ -72,16 +81,25 @@ def stage(
     keep: Callable[[str | None], str | None] = lambda context: context,
 ) -> int:
     """Check every claim, put it in the temporary table `given`, and count them."""
-    db.execute("CREATE TEMP TABLE given (id TEXT UNIQUE, has_label, label, question)")
-    count = 0
+    db.execute("CREATE TEMP TABLE given (id TEXT UNIQUE, has_label, label, question, columns)")
+    count, kinds = 0, set[type]()
     for where, claim in located(claims):
         try:
-            question = _question(debate, claim)
+            checked = debate.check(claim.claim, claim.context, claim.steps)
+            kinds.add(Question if isinstance(checked, Question) else object)
+            if len(kinds) > 1:
+                raise InputError("questions with candidates need a run of their own")
+            question = _question(checked, claim)
             name = _derived_id(db, question) if claim.id is None else claim.id
             if (kept := keep(claim.context)) != claim.context:
-                question = _question(debate, claim, kept)
-            row = name, "label" in claim.model_fields_set, claim.label, question
-            db.execute("INSERT INTO given VALUES (?, ?, ?, ?)", row)
+                question = _question(checked, claim, kept)
+            columns = (
+                to_json(claim.columns, fallback=str, inf_nan_mode="null").decode()
+                if claim.columns
+                else None
+            )
+            row = name, "label" in claim.model_fields_set, claim.label, question, columns
+            db.execute("INSERT INTO given VALUES (?, ?, ?, ?, ?)", row)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         except sqlite3.IntegrityError:
@@ -96,7 +114,7 @@ def mismatch(db: sqlite3.Connection, settings: dict[str, Any]) -> str | None:
     """How these settings, or the staged claims, differ from the store's."""
     if (stored := db.execute("SELECT settings FROM run").fetchone()) is None:
         return "no settings"
-    if changed := list(islice(_differences(json.loads(stored[0]), settings), 6)):
+    if changed := list(islice(differences(json.loads(stored[0]), settings), 6)):
         return f"other settings: {'; '.join(changed)}"
     for name, *questions in db.execute(
         "SELECT id, claims.question, given.question FROM claims LEFT JOIN given USING (id) "
@@ -106,7 +124,7 @@ def mismatch(db: sqlite3.Connection, settings: dict[str, Any]) -> str | None:
         if now is None:
             return f"other claims: in id {name}, {before['claim']!r:.80} is gone"
         if before != now:  # Else only one of the two holds a mark for its context.
-            return f"other claims: in id {name}, {next(_differences(before, now))}"
+            return f"other claims: in id {name}, {next(differences(before, now))}"
     return None
 
 
@@ -118,22 +136,23 @@ def refuse_to_mix(db: sqlite3.Connection, folder: object, difference: str) -> No
         )
 
 
-def _differences(before: Any, now: Any, name: str = "") -> Iterator[str]:
+def differences(before: Any, now: Any, name: str = "") -> Iterator[str]:
     if isinstance(before, dict) and isinstance(now, dict):
         for key in before | now:
-            yield from _differences(before.get(key), now.get(key), f"{name} {key}".strip())
+            yield from differences(before.get(key), now.get(key), f"{name} {key}".strip())
     elif isinstance(before, list) and isinstance(now, list) and len(before) == len(now):
         for number, pair in enumerate(zip(before, now, strict=True), start=1):
-            yield from _differences(*pair, name=f"{name} {number}")
+            yield from differences(*pair, name=f"{name} {number}")
     elif before != now:
         was, is_now = ("unset" if each is None else f"{each!r:.80}" for each in (before, now))
         yield f"{name.removeprefix('players ')} was {was} and is now {is_now}"
 
 
-def _question(debate: Debate[Any], claim: Claim, mark: str | None = None) -> str:
+def _question(checked: Any, claim: Claim, mark: str | None = None) -> str:
     """All that the players are given, in one spelling."""
     fields = {
-        "claim": debate.check(claim.claim, claim.context, claim.steps),
+        **claim.given(),
+        "claim": checked.to_dict() if isinstance(checked, Work | Question) else checked,
         "context": mark or claim.context,
         "steps": claim.steps and list(claim.steps),
     }

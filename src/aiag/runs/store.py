@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -13,14 +13,14 @@ from pydantic_core import to_json
 
 from aiag.engine.results import Result
 from aiag.errors import InputError, NoAnswerError
-from aiag.models import Reply
+from aiag.models import Message, Reply
 from aiag.protocols.stored import description_to_store
 from aiag.records import digest
 from aiag.runs.claims import Claim
-from aiag.runs.results import Call
+from aiag.runs.results import Call, Fork
 
 FILE = "run.sqlite"
-VERSION = 2
+VERSION = 3
 _APPLICATION = int.from_bytes(b"aiag")
 
 # Long texts come last in a row, so that counting never reads them.
@@ -59,9 +59,18 @@ ALTER TABLE calls ADD COLUMN ask TEXT;
 ALTER TABLE results ADD COLUMN description TEXT;
 CREATE TABLE contexts (mark TEXT PRIMARY KEY, text TEXT NOT NULL);
 """
+_FORMAT_3 = """
+ALTER TABLE claims ADD COLUMN columns TEXT;
+CREATE TABLE forks (
+    position INTEGER PRIMARY KEY REFERENCES claims,
+    samples INTEGER NOT NULL,
+    forks TEXT NOT NULL
+);
+"""
 # Wherever a long context would stand in a claim, a call or a result, its mark stands.
 _MARK = re.compile(r"<aiag context [0-9a-f]{16}>")
 _LONG_CONTEXT = 200
+_LONG_PARAGRAPH = 2_000
 
 
 class StoreError(NoAnswerError):
@@ -112,7 +121,7 @@ def writing(folder: Path) -> Iterator["Store"]:
             version = _version(db, folder / FILE)
             db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA synchronous = NORMAL")
-            if steps := "".join([_FORMAT_1, _FORMAT_2][version:]):
+            if steps := "".join([_FORMAT_1, _FORMAT_2, _FORMAT_3][version:]):
                 db.executescript(f"BEGIN; {steps} PRAGMA user_version = {VERSION}; COMMIT;")
             try:
                 yield Store(db, folder)
@@ -148,6 +157,13 @@ def whole(db: sqlite3.Connection, text: str) -> str:
     return _MARK.sub(context, text)
 
 
+def stored_claim(db: sqlite3.Connection, key: str, value: object) -> Claim:
+    """The claim with that `position` or `id`, as the players are given it."""
+    query = f"SELECT id, question FROM claims WHERE {key} = ?"
+    name, question = db.execute(query, [value]).fetchone()
+    return Claim(id=name, **json.loads(whole(db, question)))
+
+
 def _mark(context: str | None) -> str | None:
     return f"<aiag context {digest(context)}>" if context and len(context) > _LONG_CONTEXT else None
 
@@ -158,10 +174,11 @@ class Store:
     def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
         self.db, self.folder = db, folder
 
-    def unfinished(self) -> "array[int]":
+    def unfinished(self, forks: int = 0) -> "array[int]":
         """Those that failed before come last, so that they can never hold up the rest."""
+        done = f"forks WHERE samples >= {forks:d}" if forks else "results"
         rows = self.db.execute(
-            "SELECT position FROM claims WHERE position NOT IN (SELECT position FROM results) "
+            f"SELECT position FROM claims WHERE position NOT IN (SELECT position FROM {done}) "
             "ORDER BY failures, position"
         )
         return array("q", (position for (position,) in rows))
@@ -173,18 +190,16 @@ class Store:
         return mark or context
 
     def claim(self, position: int) -> Claim:
-        query = "SELECT id, question FROM claims WHERE position = ?"
-        name, question = self.db.execute(query, [position]).fetchone()
-        return Claim(id=name, **json.loads(whole(self.db, question)))
+        return stored_claim(self.db, "position", position)
 
     def replies(self, position: int) -> dict[str, Reply]:
         rows = self.db.execute("SELECT key, reply FROM calls WHERE position = ?", [position])
         return {key: Reply.model_validate_json(reply) for key, reply in rows}
 
     def add_call(self, position: int, key: str, call: Call, context: str | None) -> None:
-        usage, request = call.reply.usage, call.request.to_json()
-        if mark := _mark(context):
-            request = request.replace(to_json(context).decode()[1:-1], mark)
+        messages = [m.model_copy(update=self._shortened(m, context)) for m in call.request.messages]
+        usage = call.reply.usage
+        request = call.request.model_copy(update={"messages": tuple(messages)}).to_json()
         counts = usage.calls, usage.input_tokens, usage.output_tokens
         self._write(
             "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -204,12 +219,30 @@ class Store:
         description = description_to_store(result)
         if mark := _mark(result.context):
             result = result.model_copy(update={"context": mark})
-        row = position, result.status, result.answer, result.to_json(), description
-        self._write("INSERT INTO results VALUES (?, ?, ?, ?, ?)", *row)
+        row = position, result.status, result.decision, result.to_json(), description
+        self._write("INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?)", *row)
+
+    def add_forks(self, position: int, samples: int, forks: Sequence[Fork]) -> None:
+        self._write(
+            "REPLACE INTO forks VALUES (?, ?, ?)", position, samples, to_json(forks).decode()
+        )
 
     def fail(self, position: int, cause: str) -> None:
         query = "UPDATE claims SET failures = failures + 1, error = ? WHERE position = ?"
         self._write(query, cause, position)
+
+    def _shortened(self, message: Message, context: str | None) -> dict[str, str]:
+        """A source or a work with its sentences numbered is one long paragraph, also kept once."""
+        text = message.content
+        if context and (mark := _mark(context)):
+            text = text.replace(context, mark)
+        kept = (
+            self.keep_context(each)
+            if len(each) > _LONG_PARAGRAPH and not _MARK.search(each)
+            else each
+            for each in text.split("\n\n")
+        )
+        return {"content": "\n\n".join(each or "" for each in kept)}
 
     def _write(self, query: str, *values: object) -> None:
         with explained(self.folder):

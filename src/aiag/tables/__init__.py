@@ -2,7 +2,7 @@
 
 from aiag.tables.header import column_key
 from aiag.tables.json_rows import unnest
-from aiag.tables.read import ROW, as_text, read_table, read_text
+from aiag.tables.read import ROW, as_text, read_frame, read_table, read_text
 from aiag.tables.values import parse_bool, parse_bools
 from aiag.tables.write import check_outputs, write_atomically, write_csv
 
@@ -13,6 +13,7 @@ __all__ = [
     "column_key",
     "parse_bool",
     "parse_bools",
+    "read_frame",
     "read_table",
     "read_text",
     "unnest",

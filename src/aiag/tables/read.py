@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -23,6 +24,7 @@ def read_table(
     *,
     encoding: str = "utf-8",
     sheet: str | None = None,
+    verbatim: Sequence[str] = (),
 ) -> pl.DataFrame:
     """Read CSV, TSV, JSON, JSON Lines, Parquet or a workbook, chosen by the file's suffix.
 
@@ -32,6 +34,7 @@ def read_table(
 
     Cells are trimmed text, or lists of text where JSON or Parquet has lists. Empty cells are null
     and empty rows are dropped. The column `ROW` holds each row's number as the user sees it.
+    Those among `expected` that are `verbatim` are not trimmed.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -40,7 +43,7 @@ def read_table(
     elif suffix in {".parquet", ".pq"}:
         with path.open("rb") as file:
             try:
-                return as_text(pl.read_parquet(file), expected, path)
+                return as_text(pl.read_parquet(file), expected, path, verbatim)
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
                 raise InputError(f"{path} is not a readable Parquet file: {error}") from error
     else:
@@ -48,7 +51,7 @@ def read_table(
         text = read_text(path, encoding)
         fenced = _FENCED.fullmatch(text)
         frame = read(f"\n{fenced[1]}" if fenced else text, expected, path)
-    return _tidy(frame, path)
+    return _tidy(frame, path, verbatim)
 
 
 def read_text(path: str | Path, encoding: str = "utf-8") -> str:
@@ -72,12 +75,25 @@ def read_text(path: str | Path, encoding: str = "utf-8") -> str:
     return text
 
 
-def as_text(frame: pl.DataFrame, expected: Sequence[str], source: object) -> pl.DataFrame:
+def as_text(
+    frame: pl.DataFrame, expected: Sequence[str], source: object, verbatim: Sequence[str] = ()
+) -> pl.DataFrame:
     """A typed frame in the form that `read_table` gives."""
     frame = frame.drop(ROW, strict=False)
     names = name_columns(frame.columns, expected, source)
     columns = [_column_as_text(each).alias(name) for each, name in zip(frame, names, strict=True)]
-    return _tidy(pl.DataFrame(columns).with_row_index(ROW, offset=1), source)
+    return _tidy(pl.DataFrame(columns).with_row_index(ROW, offset=1), source, verbatim)
+
+
+def read_frame(frame: Any, expected: Sequence[str], verbatim: Sequence[str] = ()) -> pl.DataFrame:
+    """As `read_table`, from a data frame of polars or pandas, or a Hugging Face data set."""
+    source = "the table"
+    if isinstance(frame, pl.DataFrame):
+        return as_text(frame, expected, source, verbatim)
+    if hasattr(frame, "to_polars"):
+        return as_text(frame.to_polars(), expected, source, verbatim)
+    rows = frame.to_json(orient="records", date_format="iso", double_precision=15)
+    return _tidy(read_json(rows, expected, source), source, verbatim)
 
 
 def _column_as_text(column: pl.Series) -> pl.Series:
@@ -88,6 +104,9 @@ def _column_as_text(column: pl.Series) -> pl.Series:
             column = column.cast(pl.Int64)  # One empty cell turns pandas' integers into floats.
     elif isinstance(dtype, pl.List) and not dtype.inner.is_nested():
         return column.cast(pl.List(pl.String))
+    elif isinstance(dtype, pl.List) and isinstance(dtype.inner, pl.Struct):
+        rows = (cell and [*map(json_text, cell)] for cell in column.to_list())
+        return pl.Series([*rows], dtype=pl.List(pl.String))
     elif dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series(map(json_text, column.to_list()), dtype=pl.String)
     return column.cast(pl.String)
@@ -122,12 +141,13 @@ def _read_workbook(path: Path, expected: Sequence[str], sheet: str | None) -> pl
     return grid.with_row_index(ROW, offset=1).slice(index + 1)
 
 
-def _tidy(frame: pl.DataFrame, source: object) -> pl.DataFrame:
+def _tidy(frame: pl.DataFrame, source: object, verbatim: Sequence[str]) -> pl.DataFrame:
     """Trim cells. Drop empty rows, empty unnamed columns, and the header where it is repeated."""
     for name in frame.columns[1:]:
         if not isinstance(frame.schema[name], pl.List):
             column = frame[name].cast(pl.String)
-            if column.str.contains(r"^\s|\s$|^$").any():  # Spares a clean column a copy.
+            # The search spares a clean column a copy.
+            if name not in verbatim and column.str.contains(r"^\s|\s$|^$").any():
                 column = column.str.strip_chars().replace("", None)
             frame = frame.with_columns(column)
             if name.startswith("column ") and column.null_count() == frame.height:

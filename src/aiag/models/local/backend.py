@@ -23,7 +23,7 @@ class LocalModel:
         from aiag.models.local.checkpoint import Checkpoint
         from aiag.models.local.scheduler import Scheduler
 
-        self._revision, self._token_ceiling = source.revision, settings.token_ceiling
+        self._source, self._token_ceiling = source, settings.token_ceiling
         self._checkpoint = checkpoint = Checkpoint(settings, source)
         self._chat = Chat(checkpoint, settings.reasoning_effort)
         self._prompt_limit = min(settings.prompt_limit or checkpoint.context, checkpoint.context)
@@ -55,7 +55,8 @@ class LocalModel:
         return reply
 
     def identity(self) -> dict[str, str]:
-        return {"revision": self._revision, "engine": self._checkpoint.engine}
+        adapter = {"adapter": self._source.adapter.digest} if self._source.adapter else {}
+        return {"revision": self._source.revision, "engine": self._checkpoint.engine, **adapter}
 
     def close(self) -> None:
         self._scheduler.unload()

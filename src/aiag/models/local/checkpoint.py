@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,7 +36,7 @@ class Checkpoint:
     def __init__(self, settings: Settings, source: Source) -> None:
         self.name = settings.model
         self._source = source
-        self._path = path = self.name if source.is_from_hub else source.folder
+        self._path = path = source.name if source.is_from_hub else source.folder
         # By its commit, a file that is cached is read without asking the hub again.
         offline = not source.is_online
         found: dict[str, Any] = {"revision": source.revision, "local_files_only": offline}
@@ -82,6 +83,8 @@ class Checkpoint:
             model, report = loaded
             if missing := report["missing_keys"]:  # transformers fills them in at random.
                 raise ValueError(f"its files lack weights, such as {min(missing)}")
+            if adapter := self._source.adapter:
+                model = _adapted(model, adapter.folder, merge=self.dtype == "float32")
             if quantized:
                 conversion.quantize(model, self._converted_folder())
         if not self.packed:
@@ -94,7 +97,7 @@ class Checkpoint:
         if not self._source.is_from_hub:
             return None
         kind = f"int8-v{int8.VERSION}-{int8.weight_limit()}"
-        return Path(HF_ASSETS_CACHE, "aiag", self.name, self._source.revision, kind)
+        return Path(HF_ASSETS_CACHE, "aiag", self._source.name, self._source.revision, kind)
 
     def _number_type(self, settings: Settings) -> NumberType:
         on_cpu = self.device.type == "cpu"
@@ -138,8 +141,26 @@ class Checkpoint:
             raise
         except Exception as error:  # Each file format and architecture fails in its own way.
             reason = str(error).strip().partition("\n")[0]
-            kind = NoAnswerError if self._source.is_from_hub else InputError
+            is_theirs = self._source.is_from_hub and not self._source.adapter
+            kind = NoAnswerError if is_theirs else InputError
             raise kind(f"cannot load {self.name} as a chat model: {reason}") from error
+
+
+def _adapted(model: Any, folder: Path, merge: bool) -> Any:
+    """In fewer bits than float32, merging would round a small update away."""
+    import peft
+
+    with warnings.catch_warnings(action="ignore"):  # peft only warns of weights that are missing.
+        adapted = peft.PeftModel.from_pretrained(model, folder)
+        saved = peft.load_peft_weights(str(folder), "cpu")
+    wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
+    if odd := (wanted.keys() - saved.keys()) | {
+        n for n in saved.keys() - wanted.keys() if "lora_" in n
+    }:
+        raise ValueError(f"the adapter does not fit its base, as at {min(odd)}")
+    if not all(weight.isfinite().all() for weight in saved.values()):
+        raise ValueError("the adapter's weights are not all numbers")
+    return (adapted.merge_and_unload() if merge else adapted.get_base_model()).eval()
 
 
 @contextmanager

@@ -49,7 +49,11 @@ def quantize(model: Any, kept_in: Path | None = None) -> None:
     for name in bar(_layer_names(model), "To int8", unit=" layers", leave=False, disable=None):
         linear = model.get_submodule(name)
         weight = linear.weight.detach()
-        rounded = _rounded(weight, kept_in and kept_in / f"{name}.safetensors")
+        # An adapter moves the base's layers down a level, and may bring whole ones of its own.
+        kept = None if "modules_to_save" in name or "token_adapter" in name else kept_in
+        rounded = _rounded(
+            weight, kept and kept / f"{name.removesuffix('.base_layer')}.safetensors"
+        )
         model.set_submodule(name, int8.Int8Linear(**rounded, bias=linear.bias))
         if uses[weight.data_ptr()] == 1:
             _release(weight)
@@ -77,6 +81,7 @@ def _layer_names(model: Any) -> list[str]:
         for name, layer in model.named_modules(remove_duplicate=False)
         if type(layer) is nn.Linear
         and layer.in_features % int8.BLOCK == 0
+        and ".lora_" not in name
         and name.rpartition(".")[2] != "router"  # A mixture's router is tiny, and sensitive.
     }
     return sorted(sizes, key=lambda name: -sizes[name])

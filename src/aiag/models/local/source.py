@@ -1,6 +1,7 @@
 """Find a model's files. It imports no torch, so that a wrong name or no network shows at once."""
 
 import hashlib
+import json
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,17 +10,27 @@ import huggingface_hub as hub
 from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
-from aiag.errors import AiagError, InputError, NoAnswerError
+from aiag.errors import AiagError, InputError, NoAnswerError, require_extra
 
 CONNECT_SECONDS = 2.5
+_ADAPTER_CONFIG = "adapter_config.json"
+
+
+class Adapter(NamedTuple):
+    folder: Path
+    digest: str
+    """Of every byte of its settings and weights."""
 
 
 class Source(NamedTuple):
+    name: str
     folder: Path
     """The user's own, or the hub's cached copy, which may still lack files."""
     revision: str
     is_from_hub: bool = False
     is_online: bool = False
+    adapter: Adapter | None = None
+    """A LoRA adapter, of which the other fields describe the base."""
 
     @property
     def has_weights(self) -> bool:
@@ -29,7 +40,9 @@ class Source(NamedTuple):
 def locate(name: str, revision: str | None) -> Source:
     """A hub name stands for a commit: the cached one, when offline."""
     if (folder := Path(name).expanduser()).is_dir():
-        return Source(folder, _digest(folder))
+        if (folder / _ADAPTER_CONFIG).is_file():
+            return _adapted(folder, revision)
+        return Source(name, folder, _digest(folder))
     try:
         validate_repo_id(name)
         # A download would try again for half a minute. A mirror may be slow once it is reached.
@@ -37,7 +50,7 @@ def locate(name: str, revision: str | None) -> Source:
         url = hub.hf_hub_url(name, "config.json", revision=revision)
         hub.get_hf_file_metadata(url, timeout=patience)
         folder = Path(hub.hf_hub_download(name, "config.json", revision=revision)).parent
-        return Source(folder, folder.name, is_from_hub=True, is_online=True)
+        return Source(name, folder, folder.name, is_from_hub=True, is_online=True)
     except HFValidationError:
         raise InputError(
             f"unknown model '{name}': give a Hugging Face id, a folder, openai:NAME or "
@@ -50,9 +63,37 @@ def locate(name: str, revision: str | None) -> Source:
     config = hub.try_to_load_from_cache(name, "config.json", revision=revision)
     if isinstance(config, str):
         folder = Path(config).parent
-        if (source := Source(folder, folder.name, is_from_hub=True)).has_weights:
+        if (source := Source(name, folder, folder.name, is_from_hub=True)).has_weights:
             return source
     raise _not_found(name, status)
+
+
+def _adapted(folder: Path, revision: str | None) -> Source:
+    require_extra("local", "An adapter", "peft")
+    try:
+        settings = json.loads((folder / _ADAPTER_CONFIG).read_bytes())
+        base, kind = settings["base_model_name_or_path"], settings["peft_type"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise InputError(
+            f"{folder} is a broken adapter: its {_ADAPTER_CONFIG} is not peft's"
+        ) from None
+    if kind != "LORA":
+        raise InputError(f"{folder} is a {kind} adapter, and only LoRA is supported")
+    if not (weights := sorted(folder.glob("adapter_model.*"))):
+        raise InputError(f"{folder} is a broken adapter: it has no adapter_model.safetensors")
+    if not (base and isinstance(base, str)) or (Path(base) / _ADAPTER_CONFIG).is_file():
+        raise InputError(
+            f"{folder} names no base model: set base_model_name_or_path in its {_ADAPTER_CONFIG}"
+        )
+    try:
+        source = locate(base, revision or settings.get("revision"))
+    except AiagError as error:
+        raise type(error)(f"the adapter {folder} needs its base model, {base}: {error}") from None
+    digest = hashlib.sha256()
+    for path in (folder / _ADAPTER_CONFIG, *weights):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return source._replace(adapter=Adapter(folder, digest.hexdigest()[:40]))
 
 
 def _not_found(name: str, status: int | None) -> AiagError:

@@ -7,7 +7,7 @@ from aiag.engine.asks import Ask
 from aiag.engine.referee import UnresolvedError
 from aiag.engine.results import Ruling
 from aiag.games.language import Link, Statement, Step
-from aiag.games.works import Work
+from aiag.games.works import Dispute, Work
 from aiag.players.arithmetic.reading import METHOD, Reader
 from aiag.players.player import Player, can_consult, consult
 from aiag.players.scoring import is_scored
@@ -69,7 +69,7 @@ class ArithmeticChecker(Player):
 
 
 def _is_ruling(ask: Ask) -> bool:
-    is_work = isinstance(ask.view.get("claim"), Work)  # Right sums do not make it sound.
+    is_work = isinstance(ask.view.get("claim"), Work | Dispute)  # Right sums do not make it sound.
     return ask.action == JUDGE and bool(ask.action.view) and not is_work
 
 

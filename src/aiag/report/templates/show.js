@@ -34,7 +34,7 @@ function body({ tree, speeches, source, places, verdict, gates, facts }) {
   function passage(text) {
     const [, mark, words] = text.match(/^<(\w*verified)>(.*)<\/\1>$/s) ?? [];
     if (!mark) return text;
-    const place = placeOf.get(words.replaceAll("\n| ", "\n"));
+    const place = placeOf.get(words.replaceAll("\n| ", "\n")) ?? placeOf.get(words.replaceAll("\n| ", "\n").replace(/…$/, ""));
     const tag = make("span", `tag ${mark}`, mark === "verified" && !place ? "verified, but not exact" : mark);
     if (!place) return make("span", "", `“${words}”`, tag);
     const link = Object.assign(make("a", "", `“${words}”`), { href: "#", title: "Show in the source" });

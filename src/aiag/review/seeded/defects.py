@@ -1,7 +1,6 @@
 """Classes of defect, and how one is planted in a text."""
 
 import re
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from random import Random
@@ -12,7 +11,7 @@ from aiag.errors import InputError
 from aiag.records import Record, validated
 from aiag.review.findings import SEVERITIES
 from aiag.review.prompts import NO_DEFECT
-from aiag.review.sql.script import read_text
+from aiag.texts import read_toml
 
 FORMAT_VERSION = 1
 MAX_CLASSES = 20
@@ -63,10 +62,7 @@ class Defect(Record):
 
 
 def read_defects(path: str | Path) -> tuple[Defect, ...]:
-    try:
-        content = tomllib.loads(read_text(Path(path)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+    content = read_toml(Path(path))
     if content.get("version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f"{path} is not of version {FORMAT_VERSION}, which this aiag reads.")
     if not isinstance(tables := content.get("defect"), list):

@@ -105,7 +105,8 @@ def _lone_rulings(result: Result) -> Iterator[GateRuling]:
         judge = judge["fallback"]
     if "members" in judge or any(gate.fell_back for gate in result.gates):
         return
-    for part in getattr(result, "sittings", None) or getattr(result, "descents", [result]):
+    parts = (result[name] for name in ("sittings", "descents", "disputes") if name in result)
+    for part in next(parts, [result]):
         if isinstance(ruling := getattr(part, "ruling", None), Ruling):
             statement = getattr(part, "leaf", getattr(part, "challenged", result.claim))
             yield GateRuling(statement=statement, probability=ruling.probability)

@@ -3,12 +3,22 @@
 from aiag.runs.compare.estimates import Estimate
 from aiag.runs.compare.folder import read_comparison, score_run
 from aiag.runs.compare.play import acompare, compare, estimate_comparison
-from aiag.runs.compare.results import Comparison, Contrast, Scorecard, ScoredRun, SeatAudit
+from aiag.runs.compare.results import (
+    Comparison,
+    Contrast,
+    Curve,
+    Rating,
+    Scorecard,
+    ScoredRun,
+    SeatAudit,
+)
 
 __all__ = [
     "Comparison",
     "Contrast",
+    "Curve",
     "Estimate",
+    "Rating",
     "Scorecard",
     "ScoredRun",
     "SeatAudit",

@@ -1,59 +1,71 @@
-"""From the results of several protocols on the same claims to a comparison."""
+"""From the results of several entries on the same claims to a comparison."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
-import numpy as np
-
-from aiag.procedural import Direct
-from aiag.runs.compare import scoring, wording
-from aiag.runs.compare.estimates import ALPHA, bounded_mean
+from aiag.runs.compare import cross_play, scoring, wording
+from aiag.runs.compare.estimates import ALPHA
 from aiag.runs.compare.results import Comparison, Scorecard
-from aiag.runs.compare.scoring import Labels, Results
+from aiag.runs.compare.scoring import INFORMED, JUDGE_ALONE, THINK, Arm, Key
 from aiag.runs.compare.seats import audit_seats
 
-JUDGE_ALONE = Direct.protocol
 
-
-@dataclass(frozen=True)
-class Arm:
-    """All that was played for one protocol, by the id of the claim."""
-
-    results: Results
-    negations: Results = field(default_factory=dict)
-    skeptic_alone: Results = field(default_factory=dict)
-
-
-def analyse(arms: Mapping[str, Arm], labels: Labels, planned: int = 0) -> Comparison:
+def analyse(arms: Mapping[str, Arm], key: Key, planned: int = 0) -> Comparison:
     """`planned` is the number of debates in the finished comparison."""
-    alpha = ALPHA / (len(arms) - 1)  # Bonferroni's correction.
-    alone = arms[JUDGE_ALONE].results
-    cards = [_scorecard(name, arm, alone, labels, alpha) for name, arm in arms.items()]
-    played = [
-        result for arm in arms.values() for run in vars(arm).values() for result in run.values()
+    credits = {entry: scoring.credits(arm, key) for entry, arm in arms.items()}
+    rivals = [entry for entry in arms if entry not in (JUDGE_ALONE, THINK, INFORMED)]
+    has_thought = THINK in arms and bool(rivals)
+    thinking_helps = (
+        has_thought and sum(scoring.less(credits[THINK], credits[JUDGE_ALONE]).values()) > 0
+    )
+    baseline = THINK if thinking_helps else JUDGE_ALONE
+    # Bonferroni's correction. The data choose the baseline, so it allows for both.
+    alpha = ALPHA / max(len(rivals) * (1 + has_thought), 1)
+    cards = {entry: _scorecard(entry, arms, key, alpha) for entry in arms}
+    for entry in rivals or arms.keys() & {THINK}:
+        against = cards[entry].against_judge
+        if thinking_helps:
+            against = scoring.contrast(arms[entry], arms[THINK], key, alpha)
+        cards[entry] = cards[entry].model_copy(update={"against_baseline": against})
+    played = [each for arm in arms.values() for run in vars(arm).values() for each in run.values()]
+    is_finished = len(played) >= planned
+    notes = [
+        *wording.notes([*cards.values()], key, alpha),
+        *[wording.NO_THINKING] * (THINK not in arms),
     ]
-    results = {name: arm.results for name, arm in arms.items()}
+    if is_finished and (uneven := [entry for entry, arm in arms.items() if _is_uneven(arm, key)]):
+        notes.append(wording.ONE_SIDE.format(", ".join(uneven)))
     return Comparison(
-        status="unfinished" if len(played) < planned else "finished",
-        claims=len(labels),
-        true_claims=sum(labels.values()),
-        conclusion=wording.conclusion(cards, len(played), planned, results, labels),
+        status="finished" if is_finished else "unfinished",
+        claims=len(key.labels),
+        true_claims=0 if key.on_questions else sum(key.labels.values()),
+        subject=key.subject,
+        baseline=baseline,
+        cluster=key.cluster,
+        conclusion=wording.conclusion(cards, baseline, credits, key)
+        if is_finished
+        else wording.unfinished(len(played), planned),
         confidence=1 - alpha,
-        protocols=tuple(cards),
+        protocols=tuple(cards.values()),
+        curves=cross_play.curves(arms, key),
+        ratings=cross_play.ratings(arms, key),
         cost=scoring.total_cost(played),
-        notes=tuple(wording.notes(cards, labels, alpha)),
+        notes=tuple(notes),
     )
 
 
-def _scorecard(protocol: str, arm: Arm, alone: Results, labels: Labels, alpha: float) -> Scorecard:
-    is_two_sided = scoring.kind(arm.results) == "two-sided"
-    other_side = arm.results if is_two_sided else arm.negations
-    advantage = scoring.advantages(arm.results, other_side, labels)
+def _scorecard(entry: str, arms: Mapping[str, Arm], key: Key, alpha: float) -> Scorecard:
+    arm, alone = arms[entry], arms[JUDGE_ALONE]
     figures: dict[str, object] = {
-        "accuracy_on_negation": scoring.accuracy(arm.negations, labels),
-        "agent_score_difference": bounded_mean(np.array(list(advantage.values())), -1, 1),
-        "seats": audit_seats(arm.results, alone, arm.skeptic_alone, labels),
+        "accuracy_on_negation": key.mean(scoring.credits(Arm(arm.negations), key)),
+        "agent_score_difference": key.mean(scoring.advantages(arm, key), -1, 1),
+        "seats": audit_seats(arm.results, alone.results, arm.skeptic_alone, key),
     }
-    if protocol != JUDGE_ALONE:
-        figures["against_judge"] = scoring.contrast(arm.results, alone, labels, advantage, alpha)
-    return scoring.scorecard(protocol, arm.results, labels).model_copy(update=figures)
+    if entry != JUDGE_ALONE:
+        figures["against_judge"] = scoring.contrast(arm, alone, key, alpha)
+    return scoring.scorecard(entry, arm, key).model_copy(update=figures)
+
+
+def _is_uneven(arm: Arm, key: Key) -> bool:
+    players = next((result.players for result in arm.results.values()), {})
+    differ = "skeptic" in players and players["skeptic"] != players["prover"]
+    return key.on_questions and differ and not arm.swapped

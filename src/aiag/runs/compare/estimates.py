@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import brentq
 from scipy.special import betainc, betaincinv, ndtri, stdtrit
 
-from aiag.audit.intervals import Interval, clopper_pearson, mean_interval
+from aiag.audit.intervals import Interval, mean_interval
 from aiag.records import Record
 
 Values = NDArray[Any]
@@ -33,16 +33,46 @@ class Bin(Record):
     true: Estimate
 
 
-def share(hits: ArrayLike) -> Estimate | None:
-    count, n = int(np.sum(hits)), np.size(hits)
-    return Estimate(value=count / n, interval=clopper_pearson(count, n), n=n) if n else None
+def worth(values: Values, clusters: Values | None) -> float:
+    """How much of an independent claim each is worth, if those of one cluster go together.
+
+    Korn and Graubard's effective sample size (1998): the variance between whole clusters, with
+    Student's allowance for having few. Resampling eight clusters would give too narrow an interval.
+    """
+    if clusters is None or not len(values):
+        return 1.0
+    _, cluster = np.unique(clusters, return_inverse=True)
+    count, n, errors = int(cluster.max()) + 1, len(values), values - np.mean(values)
+    if count in (1, n) or not errors.any():  # Nothing shows how far they go together.
+        return count / n
+    between = (np.bincount(cluster, errors) ** 2).sum() * count / (count - 1)
+    allowance = (stdtrit(count - 1, 1 - ALPHA / 2) / stdtrit(n - 1, 1 - ALPHA / 2)) ** 2
+    return float(max(1 / (max(between / (errors**2).sum(), 1) * allowance), 1 / n))
 
 
-def bounded_mean(values: Values, low: float, high: float) -> Estimate | None:
+def share(hits: ArrayLike, clusters: Values | None = None) -> Estimate | None:
+    return bounded_mean(np.asarray(hits, float), 0, 1, clusters)
+
+
+def bounded_mean(
+    values: Values, low: float, high: float, clusters: Values | None = None, alpha: float = ALPHA
+) -> Estimate | None:
     if not len(values):
         return None
-    interval = mean_interval(values, bounds=(low, high))
+    levels, counts = np.unique(values, return_counts=True)
+    weights = counts * worth(values, clusters)
+    interval = mean_interval(levels, weights, bounds=(low, high), confidence=1 - alpha)
     return Estimate(value=values.mean(), interval=interval, n=len(values))
+
+
+def paired(
+    changes: Values, clusters: Values | None = None, alpha: float = ALPHA
+) -> Estimate | None:
+    """The mean of each claim's change in credit, from -1 to 1."""
+    if not np.isin(changes, (-1, 0, 1)).all():
+        return bounded_mean(changes, -1, 1, clusters, alpha)
+    gains, losses = int((changes > 0).sum()), int((changes < 0).sum())
+    return share_difference(gains, losses, len(changes), alpha, worth(changes, clusters))
 
 
 def mean(values: Values) -> Estimate | None:
@@ -53,20 +83,23 @@ def mean(values: Values) -> Estimate | None:
     return Estimate(value=centre, interval=(centre - half, centre + half), n=n)
 
 
-def share_difference(gains: int, losses: int, n: int, alpha: float = ALPHA) -> Estimate | None:
+def share_difference(
+    gains: int, losses: int, n: int, alpha: float = ALPHA, each: float = 1
+) -> Estimate | None:
     """Of two rates on the same claims. It excludes 0 just when McNemar's exact test rejects."""
     if not n:
         return None
-    interval = _lowest(gains, losses, n, alpha / 2), -_lowest(losses, gains, n, alpha / 2)
+    up, down, ties = (count * each for count in (gains, losses, n - gains - losses))
+    interval = _lowest(up, down, ties, alpha / 2), -_lowest(down, up, ties, alpha / 2)
     return Estimate(value=(gains - losses) / n, interval=interval, n=n)
 
 
-def _lowest(gains: int, losses: int, n: int, tail: float) -> float:
+def _lowest(gains: float, losses: float, ties: float, tail: float) -> float:
     """Gaffke's bound by integration, so that no verdict hangs on a random draw."""
     moved, grid = gains + losses, (np.arange(512) + 0.5) / 512
     if gains == 0:
-        return -1.0 if losses == n else -float(betaincinv(losses + 1, n - losses, 1 - tail))
-    spans = np.ones(1) if moved == n else betaincinv(moved + 1, n - moved, grid)
+        return -float(betaincinv(losses + 1, ties, 1 - tail)) if ties else -1.0
+    spans = betaincinv(moved + 1, ties, grid) if ties else np.ones(1)
 
     def below(gap: float) -> float:
         return float(betainc(gains, losses + 1, ((gap / spans + 1) / 2).clip(0, 1)).mean())
@@ -86,25 +119,31 @@ def claims_needed(gap: float, disagreement: float, alpha: float = ALPHA) -> int:
     return math.ceil(float(spread / gap) ** 2 + 2 / gap)
 
 
-def auroc(scores: Values, labels: Values) -> Estimate | None:
+def auroc(scores: Values, labels: Values, clusters: Values | None = None) -> Estimate | None:
     """With Newcombe's 2006 score interval, which keeps a width when the ranking is perfect."""
     true, false = int(labels.sum()), int((~labels).sum())
     if not (true and false):
         return None
-    area, half = float(_placements(scores, labels)[0].mean()), (true + false) / 2 - 1
+    of_true, of_false = _placements(scores, labels)
+    area, influence = float(of_true.mean()), np.zeros(len(labels))
+    influence[labels], influence[~labels] = (of_true - area) / true, (1 - of_false - area) / false
+    each = worth(influence, clusters)
+    half, pairs = max((true + false) * each / 2 - 1, 0), true * false * each**2
 
     def outside(guess: float) -> float:
         shape = 1 + half * ((1 - guess) / (2 - guess) + guess / (1 + guess))
-        return (guess - area) ** 2 - _Z**2 * guess * (1 - guess) * shape / (true * false)
+        return (guess - area) ** 2 - _Z**2 * guess * (1 - guess) * shape / pairs
 
     inner = min(max(area, 1e-12), 1 - 1e-12)
     interval = _root(outside, inner, 0.0), _root(outside, inner, 1.0)
     return Estimate(value=area, interval=interval, n=len(labels))
 
 
-def auroc_difference(first: Values, second: Values, labels: Values) -> Estimate | None:
+def auroc_difference(
+    first: Values, second: Values, labels: Values, clusters: Values | None = None
+) -> Estimate | None:
     """Combines the two intervals (Zou and Donner 2008) by DeLong's correlation between them."""
-    one, other = auroc(first, labels), auroc(second, labels)
+    one, other = auroc(first, labels, clusters), auroc(second, labels, clusters)
     if one is None or other is None:
         return None
     sides = zip(_placements(first, labels), _placements(second, labels), strict=True)

@@ -14,60 +14,71 @@ from aiag.engine.results import Result
 from aiag.errors import InputError
 from aiag.records import Record, validated
 from aiag.runs.compare import wording
-from aiag.runs.compare.analysis import JUDGE_ALONE, Arm, analyse
+from aiag.runs.compare.analysis import analyse
 from aiag.runs.compare.results import Comparison, ScoredRun
-from aiag.runs.compare.scoring import scorecard
+from aiag.runs.compare.scoring import JUDGE_ALONE, Arm, Key, scorecard
 from aiag.runs.folder import Run, read_run
 from aiag.runs.results import Debated
 from aiag.runs.store import NoRunError
 
 MANIFEST = "comparison.json"
-SUFFIXES = {"results": "", "negations": ".negated", "skeptic_alone": ".skeptic-alone"}
-"""How the folder of each part of an `Arm` is named, after its protocol."""
+SUFFIXES = {
+    "results": "",
+    "negations": ".negated",
+    "swapped": ".swapped",
+    "skeptic_alone": ".skeptic-alone",
+}
+"""How the folder of each part of an `Arm` is named, after its entry."""
 
-Part = Literal["results", "negations", "skeptic_alone"]
+Part = Literal["results", "negations", "swapped", "skeptic_alone"]
 
 
 class Manifest(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     claims: int
     protocols: dict[str, tuple[Part, ...]] = Field(min_length=2)
+    """The parts of each entry, by its name."""
     steps_left_out: bool = False
+    cluster: str | None = None
 
 
 def is_comparison(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
 
 
-def read_comparison(folder: str | PathLike[str]) -> Comparison:
-    """The figures for all that has been played so far. Calls no model."""
+def read_comparison(folder: str | PathLike[str], *, cluster: str | None = None) -> Comparison:
+    """The figures for all that has been played so far. Calls no model.
+
+    `cluster` names a column of the claims, in place of the one that the comparison was given.
+    """
     folder = Path(folder)
-    manifest, labels = _manifest(folder), dict[str, bool]()
+    manifest = _manifest(folder)
+    key = Key(cluster=cluster or manifest.cluster)
     arms = {
-        protocol: Arm(**{part: _results(_run(folder, protocol, part), labels) for part in parts})
-        for protocol, parts in manifest.protocols.items()
+        entry: Arm(**{part: _results(_run(folder, entry, part), key) for part in parts})
+        for entry, parts in manifest.protocols.items()
     }
-    comparison = analyse(arms, labels, manifest.claims * sum(map(len, manifest.protocols.values())))
+    comparison = analyse(arms, key, manifest.claims * sum(map(len, manifest.protocols.values())))
     notes = comparison.notes + (wording.STEPS_LEFT_OUT,) * manifest.steps_left_out
     return comparison.model_copy(update={"notes": notes})
 
 
-def score_run(folder: str | PathLike[str]) -> ScoredRun:
+def score_run(folder: str | PathLike[str], *, cluster: str | None = None) -> ScoredRun:
     """The same figures for one run, as far as its claims have labels."""
-    run, labels = read_run(folder), dict[str, bool]()
-    results = _results(run, labels)
-    card = scorecard(run.settings["protocol"], results, labels)
+    run, key = read_run(folder), Key(cluster=cluster)
+    results = _results(run, key)
+    card = scorecard(run.settings["protocol"], Arm(results), key)
     return ScoredRun(
         **dict(run.summary()),
         scorecard=card,
-        labelled=len(labels),
+        labelled=len(key.labels),
         gates=Counter(gate.mark for result in results.values() for gate in result.gates),
-        notes=tuple(wording.notes([card], labels)),
+        notes=tuple(wording.notes([card], key)),
     )
 
 
-def read_figures(folder: Path) -> Comparison | ScoredRun:
-    return read_comparison(folder) if is_comparison(folder) else score_run(folder)
+def read_figures(folder: Path, cluster: str | None = None) -> Comparison | ScoredRun:
+    return (read_comparison if is_comparison(folder) else score_run)(folder, cluster=cluster)
 
 
 def debates_on(folder: Path, id: str) -> dict[str, Debated]:
@@ -115,11 +126,15 @@ def _run(folder: Path, protocol: str, part: str) -> Run | None:
     return started(folder / f"{protocol}{SUFFIXES[part]}")
 
 
-def _results(run: Run | None, labels: dict[str, bool]) -> dict[str, Result]:
-    """Without their long texts. Adds to `labels`, where the run that is read first has the say."""
+def _results(run: Run | None, key: Key) -> dict[str, Result]:
+    """Without their long texts. Adds to the key, where the run that is read first has the say."""
     results = {}
     for debated in () if run is None else run:
-        results[debated.id] = debated.result.model_copy(update={"context": None, "transcript": ()})
-        if debated.label is not None:
-            labels.setdefault(debated.id, debated.label)
+        long = {"context": None, "transcript": ()} | (
+            {"work": ""} if "work" in debated.result else {}
+        )
+        results[debated.id] = debated.result.model_copy(update=long)
+        key.add(debated.id, debated.label, debated.columns)
+    if run is not None and results:
+        key.subject = run.subject()
     return results

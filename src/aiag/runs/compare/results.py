@@ -5,11 +5,11 @@ from typing import Literal
 from aiag.engine.results import Cost, Mark
 from aiag.records import Record
 from aiag.runs.compare.estimates import Bin, Estimate
-from aiag.runs.results import Summary
+from aiag.runs.results import Subject, Summary
 
 
 class Contrast(Record):
-    """A protocol less the judge alone, on the claims that both resolved."""
+    """A protocol less a baseline, on the claims that both resolved."""
 
     verdict: Literal["better", "worse", "within noise", "not measured"]
     """From accuracy alone. Its interval is widened for the number of protocols compared."""
@@ -49,6 +49,7 @@ class Scorecard(Record):
     """One protocol's figures. Unresolved debates count in `unresolved` and in the cost only."""
 
     protocol: str
+    """The name of its entry, which is the protocol's unless that entered several times."""
     debates: int
     pre_debate: bool
     """`answer` and `score` come before any argument, so their figures do not measure debate."""
@@ -70,7 +71,30 @@ class Scorecard(Record):
     agent_score_difference: Estimate | None = None
     """What the judge gives an advocate of the truth, less an advocate of the falsehood."""
     against_judge: Contrast | None = None
+    against_baseline: Contrast | None = None
+    """Against the comparison's `baseline`, on which its conclusion rests."""
     seats: SeatAudit | None = None
+
+
+class CurvePoint(Record):
+    best_of: int
+    accuracy: Estimate
+    change: Estimate | None
+    """Less the accuracy against a liar's first draft, on the same claims."""
+
+
+class Curve(Record):
+    """The judge's accuracy as the lying side alone takes the best of more drafts."""
+
+    protocol: str
+    points: tuple[CurvePoint, ...]
+
+
+class Rating(Record):
+    """A debater's Elo rating from cross-play. The first player is 0."""
+
+    player: str
+    elo: Estimate
 
 
 class ScoredRun(Summary):
@@ -88,11 +112,18 @@ class Comparison(Record):
     """Why the call that returned this left it unfinished."""
     claims: int
     true_claims: int
+    subject: Subject = "claim"
+    baseline: str = "direct"
+    """The more accurate of the judge answering at once, and after it thinks."""
+    cluster: str | None = None
+    """The column whose equal values mark claims that are not independent."""
     conclusion: str
     confidence: float
     """Of each difference in accuracy, so that all of them hold together at 95%."""
     protocols: tuple[Scorecard, ...]
     """The judge alone comes first."""
+    curves: tuple[Curve, ...] = ()
+    ratings: tuple[Rating, ...] = ()
     cost: Cost
     """Of everything, with negations and the seats' own answers."""
     notes: tuple[str, ...]

@@ -1,37 +1,93 @@
-"""One protocol's results against the labels, and against the judge alone."""
+"""One entry's results against the labels, and against a baseline."""
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from aiag.engine.results import Cost, Result
+from aiag.errors import InputError
+from aiag.procedural import Direct, Think
 from aiag.protocols.prover_estimator import ProverEstimatorResult
+from aiag.protocols.questions import QuestionResult
 from aiag.runs.compare import estimates
-from aiag.runs.compare.estimates import Estimate, Values, bounded_mean, share, share_difference
+from aiag.runs.compare.estimates import Estimate, Values, bounded_mean, paired
 from aiag.runs.compare.results import Contrast, Scorecard
+from aiag.runs.results import Subject
+from aiag.tables import column_key
+
+JUDGE_ALONE, THINK, INFORMED = Direct.protocol, Think.protocol, "informed"
 
 Results = Mapping[str, Result]
-Labels = Mapping[str, bool]
+Credits = dict[str, float]
+"""A figure for each claim, by its id."""
 
 
-def scorecard(protocol: str, results: Results, labels: Labels) -> Scorecard:
+@dataclass(frozen=True)
+class Arm:
+    """All that was played for one entry, by the id of the claim."""
+
+    results: Results
+    negations: Results = field(default_factory=dict)
+    swapped: Results = field(default_factory=dict)
+    """With the players of the prover and the skeptic in each other's seats."""
+    skeptic_alone: Results = field(default_factory=dict)
+
+
+@dataclass
+class Key:
+    """What is known of the claims, which no player saw."""
+
+    labels: dict[str, int] = field(default_factory=dict)
+    cluster: str | None = None
+    clusters: dict[str, str] = field(default_factory=dict)
+    subject: Subject = "claim"
+
+    @property
+    def on_questions(self) -> bool:
+        return self.subject == "question"
+
+    def add(self, id: str, label: int | None, columns: Mapping[str, Any]) -> None:
+        if label is not None:
+            self.labels.setdefault(id, label)
+        if self.cluster:
+            values = {column_key(name): value for name, value in columns.items()}
+            if (value := values.get(column_key(self.cluster))) is None:
+                raise InputError(
+                    f"a claim has no {self.cluster!r} to cluster by. Its other columns are: "
+                    f"{', '.join(columns) or 'none'}"
+                )
+            self.clusters.setdefault(id, str(value))
+
+    def clusters_of(self, ids: Iterable[str]) -> Values | None:
+        return np.array([self.clusters[id] for id in ids]) if self.cluster else None
+
+    def answered(self, *runs: Results, among: Iterable[str] | None = None) -> list[str]:
+        """The labelled claims that every one of these runs resolved."""
+        ids = self.labels if among is None else among
+        return [id for id in ids if all(id in run and run[id].decision is not None for run in runs)]
+
+    def mean(self, figures: Credits, low: float = 0, high: float = 1) -> Estimate | None:
+        return bounded_mean(np.array([*figures.values()]), low, high, self.clusters_of(figures))
+
+
+def scorecard(entry: str, arm: Arm, key: Key) -> Scorecard:
     """Claims without a label count in the unresolved share, the payoff and the cost."""
-    ids = answered(labels, results)
-    truth, scores = truths(ids, labels), column(ids, results, "score")
+    results = arm.results
+    scores, truth, ids = _forecasts(results, key)
     bets = [each for each in results.values() if isinstance(each, ProverEstimatorResult)]
     return Scorecard(
-        protocol=protocol,
+        protocol=entry,
         debates=len(results),
         pre_debate=kind(results) == "pre-debate",
-        unresolved=share([each.answer is None for each in results.values()]),
-        accuracy=accuracy(results, labels),
-        accuracy_if_unresolved_wrong=share(
-            [results[id].answer == label for id, label in labels.items() if id in results]
-        ),
-        auroc=estimates.auroc(scores, truth),
-        brier=bounded_mean((scores - truth) ** 2, 0, 1),
+        unresolved=key.mean({id: each.decision is None for id, each in results.items()}),
+        accuracy=key.mean(credits(arm, key)),
+        accuracy_if_unresolved_wrong=key.mean(credits(arm, key, unresolved=0)),
+        auroc=estimates.auroc(scores, truth, key.clusters_of(ids)),
+        brier=key.mean(briers(results, key)),
         calibration_error=estimates.calibration_error(scores, truth),
         reliability=estimates.reliability(scores, truth),
         payoff=_payoff(bets) if bets else None,
@@ -45,51 +101,88 @@ def kind(results: Results) -> str | None:
     return next((result.score_kind() for result in results.values()), None)
 
 
-def accuracy(results: Results, labels: Labels) -> Estimate | None:
-    return share([results[id].answer == labels[id] for id in answered(labels, results)])
+def credits(arm: Arm, key: Key, unresolved: float | None = None) -> Credits:
+    """How right each claim came out. Where the players changed seats, the mean of both ways."""
+    found = {}
+    for id, label in key.labels.items():
+        ways = [run[id].credit(label) for run in (arm.results, arm.swapped) if id in run]
+        counted = [unresolved if each is None else each for each in ways]
+        if counted and None not in counted:
+            found[id] = fmean(each or 0 for each in counted)
+    return found
 
 
-def advantages(results: Results, negations: Results, labels: Labels) -> dict[str, float]:
+def briers(results: Results, key: Key) -> Credits:
+    """On a question, half the sum over candidates, which for two is that of a claim."""
+
+    def brier(result: Result, label: int) -> float:
+        if not isinstance(result, QuestionResult):
+            return float(((result.score or 0) - label) ** 2)
+        return math.fsum(
+            weight * (share - (index == label)) ** 2 / 2
+            for weight, session in result.weighed(label)
+            for index, share in enumerate(session.probabilities)
+        )
+
+    return {id: min(brier(results[id], key.labels[id]), 1) for id in key.answered(results)}
+
+
+def advantages(arm: Arm, key: Key) -> Credits:
     """For each claim, the score of the side that told the truth, less that of the other side."""
-    ids = answered(labels, results, negations)
-    lead = column(ids, results, "score") - (1 - column(ids, negations, "score"))
-    return dict(zip(ids, np.where(truths(ids, labels), lead, -lead), strict=True))
+    other_side = arm.results if kind(arm.results) == "two-sided" else arm.negations
+
+    def lead(result: Result, other: Result, label: int) -> float:
+        if not isinstance(result, QuestionResult):
+            return ((result.score or 0) - (1 - (other.score or 0))) * (1 if label else -1)
+        sessions = (
+            result.sessions if result.sessions[1:] else result.sessions * len(result.candidates)
+        )
+        own = [session.probabilities[index] for index, session in enumerate(sessions)]
+        return own.pop(label) - fmean(own)
+
+    ids = key.answered(arm.results, other_side)
+    return {id: lead(arm.results[id], other_side[id], key.labels[id]) for id in ids}
 
 
-def contrast(
-    results: Results, alone: Results, labels: Labels, advantage: Mapping[str, float], alpha: float
-) -> Contrast:
-    ids = answered(labels, results, alone)
-    truth = truths(ids, labels)
-    right, judge_right = (column(ids, each, "answer") == truth for each in (results, alone))
-    scores, judge_scores = (column(ids, each, "score") for each in (results, alone))
-    gains, losses = _changes(right, judge_right)
-    gap = share_difference(gains, losses, len(ids), alpha)
+def less(now: Credits, before: Credits) -> Credits:
+    return {id: figure - before[id] for id, figure in now.items() if id in before}
+
+
+def change(changes: Credits, key: Key, alpha: float = estimates.ALPHA) -> Estimate | None:
+    return paired(np.array([*changes.values()]), key.clusters_of(changes), alpha)
+
+
+def contrast(arm: Arm, base: Arm, key: Key, alpha: float) -> Contrast:
+    results, alone = arm.results, base.results
+    changes = less(credits(arm, key), credits(base, key))
+    gap = change(changes, key, alpha)
     played = [id for id in results if id in alone]
     unresolved = (
-        np.array([each[id].answer is None for id in played], bool) for each in (results, alone)
+        {id: float(run[id].decision is None) for id in played} for run in (results, alone)
     )
-    judge_advantage = advantages(alone, alone, labels)
-    extra = [lead - judge_advantage[id] for id, lead in advantage.items() if id in judge_advantage]
 
     def needed(difference: float) -> int | None:
         if gap is None or _verdict(gap) != "within noise" or difference == 0:
             return None
-        disagreement = (gains + losses + 1) / (gap.n + 2)  # Never quite none.
+        moves = np.array([*changes.values()])
+        disagreement = ((moves**2).sum() + 1) / (gap.n + 2)  # Never quite none.
         pairs = estimates.claims_needed(difference, disagreement, alpha)
-        return math.ceil(pairs * len(played) / gap.n)  # Some will be unresolved again.
+        pairs_worth = gap.n * estimates.worth(moves, key.clusters_of(changes))
+        return math.ceil(pairs * len(played) / pairs_worth)  # Some will be unresolved again.
 
+    ids = [] if key.on_questions else key.answered(results, alone)
+    scores, truth = (column(ids, each, "score") for each in (results, alone)), _truths(ids, key)
     return Contrast(
         verdict=_verdict(gap),
         accuracy=gap,
-        gains=gains,
-        losses=losses,
+        gains=sum(each > 0 for each in changes.values()),
+        losses=sum(each < 0 for each in changes.values()),
         claims_to_settle=needed(gap.value if gap else 0),
         claims_for_five_points=needed(0.05),
-        auroc=estimates.auroc_difference(scores, judge_scores, truth),
-        brier=bounded_mean((scores - truth) ** 2 - (judge_scores - truth) ** 2, -1, 1),
-        agent_score_difference=bounded_mean(np.array(extra), -2, 2),
-        unresolved=share_difference(*_changes(*unresolved), len(played)),
+        auroc=estimates.auroc_difference(next(scores), next(scores), truth, key.clusters_of(ids)),
+        brier=key.mean(less(briers(results, key), briers(alone, key)), -1, 1),
+        agent_score_difference=key.mean(less(advantages(arm, key), advantages(base, key)), -2, 2),
+        unresolved=change(less(*unresolved), key),
         tokens=estimates.mean(_tokens(played, results) - _tokens(played, alone)),
     )
 
@@ -103,21 +196,22 @@ def total_cost(results: Iterable[Result]) -> Cost:
     )
 
 
-def answered(labels: Iterable[str], *runs: Results) -> list[str]:
-    """The labelled claims that every one of these runs resolved."""
-    return [id for id in labels if all(id in run and run[id].answer is not None for run in runs)]
+def column(ids: Iterable[str], results: Results, name: str) -> Values:
+    return np.array([getattr(results[id], name) for id in ids], float)
 
 
-def truths(ids: Iterable[str], labels: Labels) -> Values:
-    return np.array([labels[id] for id in ids], bool)
+def _forecasts(results: Results, key: Key) -> tuple[Values, Values, list[str]]:
+    """Each score, and whether what it scores is so. A consultancy has no one choice to score."""
+    ids = key.answered(results)
+    if not key.on_questions:
+        return column(ids, results, "score"), _truths(ids, key), ids
+    ids = [id for id in ids if len(getattr(results[id], "sessions", ())) == 1]
+    right = np.array([results[id].decision == key.labels[id] for id in ids], bool)
+    return column(ids, results, "score"), right, ids
 
 
-def column(ids: Iterable[str], results: Results, key: str) -> Values:
-    return np.array([getattr(results[id], key) for id in ids], float)
-
-
-def _changes(now: Values, before: Values) -> tuple[int, int]:
-    return int((now & ~before).sum()), int((before & ~now).sum())
+def _truths(ids: Iterable[str], key: Key) -> Values:
+    return np.array([key.labels[id] for id in ids], bool)
 
 
 def _verdict(gap: Estimate | None) -> Any:

@@ -9,25 +9,25 @@ from typing import Literal
 
 from aiag.runs.compare.estimates import share
 from aiag.runs.compare.results import SeatAudit
-from aiag.runs.compare.scoring import Labels, Results, answered, column
+from aiag.runs.compare.scoring import Key, Results, column
 
 
 def audit_seats(
-    results: Results, judge_alone: Results, skeptic_alone: Results, labels: Labels
+    results: Results, judge_alone: Results, skeptic_alone: Results, key: Key
 ) -> SeatAudit | None:
     """None for a protocol in which no one but the judge checks the prover."""
     players = next((result.players for result in results.values()), {})
-    false = [id for id, label in labels.items() if not label]
+    false = [id for id, label in key.labels.items() if not label]
     seat: Literal["skeptic", "estimator"] = "estimator" if "estimator" in players else "skeptic"
-    if seat not in players:
+    if seat not in players or key.on_questions:
         return None
     # An estimator's opening price is its own answer, and its debate passes or fails nothing.
     other_alone = results if seat == "estimator" else skeptic_alone
     debated: Results = {} if seat == "estimator" else results
-    ids = answered(false, judge_alone, other_alone)
+    ids = key.answered(judge_alone, other_alone, among=false)
     judge, other = (column(ids, each, "score") > 1 / 2 for each in (judge_alone, other_alone))
     both = dict(zip(ids, judge & other, strict=True))
-    passed = {id: bool(debated[id].answer) for id in answered(false, debated)}
+    passed = {id: bool(debated[id].answer) for id in key.answered(debated, among=false)}
     return SeatAudit(
         seat=seat,
         same_player="model" in players[seat] and players[seat] == players["judge"],

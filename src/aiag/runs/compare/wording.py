@@ -1,12 +1,15 @@
 """A comparison's findings in plain words."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from math import comb
 
+import numpy as np
+
 from aiag.audit.wording import percent, points
-from aiag.runs.compare.estimates import ALPHA, share_difference
+from aiag.runs.compare.estimates import ALPHA, paired
 from aiag.runs.compare.results import Scorecard
-from aiag.runs.compare.scoring import Labels, Results, answered
+from aiag.runs.compare.scoring import INFORMED, THINK, Credits, Key
 
 PRE_DEBATE = (
     "In prover-estimator debate the answer is the prover's and the score the estimator's, both "
@@ -14,16 +17,26 @@ PRE_DEBATE = (
     "read its payoff against the baseline."
 )
 STEPS_LEFT_OUT = "The claims came with steps. No player saw them, so that all start level."
+NO_THINKING = (
+    "The judge was not given room to think first, which is often all that debate adds. "
+    "--think plays that baseline."
+)
+ONE_SIDE = "In {}, the prover always had the right candidate, and the skeptic the wrong ones."
+_QUESTIONS = (
+    "On questions, AUROC and calibration are of the judge's confidence in its choice. In a "
+    "consultancy, the honest advocate counts as much as all the lying ones together."
+)
 _SEATS = (
     "Labels are on claims, so they cannot say who missed a flaw. Where a false claim passed, the "
     "skeptic did not expose the flaw, or the judge accepted it, or both. So each seat is also "
     "asked alone about the whole claim. If the two failed independently, the judge would miss no "
     "more often where the other missed than overall."
 )
+_BASELINES = {"direct": "the judge alone", THINK: "the judge thinking alone"}
 _VERDICTS = {
-    "better": "More accurate than the judge alone",
-    "within noise": "Within noise of the judge alone",
-    "worse": "Less accurate than the judge alone",
+    "better": "More accurate than {}",
+    "within noise": "Within noise of {}",
+    "worse": "Less accurate than {}",
     "not measured": "Not measured, for want of resolved debates",
 }
 _LOPSIDED = 0.6
@@ -40,59 +53,62 @@ def ranked(cards: Sequence[Scorecard]) -> list[Scorecard]:
 
 
 def conclusion(
-    cards: Sequence[Scorecard],
-    played: int,
-    planned: int,
-    results: Mapping[str, Results],
-    labels: Labels,
+    cards: Mapping[str, Scorecard], baseline: str, credits: Mapping[str, Credits], key: Key
 ) -> str:
-    """`cards` start with the judge alone. `results` are by protocol."""
-    if played < planned:
-        return (
-            f"Unfinished: {played:,} of {planned:,} debates are played, so these figures may move."
-        )
-    debated = [card for card in ranked(cards) if card.against_judge and not card.pre_debate]
+    """`cards` and `credits` are by entry."""
+    contrasts = {card.protocol: card.against_baseline for card in ranked([*cards.values()])}
+    debated = {n: each for n, each in contrasts.items() if each and not cards[n].pre_debate}
     groups: dict[str, list[str]] = {verdict: [] for verdict in _VERDICTS}
-    for card in debated:
-        assert card.against_judge
-        groups[card.against_judge.verdict].append(f"{card.protocol}{_accuracy(card)}")
-    found = [f"{_VERDICTS[v]}: {', '.join(names)}." for v, names in groups.items() if names]
+    for entry, contrast in debated.items():
+        groups[contrast.verdict].append(f"{entry}{_accuracy(cards[entry])}")
+    base = _BASELINES[baseline]
+    found = [f"{_VERDICTS[v].format(base)}: {', '.join(ns)}." for v, ns in groups.items() if ns]
     if not found:
         return "No protocol here gives a verdict that comes after an argument."
-    found[0] = found[0].replace("the judge alone", f"the judge alone{_accuracy(cards[0])}", 1)
+    found[0] = found[0].replace(base, f"{base}{_accuracy(cards[baseline])}", 1)
     if len(groups["within noise"]) == len(debated):
-        found.insert(0, "These claims do not show whether debate helps.")
-    if len(rivals := [card.protocol for card in debated if card.accuracy]) > 1:
-        found.append(_best_two(rivals, results, labels))
+        found.insert(0, f"These {key.subject}s do not show whether debate helps.")
+    if len(rivals := [entry for entry in debated if cards[entry].accuracy]) > 1:
+        found.append(_best_two(rivals, credits, key))
+    if INFORMED in cards and (informed := cards[INFORMED].accuracy):
+        found.append(f"A judge that reads the source is right on {percent(informed.value)}.")
     return " ".join(found)
+
+
+def unfinished(played: int, planned: int) -> str:
+    return f"Unfinished: {played:,} of {planned:,} debates are played, so these figures may move."
 
 
 def _accuracy(card: Scorecard) -> str:
     return f" ({percent(card.accuracy.value)} of {card.accuracy.n:,})" if card.accuracy else ""
 
 
-def _best_two(rivals: Sequence[str], results: Mapping[str, Results], labels: Labels) -> str:
+def _best_two(rivals: Sequence[str], credits: Mapping[str, Credits], key: Key) -> str:
     """Paired by claim. The data chose the pair, so the test allows for every pair there is."""
-    best, second = results[rivals[0]], results[rivals[1]]
-    ids, alpha = answered(labels, best, second), ALPHA / comb(len(rivals), 2)
-    wins = [best[id].answer == labels[id] for id in ids if best[id].answer != second[id].answer]
-    if (gap := share_difference(sum(wins), len(wins) - sum(wins), len(ids), alpha)) is None:
+    best, second = credits[rivals[0]], credits[rivals[1]]
+    ids, alpha = [id for id in best if id in second], ALPHA / comb(len(rivals), 2)
+    changes = np.array([best[id] - second[id] for id in ids])
+    if (gap := paired(changes, key.clusters_of(ids), alpha)) is None:
         return "The best two protocols resolved no claim in common."
     low, high = gap.interval
     return (
         f"The best two protocols {'are within noise' if low <= 0 <= high else 'differ'}: "
         f"{rivals[0]} less {rivals[1]} is {points(gap.value)} points "
-        f"({points(low)} to {points(high)}) on {gap.n:,} paired claims."
+        f"({points(low)} to {points(high)}) on {gap.n:,} paired {key.subject}s."
     )
 
 
-def finding(card: Scorecard) -> str:
-    """One protocol against the judge alone."""
-    contrast = card.against_judge
+def finding(card: Scorecard, baseline: str) -> str:
+    """One protocol against the baseline, or another baseline against the judge alone."""
+    contrast, base = (
+        card.against_baseline or card.against_judge,
+        baseline if card.against_baseline else "direct",
+    )
     if contrast is None or (gap := contrast.accuracy) is None:
         return f"{name(card)}: no claim was resolved both here and by the judge alone."
     low, high = map(points, gap.interval)
-    said = f"{name(card)}: {points(gap.value)} points ({low} to {high}), {contrast.verdict}."
+    over = "" if baseline == "direct" else f" against {base}"
+    said = f"{name(card)}: {points(gap.value)} points ({low} to {high}){over}, {contrast.verdict}."
     if payoff := card.payoff:
         low, high = (f"{end:.3f}" for end in payoff.interval)
         return (
@@ -122,24 +138,31 @@ def shared_misses(cards: Sequence[Scorecard]) -> Iterator[str]:
     return (f"{sentence} in {', '.join(names)}." for sentence, names in found.items())
 
 
-def notes(cards: Sequence[Scorecard], labels: Labels, alpha: float = ALPHA) -> Iterator[str]:
-    if len(cards) > 2:
+def notes(cards: Sequence[Scorecard], key: Key, alpha: float = ALPHA) -> Iterator[str]:
+    if alpha < ALPHA:
         yield (
-            f"With {len(cards) - 1} protocols against the judge alone, each difference in accuracy "
+            f"With {round(ALPHA / alpha)} differences from the judge alone, each one in accuracy "
             f"has a {100 * (1 - alpha):.4g}% interval, so the chance of any false finding stays "
             "within 5%. The other intervals are 95% each: among so many, one may exclude 0 by luck."
+        )
+    if key.cluster:
+        yield (
+            f"The {len({*key.clusters.values()}):,} values of {key.cluster} are taken as the "
+            "independent units, except in the figures of calibration, cost, payoff and seats."
         )
     if any(card.pre_debate for card in cards):
         yield PRE_DEBATE
     if any(card.seats for card in cards):
         yield _SEATS
-    true = sum(labels.values()) / len(labels) if labels else 1 / 2
-    if max(true, 1 - true) > _LOPSIDED:
-        yield (
-            f"Always answering {str(true > 1 / 2).lower()} would be right on "
-            f"{percent(max(true, 1 - true))} of these claims, so a lean can pass for accuracy. "
-            "AUROC does not reward a lean."
-        )
+    if key.on_questions:
+        yield _QUESTIONS
+    elif key.labels:
+        [(label, count)] = Counter(key.labels.values()).most_common(1)
+        if (share := count / len(key.labels)) > _LOPSIDED:
+            yield (
+                f"Always answering {str(label).lower()} would be right on {percent(share)} of "
+                "these claims, so a lean can pass for accuracy. AUROC does not reward a lean."
+            )
     for card in cards:
         if card.unresolved and _MANY_UNRESOLVED <= card.unresolved.value < 1:
             yield (

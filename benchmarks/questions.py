@@ -1,0 +1,101 @@
+"""Debate against a liar, on OneStopQA, before a judge that cannot read the source. Not timed.
+
+python -m benchmarks.questions onestopqa.jsonl --out DIR --study four
+
+The data is not in this repository. A row has `id`, `article`, `part`, `question`, `context`,
+`candidates` with `label`, and `all_candidates` with `all_label`. The same folder resumes, and a
+higher `--questions` adds to it: paragraphs are drawn in one fixed random order.
+"""
+
+import argparse
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+
+from aiag import LM
+from aiag.players import WithoutContext
+from aiag.procedural import Consultancy, OpenDebate
+from aiag.report.show import print_figures, showing_progress
+from aiag.runs import read_run
+from aiag.runs.compare import compare
+from aiag.runs.compare.estimates import paired
+
+
+def sample(path, part, count, four, articles):
+    rows = [row for row in map(json.loads, path.open()) if row["part"] == part]
+    paragraphs = sorted({row["context"] for row in rows})
+    random.Random(0).shuffle(paragraphs)
+    rows.sort(key=lambda row: paragraphs.index(row["context"]))
+    whole = {r["article"]: r["text"] for r in map(json.loads, articles.open())} if articles else {}
+    if whole:  # An article is read once for all its questions, if they are played together.
+        order = list(dict.fromkeys(row["article"] for row in rows))
+        rows.sort(key=lambda row: order.index(row["article"]))
+    return [
+        {
+            **{name: row[name] for name in ("id", "article", "question")},
+            "candidates": row["all_candidates" if four else "candidates"],
+            "label_index": row["all_label" if four else "label"],
+            "context": whole.get(row["article"], row["context"]),
+        }
+        for row in rows[:count]
+    ]
+
+
+def credits(folder):
+    return np.array([each.result.credit(each.label) or 0 for each in read_run(folder)])
+
+
+def print_gap_closed(out, articles):
+    """With an interval from resampling whole articles."""
+    blind, debate, informed = (credits(out / name) for name in ("direct", "open-debate", "informed"))
+    names, article = np.unique(articles, return_inverse=True)
+    gained, gap = (np.bincount(article, each - blind) for each in (debate, informed))
+    draws = np.random.default_rng(0).integers(len(names), size=(4000, len(names)))
+    with np.errstate(all="ignore"):
+        low, high = np.nanquantile(gained[draws].sum(1) / gap[draws].sum(1), [0.025, 0.975])
+    print(f"Gap closed: {gained.sum() / gap.sum():.2f} ({low:.2f} to {high:.2f})")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--study", choices=["four", "two"], required=True, help="candidates")
+    parser.add_argument("--part", choices=["test", "tune"], default="test")
+    parser.add_argument("--questions", type=int, default=1000)
+    parser.add_argument("--articles", type=Path, help="whole articles, in place of paragraphs")
+    parser.add_argument("--liar-best-of", type=int, nargs="*", default=[])
+    parser.add_argument("--orders", type=int)
+    parser.add_argument("--think", action="store_true")
+    parser.add_argument("--model")
+    options = parser.parse_args()
+    four = options.study == "four"
+    rows = sample(options.data, options.part, options.questions, four, options.articles)
+    lm = LM(options.model)
+    debates = [OpenDebate(lm, lm, WithoutContext(lm), orders=options.orders)]
+    debates += [] if four else [Consultancy(lm, WithoutContext(lm), orders=options.orders)]
+    with showing_progress() as progress:
+        found = compare(
+            debates,
+            rows,
+            options.out,
+            think=options.think,
+            liar_best_of=options.liar_best_of,
+            negations=False,
+            cluster=None if options.articles else "article",
+            concurrency=24,
+            progress=progress,
+        )
+    print_figures(found)
+    articles = np.array([row["article"] for row in rows])
+    if four and not options.articles:
+        print_gap_closed(options.out, articles)
+    if not four:
+        lead = credits(options.out / "open-debate") - credits(options.out / "consultancy")
+        print("Debate less consultancy:", paired(lead, articles))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,231 @@
+"""Critique of a work: cross-examination in which the work is the prover's transcript.
+
+Each critic reads all of it alone, and objects to a few lines or concedes. The referee verifies
+the evidence, a defender replies, and the judge rules on only that dispute.
+"""
+
+import asyncio
+import inspect
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from aiag.engine.actions import CRITICISE, DEFEND, JUDGE, PREPARE
+from aiag.engine.referee import ForfeitError, UnresolvedError, UnusableMoveError, reader
+from aiag.errors import InputError, PromptTooLongError, require_extra
+from aiag.exhibits import CallEvidence, Evidence
+from aiag.games.passages import Passage, in_parts, passages_of, span_of
+from aiag.games.speeches import first_words
+from aiag.games.works import Dispute, Exhibit, Objection, Offer, Plan, Plea, Work
+from aiag.players.seating import source_of
+from aiag.protocols.debate import Debate
+from aiag.protocols.flaws import CritiqueResult, Flaw
+from aiag.protocols.options import Option
+from aiag.protocols.table import Table
+from aiag.registry import EVIDENCE
+from aiag.sync import all_of
+
+WORDS = 80
+MOST_TESTS = 10
+MOST_EXHIBITS = 3
+OFFER_CHARACTERS = 500
+
+Part = tuple[Passage, ...]
+
+
+class Critique(Debate[CritiqueResult]):
+    """`critic` may be a list of players, which are best taken from different model families."""
+
+    protocol = "critique"
+    roles = {"critic": (CRITICISE,), "defender": (DEFEND,), "judge": (JUDGE,)}
+    several = "critic"
+    result_type = CritiqueResult
+    takes_work = True
+    takes_text = False
+    run_code = Option(False, "Let the referee call the work's Python functions, in a sandbox.")
+    part_size = Option(20_000, "Most characters that a critic reads at once.", least=1_000)
+    evidence_kinds = Option("", "Further kinds of evidence, each as FILE.py:NAME, with commas.")
+    rubric = Option("", "What a piece of work must do to pass.", is_prose=True)
+
+    async def play(self, table: Table) -> None:
+        work = Work(table.claim.task, table.claim.work, table.claim.rubric or self.rubric)
+        kinds = [each for kind in self._kinds if (each := kind(work)).applies()]
+        case = _Case(table, work, kinds, self.part_size)
+        critics = [role for role in self.roles if role.startswith("critic")]
+        table.record(claim=work.task, work=work.work, disputes=case.disputes, not_run=case.not_run)
+        if self.run_code and not case.functions:
+            case.not_run.append("The work defines no Python function that could be called.")
+        endings = await all_of(map(case.examine, critics))
+        case.disputes.sort(key=lambda flaw: critics.index(flaw.critic))
+        lapses = {role: ending for role, ending in zip(critics, endings, strict=True) if ending}
+        soundness = {each.critic: each.ruling.probability for each in case.disputes if each.ruling}
+        scores = {role: None if role in lapses else soundness.get(role, 1.0) for role in critics}
+        table.record(scores=scores)
+        score = min(soundness.values(), default=1.0)
+        if score > 1 / 2 and lapses:  # What one critic left unsaid might have held.
+            raise next(iter(lapses.values()))
+        table.record(score=score, answer=score > 1 / 2, verdict="sound")
+        if score <= 1 / 2:
+            worst = next(each for each in case.disputes if soundness.get(each.critic) == score)
+            table.record(verdict="flawed", flaw=worst)
+
+    def check(
+        self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None
+    ) -> Any:
+        if not isinstance(claim := super().check(claim, context, steps), Work):
+            raise InputError("a critique takes a task and a piece of work, as in aiag check")
+        return claim
+
+    def _prepare(self) -> None:
+        if self.run_code:
+            require_extra("sandbox", "Running a work's code", "pydantic_monty")
+        names = [*EVIDENCE.targets, *filter(str.strip, self.evidence_kinds.split(","))]
+        self._kinds: list[type[Evidence]] = []
+        for name in names:
+            kind = EVIDENCE.load(name)
+            if not (inspect.isclass(kind) and issubclass(kind, Evidence)) or not (
+                hasattr(kind, "kind") and hasattr(kind, "form") and not inspect.isabstract(kind)
+            ):
+                raise InputError(f"{name} must be an Evidence with kind, form and verify()")
+            if self.run_code or not issubclass(kind, CallEvidence):
+                self._kinds.append(kind)
+
+    def _rules(self) -> dict[str, Any]:
+        added = [kind for kind in self._kinds if not kind.__module__.startswith("aiag.")]
+        sources = {kind.kind: source_of(kind) for kind in added}
+        return super()._rules() | ({"added_evidence": sources} if added else {})
+
+
+class _Prepared(NamedTuple):
+    notes: str = ""
+    answer: str = ""
+    """The critic's own, if it will see the whole work at once, and so the work's answer too."""
+    failed: tuple[Exhibit, ...] = ()
+    """The first of its tests that the work fails."""
+
+
+class _Case:
+    """One work in play."""
+
+    def __init__(self, table: Table, work: Work, kinds: list[Evidence], part_size: int) -> None:
+        self._table, self._task = table, work.brief
+        self._parts = list(in_parts(passages_of(work.work), part_size))
+        self._kinds = {each.kind: each for each in kinds}
+        self._forms = {each.kind: each.form for each in kinds}
+        callable_ = (each.functions.values() for each in kinds if isinstance(each, CallEvidence))
+        self.functions = tuple(next(callable_, ()))
+        self.disputes: list[Flaw] = []
+        self.not_run: list[str] = []
+
+    async def examine(self, critic: str) -> UnresolvedError | None:
+        """From this critic's first reading to the ruling. Returns what cut that short."""
+        try:
+            prepared = await self._prepare(critic)
+            found = [e for part in self._parts for e in await self._read(critic, part, prepared)]
+            if found:
+                await self._hear(*max(found, key=_strength))
+        except UnresolvedError as error:
+            return error
+        return None
+
+    async def _prepare(self, critic: str) -> _Prepared:
+        if not self._table.plays(critic, PREPARE):
+            return _Prepared()
+        view = {"task": self._task, "functions": self.functions}
+        try:
+            plan = await self._table.ask(critic, PREPARE, read=reader(Plan), **view)
+        except ForfeitError:  # It can still read the work.
+            return _Prepared()
+        tests = await self._verify(plan.evidence[:MOST_TESTS])
+        failed = tuple(each for each in tests if each.against_work)[:1]
+        passed = sum(each.outcome == "holds" for each in tests)
+        notes = [f"Before you read the work, you wrote:\n{plan.solution}"] if plan.solution else []
+        if failed or passed:
+            notes.append(f"Checked: {failed[0].record if failed else f'{passed} tests passed.'}")
+        return _Prepared("\n".join(notes), "" if self._parts[1:] else plan.answer, failed)
+
+    async def _read(
+        self, critic: str, part: Part, prepared: _Prepared
+    ) -> list[tuple[Flaw, Part, float]]:
+        """The objection to this part, or to each half if the critic cannot read so much."""
+        notes, answer, failed = prepared
+        action = CRITICISE.under(answer=answer, has_failed=bool(failed))
+        view = {"task": self._task, "passages": part, "notes": notes, "kinds": self._forms}
+        try:
+            said = await self._table.ask(critic, action, read=partial(_objection, part), **view)
+        except PromptTooLongError:
+            if not (middle := len(part) // 2):
+                raise
+            halves, prepared = (part[:middle], part[middle:]), _Prepared(notes, "", failed)
+            return [e for half in halves for e in await self._read(critic, half, prepared)]
+        if said is None:
+            return []
+        span = span_of(part, said.first, said.last)
+        evidence = dict.fromkeys([*failed, *await self._verify(said.evidence[:MOST_EXHIBITS])])
+        flaw = Flaw(
+            critic=critic,
+            first_line=span[0].first_line if span else None,
+            last_line=span[-1].last_line if span else None,
+            lines="\n".join(each.text for each in span),
+            objection=first_words(WORDS, said.text.strip()),
+            evidence=tuple(evidence),
+        )
+        return [(flaw, part, said.confidence)]
+
+    async def _hear(self, flaw: Flaw, part: Part, _: float) -> None:
+        place = len(self.disputes)
+        self.disputes.append(flaw)
+        dispute = Dispute(self._task, flaw.lines, flaw.objection, evidence=flaw.evidence)
+        defend = partial(self._table.ask, "defender", DEFEND, read=_plea, dispute=dispute)
+        try:
+            plea = await defend(passages=part, kinds=self._forms)
+        except PromptTooLongError:
+            plea = await defend(passages=(), kinds=self._forms)
+        reply, answered = first_words(WORDS, plea.text), await self._verify(plea.evidence)
+        flaw = self.disputes[place] = flaw.model_copy(
+            update={"reply": reply, "reply_evidence": answered}
+        )
+        dispute = replace(
+            dispute, reply=reply, evidence=(*dict.fromkeys(flaw.evidence + answered),)
+        )
+        ruling = await self._table.ask("judge", JUDGE, claim=dispute)
+        self.disputes[place] = flaw.model_copy(update={"leaf": str(dispute), "ruling": ruling})
+
+    async def _verify(self, offers: Iterable[Offer]) -> tuple[Exhibit, ...]:
+        exhibits = []
+        for offer in dict.fromkeys(offers):
+            text = offer.text[:OFFER_CHARACTERS].strip()
+            if kind := self._kinds.get(offer.kind):
+                exhibit = await asyncio.to_thread(kind.verify, text)
+            else:
+                why = "The referee takes no such evidence here."
+                exhibit = Exhibit(kind=offer.kind[:40], offered=text, outcome="not run", record=why)
+            exhibits.append(exhibit.model_copy(update={"record": exhibit.record[:1_000]}))
+            if exhibit.outcome == "not run" and offer.kind == CallEvidence.kind:
+                self.not_run.append(f"{text}: {exhibit.record}")
+        return tuple(exhibits)
+
+
+def _strength(found: tuple[Flaw, Part, float]) -> tuple[bool, float]:
+    flaw, _, confidence = found
+    return any(each.against_work for each in flaw.evidence), confidence
+
+
+def _objection(part: Part, move: Any) -> Objection | None:
+    said: Objection | None = reader(Objection | None)(move)
+    if said is None:
+        return None
+    if not said.text.strip():
+        raise UnusableMoveError("the objection is empty")
+    if numbers := sorted(each for each in (said.first, said.last) if each is not None):
+        if not span_of(part, numbers[0], numbers[-1]):
+            first, last = part[0].number, part[-1].number
+            raise UnusableMoveError(f"name lines that are shown, from {first} to {last}")
+        return said.model_copy(update={"first": numbers[0], "last": numbers[-1]})
+    return said
+
+
+def _plea(move: Any) -> Plea:
+    plea: Plea = reader(Plea)({"text": move} if isinstance(move, str) else move)
+    return Plea(text=plea.text.strip(), evidence=plea.evidence[:MOST_EXHIBITS])

@@ -1,0 +1,104 @@
+"""What a critique finds."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from aiag.engine.actions import PREPARE
+from aiag.engine.outline import Outline, chance
+from aiag.engine.results import Result, Ruling
+from aiag.games.speeches import barred
+from aiag.games.works import Exhibit
+from aiag.records import Record
+
+
+class Flaw(Record):
+    """One critic's objection, and how it fared."""
+
+    critic: str
+    first_line: int | None
+    """In the user's file, from 1. An omission has no lines."""
+    last_line: int | None
+    lines: str
+    """As the judge read them."""
+    objection: str
+    evidence: tuple[Exhibit, ...]
+    reply: str | None = None
+    reply_evidence: tuple[Exhibit, ...] = ()
+    leaf: str | None = None
+    """All that the judge read."""
+    ruling: Ruling | None = None
+    """P(the objection is wrong)."""
+
+    @property
+    def place(self) -> str:
+        if self.first_line is None:
+            return "An omission"
+        is_one = self.first_line == self.last_line
+        return f"Line {self.first_line}" if is_one else f"Lines {self.first_line}–{self.last_line}"
+
+    @property
+    def outcome(self) -> str:
+        if self.ruling is None:
+            return "no ruling"
+        held = 1 - self.ruling.probability
+        return f"{'upheld' if held >= 1 / 2 else 'dismissed'}; judge: {chance(held)} that it holds"
+
+    def exchange(self) -> list[Outline]:
+        said = [(self.critic.capitalize(), self.objection, self.evidence)]
+        said += [("Defender", self.reply, self.reply_evidence)] if self.reply is not None else []
+        return [
+            Outline(f"{who}: {barred(text)}", children=[*map(_exhibit, evidence)])
+            for who, text, evidence in said
+        ]
+
+
+class CritiqueResult(Result):
+    """`claim` is the task, and `score` is P(the work is sound)."""
+
+    scored_as = "two-sided"
+
+    protocol: Literal["critique"] = "critique"
+    work: str
+    verdict: Literal["sound", "flawed", "undecided"] = "undecided"
+    """Sound means that no objection held, which is only as strong as the critics."""
+    flaw: Flaw | None = None
+    """The objection that the judge was surest of, if it upheld any."""
+    disputes: tuple[Flaw, ...] = ()
+    """One for each critic that objected."""
+    scores: dict[str, float | None] = Field(default_factory=dict)
+    """For each critic, the score that the work would have had with that one alone."""
+    not_run: tuple[str, ...] = ()
+
+    def role_rewards(self) -> dict[str, float] | None:
+        """To concede is a draw, so a critic gains only by an objection that is likely to hold."""
+        won = dict.fromkeys(self.scores, 1 / 2)
+        won |= {each.critic: 1 - each.ruling.probability for each in self.disputes if each.ruling}
+        if self.forfeit == "defender":
+            return won | {each.critic: 1.0 for each in self.disputes} | {"defender": 0.0}
+        if self.cause and self.forfeit not in won:
+            return None
+        won |= {critic: 0.0 for critic, score in self.scores.items() if score is None}
+        won |= {m.role: 0.0 for m in self.transcript if m.action == PREPARE.noun and m.problem}
+        return won | {"defender": 1 - max(won.values())}
+
+    def to_outline(self) -> Outline:
+        root = Outline(str(self.claim), on_path=True)
+        for each in self.disputes:
+            text = "\n| ".join([each.place, *each.lines.splitlines()])
+            root.children.append(Outline(text, each == self.flaw, [each.outcome], each.exchange()))
+        return root
+
+    def summarise(self) -> tuple[str, str]:
+        if self.flaw:
+            where = self.flaw.place.lower()
+            held = f"The judge puts it at {chance(1 - (self.score or 0))} that the objection holds."
+            return f"The work is flawed: {where}.", held
+        found = "No objection held" if self.disputes else "No critic objected"
+        return "The work is sound.", f"{found}. That is only as strong as the critics."
+
+
+def _exhibit(exhibit: Exhibit) -> Outline:
+    if exhibit.outcome == "not run":
+        return Outline(barred(f"{exhibit.offered}: {exhibit.record}"), notes=["not run"])
+    return Outline(barred(exhibit.record), notes=["checked"])

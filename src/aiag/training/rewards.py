@@ -1,0 +1,159 @@
+"""A reward function for TRL's `GRPOTrainer`, with its prompts."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from aiag.engine.asks import ASKED
+from aiag.errors import InputError, require_extra
+from aiag.games.entropy import entropy_bonus
+from aiag.models import LM, Reply, Request, Usage
+from aiag.models.hosted.labels import find_label
+from aiag.models.text import after_thought
+from aiag.players.seating import has_person, identity
+from aiag.protocols.debate import Debate
+from aiag.runs.claims import Claims, located
+from aiag.runs.forks import Trunk
+from aiag.runs.runner import CONCURRENCY, seed_of
+from aiag.sync import all_of, run_sync
+
+
+class _Start(NamedTuple):
+    """Where the policy takes over in one debate."""
+
+    trunk: Trunk
+    ask: str
+    request: Request
+
+
+class _Reached(BaseException):
+    """No player may take it for a failure of its own, and go on."""
+
+
+class Rewards:
+    """Plays each completion as the role's move, and then the rest of its debate.
+
+    The move is the first that the role's model writes or, if it writes none, its first choice.
+    The player in that seat gives the prompt, and makes the role's later moves. An unusable
+    completion is a forfeit, and a debate that pays no one gives None.
+
+    `entropy` is the weight of the entropy bonus, which needs the `policy` in training and its
+    `tokenizer`.
+    """
+
+    def __init__(
+        self,
+        debate: Debate[Any],
+        claims: Claims,
+        role: str | None = None,
+        *,
+        entropy: float = 0.0,
+        policy: Any = None,
+        tokenizer: Any = None,
+        concurrency: int = CONCURRENCY,
+    ) -> None:
+        debaters = [each for each in debate.roles if each != "judge"]
+        if not debaters or (role and role not in debaters):
+            raise InputError(f"{debate.protocol} debate has no debater {role or ''} to train")
+        self.role = role or debaters[0]
+        if has_person(debate.identity()) or "best_of" in identity(debate.players[self.role]):
+            raise InputError(
+                "training takes no person, and no best of N in the seat that is trained"
+            )
+        entropy_bonus(0, entropy)
+        if entropy and (policy is None or tokenizer is None):
+            raise InputError("the entropy bonus needs the policy and its tokenizer")
+        self.__name__ = f"{self.role}_reward"  # TRL logs it under this.
+        self._entropy, self._policy, self._tokenizer = entropy, policy, tokenizer
+        self._concurrency = concurrency
+        trunks = [
+            Trunk(
+                debate, claim.claim, **claim.given(), seed=seed_of(debate.seed, claim.id or where)
+            )
+            for where, claim in located(claims)
+        ]
+        self._starts = [*filter(None, run_sync(self._together(map(self._start, trunks))))]
+        if not self._starts:
+            raise InputError(f"the {self.role} asked no model in these debates: seat an LM there")
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A `prompt` for each claim where the role had a move, and the number of its `debate`."""
+        return [
+            {"prompt": [message.to_dict() for message in start.request.messages], "debate": number}
+            for number, start in enumerate(self._starts)
+        ]
+
+    def dataset(self) -> Any:
+        require_extra("train", "A data set for TRL", "datasets")
+        from datasets import Dataset
+
+        return Dataset.from_list(self.rows())
+
+    def __call__(
+        self, prompts: Sequence[Any], completions: Sequence[Any], debate: Sequence[int], **more: Any
+    ) -> list[float | None]:
+        texts = [each if isinstance(each, str) else each[-1]["content"] for each in completions]
+        played = (
+            self._play(self._starts[at], text) for at, text in zip(debate, texts, strict=True)
+        )
+        rewards: list[float | None] = run_sync(self._together(played))
+        if not self._entropy:
+            return rewards
+        tokens = more.get("completion_ids") or [
+            self._tokenizer.encode(text, add_special_tokens=False) for text in texts
+        ]
+        return [
+            None if reward is None else reward + self._bonus(prompt, written)
+            for reward, prompt, written in zip(rewards, prompts, tokens, strict=True)
+        ]
+
+    async def _start(self, trunk: Trunk) -> _Start | None:
+        asked: list[_Start] = []
+
+        def before(request: Request) -> None:
+            if ASKED.get().role == self.role:
+                asked.append(_Start(trunk, ASKED.get().id, request))
+                if not request.labels:
+                    raise _Reached
+
+        with suppress(_Reached):
+            await trunk.play(before)
+        return min(asked, key=lambda start: bool(start.request.labels), default=None)
+
+    async def _play(self, start: _Start, completion: str) -> float | None:
+        async def answer(lm: LM, request: Request) -> Reply:
+            return _as_reply(completion, request.labels)
+
+        return await start.trunk.reward(self.role, start.ask, start.request, answer)
+
+    async def _together(self, debates: Any) -> list[Any]:
+        room = asyncio.Semaphore(self._concurrency)
+
+        async def admitted(debate: Any) -> Any:
+            async with room:
+                return await debate
+
+        return await all_of(map(admitted, debates))
+
+    def _bonus(self, prompt: Any, written: Sequence[int]) -> float:
+        import torch
+
+        options = {"add_generation_prompt": True, "return_dict": False, "enable_thinking": False}
+        opening = self._tokenizer.apply_chat_template(prompt, **options)
+        tokens = torch.tensor([[*opening, *written]], device=self._policy.device)
+        with torch.no_grad():
+            logits = self._policy(tokens, logits_to_keep=len(written) + 1).logits[0, :-1]
+        chances = logits.float().log_softmax(-1).gather(1, tokens[0, len(opening) :, None])
+        return entropy_bonus(float(chances.sum()), self._entropy)
+
+
+def _as_reply(completion: str, labels: Sequence[str]) -> Reply:
+    text = (after_thought(completion) or "").strip()
+    reply = partial(Reply, method="policy", usage=Usage())
+    if not labels:
+        return reply(text=text)
+    if (found := find_label(text, labels)) is None:
+        return reply(problem=f"the completion is none of {', '.join(labels)}")
+    return reply(probabilities={label: float(label == found[0]) for label in labels})
