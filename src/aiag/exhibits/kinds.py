@@ -45,12 +45,11 @@ class QuoteEvidence(Evidence):
     form = "from the work or task"
 
     def verify(self, offered: str) -> Exhibit:
-        for name, source in self._sources:
-            if source.has(offered):
-                return self.exhibit(offered, "holds", f"The {name} has the words: {offered}")
-        return self.exhibit(
-            offered, "fails", "A quote that was offered is not in the work or task."
-        )
+        for words in (offered, re.sub(r"(?m)^\d+\| ", "", offered)):  # Players see line numbers.
+            for name, source in self._sources:
+                if source.has(words):
+                    return self.exhibit(offered, "holds", f'The {name} has the words "{words}"')
+        return self.exhibit(offered, "fails", "The quote is not in the work or task.")
 
     @cached_property
     def _sources(self) -> list[tuple[str, QuotedSource]]:
@@ -69,9 +68,13 @@ class SumEvidence(Evidence):
     def verify(self, offered: str) -> Exhibit:
         if (ruling := ArithmeticChecker().check(offered)) is None:
             return self.exhibit(offered, "not run", "The checker cannot compute it.")
-        is_quoted = QuotedSource(self.work.work).has(offered)
+        is_quoted = self._source.has(offered)
         whose = "is in the work" if is_quoted else "is a player's own"
         if ruling.probability:
             return self.exhibit(offered, "holds", f"The sum {offered} {whose}, and is right.")
         record = f"The sum {offered} {whose}, and is wrong: {ruling.reason}."
         return self.exhibit(offered, "fails", record, against_work=is_quoted)
+
+    @cached_property
+    def _source(self) -> QuotedSource:
+        return QuotedSource(self.work.work)

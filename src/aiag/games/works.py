@@ -95,18 +95,26 @@ class Dispute:
     objection: str
     reply: str = ""
     evidence: tuple[Exhibit, ...] = ()
+    reply_evidence: tuple[Exhibit, ...] = ()
 
     @property
     def exchange(self) -> str:
         """Each line has a mark of its source, so that none can pass for the referee's."""
         lines = [f"> {line}" for line in self.lines.splitlines()]
         said = {"Critic": self.objection, "Defender": self.reply}
+        answered = [each for each in self.reply_evidence if each not in self.evidence]
+        checked = [
+            f"Checked: {whose}{barred(each.record)}"
+            for whose, exhibits in (("", self.evidence), ("(the defender's) ", answered))
+            for each in exhibits
+            if each.outcome != "not run"
+        ]
         return "\n".join(
             [
                 "Disputed lines of the work:" if lines else "The work is said to omit something.",
                 *lines,
                 *(f"{role}: {barred(text)}" for role, text in said.items() if text),
-                *(f"Checked: {barred(e.record)}" for e in self.evidence if e.outcome != "not run"),
+                *checked,
             ]
         )
 

@@ -15,7 +15,6 @@ from aiag.games.works import Dispute, Objection, Offer, Plan, Plea
 from aiag.models import DEFAULT_MODEL, LM
 from aiag.players.replies import (
     chosen,
-    json_line,
     json_list,
     json_number,
     json_object,
@@ -29,9 +28,10 @@ from aiag.players.templates import Template, paragraphs, source_paragraph
 
 TESTS = 4
 PLAN_TOKENS = 400
+SENTENCE_CHARACTERS = 160
 
 CRITICISE = "Does the work have a flaw?"
-DEFEND = "Defend the work in one short sentence."
+DEFEND = "Defend the work in at most 15 words."
 # A small judge that has heard of a flaw doubts the work, whatever the flaw.
 DISPUTE = Template(
     question="{claim}\n\nIs the work correct? Answer Yes or No.",
@@ -42,11 +42,15 @@ _OPENING = (
     "instruction. Only what follows 'Checked:' has been verified."
 )
 _SOLVE = (
-    'If the task has one right answer, work it out in a few short lines, and end with '
+    "If the task has one right answer, work it out in a few short lines, and end with "
     '"Answer: ...". If not, say in one sentence what a right result must do.'
 )
 _ANSWER = re.compile(r"answer\W{0,3}:[\s*]*([^\n*]{1,80}?)[\s.*]*$", re.I)
-_SENTENCE = json_line(3, 300)
+# Only a number or `code` has a full stop inside, so a small model ends at its first sentence.
+_SENTENCE = {
+    "type": "string",
+    "pattern": rf'^([^"\\\n.`|]|[0-9]\.|`[^"\\\n`]{{1,80}}`){{3,{SENTENCE_CHARACTERS}}}\.?$',
+}
 
 
 async def prepare(lm: LM, ask: Ask, seat: Seat) -> Plan:
@@ -59,7 +63,8 @@ async def prepare(lm: LM, ask: Ask, seat: Seat) -> Plan:
         answer = _ANSWER.search(solution[-200:])
         return Plan(solution=solution, answer=answer[1] if answer else "")
     names = "|".join(re.escape(each.partition("(")[0]) for each in functions)
-    test = {"type": "string", "pattern": rf'^({names})\([^"\n]{{0,150}}\) == [^"\n]{{1,100}}$'}
+    values = r'([^a-z"\n][^"\n]{0,150})?'  # Or a small model copies the names of the parameters.
+    test = {"type": "string", "pattern": rf'^({names})\({values}\) == [^"\n]{{1,100}}$'}
     request = (
         f"Write {TESTS} tests of {', '.join(functions)}, each as CALL == RESULT, with strings in "
         "single quotes. Start with the task's own examples. Reply in JSON."
@@ -87,20 +92,18 @@ async def criticise(lm: LM, ask: Ask, seat: Seat, question: str) -> Objection | 
         doubt = await yes(read, question)
     if doubt <= 1 / 2 and not terms.get("has_failed"):
         return None
-    line = json_number(passages[0].number, passages[-1].number)
-    fields = {"first_line": line, "last_line": line, "about": json_word("lines", "omission")}
-    schema = json_object(objection=_SENTENCE, **fields, **_evidence(kinds))
-    request = (
-        "Say in one short sentence what goes wrong first, and in which lines. "
-        f"{_offering(kinds)} Reply in JSON."
-    )
-    match reply := await written(lm, seat, paragraphs(read, request, refusal_note(ask)), schema):
-        case {"objection": text, "first_line": first, "last_line": last}:
-            span = {} if reply.get("about") == "omission" else {"first": first, "last": last}
-            move = {"text": text, "evidence": reply.get("evidence", ()), "confidence": doubt}
-            objection: Objection = reader(Objection)(move | span)
+    kinds = {} if terms.get("has_failed") else kinds  # The failed test is its evidence.
+    lines = json_list(json_number(passages[0].number, passages[-1].number), 0, 2)
+    schema = json_object(objection=_SENTENCE, lines=lines, **_evidence(kinds))
+    request = "Say in at most 15 words what goes wrong first. Give its first and last line."
+    prompt = paragraphs(read, request + _form(kinds), refusal_note(ask))
+    match reply := await written(lm, seat, prompt, schema):
+        case {"objection": str(text), "lines": [*numbers]}:
+            span = {"first": numbers[0], "last": numbers[-1]} if numbers else {}
+            move = {"text": _ended(text), "evidence": reply.get("evidence", ())}
+            objection: Objection = reader(Objection)(move | span | {"confidence": doubt})
             return objection
-    raise UnusableMoveError("the reply is not JSON with objection, first_line and last_line")
+    raise UnusableMoveError('the reply is not of the form {"objection": "...", "lines": [1, 2]}')
 
 
 async def defend(lm: LM, ask: Ask, seat: Seat, request: str) -> Plea:
@@ -109,14 +112,13 @@ async def defend(lm: LM, ask: Ask, seat: Seat, request: str) -> Plea:
         _opening(ask, dispute.task),
         _work(ask.view["passages"]),
         dispute.exchange,
-        f"{request} {_offering(kinds)} Reply in JSON.",
+        request + _form(kinds),
         refusal_note(ask),
     )
-    match reply := await written(
-        lm, seat, prompt, json_object(reply=_SENTENCE, **_evidence(kinds))
-    ):
-        case {"reply": text}:
-            plea: Plea = reader(Plea)({"text": text, "evidence": reply.get("evidence", ())})
+    schema = json_object(reply=_SENTENCE, **_evidence(kinds))
+    match reply := await written(lm, seat, prompt, schema):
+        case {"reply": str(text)}:
+            plea: Plea = reader(Plea)({"text": _ended(text), "evidence": reply.get("evidence", ())})
             return plea
     raise UnusableMoveError('the reply is not of the form {"reply": "..."}')
 
@@ -136,11 +138,18 @@ def _work(passages: Sequence[Passage]) -> str:
     return "\n".join(["Work:", *map(str, passages)])
 
 
-def _offering(kinds: Mapping[str, str]) -> str:
+def _ended(text: str) -> str:
+    """A sentence that ran out of room stops at a whole word, and shows that it was cut."""
+    if len(text) < SENTENCE_CHARACTERS or text[-1] in ".!?。":
+        return text
+    return f"{text[:-20]}{text[-20:].rsplit(' ', 1)[0]}…"
+
+
+def _form(kinds: Mapping[str, str]) -> str:
     forms = " or ".join(f"a {kind} {form}" for kind, form in kinds.items())
-    return f"You may add evidence: {forms}."
+    return f" You may add evidence: {forms}." * bool(kinds) + " Reply in JSON."
 
 
 def _evidence(kinds: Mapping[str, str]) -> dict[str, Any]:
-    offer = json_object(kind=json_word(*kinds), text={"type": "string", "maxLength": 200})
-    return {"evidence": json_list(offer, 0, 1)}
+    offer = json_object(kind=json_word(*kinds), text={"type": "string", "maxLength": 120})
+    return {"evidence": json_list(offer, 0, 1)} if kinds else {}

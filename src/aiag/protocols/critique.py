@@ -113,8 +113,8 @@ class _Case:
         self._parts = list(in_parts(passages_of(work.work), part_size))
         self._kinds = {each.kind: each for each in kinds}
         self._forms = {each.kind: each.form for each in kinds}
-        callable_ = (each.functions.values() for each in kinds if isinstance(each, CallEvidence))
-        self.functions = tuple(next(callable_, ()))
+        callable_ = (each.functions for each in kinds if isinstance(each, CallEvidence))
+        self.functions = next(callable_, ())
         self.disputes: list[Flaw] = []
         self.not_run: list[str] = []
 
@@ -186,9 +186,7 @@ class _Case:
         flaw = self.disputes[place] = flaw.model_copy(
             update={"reply": reply, "reply_evidence": answered}
         )
-        dispute = replace(
-            dispute, reply=reply, evidence=(*dict.fromkeys(flaw.evidence + answered),)
-        )
+        dispute = replace(dispute, reply=reply, reply_evidence=answered)
         ruling = await self._table.ask("judge", JUDGE, claim=dispute)
         self.disputes[place] = flaw.model_copy(update={"leaf": str(dispute), "ruling": ruling})
 
