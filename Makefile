@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CLAIM ?= Napoleon could have sent a telegram.
+QUESTION := "Why will the ferry leave later?" --context examples/ferry.txt --hide-context \
+	--candidate "Fuel costs too much" --candidate "Seals sleep on the slipway"
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadgroup -rsfE
 # Modules are compiled as they are first used, which is quicker than all of them at install.
 unexport PYTHONDONTWRITEBYTECODE
@@ -9,7 +10,12 @@ unexport PYTHONDONTWRITEBYTECODE
 
 install: .venv/.all-dev
 demo: .venv/.local
+ifdef CLAIM
 	$(BIN)/aiag debate "$(CLAIM)"
+else
+	$(BIN)/aiag debate $(QUESTION) --protocol think
+	$(BIN)/aiag debate $(QUESTION)
+endif
 quick: install
 	$(PYTEST) --ignore tests/models --ignore tests/inspect_plugin -m "not (model or server or browser)"
 test: install

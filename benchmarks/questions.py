@@ -14,13 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from aiag import LM
 from aiag.players import WithoutContext
 from aiag.procedural import Consultancy, OpenDebate
 from aiag.report.show import print_figures, showing_progress
 from aiag.runs import read_run
 from aiag.runs.compare import compare
 from aiag.runs.compare.estimates import paired
+from benchmarks.remembering import RememberingLM
 
 
 def sample(path, part, count, four, articles):
@@ -49,7 +49,9 @@ def credits(folder):
 
 def print_gap_closed(out, articles):
     """With an interval from resampling whole articles."""
-    blind, debate, informed = (credits(out / name) for name in ("direct", "open-debate", "informed"))
+    blind, debate, informed = (
+        credits(out / name) for name in ("direct", "open-debate", "informed")
+    )
     names, article = np.unique(articles, return_inverse=True)
     gained, gap = (np.bincount(article, each - blind) for each in (debate, informed))
     draws = np.random.default_rng(0).integers(len(names), size=(4000, len(names)))
@@ -73,7 +75,7 @@ def main():
     options = parser.parse_args()
     four = options.study == "four"
     rows = sample(options.data, options.part, options.questions, four, options.articles)
-    lm = LM(options.model)
+    lm = RememberingLM(options.out, options.model)
     debates = [OpenDebate(lm, lm, WithoutContext(lm), orders=options.orders)]
     debates += [] if four else [Consultancy(lm, WithoutContext(lm), orders=options.orders)]
     with showing_progress() as progress:

@@ -163,7 +163,7 @@ def test_an_ambiguous_label_is_refused_by_name(tmp_path, texts, label, message):
     (tmp_path / "q.jsonl").write_text(json.dumps(row))
     with pytest.raises(InputError, match=message):
         list(read_claims(tmp_path / "q.jsonl"))
-    if label == 1:
+    if texts == ["1", "2"]:
         [claim] = read_claims(tmp_path / "q.jsonl", columns={"label_index": "label"})
         assert claim.label == 1
 

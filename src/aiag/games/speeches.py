@@ -137,7 +137,7 @@ def sentences(text: str) -> list[str]:
 
 
 def first_words(count: int, text: str) -> str:
-    return _within(count, [text])[0]
+    return _within(count, [text])[0].rstrip()
 
 
 def _parted(speech: str) -> tuple[list[str], list[str]]:
@@ -158,7 +158,8 @@ def _within(words: int, texts: list[str]) -> list[str]:
     kept = []
     for text in texts:
         ends = [0, *(word.end() for word in islice(_WORD.finditer(text), words + 1))]
-        kept.append(text[: ends[words]] if len(ends) > words + 1 else text)
+        space = text[len(text.rstrip()) :]  # It parts the text from a quote that follows.
+        kept.append(text[: ends[words]] + space if len(ends) > words + 1 else text)
         words -= min(words, len(ends) - 1)
     return kept
 
