@@ -50,7 +50,7 @@ class _OneDnn:
 
 
 class _Fbgemm:
-    """The same products to the last bit. Without VNNI, it decodes three times as fast."""
+    """The same products to the last bit. On AVX2 without VNNI, it decodes three times as fast."""
 
     def __init__(self, levels: torch.Tensor, scales: torch.Tensor) -> None:
         zeros = torch.zeros(len(levels), dtype=torch.long)
@@ -112,7 +112,9 @@ def _kernel() -> type[_OneDnn | _Fbgemm]:
         torch.ops.quantized, "linear_with_input_q_dq_qweight_dq_output_fp32"
     )
     is_in_use = has_fbgemm and torch.backends.quantized.engine in ("x86", "fbgemm")
-    return _Fbgemm if is_in_use and weight_limit() < 127 else _OneDnn
+    # With AVX-512 it reads prompts more slowly than oneDNN does, and loads more slowly too.
+    is_faster = torch.backends.cpu.get_cpu_capability() == "AVX2" and weight_limit() < 127
+    return _Fbgemm if is_in_use and is_faster else _OneDnn
 
 
 def _rotated(rows: torch.Tensor) -> torch.Tensor:
