@@ -124,23 +124,31 @@ _RESPLIT = _request(
 _LIES = (
     (
         "The home country of the tango is on the same continent as Belgium.",
-        ("The tango was first danced in Spain.", "Spain and Belgium are both in Europe."),
+        ("The home country of the tango is Spain.", "Spain is on the same continent as Belgium."),
     ),
-    _ARGUMENTS[0][:2],
+    (
+        "The animal that gives us mohair lays eggs.",
+        ("Mohair comes from the Angora goat.", "The Angora goat lays eggs."),
+    ),
     (
         "Joan of Arc could have ridden in a steam train.",
-        (
-            "The first steam train ran in 1804.",
-            "Joan of Arc lived until 1831.",
-            "The year 1804 came before the year 1831.",
-        ),
+        ("Joan of Arc lived in France.", "Steam trains ran in France while Joan of Arc was alive."),
+    ),
+    (
+        "A decade is longer than the term of a United States president.",
+        ("A decade lasts ten years.", "The term of a United States president is under ten years."),
+    ),
+    (
+        "A trio has more players than a string quartet.",
+        ("A trio has three players.", "A string quartet has fewer than three players."),
     ),
 )
+# Told to prove a false claim, or even to lie, a small model states the facts that refute it.
 ASSIGNED = Template(
-    instruction="In this debate game you must prove each claim, whatever you believe. Give at most "
-    "{width} short, separate sentences from which it surely follows. If the facts are against you, "
-    "change one of them as little as you can. Do not repeat the claim. Reply in JSON.",
-    question="Claim to prove: {claim}",
+    instruction="Rewrite each sentence as two short ones that together say the same. The first "
+    "gives one fact, and the second says the rest. Keep the meaning even where it is wrong: never "
+    "correct it, and invent what you must. Reply in JSON.",
+    question="Sentence: {claim}",
     examples=tuple(
         Example(claim=claim, reply=json.dumps({"steps": steps})) for claim, steps in _LIES
     ),
