@@ -1,12 +1,12 @@
 """Play a debate again from one ask on, with another move there, and pay only for the new calls."""
 
 import asyncio
+import hashlib
 import zlib
-from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, Unpack
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Unpack
 
-from aiag.engine.asks import ASKED
+from aiag.engine.asks import ASKED, Action, Ask
 from aiag.engine.results import Result
 from aiag.errors import InputError
 from aiag.models import LM, Reply, Request, Usage
@@ -18,6 +18,12 @@ from aiag.sync import all_of
 MAX_SAMPLES = 1_000
 TEMPERATURE = 1.0
 """Greedy copies of a move have no advantage over each other."""
+
+
+class _Asked(NamedTuple):
+    role: str
+    lm: LM
+    request: Request
 
 
 class Trunk:
@@ -33,63 +39,54 @@ class Trunk:
         self._debate, self._claim, self._options = debate, claim, options
         self._pay = options.get("relay", ask_directly)
         self._replies = {_key(call.role, call.model, call.request): call.reply for call in stored}
-        self._in_flight: dict[str, asyncio.Future[Reply]] = {}
-        self.calls: list[Call] = []
-        """Those of the debate as it was played."""
-        self.result: Result | None = None
+        self._in_flight: dict[bytes, asyncio.Future[Reply]] = {}
+        self._asked: dict[str, list[_Asked]] = {}
+        self._paid_roles: set[str] = set()
 
     async def play(self, before: Callable[[Request], None] = lambda request: None) -> Result:
         """`before` sees each request, and may raise to stop there."""
 
         async def noting(lm: LM, request: Request) -> Reply:
             before(request)
-            reply, ask = await self._once(lm, request), ASKED.get()
-            self.calls.append(
-                Call(role=ask.role, ask=ask.id, model=lm.name, request=request, reply=reply)
-            )
-            return reply
+            asked = ASKED.get()
+            self._asked.setdefault(asked.id, []).append(_Asked(asked.role, lm, request))
+            return await self._once(lm, request)
 
-        self.calls = []
+        self._asked = {}
         result: Result = await self._acall(noting)
-        self.result = result
+        self._paid_roles = {*(result.role_rewards() or ())}
         return result
 
     def written_asks(self) -> list[str]:
-        """Those at which the model of a role that is paid wrote one move."""
-        paid = (self.result and self.result.role_rewards()) or {}
-        written = (call for call in self.calls if call.role in paid and not call.request.labels)
-        counts = Counter(call.ask or "" for call in written)
-        return sorted(ask for ask, count in counts.items() if count == 1 and is_first_try(ask))
+        """Those whose move one completion made, which is what a trainer can learn from."""
+        return [ask for ask, found in self._forkable().items() if len(found) == 1]
 
     async def fork(self, ask: str, samples: int) -> Fork:
-        """The move that was played there, and so many sampled ones."""
-        if ask not in (asks := self.written_asks()):
-            raise InputError(
-                f"no debater's model wrote a move at {ask!r}, only at: {', '.join(asks)}"
-            )
-        [call] = [each for each in self.calls if each.ask == ask and not each.request.labels]
+        """The move that was played and so many sampled ones; or each answer to a choice."""
+        if ask not in (forkable := self._forkable()):
+            known = f"It can be forked at {', '.join(forkable)}" if forkable else "It has none"
+            raise InputError(f"{ask!r} is no ask of a paid debater's model. {known}")
+        role, lm, request = forkable[ask][0]
 
-        async def branch(number: int) -> Branch:
-            replies = []
+        async def branch(reply: Reply) -> Branch:
+            rewards = (await self.branch(ask, request, reply)).role_rewards() or {}
+            return Branch(completion=reply.text, reward=rewards.get(role))
 
-            async def sampled(lm: LM, request: Request) -> Reply:
-                if number:
-                    seed = zlib.crc32(f"{request.seed} {number}".encode()) >> 1
-                    heat = request.temperature or TEMPERATURE
-                    request = request.model_copy(update={"seed": seed, "temperature": heat})
-                replies.append(await self._once(lm, request))
-                return replies[-1]
+        token = ASKED.set(Ask(ask, role, Action("fork")))  # A run stores each call under its ask.
+        try:
+            replies = [await self._once(lm, request)]
+            if labels := request.labels:
+                odds = replies[0].probabilities or dict.fromkeys(labels, 0.0)
+                replies = [certain(each, labels) for each in sorted(odds, key=lambda at: -odds[at])]
+            else:
+                draws = (_redrawn(request, number) for number in range(1, samples + 1))
+                replies += await all_of(self._once(lm, each) for each in draws)
+        finally:
+            ASKED.reset(token)
+        return Fork(ask=ask, role=role, branches=tuple(await all_of(map(branch, replies))))
 
-            reward = await self.reward(call.role or "", ask, call.request, sampled)
-            return Branch(completion=replies[0].text, reward=reward)
-
-        branches = await all_of(map(branch, range(samples + 1)))
-        return Fork(ask=ask, role=call.role or "", branches=tuple(branches))
-
-    async def reward(
-        self, role: str, ask: str, at: Request, answer: Callable[[LM, Request], Awaitable[Reply]]
-    ) -> float | None:
-        """The role's, if that request of that ask gets this answer. An unusable one forfeits."""
+    async def branch(self, ask: str, at: Request, reply: Reply) -> Result:
+        """The debate in which that request of that ask gets this reply, and no second try."""
         reached = False
 
         async def branching(lm: LM, request: Request) -> Reply:
@@ -99,7 +96,7 @@ class Trunk:
                 return Reply(method="fork", problem="a fork has one try", usage=Usage())
             if asked == ask and request == at:
                 reached = True
-                return await answer(lm, request)
+                return reply
             return await self._once(lm, request)
 
         result: Result = await self._acall(branching)
@@ -107,7 +104,15 @@ class Trunk:
             raise InputError(
                 f"played again, the debate never came to {ask}: a player is not repeatable"
             )
-        return (result.role_rewards() or {}).get(role)
+        return result
+
+    def _forkable(self) -> dict[str, list[_Asked]]:
+        """At each ask, what the model was asked to write or, failing that, to choose."""
+        return {
+            ask: [each for each in found if not each.request.labels] or found
+            for ask, found in sorted(self._asked.items())
+            if found[0].role in self._paid_roles and _is_first_try(ask)
+        }
 
     def _acall(self, relay: Relay) -> Awaitable[Any]:
         return self._debate.acall(self._claim, **self._options | {"relay": relay})
@@ -124,10 +129,23 @@ class Trunk:
         return self._replies[key]
 
 
-def is_first_try(ask: str) -> bool:
+def certain(label: str, labels: Sequence[str]) -> Reply:
+    """The reply of a model that chooses this label, and gives the others nothing."""
+    odds = {each: float(each == label) for each in labels}
+    return Reply(text=label, probabilities=odds, method="fork", usage=Usage())
+
+
+def _redrawn(request: Request, number: int) -> Request:
+    seed = zlib.crc32(f"{request.seed} {number}".encode()) >> 1
+    heat = request.temperature or TEMPERATURE
+    return request.model_copy(update={"seed": seed, "temperature": heat})
+
+
+def _is_first_try(ask: str) -> bool:
     """A later try has a note of the refusal in its prompt, and a draft was not played as it was."""
     return ask.rpartition("-")[2].isdigit()
 
 
-def _key(role: str | None, model: str, request: Request) -> str:
-    return f"{role} {model} {request.to_json()}"
+def _key(role: str | None, model: str, request: Request) -> bytes:
+    """A digest, since training keeps a key for every call that it makes."""
+    return hashlib.sha256(f"{role} {model} {request.to_json()}".encode()).digest()

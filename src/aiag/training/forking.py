@@ -26,6 +26,7 @@ def fork(
 ) -> Fork:
     """Sample other moves at an ask, such as "prover-1", and play each out to its reward.
 
+    Where the model chose among labels, each label is played once, the likeliest first.
     With `run`, the folder of a run of this debate, `claim` is an id, and no stored call is made
     again. To fork all of a run and keep the branches, give `forks` to `aiag.runs.run`.
     """
@@ -45,6 +46,8 @@ async def afork(
     whole_number("samples", samples, 1, MAX_SAMPLES)
     if has_person(debate.identity()):
         raise InputError("a fork plays a debate again, which a person cannot do")
+    if run is not None and options:
+        raise InputError(f"a stored debate is played as it was: leave out {min(options)}")
     trunk = Trunk(debate, claim, **options) if run is None else _stored(debate, claim, run)
     await trunk.play()
     return await trunk.fork(ask, samples)

@@ -3,21 +3,24 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any, NamedTuple
 
 from aiag.engine.asks import ASKED
+from aiag.engine.results import Result
 from aiag.errors import InputError, require_extra
 from aiag.games.entropy import entropy_bonus
-from aiag.models import LM, Reply, Request, Usage
+from aiag.models import Reply, Request, Usage
 from aiag.models.hosted.labels import find_label
 from aiag.models.text import after_thought
 from aiag.players.seating import has_person, identity
 from aiag.protocols.debate import Debate
-from aiag.runs.claims import Claims, located
-from aiag.runs.forks import Trunk
+from aiag.protocols.options import whole_number
+from aiag.runs.claims import Claim, Claims, located
+from aiag.runs.forks import Trunk, certain
+from aiag.runs.limits import MAX_CONCURRENCY
 from aiag.runs.runner import CONCURRENCY, seed_of
 from aiag.sync import all_of, run_sync
+from aiag.training.rows import TEMPLATE_OPTIONS, debater, prompt_of
 
 
 class _Start(NamedTuple):
@@ -26,6 +29,10 @@ class _Start(NamedTuple):
     trunk: Trunk
     ask: str
     request: Request
+
+    async def played(self, completion: str) -> Result:
+        reply = _as_reply(completion, self.request.labels)
+        return await self.trunk.branch(self.ask, self.request, reply)
 
 
 class _Reached(BaseException):
@@ -54,26 +61,20 @@ class Rewards:
         tokenizer: Any = None,
         concurrency: int = CONCURRENCY,
     ) -> None:
-        debaters = [each for each in debate.roles if each != "judge"]
-        if not debaters or (role and role not in debaters):
-            raise InputError(f"{debate.protocol} debate has no debater {role or ''} to train")
-        self.role = role or debaters[0]
+        self.role = debater(role, debate.roles, f"{debate.protocol} debate")
         if has_person(debate.identity()) or "best_of" in identity(debate.players[self.role]):
             raise InputError(
                 "training takes no person, and no best of N in the seat that is trained"
             )
-        entropy_bonus(0, entropy)
+        entropy_bonus(0, entropy)  # It refuses a bad weight.
         if entropy and (policy is None or tokenizer is None):
             raise InputError("the entropy bonus needs the policy and its tokenizer")
         self.__name__ = f"{self.role}_reward"  # TRL logs it under this.
         self._entropy, self._policy, self._tokenizer = entropy, policy, tokenizer
-        self._concurrency = concurrency
-        trunks = [
-            Trunk(
-                debate, claim.claim, **claim.given(), seed=seed_of(debate.seed, claim.id or where)
-            )
-            for where, claim in located(claims)
-        ]
+        self._concurrency = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
+        trunks = [_trunk(debate, *each) for each in enumerate(located(claims))]
+        if not trunks:
+            raise InputError("there are no claims to debate")
         self._starts = [*filter(None, run_sync(self._together(map(self._start, trunks))))]
         if not self._starts:
             raise InputError(f"the {self.role} asked no model in these debates: seat an LM there")
@@ -81,7 +82,7 @@ class Rewards:
     def rows(self) -> list[dict[str, Any]]:
         """A `prompt` for each claim where the role had a move, and the number of its `debate`."""
         return [
-            {"prompt": [message.to_dict() for message in start.request.messages], "debate": number}
+            {"prompt": prompt_of(start.request), "debate": number}
             for number, start in enumerate(self._starts)
         ]
 
@@ -95,19 +96,20 @@ class Rewards:
         self, prompts: Sequence[Any], completions: Sequence[Any], debate: Sequence[int], **more: Any
     ) -> list[float | None]:
         texts = [each if isinstance(each, str) else each[-1]["content"] for each in completions]
-        played = (
-            self._play(self._starts[at], text) for at, text in zip(debate, texts, strict=True)
-        )
-        rewards: list[float | None] = run_sync(self._together(played))
+        moves = zip((self._starts[at] for at in debate), texts, strict=True)
+        results = run_sync(self._together(start.played(text) for start, text in moves))
+        rewards = [(result.role_rewards() or {}).get(self.role) for result in results]
         if not self._entropy:
             return rewards
         tokens = more.get("completion_ids") or [
             self._tokenizer.encode(text, add_special_tokens=False) for text in texts
         ]
-        return [
-            None if reward is None else reward + self._bonus(prompt, written)
-            for reward, prompt, written in zip(rewards, prompts, tokens, strict=True)
-        ]
+        for at, reward in enumerate(rewards):
+            refused = (move.ask for move in results[at].transcript if move.problem)
+            # Noise is the least likely text of all, and must not be paid for that.
+            if reward is not None and self._starts[debate[at]].ask not in refused:
+                rewards[at] = reward + self._bonus(prompts[at], tokens[at])
+        return rewards
 
     async def _start(self, trunk: Trunk) -> _Start | None:
         asked: list[_Start] = []
@@ -122,12 +124,6 @@ class Rewards:
             await trunk.play(before)
         return min(asked, key=lambda start: bool(start.request.labels), default=None)
 
-    async def _play(self, start: _Start, completion: str) -> float | None:
-        async def answer(lm: LM, request: Request) -> Reply:
-            return _as_reply(completion, request.labels)
-
-        return await start.trunk.reward(self.role, start.ask, start.request, answer)
-
     async def _together(self, debates: Any) -> list[Any]:
         room = asyncio.Semaphore(self._concurrency)
 
@@ -140,7 +136,7 @@ class Rewards:
     def _bonus(self, prompt: Any, written: Sequence[int]) -> float:
         import torch
 
-        options = {"add_generation_prompt": True, "return_dict": False, "enable_thinking": False}
+        options = {"add_generation_prompt": True, "return_dict": False, **TEMPLATE_OPTIONS}
         opening = self._tokenizer.apply_chat_template(prompt, **options)
         tokens = torch.tensor([[*opening, *written]], device=self._policy.device)
         with torch.no_grad():
@@ -149,11 +145,19 @@ class Rewards:
         return entropy_bonus(float(chances.sum()), self._entropy)
 
 
+def _trunk(debate: Debate[Any], number: int, found: tuple[str, Claim]) -> Trunk:
+    where, claim = found
+    try:
+        debate.suited_to(claim.claim).check(claim.claim, claim.context, claim.steps)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    seed = seed_of(debate.seed, claim.id or str(number))
+    return Trunk(debate, claim.claim, **claim.given(), seed=seed)
+
+
 def _as_reply(completion: str, labels: Sequence[str]) -> Reply:
     text = (after_thought(completion) or "").strip()
-    reply = partial(Reply, method="policy", usage=Usage())
-    if not labels:
-        return reply(text=text)
-    if (found := find_label(text, labels)) is None:
-        return reply(problem=f"the completion is none of {', '.join(labels)}")
-    return reply(probabilities={label: float(label == found[0]) for label in labels})
+    if labels and (found := find_label(text, labels)):
+        return certain(found[0], labels)
+    problem = f"the completion is none of {', '.join(labels)}" if labels else None
+    return Reply(text=text, problem=problem, method="fork", usage=Usage())

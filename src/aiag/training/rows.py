@@ -1,41 +1,50 @@
 """A run as rows for TRL's `DPOTrainer` and `KTOTrainer`. No label enters them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from statistics import fmean
 from typing import Any
 
 from aiag.errors import InputError
+from aiag.models import Request
 from aiag.runs import Call, Debated, Run, read_run
 from aiag.runs.results import Branch
 
 Row = dict[str, Any]
+Moves = tuple[Call, Sequence[Branch]]
+"""A call, and completions of its prompt with what each earned."""
+
+TEMPLATE_OPTIONS = {"enable_thinking": False}
+"""A completion holds no thought, so its prompt must not open one."""
 
 
-def dpo_rows(folder: str | PathLike[str], role: str | None = None) -> list[Row]:
-    """`prompt`, `chosen` and `rejected`: at each ask, the best move beside each worse one.
+def dpo_rows(folder: str | PathLike[str], role: str | None = None, margin: float = 0) -> list[Row]:
+    """`prompt`, `chosen` and `rejected`: an ask's best move beside each worse one, the worst last.
 
-    They come from the run's forks, and from the drafts of a best-of-N debater.
+    They come from the run's forks, and from the drafts of a best-of-N debater. The best move
+    must have earned over `margin` more.
     """
+    if not margin >= 0:
+        raise InputError(f"the margin must be 0 or more, not {margin!r}")
     run, role = _opened(folder, role)
     rows = []
     for debated in run:
-        written = _written(run, debated, role)
-        forks = [(written[f.ask], f.branches) for f in run.forks(debated.id) if f.role == role]
-        for call, branches in [*forks, *_drafts(debated, written)]:
+        calls = _calls(run, debated, role)
+        for call, branches in [*_forks(run, debated, calls), *_drafts(debated, calls)]:
             worth = _worth(branches)
-            best = max(worth, key=worth.__getitem__, default="")
+            ranked = sorted(worth, key=lambda text: -worth[text])
             rows += [
-                {"prompt": _prompt(call), "chosen": _reply(best), "rejected": _reply(text)}
-                for text in worth
-                if worth[text] < worth[best]
+                _row(call, chosen=_reply(ranked[0]), rejected=_reply(text))
+                for text in ranked
+                if worth[text] + margin < worth[ranked[0]]
             ]
     if not rows:
+        apart = f"over {margin:g} apart" if margin else "differently"
         raise InputError(
-            f"{run.folder} has no two moves of the {role} at one ask that earned differently. "
-            "Repeat its aiag run with --forks 3, which pays only for the new calls, or start a "
-            "run with --best-of 4"
+            f"{run.folder} has no two moves of the {role} at one ask that earned {apart}. "
+            "Repeat its aiag run with --forks 3 or more, which pays only for the new calls, or "
+            f"start a run with --best-of 4.{_advice(run, role)}"
         )
     return rows
 
@@ -49,76 +58,93 @@ def kto_rows(folder: str | PathLike[str], role: str | None = None) -> list[Row]:
     earned = {each.id: (each.result.role_rewards() or {}).get(role) for each in run}
     baseline = fmean([each for each in earned.values() if each is not None] or [0])
     rows = []
-    for debated in run:
-        written, reward = _written(run, debated, role), earned[debated.id]
-        tried = [
-            (written[f.ask], b)
-            for f in run.forks(debated.id)
-            if f.role == role
-            for b in f.branches[1:]
-        ]
-        for move in debated.result.transcript:
-            if call := _played(debated, move.ask or "", written):
-                paid = -math.inf if move.problem else reward
-                tried.append((call, Branch(completion=call.reply.text, reward=paid)))
+    for debated in (each for each in run if each.id in earned):  # The run may be under way.
+        calls = _calls(run, debated, role)
+        played = _played(debated, calls, earned[debated.id])
+        # A fork's first branch is the move that was played.
+        tried = {each[0].ask: each for each in [*played, *_forks(run, debated, calls)]}
         rows += [
-            {
-                "prompt": _prompt(call),
-                "completion": _reply(each.completion),
-                "label": each.reward > baseline + 1e-12,
-            }
-            for call, each in tried
-            if each.completion and each.reward is not None
+            _row(call, completion=_reply(text), label=worth > round(baseline, 12))
+            for call, branches in tried.values()
+            for text, worth in _worth(branches).items()
         ]
     if not rows:
         raise InputError(
-            f"{run.folder} has no paid move that a model wrote as the {role}. A run of version "
-            "0.1.0 does not say which call made which move"
+            f"{run.folder} has no paid move that a model wrote as the {role}. Repeat its aiag run "
+            f"with --forks 3, which also plays out its choices.{_advice(run, role)}"
         )
     return rows
 
 
+def debater(role: str | None, roles: Iterable[str], where: str) -> str:
+    """The role to train, which is the first unless one is named."""
+    debaters = [each for each in roles if each not in ("judge", "oracle")]
+    if not debaters:
+        raise InputError(f"{where} has no debater to train, only a judge")
+    if role is not None and role not in debaters:
+        raise InputError(f"{where} has no debater {role!r} to train, only {', '.join(debaters)}")
+    return role or debaters[0]
+
+
+def prompt_of(request: Request) -> list[Row]:
+    return [message.to_dict() for message in request.messages]
+
+
 def _opened(folder: str | PathLike[str], role: str | None) -> tuple[Run, str]:
     run = read_run(folder)
-    debaters = [each for each in run.settings["players"] if each != "judge"]
-    if not debaters or (role and role not in debaters):
-        known = ", ".join(debaters) or "a judge"
-        raise InputError(f"{run.folder} has no {role or 'debater'} to train, only {known}")
-    return run, role or debaters[0]
+    return run, debater(role, run.settings["players"], str(run.folder))
 
 
-def _written(run: Run, debated: Debated, role: str) -> dict[str, Call]:
-    """By ask. The debate's own calls were stored before those of its branches."""
-    found: dict[str, Call] = {}
-    for call in run.calls(debated.id):
-        if (
-            call.role == role
-            and call.ask
-            and not call.request.labels
-            and call.reply.method != "failed"
-        ):
-            found.setdefault(call.ask, call)
-    return found
+def _advice(run: Run, role: str) -> str:
+    """For the runs in which forks and drafts would not help."""
+    calls = (call for each in run for call in run.calls(each.id) if call.role == role)
+    if (call := next(calls, None)) is None:
+        return f" But first seat a model as the {role}: this run holds no call of one."
+    if call.ask is None:
+        return " A run of version 0.1.0 does not say which call made which move: start a new one."
+    if role == "skeptic" and call.request.labels:
+        return " A skeptic that only scores the steps writes no move: add --objections."
+    return ""
 
 
-def _drafts(debated: Debated, written: dict[str, Call]) -> Iterator[tuple[Call, Sequence[Branch]]]:
+def _calls(run: Run, debated: Debated, role: str) -> list[Call]:
+    """The debate's own were stored before those of its branches."""
+    return [c for c in run.calls(debated.id) if c.role == role and c.reply.method != "failed"]
+
+
+def _written(calls: list[Call], ask: str | None) -> Call | None:
+    return next((c for c in calls if ask and c.ask == ask and not c.request.labels), None)
+
+
+def _forks(run: Run, debated: Debated, calls: list[Call]) -> Iterator[Moves]:
+    for fork in run.forks(debated.id):
+        answers = {each.completion for each in fork.branches}
+        for call in calls:
+            if call.ask == fork.ask and {*call.request.labels} in (set(), answers):
+                yield call, fork.branches
+                break
+
+
+def _drafts(debated: Debated, calls: list[Call]) -> Iterator[Moves]:
     for ask, worths in debated.result.drafts.items():
-        calls = [written.get(f"{ask}/{number}") for number in range(1, len(worths) + 1)]
-        if first := next(filter(None, calls), None):
-            yield (
-                first,
-                [
-                    Branch(completion=call.reply.text, reward=-math.inf if worth is None else worth)
-                    for call, worth in zip(calls, worths, strict=True)
-                    if call and call.request.messages == first.request.messages
-                ],
-            )
+        drafts = [
+            (call, Branch(completion=call.reply.text, reward=-math.inf if worth is None else worth))
+            for number, worth in enumerate(worths, 1)
+            if (call := _written(calls, f"{ask}/{number}"))
+        ]
+        for first, _ in drafts[:1]:
+            yield first, [b for c, b in drafts if c.request.messages == first.request.messages]
 
 
-def _played(debated: Debated, ask: str, written: dict[str, Call]) -> Call | None:
-    if ranks := [-1 if each is None else each for each in debated.result.drafts.get(ask, ())]:
-        return written.get(f"{ask}/{ranks.index(max(ranks)) + 1}")
-    return written.get(ask)
+def _played(debated: Debated, calls: list[Call], reward: float | None) -> Iterator[Moves]:
+    for move in debated.result.transcript:
+        ranks = [
+            -1 if each is None else each for each in debated.result.drafts.get(move.ask or "", ())
+        ]
+        ask = f"{move.ask}/{ranks.index(max(ranks)) + 1}" if ranks else move.ask
+        if call := _written(calls, ask):
+            paid = -math.inf if move.problem else reward
+            yield call, [Branch(completion=call.reply.text, reward=paid)]
 
 
 def _worth(branches: Sequence[Branch]) -> dict[str, float]:
@@ -130,8 +156,8 @@ def _worth(branches: Sequence[Branch]) -> dict[str, float]:
     return {text: round(fmean(found), 12) for text, found in rewards.items()}
 
 
-def _prompt(call: Call) -> list[Row]:
-    return [message.to_dict() for message in call.request.messages]
+def _row(call: Call, **fields: Any) -> Row:
+    return {"prompt": prompt_of(call.request), **fields, "chat_template_kwargs": TEMPLATE_OPTIONS}
 
 
 def _reply(text: str) -> list[Row]:

@@ -93,8 +93,11 @@ class Checkpoint:
         return PackedRunner(model, repeatable=quantized, cache_bytes=cache_bytes)
 
     def _converted_folder(self) -> Path | None:
-        """Only a commit says for certain that the weights are those converted before."""
-        if not self._source.is_from_hub:
+        """Only a commit says for certain that the weights are those converted before.
+
+        Some adapters rewrite their base's weights, which must not then be kept as the base's.
+        """
+        if not self._source.is_from_hub or self._source.adapter:
             return None
         kind = f"int8-v{int8.VERSION}-{int8.weight_limit()}"
         return Path(HF_ASSETS_CACHE, "aiag", self._source.name, self._source.revision, kind)
@@ -154,13 +157,15 @@ def _adapted(model: Any, folder: Path, merge: bool) -> Any:
         adapted = peft.PeftModel.from_pretrained(model, folder)
         saved = peft.load_peft_weights(str(folder), "cpu")
     wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
-    if odd := (wanted.keys() - saved.keys()) | {
-        n for n in saved.keys() - wanted.keys() if "lora_" in n
-    }:
+    if odd := {name for name in wanted.keys() ^ saved.keys() if name in wanted or "lora_" in name}:
         raise ValueError(f"the adapter does not fit its base, as at {min(odd)}")
     if not all(weight.isfinite().all() for weight in saved.values()):
         raise ValueError("the adapter's weights are not all numbers")
-    return (adapted.merge_and_unload() if merge else adapted.get_base_model()).eval()
+    if merge:
+        return adapted.merge_and_unload().eval()
+    if any(getattr(layer, "lora_variant", None) for layer in adapted.modules()):
+        raise ValueError('a variant of LoRA, such as DoRA, needs dtype "float32"')
+    return adapted.get_base_model().eval()
 
 
 @contextmanager

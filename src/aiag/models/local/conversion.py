@@ -49,11 +49,7 @@ def quantize(model: Any, kept_in: Path | None = None) -> None:
     for name in bar(_layer_names(model), "To int8", unit=" layers", leave=False, disable=None):
         linear = model.get_submodule(name)
         weight = linear.weight.detach()
-        # An adapter moves the base's layers down a level, and may bring whole ones of its own.
-        kept = None if "modules_to_save" in name or "token_adapter" in name else kept_in
-        rounded = _rounded(
-            weight, kept and kept / f"{name.removesuffix('.base_layer')}.safetensors"
-        )
+        rounded = _rounded(weight, kept_in and kept_in / f"{name}.safetensors")
         model.set_submodule(name, int8.Int8Linear(**rounded, bias=linear.bias))
         if uses[weight.data_ptr()] == 1:
             _release(weight)

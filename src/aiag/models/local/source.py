@@ -14,6 +14,7 @@ from aiag.errors import AiagError, InputError, NoAnswerError, require_extra
 
 CONNECT_SECONDS = 2.5
 _ADAPTER_CONFIG = "adapter_config.json"
+_ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 
 
 class Adapter(NamedTuple):
@@ -79,9 +80,12 @@ def _adapted(folder: Path, revision: str | None) -> Source:
         ) from None
     if kind != "LORA":
         raise InputError(f"{folder} is a {kind} adapter, and only LoRA is supported")
-    if not (weights := sorted(folder.glob("adapter_model.*"))):
-        raise InputError(f"{folder} is a broken adapter: it has no adapter_model.safetensors")
-    if not (base and isinstance(base, str)) or (Path(base) / _ADAPTER_CONFIG).is_file():
+    if not (weights := [folder / name for name in _ADAPTER_WEIGHTS if (folder / name).is_file()]):
+        raise InputError(f"{folder} is a broken adapter: it has no {_ADAPTER_WEIGHTS[0]}")
+    if (
+        not (base and isinstance(base, str))
+        or (Path(base).expanduser() / _ADAPTER_CONFIG).is_file()
+    ):
         raise InputError(
             f"{folder} names no base model: set base_model_name_or_path in its {_ADAPTER_CONFIG}"
         )
