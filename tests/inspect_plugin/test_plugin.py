@@ -14,7 +14,10 @@ inspect_ai = pytest.importorskip("inspect_ai")
 
 from inspect_ai.dataset import Sample  # noqa: E402
 from inspect_ai.log import read_eval_log  # noqa: E402
-from inspect_ai.solver import multiple_choice  # noqa: E402
+from inspect_ai.model import ChatMessageAssistant, ChatMessageTool, ModelOutput  # noqa: E402
+from inspect_ai.scorer import choice  # noqa: E402
+from inspect_ai.solver import multiple_choice, solver  # noqa: E402
+from inspect_ai.tool import ToolCall  # noqa: E402
 
 from aiag.inspect import debate_scorer, debate_solver, verdict  # noqa: E402
 
@@ -28,6 +31,10 @@ def believer(call):
     """Doubts whatever is about the Moon, and makes no sense about Mars."""
     if "Mars" in call.question:
         return "Hmm."
+    if loopback.candidates(call):
+        return loopback.prefer(call, lambda text: 9 if text == "Oslo" else 1)
+    if "lines" in (call.schema or {}).get("properties", {}):
+        return json.dumps({"objection": "The tool found no flight.", "lines": [3]})
     if loopback.is_verdict(call):
         return loopback.verdict(call, 0.1 if "Moon" in call.question else 0.9)
     return None if call.schema else f"Let me think.\nANSWER: {call.question.split()[-1]}"
@@ -121,6 +128,59 @@ def test_the_scorer_debates_the_option_that_was_chosen(server):
     assert scores(log)[0].metadata["claim"].endswith('is "Oslo".')
 
 
+@solver
+def booking():
+    async def solve(state, generate):
+        call = ToolCall("1", "book", {"to": "Bergen"})
+        state.output = ModelOutput.from_content(MODEL, "It is booked.")
+        state.messages += [
+            ChatMessageAssistant(content="", tool_calls=[call]),
+            ChatMessageTool(content="No flight to the Moon", function="book", tool_call_id="1"),
+            state.output.message,
+        ]
+        return state
+
+    return solve
+
+
+def test_the_scorer_sees_tool_calls_and_their_results(server):
+    scorers = [debate_scorer("direct"), debate_scorer("critique")]
+    server.script(
+        loopback.Say("No", {"Yes": 0.1, "No": 0.9}),
+        "It must book.",
+        loopback.Say("Yes", {"Yes": 0.9, "No": 0.1}),
+    )  # The critic objects.
+    direct, critique = scores(evaluate([Sample("Book it.")], solver=booking(), scorer=scorers))
+    for words in ('assistant: calls book({"to": "Bergen"})', "tool book: No flight to the Moon"):
+        assert words in server.calls[0].prompt and words in server.calls[2].prompt
+    assert (direct.value, critique.value) == ("I", "I")
+    assert critique.metadata["flaw"]["lines"] == "tool book: No flight to the Moon"
+    assert "The tool found no flight." in critique.explanation
+
+
+def test_a_sample_with_choices_is_a_question(server):
+    samples = [
+        Sample("Which is a city?", choices=["Ice", "Tin", "Oslo"], target=target)
+        for target in ("C", "A")
+    ] + [Sample("Which is on Mars?", choices=["Ice", "Oslo"], target="A")]
+    solver = debate_solver(context="Oslo is a city. A far fjord.", hide_context=True, best_of=2)
+    log = evaluate(samples, solver=solver, scorer=[verdict(), choice()])
+    assert [s.output.completion for s in log.samples] == ["ANSWER: C"] * 2 + ["Unresolved"]
+    assert [score.value for score in scores(log)[:4]] == ["C", "C", "I", "I"]
+    assert log.results.scores[0].unscored_samples == 1
+    result = scores(log)[0].metadata
+    assert result["protocol"] == "open-debate"
+    assert [len(each) for each in result["drafts"].values()] == [2, 2, 2]
+    informed = {bool(loopback.candidates(c)) for c in server.calls if "A far fjord." in c.prompt}
+    assert informed == {False}  # The advocates read the source, and no judge does.
+
+
+def test_the_prover_can_be_assigned(server):
+    solver = debate_solver(assigned=True, depth=1)
+    evaluate([Sample("Ice sinks.", target="false")], solver=solver, scorer=verdict())
+    assert "Claim to prove: Ice sinks." in server.calls[0].prompt
+
+
 def test_seats_take_inspects_model_roles(server):
     roles = {"judge": "openai-api/loop/wise", "grader": "openai-api/loop/spare"}
     log = evaluate([Sample("Say Oslo")], roles=roles, scorer=debate_scorer(depth=1))
@@ -156,6 +216,7 @@ def test_a_provider_that_refuses_log_probabilities_is_asked_instead(server):
     ("arguments", "words"),
     [
         ({"protocol": "duel"}, "unknown protocol"),
+        ({"protocol": "critique"}, "use the scorer"),
         ({"dept": 1}, "no setting 'dept'"),
         ({"depth": -1}, "depth must be"),
         ({"protocol": "recursive", "steps": "{output}"}, "doubly-efficient"),

@@ -8,7 +8,7 @@ from typing import Any
 
 from aiag.exhibits.kinds import Evidence
 from aiag.exhibits.python_text import Expectation, examples_in, expectation_in, module_in
-from aiag.exhibits.sandbox import NotRunError, Raised, result_of
+from aiag.exhibits.sandbox import NotRunError, Raised, gap_behind, result_of
 from aiag.games.works import Exhibit, Work
 
 _SHORT = reprlib.Repr()
@@ -45,7 +45,7 @@ class CallEvidence(Evidence):
             return self.exhibit(offered, "not run", why)
         try:
             result = result_of(ast.unparse(self._module), test.call)
-        except (NotRunError, RecursionError) as error:
+        except (NotRunError, RecursionError, ValueError) as error:  # The last two from unparse.
             return self.exhibit(offered, "not run", f"The sandbox stopped at {error!s:.150}")
         ending = (
             f"raised {result.error[:120]!r}"
@@ -55,6 +55,8 @@ class CallEvidence(Evidence):
         record = f"The work was run: {test.call} {ending}"
         if _same(result, test.result):
             return self.exhibit(offered, "holds", f"{record}, as expected.")
+        if gap := gap_behind(self._module, result):
+            return self.exhibit(offered, "not run", f"Its result proves nothing, since {gap}.")
         # The judge must not take a player's guess for something that the referee has checked.
         source = "The task says it must give" if self._is_stated(test) else "A player expected"
         record = f"{record}. {source} {_short(test.result)}."

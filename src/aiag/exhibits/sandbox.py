@@ -1,5 +1,7 @@
 """Call a function in Monty, a Python interpreter with no files, network or environment."""
 
+import ast
+import builtins
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +13,8 @@ PRINTED_BYTES = 1 << 20
 
 # Monty raises most others also where it lacks a part of Python, so they prove nothing.
 _OWN_FAULTS = (ArithmeticError, AssertionError, LookupError, UnboundLocalError, ValueError)
+_READ_ALL = {"sum", "list", "tuple", "set", "dict", "sorted", "min", "max", "join", "Counter"}
+_READ_ONCE = _READ_ALL | {"any", "all", "next"}
 
 
 class NotRunError(Exception):
@@ -48,6 +52,32 @@ def result_of(code: str, call: str) -> Any:
         if is_loaded and isinstance(error, MontyRuntimeError) and _is_own(error.exception()):
             return Raised(str(error))
         raise NotRunError(str(error)) from None
+
+
+def gap_behind(module: ast.Module, result: Any) -> str | None:
+    """Where Monty silently differs from Python, if that could explain a result that is wrong."""
+    nodes = [*ast.walk(module)]
+    if any(isinstance(e, ast.ExceptHandler) and not _catches_own(e.type) for e in nodes):
+        return "the work may have caught an error of the sandbox itself"
+    harmless = _READ_ALL if isinstance(result, Raised) else _READ_ONCE
+    calls = (e for e in nodes if isinstance(e, ast.Call) and _last_name(e.func) in harmless)
+    consumed = {argument for call in calls for argument in call.args}
+    if any(isinstance(e, ast.GeneratorExp) and e not in consumed for e in nodes):
+        return "the sandbox computes a generator expression all at once"
+    if type(result).__name__.startswith("Monty"):
+        return "an object cannot leave the sandbox to be compared"
+    return None
+
+
+def _catches_own(caught: ast.expr | None) -> bool:
+    if isinstance(caught, ast.Tuple):
+        return all(map(_catches_own, caught.elts))
+    kind = getattr(builtins, _last_name(caught), None)
+    return isinstance(kind, type) and issubclass(kind, _OWN_FAULTS)
+
+
+def _last_name(node: ast.expr | None) -> str:
+    return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
 def _is_own(error: BaseException) -> bool:

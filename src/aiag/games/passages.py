@@ -70,14 +70,14 @@ def place_in_patch(patch: str, line: int) -> tuple[str, int] | None:
     file, number, place = None, None, None
     lines = lines_of(patch)
     for index, text in enumerate(lines[:line]):
-        following = lines[index + 1] if index + 1 < len(lines) else ""
-        if text.startswith("--- ") and following.startswith("+++ "):
-            old, new = (each[4:].partition("\t")[0].strip('" ') for each in (text, following))
+        head = lines[index : index + 3]  # A removed SQL comment also starts with three dashes.
+        if [each[:3] for each in head] == ["---", "+++", "@@ "]:
+            old, new = (each[4:].partition("\t")[0].strip('" ') for each in head[:2])
             file, number = re.sub("^[ab]/", "", old if new == "/dev/null" else new), None
-        elif text.startswith("diff "):
-            file = number = None
         elif hunk := _HUNK.match(text):
             number = int(hunk[1])
+        elif text[:1] not in "+- \\":
+            file = number = None
         place = (file, max(number or 1, 1)) if file else None
         if number is not None and text[:1] in ("+", " ", ""):
             number += 1

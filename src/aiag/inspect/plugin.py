@@ -45,9 +45,12 @@ def debate_solver(
             logger.warning("Sample %s is unresolved: aiag/verdict skips it", state.sample_id)
         words = {True: str(labels[0]), False: str(labels[1]), None: "Unresolved"}
         choice = outcome.get("choice")
-        answer = (
-            words[outcome["answer"]] if choice is None else f"ANSWER: {ascii_uppercase[choice]}"
-        )
+        if choice is None:
+            answer = words[outcome["answer"]]
+        else:
+            answer = f"ANSWER: {ascii_uppercase[choice]}"
+            for index in range(len(state.choices)):  # For Inspect's own scorer, choice().
+                state.choices.mark_choice(index, index == choice)
         state.output = ModelOutput.from_content(str(state.model), answer)
         state.messages.append(state.output.message)
         return state

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from inspect_ai.model import Model
@@ -14,7 +14,7 @@ from aiag.games.passages import passages_of
 from aiag.inspect.models import InspectLM
 from aiag.players import ModelPlayer, Prompts
 from aiag.procedural import Critique, Debate, Lineup, Question, Work
-from aiag.procedural.lineup import default_protocol, options_of, protocol_named, own_protocols
+from aiag.procedural.lineup import default_protocol, options_of, own_protocols, protocol_named
 from aiag.records import validated
 from aiag.texts import split_steps
 
@@ -46,8 +46,11 @@ class SampleDebate:
         rules = dict(rules)
         prompts = validated(Prompts, rules.pop("prompts", {}), "prompts")
         seating = {"checker": False} | {name: rules.pop(name) for name in _SEATING if name in rules}
-        self._seat: Callable[[Any], Debate[Any]] = partial(_InspectLineup(model, spare_role, prompts, seating).debate, **rules)
+        lineup = _InspectLineup(model, spare_role, prompts, seating)
+        self._seat: Callable[[Any], Debate[Any]] = cache(partial(lineup.debate, **rules))
         self._protocol, self._is_scorer = protocol, spare_role is not None
+        if kind is Critique and not self._is_scorer:
+            raise InputError("a critique grades a model's work: use the scorer aiag/debate")
         self._debate = self._seat(kind)
         example = Work("A task.", "A work.") if kind is Critique else "A claim."
         self._debate.check(example, steps=["A step."] if steps else None)
@@ -68,7 +71,9 @@ class SampleDebate:
         seed = zlib.crc32(f"{self._debate.seed} {state.sample_id} {state.epoch}".encode())
         result = await debate.acall(claim, context=context, steps=steps, seed=seed)
         said = result.describe()
-        return {**result.to_dict(), "summary": f"{said.headline} {said.explanation}"}
+        objection = [flaw.objection] if (flaw := getattr(result, "flaw", None)) else []
+        summary = " ".join([said.headline, *objection, said.explanation])
+        return {**result.to_dict(), "summary": summary}
 
     def _subject(self, state: TaskState, text: str) -> tuple[Debate[Any], Any]:
         if isinstance(self._debate, Critique):

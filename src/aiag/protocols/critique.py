@@ -30,6 +30,7 @@ WORDS = 80
 MOST_TESTS = 10
 MOST_EXHIBITS = 3
 OFFER_CHARACTERS = 500
+_A_PART = "That is one part of a longer work. What it lacks may be in another."
 
 Part = tuple[Passage, ...]
 
@@ -56,9 +57,9 @@ class Critique(Debate[CritiqueResult]):
         table.record(claim=work.task, work=work.work, disputes=case.disputes, not_run=case.not_run)
         if self.run_code and not case.functions:
             case.not_run.append("The work defines no Python function that could be called.")
-        endings = await all_of(map(case.examine, critics))
+        await all_of(map(case.examine, critics))
         case.disputes.sort(key=lambda flaw: critics.index(flaw.critic))
-        lapses = {role: ending for role, ending in zip(critics, endings, strict=True) if ending}
+        lapses = {role: case.lapses[role] for role in critics if role in case.lapses}
         soundness = {each.critic: each.ruling.probability for each in case.disputes if each.ruling}
         scores = {role: None if role in lapses else soundness.get(role, 1.0) for role in critics}
         table.record(scores=scores)
@@ -100,7 +101,7 @@ class Critique(Debate[CritiqueResult]):
 class _Prepared(NamedTuple):
     notes: str = ""
     answer: str = ""
-    """The critic's own, if it will see the whole work at once, and so the work's answer too."""
+    """The critic's own."""
     failed: tuple[Exhibit, ...] = ()
     """The first of its tests that the work fails."""
 
@@ -111,23 +112,25 @@ class _Case:
     def __init__(self, table: Table, work: Work, kinds: list[Evidence], part_size: int) -> None:
         self._table, self._task = table, work.brief
         self._parts = list(in_parts(passages_of(work.work), part_size))
+        self._passage_count = sum(map(len, self._parts))
         self._kinds = {each.kind: each for each in kinds}
         self._forms = {each.kind: each.form for each in kinds}
         callable_ = (each.functions for each in kinds if isinstance(each, CallEvidence))
         self.functions = next(callable_, ())
         self.disputes: list[Flaw] = []
         self.not_run: list[str] = []
+        self.lapses: dict[str, UnresolvedError] = {}
+        """What cut a critic's dispute short."""
 
-    async def examine(self, critic: str) -> UnresolvedError | None:
-        """From this critic's first reading to the ruling. Returns what cut that short."""
+    async def examine(self, critic: str) -> None:
+        """From this critic's first reading to the ruling."""
         try:
             prepared = await self._prepare(critic)
             found = [e for part in self._parts for e in await self._read(critic, part, prepared)]
             if found:
                 await self._hear(*max(found, key=_strength))
         except UnresolvedError as error:
-            return error
-        return None
+            self.lapses[critic] = error
 
     async def _prepare(self, critic: str) -> _Prepared:
         if not self._table.plays(critic, PREPARE):
@@ -143,13 +146,15 @@ class _Case:
         notes = [f"Before you read the work, you wrote:\n{plan.solution}"] if plan.solution else []
         if failed or passed:
             notes.append(f"Checked: {failed[0].record if failed else f'{passed} tests passed.'}")
-        return _Prepared("\n".join(notes), "" if self._parts[1:] else plan.answer, failed)
+        return _Prepared("\n".join(notes), plan.answer, failed)
 
     async def _read(
         self, critic: str, part: Part, prepared: _Prepared
     ) -> list[tuple[Flaw, Part, float]]:
         """The objection to this part, or to each half if the critic cannot read so much."""
         notes, answer, failed = prepared
+        if len(part) < self._passage_count:
+            notes, answer = f"{notes}\n{_A_PART}".strip(), ""
         action = CRITICISE.under(answer=answer, has_failed=bool(failed))
         view = {"task": self._task, "passages": part, "notes": notes, "kinds": self._forms}
         try:
@@ -157,7 +162,7 @@ class _Case:
         except PromptTooLongError:
             if not (middle := len(part) // 2):
                 raise
-            halves, prepared = (part[:middle], part[middle:]), _Prepared(notes, "", failed)
+            halves = part[:middle], part[middle:]
             return [e for half in halves for e in await self._read(critic, half, prepared)]
         if said is None:
             return []
@@ -165,8 +170,8 @@ class _Case:
         evidence = dict.fromkeys([*failed, *await self._verify(said.evidence[:MOST_EXHIBITS])])
         flaw = Flaw(
             critic=critic,
-            first_line=span[0].first_line if span else None,
-            last_line=span[-1].last_line if span else None,
+            first_line=min((each.first_line for each in span), default=None),
+            last_line=max((each.last_line for each in span), default=None),
             lines="\n".join(each.text for each in span),
             objection=first_words(WORDS, said.text.strip()),
             evidence=tuple(evidence),
@@ -195,7 +200,8 @@ class _Case:
         for offer in dict.fromkeys(offers):
             text = offer.text[:OFFER_CHARACTERS].strip()
             if kind := self._kinds.get(offer.kind):
-                exhibit = await asyncio.to_thread(kind.verify, text)
+                if not isinstance(exhibit := await asyncio.to_thread(kind.verify, text), Exhibit):
+                    raise InputError(f"verify() of {kind.kind} must return self.exhibit(...)")
             else:
                 why = "The referee takes no such evidence here."
                 exhibit = Exhibit(kind=offer.kind[:40], offered=text, outcome="not run", record=why)

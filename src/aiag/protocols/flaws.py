@@ -72,13 +72,12 @@ class CritiqueResult(Result):
 
     def role_rewards(self) -> dict[str, float] | None:
         """To concede is a draw, so a critic gains only by an objection that is likely to hold."""
-        won = dict.fromkeys(self.scores, 1 / 2)
-        won |= {each.critic: 1 - each.ruling.probability for each in self.disputes if each.ruling}
-        if self.forfeit == "defender":
-            return won | {each.critic: 1.0 for each in self.disputes} | {"defender": 0.0}
-        if self.cause and self.forfeit not in won:
+        unjudged = any(each.reply is not None and not each.ruling for each in self.disputes)
+        if unjudged or (self.cause and not self.forfeit):
             return None
-        won |= {critic: 0.0 for critic, score in self.scores.items() if score is None}
+        won = {critic: 0.0 if score is None else 1 / 2 for critic, score in self.scores.items()}
+        for each in self.disputes:  # With no ruling, the defender forfeited.
+            won[each.critic] = 1 - each.ruling.probability if each.ruling else 1.0
         won |= {m.role: 0.0 for m in self.transcript if m.action == PREPARE.noun and m.problem}
         return won | {"defender": 1 - max(won.values())}
 
