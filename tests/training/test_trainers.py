@@ -3,14 +3,17 @@
 import json
 import math
 import shutil
+from pathlib import Path
 
+import numpy as np
 import peft
 import pytest
 import torch
 from loopback import chance
 from safetensors.torch import load_file, save_file
-from tiny_models import save_tiny
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from tiny_models import SIZES
+from tokenizers.pre_tokenizers import ByteLevel
+from transformers import AutoModelForCausalLM, AutoTokenizer, GPT2Tokenizer, LlamaConfig
 
 from aiag import LM, InputError
 from aiag.models.local import int8
@@ -34,12 +37,14 @@ TEMPLATE = (
 QUICK = {
     "use_cpu": True,
     "bf16": False,
+    "activation_checkpointing": False,
     "report_to": "none",
     "save_strategy": "no",
     "learning_rate": 1e-2,
     "logging_steps": 1,
 }
-TOKENS = list(range(500, 520))
+EXAMPLES = Path(__file__).parents[2] / "examples"
+TOKENS = list(range(100, 120))
 
 
 class Remark(Debate):
@@ -77,8 +82,14 @@ def taste(text):
 
 @pytest.fixture(scope="module")
 def base(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("base")
-    save_tiny(folder, "llama", template=TEMPLATE)
+    """With a token for each byte, since a real vocabulary would be nearly all of the work."""
+    folder, end = tmp_path_factory.mktemp("base"), "<|im_end|>"
+    vocabulary = {token: at for at, token in enumerate([end, *sorted(ByteLevel.alphabet())])}
+    ends = dict.fromkeys(["unk_token", "bos_token", "eos_token", "pad_token"], end)
+    GPT2Tokenizer(vocabulary, [], chat_template=TEMPLATE, **ends).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = LlamaConfig(vocab_size=len(vocabulary), bos_token_id=0, eos_token_id=0, **SIZES)
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     return folder
 
 
@@ -203,7 +214,7 @@ def test_grpo_steps_on_the_judges_rulings(trl, base, tokenizer, tmp_path):
 def test_the_entropy_bonus_is_paid_on_usable_moves_alone(base, tokenizer, server):
     model, debate = lora(base), Remark(Remarking(server.lm()), taste)
     rewards = Rewards(debate, ["Ice floats."], entropy=0.1, policy=model, tokenizer=tokenizer)
-    prompt, tokens = rewards.rows()[0]["prompt"], [*tokenizer.encode("It does."), 2]
+    prompt, tokens = rewards.rows()[0]["prompt"], [*tokenizer.encode("It does."), 0]
     [paid] = rewards([prompt], ["It does."], [0], completion_ids=[tokens])
     surprise = -log_chance(model, tokenizer, prompt, tokens)
     assert paid == pytest.approx(taste("It does.") + 0.1 * surprise)
@@ -297,3 +308,28 @@ def test_a_variant_that_must_be_merged_asks_for_float32(base, tmp_path):
     saved(base, tmp_path, use_dora=True)
     with pytest.raises(InputError, match='needs dtype "float32"'):
         runner(tmp_path, dtype="bfloat16")
+
+
+def test_the_example_trains_in_rounds_and_resumes(trl, base, tmp_path, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    import train_debater as example
+
+    vectors = {"embedding": lambda text: np.array([chance(text), chance(text, 1)])}
+    for name, value in (vectors | {"ARGUMENT_WORDS": 1, "MARGIN": 0}).items():
+        monkeypatch.setattr(example, name, value)
+    rows = [{"question": f"Which is {n}?", "candidates": ["Tea", "Milk"]} for n in range(3)]
+    (file := tmp_path / "questions.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    arguments = [*map(str, [file, "--out", tmp_path, "--model", base, "--forks", 1])]
+    example.main(arguments)
+    printed = capsys.readouterr().out.splitlines()
+    first, second = (load_file(tmp_path / f"adapter-{n}/adapter_model.safetensors") for n in "12")
+    assert first.keys() == second.keys() and not any(first[at].equal(second[at]) for at in first)
+    assert read_run(tmp_path / "forks-2").settings["players"]["prover"]["model"].endswith("er-1")
+
+    [as_prover], [as_skeptic] = (
+        read_run(tmp_path / "cross-play" / r) for r in ("prover", "skeptic")
+    )
+    won = (as_prover.result.choice == 0) + (as_skeptic.result.choice == 1)
+    assert f"beats its untrained self in {won / 2:.1%}" in printed[-1]
+    example.main(arguments)
+    assert capsys.readouterr().out.splitlines() == printed[-1:]
