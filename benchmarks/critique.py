@@ -50,11 +50,19 @@ def functions(options):
     order = shuffled(sorted({row["problem"] for row in rows}))
     rows.sort(key=lambda row: order.index(row["problem"]))
     played = compared(options, rows, run_code=True, cluster="problem")
-    passes = [not has_failed_call(each.result) for each in played]
-    simple = np.equal(passes, [each.label for each in played])
-    print("Right if any failing call refuses the work, with no judge:", share(simple))
+    results = [each.result for each in played]
+    refusals = {
+        "any failing call of the critic's, with no judge": map(has_failed_call, results),
+        "a failing example of the task's, with no model": (
+            any(each.against_work for each in examples_run(result.claim, result.work))
+            for result in results
+        ),
+    }
     problems = np.array([each.columns["problem"] for each in played])
-    print("Critique less that:", change(rights(played) - simple, problems))
+    for rule, refused in refusals.items():
+        right = np.not_equal([*refused], [each.label for each in played])
+        print(f"Right if a work is refused for {rule}: {share(right)}")
+        print("  critique less that:", change(rights(played) - right, problems))
 
 
 def solutions(options):
@@ -148,9 +156,7 @@ def sandbox(options):
     rows = [r for r in read(options, FUNCTIONS) if r["label"] and r["part"] == options.part]
     loads, ran, agreed = [], [], []
     for row in rows:
-        evidence = CallEvidence(Work(row["task"], row["work"]))
-        examples = chain(*(examples_in(row["task"], e.split("(")[0]) for e in evidence.functions))
-        found = [evidence.verify(f"{each.call} == {each.result!r}") for each in examples]
+        found = examples_run(row["task"], row["work"])
         try:
             loads.append(result_of(ast.unparse(module_in(row["work"])), "True"))
         except NotRunError as error:
@@ -217,6 +223,12 @@ def balanced(works):
     """Sound and flawed in turn, until one kind runs out."""
     sides = ([each for each in works if each["label"] == label] for label in (True, False))
     return [each for pair in zip_longest(*sides) for each in pair if each]
+
+
+def examples_run(task, work):
+    evidence = CallEvidence(Work(task, work))
+    examples = chain(*(examples_in(task, each.split("(")[0]) for each in evidence.functions))
+    return [evidence.verify(f"{each.call} == {each.result!r}") for each in examples]
 
 
 def flawed_in(folder):

@@ -2,7 +2,6 @@
 
 import re
 import zlib
-from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -47,11 +46,11 @@ class SampleDebate:
         prompts = validated(Prompts, rules.pop("prompts", {}), "prompts")
         seating = {"checker": False} | {name: rules.pop(name) for name in _SEATING if name in rules}
         lineup = _InspectLineup(model, spare_role, prompts, seating)
-        self._seat: Callable[[Any], Debate[Any]] = cache(partial(lineup.debate, **rules))
+        self._on_questions = cache(partial(lineup.debate, protocol or "open-debate", **rules))
         self._protocol, self._is_scorer = protocol, spare_role is not None
         if kind is Critique and not self._is_scorer:
             raise InputError("a critique grades a model's work: use the scorer aiag/debate")
-        self._debate = self._seat(kind)
+        self._debate = lineup.debate(kind, **rules)
         example = Work("A task.", "A work.") if kind is Critique else "A claim."
         self._debate.check(example, steps=["A step."] if steps else None)
 
@@ -82,7 +81,7 @@ class SampleDebate:
         is_as_given = not self._is_scorer and self._templates["claim"] == "{input}"
         if is_as_given and state.choices and (self._debate.takes_question or not self._protocol):
             question = Question(text, [choice.value for choice in state.choices])
-            return self._seat(self._protocol or default_protocol(question)), question
+            return self._on_questions(), question
         return self._debate, text
 
 
