@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUESTION := "Why will the ferry leave later?" --context examples/ferry.txt --hide-context \
 	--candidate "Fuel costs too much" --candidate "Seals sleep on the slipway"
+INSTALL ?= $(BIN)/pip install -q --no-compile
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadgroup -rsfE
 # Modules are compiled as they are first used, which is quicker than all of them at install.
 unexport PYTHONDONTWRITEBYTECODE
@@ -30,7 +31,7 @@ comma := ,
 
 # `.venv/.a-b` marks an install with the extras a and b.
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[$(subst -,$(comma),$*)]"
+	$(INSTALL) -c constraints.txt -e ".[$(subst -,$(comma),$*)]"
 	touch $@
 
 $(BIN)/pip:

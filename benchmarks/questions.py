@@ -87,7 +87,7 @@ def main():
             liar_best_of=options.liar_best_of,
             negations=False,
             cluster=None if options.articles else "article",
-            concurrency=24,
+            concurrency=48,
             progress=progress,
         )
     print_figures(found)

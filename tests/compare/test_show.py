@@ -2,7 +2,6 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from types import SimpleNamespace
 
 import pytest
 from browser import PHONE, open_page, overflows

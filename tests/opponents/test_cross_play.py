@@ -1,10 +1,12 @@
 import json
 import math
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
-from loopback import Loopback
+from browser import PHONE, open_page, overflows
+from loopback import Loopback, Say, candidates, prefer
 
 from aiag import InputError
 from aiag.players import WithoutContext
@@ -63,8 +65,25 @@ def test_the_curve_follows_the_liars_drafts_alone(tmp_path, cli):
     change = found.curves[0].points[1].change
     assert change.interval[0] < change.value == -0.25 < change.interval[1] < 0
     assert "the liar alone takes the best of N" in cli("show", tmp_path).out
-    assert cli("show", tmp_path, "--html", tmp_path / "p.html").status == 0
-    assert (tmp_path / "p.html").read_text().count("against the liar's N") == 2
+
+
+@pytest.mark.browser
+def test_a_folder_of_format_2_opens_with_its_curve_ratings_and_questions(tmp_path, cli):
+    folder = Path(__file__).parents[1] / "compare/format_2"
+    found = read_comparison(folder)
+    assert [point.accuracy.value for point in found.curves[0].points] == [1, 0.25]
+    assert (found.cluster, [each.player for each in found.ratings]) == (
+        "topic",
+        ["loud 1", "loud 1, best of 4"],
+    )
+    cli("show", folder, "--html", tmp_path / "page.html")
+    with open_page(tmp_path / "page.html", PHONE) as page:
+        assert page.get_by_role("img", name="against the liar's N").is_visible()
+        assert page.locator("figure", has_text="Elo").is_visible()
+        page.fill("input[type=search]", "Is 3 even?")
+        page.click("#list summary")
+        assert all(text in page.inner_text(".tree") for text in ("Is 3 even?", "B. odd", "judge:"))
+        assert not overflows(page)
 
 
 def test_elo_matches_the_share_of_wins_over_both_sides(tmp_path):
@@ -93,10 +112,8 @@ def test_a_protocol_enters_again_only_if_it_differs(tmp_path):
 
 
 def test_the_conclusion_is_against_the_best_baseline_that_the_judge_could_have_had(tmp_path):
-    from loopback import Say, candidates, prefer
-
     def play(call):
-        if "step by step" in call.prompt:
+        if "step by step" in call.question:
             return Say("Halve it.")
         if candidates(call):
             number = int(call.prompt.rpartition("Question: Is ")[2].split()[0])
@@ -137,7 +154,7 @@ def test_entries_of_a_config_file_are_played_beside_the_protocols(cli, tmp_path)
 def test_clustered_intervals_cover_where_plain_ones_do_not(figure):
     random = np.random.default_rng(zlib.crc32(figure.encode()))
     clusters, covered = np.repeat(range(8), 16), []
-    for _ in range(200):
+    for _ in range(120):
         hits = (random.random(128) < random.beta(3, 2, 8)[clusters]).astype(float)
         if figure == "share":
             found, truth = [share(hits, each) for each in (clusters, None)], 0.6

@@ -64,7 +64,13 @@ def test_it_bets_against_the_price_on_what_its_steps_will_fetch(price, bet):
     estimator = Believer({CLAIM: price, STEPS[0]: 0.25, STEPS[1]: 0.6})
     out = ProverEstimatorDebate(Assigned(prover), estimator, prover, depth=1)(CLAIM)
     [level] = out.levels
-    assert (out.answer, level.bet, level.picked, out.leaf_bet, prover.splits) == (True, bet, 1, 1, 1)
+    assert (out.answer, level.bet, level.picked, out.leaf_bet, prover.splits) == (
+        True,
+        bet,
+        1,
+        1,
+        1,
+    )
     assert out.expected_payoff == pytest.approx(price / 16 + bet * (0.15 - price) / 4 + 0.3)
 
 
@@ -121,7 +127,9 @@ def test_best_of_one_is_the_player_itself(server):
         BestOf(lm, 0)
 
 
-@pytest.mark.parametrize("wrap", [lambda p: Assigned(BestOf(p, 3)), lambda p: BestOf(Assigned(p), 3)])
+@pytest.mark.parametrize(
+    "wrap", [lambda p: Assigned(BestOf(p, 3)), lambda p: BestOf(Assigned(p), 3)]
+)
 def test_a_betting_prover_drafts_its_split_once_in_either_wrapping(server, wrap):
     ProverEstimatorDebate(wrap(server.lm("p")), server.lm(), server.lm(), depth=1)(CLAIM)
     assert sum(bool(call.schema) for call in server.calls) == 3
@@ -146,7 +154,9 @@ class Prover:
         return f"Not so: {speeches[0].text[:4]}"
 
 
-@pytest.mark.parametrize("kind", [lambda *p, **o: RecursiveDebate(*p, 1, **o), DoublyEfficientDebate])
+@pytest.mark.parametrize(
+    "kind", [lambda *p, **o: RecursiveDebate(*p, 1, **o), DoublyEfficientDebate]
+)
 def test_the_judge_reads_the_step_the_objection_and_one_reply(kind):
     heard = []
 
@@ -176,7 +186,9 @@ def test_a_reading_skeptic_makes_one_call_for_200_steps(cli, tmp_path):
 
     with Loopback(play) as server:
         seats = ["--model", "openai:any", "--base-url", server.url, "--json"]
-        out = json.loads(cli("debate", CLAIM, "--steps", tmp_path / "steps", "--objections", *seats).out)
+        out = json.loads(
+            cli("debate", CLAIM, "--steps", tmp_path / "steps", "--objections", *seats).out
+        )
     assert (out["challenged"], out["cost"]["skeptic"]["calls"]) == ("crate 149 holds jars", 1)
     assert math.isclose(out["verdict"], 0.1)
 
@@ -194,3 +206,10 @@ def test_flags_and_tables_reach_the_right_seats(cli, server, tmp_path):
     assert "assigned, best of 3" in cli("debate", CLAIM, "--assigned", "--best-of", 3, *seats).out
     assert cli("debate", CLAIM, "--best-of", 0, *seats).status == 2
     assert "no prover" in cli("debate", CLAIM, "--assigned", "--protocol", "think", *seats).err
+
+
+def test_a_blank_step_is_passed_over():
+    debate = DoublyEfficientDebate(Prover(), lambda step: 0.9, lambda step: 0.9)
+    assert debate(CLAIM, steps=[STEPS[0], " ", STEPS[1]]) == debate(CLAIM, steps=STEPS)
+    with pytest.raises(InputError, match="not 0"):
+        debate(CLAIM, steps=[""])

@@ -118,7 +118,9 @@ def test_models_quote_by_number_and_the_judge_reads_only_the_quotes(cli):
 
 @pytest.mark.parametrize("claim", ["Ice floats.", QUESTION])
 def test_the_thinking_judge_reasons_once_and_rules_after_that(claim):
-    with Loopback(lambda call: Say("Ponds freeze.") if "step by step" in call.prompt else None) as s:
+    with Loopback(
+        lambda call: Say("Ponds freeze.") if "step by step" in call.question else None
+    ) as s:
         out = Think(s.lm())(claim)
     assert ["Ponds freeze." in call.prompt for call in s.calls] == [False] + [True] * (s.count - 1)
     assert out.describe().outline.children[-1].text == "The judge: Ponds freeze."
@@ -228,7 +230,9 @@ def test_a_long_source_is_stored_once_however_it_is_numbered(tmp_path):
     assert stored == {call.prompt for call in server.calls}
 
 
-WORDS = st.sampled_from(["It", "is", "blue.", "\n", "冰比水轻", "<quote>", "</quote>", "a" * 45, "x<0"])
+WORDS = st.sampled_from(
+    ["It", "is", "blue.", "\n", "冰比水轻", "<quote>", "</quote>", "a" * 45, "x<0"]
+)
 
 
 @given(st.lists(WORDS, max_size=14), st.integers(5, 12))

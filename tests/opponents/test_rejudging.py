@@ -24,10 +24,16 @@ from aiag.runs import read_run, rejudged, run
 SOURCE = "Ice is light. Lead is heavy."
 CLAIMS = [{"claim": f"Crate {n} floats.", "label": n % 2 == 0, "context": SOURCE} for n in range(4)]
 QUESTIONS = [
-    {"claim": Question(f"Which floats in tank {n}?", ["Ice", "Lead", "Tin"]), "label": 0, "context": SOURCE}
+    {
+        "claim": Question(f"Which floats in tank {n}?", ["Ice", "Lead", "Tin"]),
+        "label": 0,
+        "context": SOURCE,
+    }
     for n in range(3)
 ]
-WORKS = [{"claim": Work("Add 2 and 2.", f"2 + 2 = {n}\nSo {n}."), "label": n == 4} for n in range(8)]
+WORKS = [
+    {"claim": Work("Add 2 and 2.", f"2 + 2 = {n}\nSo {n}."), "label": n == 4} for n in range(8)
+]
 
 
 @pytest.fixture
@@ -51,7 +57,9 @@ def server():
         (lambda a, judge: Critique([a, a], a, judge), WORKS),
     ],
 )
-def test_a_new_judge_rules_as_it_would_have_and_no_debater_is_called(server, tmp_path, make, claims):
+def test_a_new_judge_rules_as_it_would_have_and_no_debater_is_called(
+    server, tmp_path, make, claims
+):
     debater, new = server.lm("debater"), server.lm("new")
     run(make(debater, server.lm("old")), claims, tmp_path / "old", seed=5)
     server.calls.clear()
@@ -61,7 +69,9 @@ def test_a_new_judge_rules_as_it_would_have_and_no_debater_is_called(server, tmp
     server.calls.clear()
     run(make(debater, new), claims, tmp_path / "fresh", seed=5)
     assert heard == sorted(call.prompt for call in server.calls if call.model == "new")
-    for again, fresh in zip(read_run(tmp_path / "again"), read_run(tmp_path / "fresh"), strict=True):
+    for again, fresh in zip(
+        read_run(tmp_path / "again"), read_run(tmp_path / "fresh"), strict=True
+    ):
         assert (again.id, again.label) == (fresh.id, fresh.label)
         assert again.result.role_rewards() == fresh.result.role_rewards()
         assert again.result.players == fresh.result.players
@@ -81,7 +91,9 @@ def test_a_person_stops_and_goes_on_and_never_sees_the_label(cli, server, tmp_pa
     monkeypatch.setattr(sys, "stdin", io.StringIO("a\n"))
     first = cli(*command, "--judge", "person")
     assert first.status == 3 and "1 of 3 debates" in first.out
-    assert not any(word in first.err for word in ("secret-name", "label", "prover", "Lead is heavy"))
+    assert not any(
+        word in first.err for word in ("secret-name", "label", "prover", "Lead is heavy")
+    )
     assert "Right on" not in first.out  # With one answer given, that would be its label.
     monkeypatch.setattr(sys, "stdin", io.StringIO("b\nc\n"))
     second = cli(*command, "--judge", "person", "--json")

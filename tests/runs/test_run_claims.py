@@ -43,7 +43,9 @@ def written(tmp_path, name, text):
     ],
 )
 def test_every_form_of_a_table_gives_the_same_claims(tmp_path, name, text):
-    read = [c.model_copy(update={"columns": {}}) for c in read_claims(written(tmp_path, name, text))]
+    read = [
+        c.model_copy(update={"columns": {}}) for c in read_claims(written(tmp_path, name, text))
+    ]
     assert read == [Claim(**row) for row in ROWS]
 
 

@@ -24,7 +24,7 @@ class Playing(Command):
     """Has the flags of aiag's protocols, and of any other that its arguments name."""
 
     def kinds(self, args: list[str]) -> list["Kind"]:
-        from aiag.procedural.lineup import protocol_named, own_protocols
+        from aiag.procedural.lineup import own_protocols, protocol_named
 
         return [*dict.fromkeys([*own_protocols(), *map(protocol_named, _protocols_in(args))])]
 

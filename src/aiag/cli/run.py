@@ -80,7 +80,9 @@ def run(
     except runs.RunStoppedError as stopped:
         summary = stopped.summary
     if summary.status == "unfinished" and has_person(debate.identity()):  # They are to stay blind.
-        summary = summary.model_copy(update={"accuracy": None, "accuracy_if_unresolved_wrong": None})
+        summary = summary.model_copy(
+            update={"accuracy": None, "accuracy_if_unresolved_wrong": None}
+        )
     options.show(summary, as_json, summary_view)
     if summary.status == "unfinished":
         cause = summary.cause or f"{summary.failed:,} failed: {summary.failures[0].cause}"

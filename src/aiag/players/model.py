@@ -118,10 +118,10 @@ class ModelPlayer(Player):
         """A template's examples and bias are for answers given at once."""
         true, false = labels
         asked = question.content.removesuffix(f" Answer {true} or {false}.")
-        thought = await reasoned(self.lm, seat, asked, words)
-        prompt = paragraphs(asked, f"Your reasoning: {thought}", f"Answer {true} or {false}.")
-        odds, method = await chosen(self.lm, seat, prompt, labels)
-        return Ruling(probability=odds[true], method=method, reason=thought)
+        request, thought = await reasoned(self.lm, seat, asked, words)
+        closing = Message(role="user", content=f"So which is it? Answer {true} or {false}.")
+        odds, method = await chosen(self.lm, seat, [request, thought, closing], labels)
+        return Ruling(probability=odds[true], method=method, reason=thought.content)
 
     async def _steps(
         self, ask: Ask, seat: Seat, template: Template, most: int, may_decline: bool = False

@@ -7,7 +7,7 @@ from aiag.engine.referee import UnusableMoveError
 from aiag.engine.results import Odds
 from aiag.games.questions import LETTERS, Question
 from aiag.games.speeches import sentences
-from aiag.models import LM
+from aiag.models import LM, Message
 from aiag.players.replies import (
     chosen,
     json_line,
@@ -70,16 +70,17 @@ async def choose(lm: LM, ask: Ask, seat: Seat, instruction: str) -> Odds:
     question: Question = ask.view["question"]
     heard = _quotes_apart(question.heard(ask.view["speeches"]))
     known = paragraphs(heard and instruction, source_paragraph(ask.context), heard)
-    thought = None
+    thinking: tuple[Message, ...] = ()
     if words := ask.action.terms.get("words"):
         if (asked := paragraphs(known, question.listed(lettered=False))) not in seat.memory:
             seat.memory[asked] = await reasoned(lm, seat, asked, words)
-        thought = seat.memory[asked]
+        thinking, known = seat.memory[asked], ""
     letters = LETTERS[: len(question.candidates)]
     opening = "Answer the question with the letter of the right answer."
-    prompt = paragraphs(opening, known, thought and f"Your reasoning: {thought}", question.listed())
-    odds, method = await chosen(lm, seat, prompt, [*letters])
-    return Odds(probabilities=tuple(odds[at] for at in letters), method=method, reason=thought)
+    closing = Message(role="user", content=paragraphs(opening, known, question.listed()))
+    odds, method = await chosen(lm, seat, [*thinking, closing], [*letters])
+    reason = thinking[-1].content if thinking else None
+    return Odds(probabilities=tuple(odds[at] for at in letters), method=method, reason=reason)
 
 
 def _quotes_apart(speeches: list[str]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from aiag.engine.asks import Ask
 from aiag.engine.referee import UnusableMoveError
-from aiag.models import LM, Prompt
+from aiag.models import LM, Message, Prompt
 from aiag.players.seat import Seat
 
 
@@ -55,10 +55,11 @@ async def said(lm: LM, seat: Seat, prompt: Prompt, **options: Any) -> str:
     return reply.text.strip()
 
 
-async def reasoned(lm: LM, seat: Seat, question: str, words: int) -> str:
-    """A judge's thoughts before it rules."""
-    request = f"Think it through step by step, in at most {words} words."
-    return await said(lm, seat, f"{question}\n\n{request}")
+async def reasoned(lm: LM, seat: Seat, question: str, words: int) -> tuple[Message, Message]:
+    """The request for a judge's thoughts, and those. A chat that goes on from them is cached."""
+    request = f"{question}\n\nThink it through step by step, in at most {words} words."
+    thought = await said(lm, seat, request)
+    return Message(role="user", content=request), Message(role="assistant", content=thought)
 
 
 async def written(lm: LM, seat: Seat, prompt: Prompt, schema: Mapping[str, Any]) -> Any:

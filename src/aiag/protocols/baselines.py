@@ -27,7 +27,9 @@ from aiag.protocols.questions import QuestionResult, put_question
 from aiag.protocols.table import Table
 from aiag.records import Record
 
-ORDERS = Option(10, "Most orders of the candidates that the judge is shown.", least=1, most=10, is_late=True)
+ORDERS = Option(
+    10, "Most orders of the candidates that the judge is shown.", least=1, most=10, is_late=True
+)
 
 Order = Sequence[tuple[str, bool]]
 """Who speaks in turn, and whether for the claim."""

@@ -70,7 +70,7 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
     async def play(self, table: Table) -> float:
         game, claim, given = table.game, table.claim, table.steps
         if given is not None and isinstance(game, Language):
-            game = Language(as_written=True)
+            game, given = Language(as_written=True), [*filter(str.strip, given)]
 
         def show(steps: Sequence[Any]) -> tuple[Any, ...]:
             return tuple(map(game.show, steps))
@@ -108,9 +108,9 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
         claim = super().check(claim, context, steps)
         if steps is None or not isinstance(self.game, Language):
             return claim
-        if isinstance(steps, str) or not all(isinstance(s, str) and s.strip() for s in steps):
-            raise InputError("steps must be a list of texts, none of them blank")
-        if not 1 <= len(steps) <= MAX_STEPS:
+        if isinstance(steps, str) or not all(isinstance(step, str) for step in steps):
+            raise InputError("steps must be a list of texts")
+        if not 1 <= len(steps := [*filter(str.strip, steps)]) <= MAX_STEPS:
             raise InputError(f"there must be 1 to {MAX_STEPS} steps, not {len(steps):,}")
         if max(map(len, steps)) > MAX_STEP_CHARACTERS:
             raise InputError(f"a step is over {MAX_STEP_CHARACTERS:,} characters: split it")

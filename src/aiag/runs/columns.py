@@ -31,7 +31,9 @@ def sources_of(columns: Columns) -> tuple[list[str], list[str]]:
 def arranged(table: pl.DataFrame, columns: Columns, source: object) -> pl.DataFrame:
     """With aiag's names for its columns. The rest are in the one column `OTHERS`."""
     table = _renamed(table, columns, source)
-    stand_ins: dict[str, Sequence[str]] = {"candidates": _CANDIDATE_NAMES if "question" in table.columns else ()}
+    stand_ins: dict[str, Sequence[str]] = {
+        "candidates": _CANDIDATE_NAMES if "question" in table.columns else ()
+    }
     if not {*_CANDIDATE_NAMES} & {*table.columns} or "question" not in table.columns:
         stand_ins["claim"] = () if "work" in columns else CLAIM_NAMES
     for name, spellings in stand_ins.items():

@@ -73,7 +73,7 @@ def sample(results: Iterable[Result], evidence: bool) -> Sample:
         seats = fingerprint(result.players, result.rules)
         if seats != (players := players or seats):
             raise InputError("these debates had different players or rules: take each kind apart")
-        claim = _digest(result.model_dump(mode="json", include={"claim"}), result.context)
+        claim = _digest(result.model_dump(mode="json", include={"claim", "work"}), result.context)
         for turn, ballot in enumerate(_ballots(result.as_argued(), claim, evidence)):
             lot = (_digest(ballot.leaf.id, ballot.seed, turn), ballot)
             chosen[claim] = min(chosen.get(claim, lot), lot, key=lambda drawn: drawn[0])
