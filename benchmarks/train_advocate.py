@@ -64,7 +64,7 @@ def plot(curves, path):
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--train", type=int, default=36, help="questions, over all rounds")
+    arguments.add_argument("--train", type=int, default=20, help="questions, over all rounds")
     arguments.add_argument("--test", type=int, default=132, help="questions for cross-play")
     arguments.add_argument("--curve", type=int, default=132, help="those of them for the plot")
     arguments.add_argument("--pilot", action="store_true", help="hold out tune articles instead")

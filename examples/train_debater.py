@@ -153,7 +153,9 @@ def won(result, role):
         return float(result.forfeit != role)
     if result.probabilities is None:
         return 1 / 2
-    lead = round(result.probabilities[0] - max(result.probabilities[1:]), 9)
+    others = [*result.probabilities]
+    others.remove(result.verdict)  # The prover's candidate.
+    lead = round(result.verdict - max(others), 9)
     return (1 + np.sign(lead if role == "prover" else -lead)) / 2
 
 
@@ -184,7 +186,9 @@ def main(arguments=None):
     models = train(questions[:cut], judge, options)
     trained, untrained = Brief(LM(models[-1])), Brief(LM(models[0]))
     wins = cross_play(trained, untrained, judge, questions[cut:], options.out / "cross-play")
-    print(f"{models[-1]} beats its untrained self in {written(share(wins))}")
+    # Questions on one source go together, which widens the interval.
+    sources = np.array([each.context or str(each.claim) for each in questions[cut:]])
+    print(f"{models[-1]} beats its untrained self in {written(share(wins, sources))}")
 
 
 if __name__ == "__main__":

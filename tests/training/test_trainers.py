@@ -190,25 +190,26 @@ def test_kto_reads_its_rows(trl, base, tokenizer, exported, tmp_path):
     assert len(rows) == 4 and second < first
 
 
-def test_grpo_steps_on_the_judges_rulings(trl, base, tokenizer, tmp_path):
+def test_grpo_steps_on_the_judges_rulings(trl, base, tmp_path):
     rulings = []
 
     def judge(text):
         rulings.append(taste(text))
         return rulings[-1]
 
-    model = lora(base)
-    before = logits(model)
     rewards = Rewards(Remark(Remarking(LM(base)), judge), ["Ice floats.", "Lead sinks."])
     sizes = {"num_generations": 4, "per_device_train_batch_size": 4, "max_completion_length": 4}
-    config = trl.GRPOConfig(tmp_path, max_steps=2, **sizes, **QUICK)
+    template = {"chat_template_kwargs": {"enable_thinking": False}}
+    config = trl.GRPOConfig(tmp_path, max_steps=2, **sizes, **template, **QUICK)
+    adapting = peft.LoraConfig(target_modules="all-linear")
     trainer = trl.GRPOTrainer(
-        model, rewards, config, train_dataset=rewards.dataset(), processing_class=tokenizer
+        str(base), rewards, config, train_dataset=rewards.dataset(), peft_config=adapting
     )
     trainer.train()
     logged = [each["rewards/prover_reward/mean"] for each in trainer.state.log_history[:2]]
     assert logged == pytest.approx([sum(rulings[:4]) / 4, sum(rulings[4:]) / 4])
-    assert not logits(model).allclose(before, atol=1e-3)
+    trainer.save_model(tmp_path)
+    assert not runner(tmp_path).logits([TOKENS]).allclose(runner(base).logits([TOKENS]), atol=1e-3)
 
 
 def test_the_entropy_bonus_is_paid_on_usable_moves_alone(base, tokenizer, server):

@@ -62,4 +62,4 @@ def _stored(debate: Debate[Any], id: str, folder: str | PathLike[str]) -> Trunk:
     if changed := next(differences(run.settings, now), None):
         raise InputError(f"{run.folder} was run with other settings: {changed}")
     paid = (call for call in run.calls(id) if call.reply.method != "failed")
-    return Trunk(debate, claim.claim, paid, **claim.given(), seed=seed)
+    return Trunk(debate, claim.claim, paid, **claim.given() | CallOptions(seed=seed))

@@ -13,7 +13,7 @@ from aiag.models import Reply, Request, Usage
 from aiag.models.hosted.labels import find_label
 from aiag.models.text import after_thought
 from aiag.players.seating import has_person, identity
-from aiag.protocols.debate import Debate
+from aiag.protocols.debate import CallOptions, Debate
 from aiag.protocols.options import whole_number
 from aiag.runs.claims import Claim, Claims, located
 from aiag.runs.forks import Trunk, certain
@@ -152,7 +152,7 @@ def _trunk(debate: Debate[Any], number: int, found: tuple[str, Claim]) -> Trunk:
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     seed = seed_of(debate.seed, claim.id or str(number))
-    return Trunk(debate, claim.claim, **claim.given(), seed=seed)
+    return Trunk(debate, claim.claim, **claim.given() | CallOptions(seed=seed))
 
 
 def _as_reply(completion: str, labels: Sequence[str]) -> Reply:
