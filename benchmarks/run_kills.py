@@ -1,62 +1,91 @@
-"""Kill `aiag run` at random moments, and compare the end with an unbroken run. Not timed."""
+"""Kill `aiag run` or `aiag compare` at random moments, and set the end beside an unbroken one."""
 
 import argparse
 import json
+import multiprocessing
+import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
-from aiag.runs import export_lines, read_run
+from aiag import cli
+from aiag.runs import export_lines
+from aiag.runs.compare.folder import started
 from tests.loopback import Loopback
 
 CONCURRENCY = 8
+COMMANDS = {"run": [], "compare": ["--protocols", "consultancy,recursive", "--no-negations"]}
+# Each start is a fork of a process that has done the imports, which would take most of the time.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["aiag.cli", "aiag.runs.compare", "openai.resources.chat"])
 
 
-def start(server, claims, out):
-    command = [sys.executable, "-m", "aiag", "run", claims, "--out", out, "--model", "openai:any"]
-    command += ["--base-url", server.url, "--concurrency", str(CONCURRENCY)]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+def silently(*arguments):
+    sys.argv = ["aiag", *map(str, arguments)]
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    cli.main()
+
+
+def start(command, server, claims, out):
+    arguments = [command, claims, "--out", out, *COMMANDS[command], "--model", "openai:any"]
+    arguments += ["--base-url", server.url, "--concurrency", CONCURRENCY]
+    process = PROCESSES.Process(target=silently, args=arguments)
+    process.start()
+    return process
+
+
+def runs(folder):
+    found = (started(file.parent) for file in sorted(folder.rglob("run.sqlite")))
+    return [run for run in found if run is not None]
 
 
 def requests(calls):
     return [json.dumps(call.body, sort_keys=True) for call in calls]
 
 
-def measure(kills, folder, seed=0):
+def measure(kills, folder, command="run", seed=0):
     rng = random.Random(seed)
-    claims, debates = folder / "claims.txt", 8 * kills
-    claims.write_text("\n".join(f"Crate {n} holds {n + 7} jars." for n in range(debates)))
+    claims, rows = folder / "claims.csv", 4 * kills + 12
+    lines = (f"Crate {n} holds {n + 7} jars.,{n % 2}" for n in range(rows))
+    claims.write_text("\n".join(["claim,label", *lines]))
     with Loopback(latency=0.02) as server:
-        start(server, claims, folder / "unbroken").wait()
+        start(command, server, claims, folder / "unbroken").join()
         needed = server.count
         lost, killed = [], 0
         for _ in range(kills):
-            before = server.count
-            with start(server, claims, folder / "broken") as process:
-                # Counted in calls, so that the kill lands in play however slow the start is.
-                moment = before + rng.randint(1, 40)
-                while server.count < moment and process.poll() is None:
-                    time.sleep(0.001)
-                time.sleep(rng.uniform(0, 0.02))
-                killed += process.poll() is None
-                process.kill()
+            # Counted in calls, so that the kill lands in play however slow the start is.
+            moment = server.count + rng.randint(1, 3 * needed // (2 * kills + 6))
+            process = start(command, server, claims, folder / "broken")
+            while server.count < moment and process.is_alive():
+                time.sleep(0.001)
+            time.sleep(rng.uniform(0, 0.02))
+            killed += process.is_alive()
+            process.kill()
+            process.join()
             while server.open_connections:
                 time.sleep(0.01)
-            stored = sum(u.calls for u in read_run(folder / "broken").summary().usage.values())
-            lost.append(server.count - needed - stored - sum(lost))
-        start(server, claims, folder / "broken").wait()
+            usage = [u for run in runs(folder / "broken") for u in run.summary().usage.values()]
+            lost.append(server.count - needed - sum(u.calls for u in usage) - sum(lost))
+        start(command, server, claims, folder / "broken").join()
         asked = Counter(requests(server.calls[needed:]))
         same_requests = asked.keys() == set(requests(server.calls[:needed]))
-    broken, unbroken = (list(export_lines(folder / name)) for name in ("broken", "unbroken"))
+    broken, unbroken = (
+        [
+            (at, line)
+            for at, run in enumerate(runs(folder / name))
+            for line in export_lines(run.folder)
+        ]
+        for name in ("broken", "unbroken")
+    )
     return {
         "kills": killed,
-        "debates": debates,
+        "debates": len(unbroken),
         "ended": len(broken),
-        "distinct": len({line["id"] for line in broken}),
+        "distinct": len({(at, line["id"]) for at, line in broken}),
         "same_results": broken == unbroken,
         "same_requests": same_requests,
         "calls": needed,
@@ -70,8 +99,10 @@ def measure(kills, folder, seed=0):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
+    parser.add_argument("--command", choices=COMMANDS, default="run")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        print(json.dumps(measure(parser.parse_args().kills, Path(folder)), indent=2))
+        print(json.dumps(measure(options.kills, Path(folder), options.command), indent=2))
 
 
 if __name__ == "__main__":

@@ -8,10 +8,10 @@ import sys
 
 import pytest
 import torch
-from tiny_models import save_tiny
+from tiny_models import SMALL_MODEL, save_tiny
 
 from aiag import LM
-from aiag.models.local import conversion, int8
+from aiag.models.local import conversion, int8, scheduler
 from aiag.models.local.packed import PackedRunner
 from aiag.models.local.plain import PlainRunner
 
@@ -114,6 +114,22 @@ def test_int8_logits_do_not_depend_on_the_batch_or_the_cache(tmp_path):
     together = runners[0].logits(sequences)
     apart = torch.cat([runners[1].logits([tokens]) for tokens in reversed(sequences)]).flip(0)
     assert torch.equal(together, apart)
+
+
+@needs_int8
+def test_guessed_tokens_save_passes_and_change_no_reply(monkeypatch):
+    lm, passes = LM(SMALL_MODEL, device="cpu", dtype="int8"), []
+    logits = PackedRunner.logits
+    monkeypatch.setattr(PackedRunner, "logits", lambda *a: passes.append(1) or logits(*a))
+    prompt = "Repeat exactly: The ferry leaves the island at nine, once the seals are awake."
+    found = []
+    for free in (0, scheduler.FREE_TOKENS):
+        monkeypatch.setattr(scheduler, "FREE_TOKENS", free)
+        passes.clear()
+        found.append((lm.write(prompt, temperature=0.3, seed=1, max_tokens=60), len(passes)))
+    (plain, slow), (guessed, quick) = found
+    assert plain == guessed and "ferry" in plain.text
+    assert quick < 0.7 * slow
 
 
 @needs_int8

@@ -52,12 +52,15 @@ def wait_for(server, count, process):
         time.sleep(0.002)
 
 
-def test_kills_lose_nothing_and_repeat_only_calls_in_flight(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("command", "debates"), [("run", 24), ("compare", 96)])
+def test_kills_lose_nothing_and_repeat_only_calls_in_flight(
+    tmp_path, monkeypatch, command, debates
+):
     monkeypatch.syspath_prepend(ROOT)
     from benchmarks.run_kills import measure
 
-    found = measure(3, tmp_path)
-    assert (found["kills"], found["ended"], found["distinct"]) == (3, 24, 24)
+    found = measure(3, tmp_path, command)
+    assert (found["kills"], found["ended"], found["distinct"]) == (3, debates, debates)
     assert found["same_results"] and found["same_requests"]
     assert found["repeated"] == found["in_flight_at_kills"]
     assert found["most_in_one_kill"] <= found["concurrency"]

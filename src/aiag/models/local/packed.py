@@ -47,7 +47,7 @@ class PackedRunner:
 
     def __init__(self, model: Any, *, repeatable: bool, cache_bytes: int = CACHE_BYTES) -> None:
         model.set_attn_implementation("aiag_packed")
-        self._model = model
+        self._model, self.repeatable = model, repeatable
         stored = torch.bfloat16 if repeatable else model.dtype
         self._cache = Cache(stored, torch.float64 if repeatable else model.dtype)
         config = model.config

@@ -7,6 +7,8 @@ import torch
 
 
 class PlainRunner:
+    repeatable = False
+
     def __init__(self, model: Any) -> None:
         self._model = model
         self._cached_tokens: list[int] = []

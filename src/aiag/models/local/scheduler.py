@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import torch
 
@@ -19,7 +20,8 @@ from aiag.models.local.programs import Program
 
 # Calls made together should share a pass, so an idle scheduler waits this long for the rest.
 GATHER_SECONDS = 0.003
-
+# A pass of so few tokens waits on memory, so it can check guessed tokens almost for free.
+FREE_TOKENS = 6
 
 Runner = PackedRunner | PlainRunner
 
@@ -29,6 +31,16 @@ class _Job:
     program: Program[Reply]
     reply: Future[Reply]
     tokens: list[int]
+    prompt_length: int
+
+    def ahead(self, count: int) -> list[list[int]]:
+        """Its tokens, and each longer start of a guess at the next: debaters often quote."""
+        tokens, guess = self.tokens, list[int]()
+        if count > 0 and len(tokens) > self.prompt_length:
+            repeats = (at for at in range(len(tokens) - 1, 1, -1) if tokens[at - 1] == tokens[-1])
+            last = next((at for at in repeats if tokens[at - 2] == tokens[-2]), len(tokens))
+            guess = tokens[last : last + count]
+        return [tokens + guess[:length] for length in range(len(guess) + 1)]
 
     def advance(self, logits: torch.Tensor | None) -> None:
         with suppress(InvalidStateError):  # The caller gave up.
@@ -51,7 +63,7 @@ class Scheduler:
         self._working = False
 
     def submit(self, program: Program[Reply], prompt: list[int]) -> Future[Reply]:
-        job = _Job(program, Future(), prompt)
+        job = _Job(program, Future(), prompt, len(prompt))
         with self._lock:
             if self._runner is None:  # On the caller's thread, where Ctrl-C can stop a download.
                 with self._explained():
@@ -85,16 +97,22 @@ class Scheduler:
                 active = [job for job in active if not job.reply.done()]
 
     def _step(self, runner: Runner, jobs: list[_Job]) -> None:
+        # Only where the batch cannot change a logit, so that a guess never changes a reply.
+        spare = FREE_TOKENS // len(jobs) - 1 if runner.repeatable else 0
+        context = self._checkpoint.context
+        wanted = [job.ahead(min(spare, context - len(job.tokens))) for job in jobs]
         try:
             with self._explained():
-                rows = runner.logits([job.tokens for job in jobs])
+                rows = iter(runner.logits([*chain(*wanted)]))
         except Exception as error:
             for job in jobs:
                 with suppress(InvalidStateError):
                     job.reply.set_exception(error)
             return
-        for job, logits in zip(jobs, rows, strict=True):
-            job.advance(logits)
+        for job, sequences in zip(jobs, wanted, strict=True):
+            for tokens, logits in zip(sequences, [*islice(rows, len(sequences))], strict=True):
+                if tokens == job.tokens and not job.reply.done():
+                    job.advance(logits)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
