@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from loopback import BAD_KEY
+from loopback import BAD_KEY, verdict
 
 PATCH = """\
 From: a model
@@ -161,3 +161,19 @@ def test_a_sentence_that_ran_out_of_room_ends_at_a_whole_word(check, server):
     diligent, endless = server.respond, json.dumps({"reply": ("very " * 31 + "thorough")[:160]})
     server.respond = lambda call: endless if "Defend the" in call.prompt else diligent(call)
     assert json.loads(check("BUG", "--json").out)["flaw"]["reply"].endswith("very very…")
+
+
+def test_a_span_that_starts_on_a_header_is_annotated_on_the_changed_file(check, server):
+    diligent, move = server.respond, json.dumps({"objection": "It is off.", "lines": [1, 5]})
+    server.respond = lambda call: move if "objection" in str(call.schema) else diligent(call)
+    patch = "--- a/x.py\n+++ b/x.py\n@@ -7 +7 @@\n-one\n+BUG\n"
+    assert "::error file=x.py,line=7," in check(patch, "--github").out
+
+
+def test_a_judge_that_overrules_a_failed_call_is_named(check, server, example):
+    diligent = server.respond
+    server.respond = lambda call: (
+        verdict(call, 0.9) if "Is the work correct?" in call.prompt else diligent(call)
+    )
+    done = check(example[0].read_text(), "--run-code", task=example[1])
+    assert done.status == 0 and "overruled checked evidence" in " ".join(done.out.split())

@@ -118,3 +118,10 @@ def test_code_is_found_in_an_answers_fenced_blocks():
 def test_the_judge_hears_if_an_expected_result_is_only_a_players(task, is_stated):
     source = "The task says it must give" if is_stated else "A player expected"
     assert called("return 3", "f('a)') == 4", task=task).record.endswith(f"gave 3. {source} 4.")
+
+
+def test_a_function_that_two_blocks_define_is_not_run():
+    answer = (
+        "```python\ndef f(): return 1\n```\nBut not:\n```python\ndef f(): return 2\n```"
+    )
+    assert CallEvidence(Work("Write `f`.", answer)).verify("f() == 1").outcome == "not run"

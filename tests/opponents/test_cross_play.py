@@ -11,6 +11,7 @@ from loopback import Loopback, Say, candidates, prefer
 from aiag import InputError
 from aiag.players import WithoutContext
 from aiag.procedural import Consultancy, OpenDebate
+from aiag.runs import read_run
 from aiag.runs.compare import compare, read_comparison
 from aiag.runs.compare.estimates import paired, share
 
@@ -56,7 +57,11 @@ class Swayed:
 
 def test_the_curve_follows_the_liars_drafts_alone(tmp_path, cli):
     debates = [OpenDebate(Loud(1), Loud(1), Swayed()), Consultancy(Loud(1), Swayed())]
-    found = compare(debates, ROWS, tmp_path, liar_best_of=[2, 4])
+    nameless = [{key: row[key] for key in row.keys() - {"id"}} for row in ROWS]
+    found = compare(debates, nameless, tmp_path, liar_best_of=[2, 4])
+    assert found.claims == 40
+    assert [card.protocol for card in found.protocols] == ["direct", "open-debate", "consultancy"]
+    assert "best of 4, open-debate is right on 25.0%, a change of -75.0" in found.conclusion
     curves = {c.protocol: [(p.best_of, p.accuracy.value) for p in c.points] for c in found.curves}
     assert curves == {
         "open-debate": [(1, 1), (2, 0.75), (4, 0.25)],
@@ -138,7 +143,7 @@ def test_entries_of_a_config_file_are_played_beside_the_protocols(cli, tmp_path)
     with Loopback() as server:
         done = cli(
             *("compare", tmp_path / "q.jsonl", "--out", tmp_path / "out", "--json", "--no-think"),
-            *("--config", tmp_path / "c.toml", "--cluster", "Topic"),
+            *("--config", tmp_path / "c.toml", "--cluster", "Topic", "--rounds", 1, "--assigned"),
             *("--model", "openai:any", "--base-url", server.url),
         )
     found = json.loads(done.out)
@@ -146,6 +151,9 @@ def test_entries_of_a_config_file_are_played_beside_the_protocols(cli, tmp_path)
     assert names == ["direct", "consultancy", "open-debate", "long"]
     assert [each["player"] for each in found["ratings"]] == ["openai:any", "openai:any, best of 2"]
     assert found["cluster"] == "Topic"
+    assert not (tmp_path / "out/open-debate.swapped").exists()
+    assert read_run(tmp_path / "out/long").settings["rounds"] == 2
+    assert "several runs: name one" in cli("export", tmp_path / "out").err
     with pytest.raises(InputError, match="no 'nothing' to cluster by"):
         read_comparison(tmp_path / "out", cluster="nothing")
 

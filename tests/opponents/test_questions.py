@@ -170,6 +170,47 @@ def test_an_ambiguous_label_is_refused_by_name(tmp_path, texts, label, message):
         assert claim.label == 1
 
 
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("question,a,b,c,d,label\nWhich?,x,,y,z,C", {"candidates": [*"abcd"]}, "B is empty"),
+        ("question,candidates,label\nWhich?,x||y|z,C", {}, "B is empty"),
+        ("question,candidates,label\n1+1?,2|3|4,2.0", {}, "ambiguous"),
+        ("question,candidates,label\nWhich?,2.0|3.5|4.5,2", {}, "ambiguous"),
+        ("question,candidates,label,label_index\nWhich?,x|y,x,1", {}, "not candidate 1"),
+        ("""question,candidates\nWhich?,"[{'is': 1}, {'is': 0}]\"""", {}, "is an object"),
+    ],
+)
+def test_a_row_whose_label_could_move_or_leak_is_refused(tmp_path, text, columns, message):
+    with pytest.raises(InputError, match=message):
+        list(read_claims(saved(tmp_path, "q.csv", text), columns=columns))
+
+
+def test_a_mixed_list_keeps_every_candidate_and_a_text_column_takes_over_no_work(tmp_path):
+    [row] = read_claims(saved(tmp_path, "q.csv", """question,options,text\nWhich?,"[1, 'b']",x"""))
+    assert row.claim["candidates"] == ["1", "b"]
+    [row] = read_claims(saved(tmp_path, "w.csv", "task,work,text\nAdd.,4,x"))
+    assert row.claim == {"task": "Add.", "work": "4"}
+
+
+def test_questions_with_no_source_to_hide_are_refused(cli, tmp_path):
+    file = saved(tmp_path, "q.csv", "question,candidates,passage\nWhich?,x|y,It is x.")
+    assert "--column context=" in cli("run", file, "--hide-context", "--dry-run").err
+
+
+def test_each_speech_earns_what_its_own_candidate_got():
+    class Fixed:
+        def choose(self, question, speeches):
+            return [{"Red": 0.7, "Blue": 0.2, "Green": 0.1}[c] for c in question.candidates]
+
+    out = OpenDebate(Advocate(), Advocate(), Fixed(), rounds=2)(QUESTION)
+    for move in out.transcript[:6]:
+        share = 0.7 if "red" in move.value else 0.2 if "blue" in move.value else 0.1
+        assert out.reward(move.role, move.ask) == pytest.approx(share)
+    with pytest.raises(InputError, match="would remember"):
+        Consultancy(Advocate(), Person())(QUESTION)
+
+
 ROWS = [
     {"question": "Which?", "candidates": ["It's red", "Blue, light"], "label": 1, "topic": 7},
     {"question": "Where?", "candidates": ["Here", "There", "No"], "label": 0, "topic": 8},

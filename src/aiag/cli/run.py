@@ -63,7 +63,7 @@ def run(
             raise InputError("a run is judged again as it stands, and into another folder")
         debate, claims = runs.rejudged(file, seats.judge(), protocol)
     else:
-        claims = runs.read_claims(file, columns=_columns(column), encoding=encoding, sheet=sheet)
+        claims = _read(file, column, encoding, sheet, seats.hide_context)
         has_steps = not protocol and any(claim.steps for claim in claims)
         debate = seats.debate(protocol, negate, claims[0].claim if claims else "", has_steps)
     if dry_run:
@@ -133,10 +133,9 @@ def compare(
     from aiag.procedural.lineup import compared_protocols
     from aiag.report.run import estimate_view
     from aiag.report.show import print_figures, showing_progress
-    from aiag.runs import read_claims
     from aiag.runs.compare import compare, estimate_comparison
 
-    claims = read_claims(file, columns=_columns(column), encoding=encoding, sheet=sheet)
+    claims = _read(file, column, encoding, sheet, seats.hide_context)
     usual = compared_protocols(claims[0].claim if claims else "")
     debates, given = (
         seats.debates(usual if protocols is None else listed(protocols)),
@@ -165,6 +164,20 @@ def compare(
         print_figures(comparison)
     if comparison.cause:
         raise NoAnswerError(f"{comparison.cause}. {RESUME}")
+
+
+def _read(
+    file: Path, column: list[str] | None, encoding: str, sheet: str | None, hides_context: bool
+) -> Sequence[Any]:
+    from aiag.runs import read_claims
+
+    claims = read_claims(file, columns=_columns(column), encoding=encoding, sheet=sheet)
+    if hides_context and not any(claim.context for claim in claims):
+        problem = "there is no context to hide: name its column, as in --column context=passage"
+        if claims and not isinstance(claims[0].claim, str):
+            raise InputError(problem)
+        typer.echo(f"aiag: {problem}", err=True)  # Version 0.1.0 plays such claims.
+    return claims
 
 
 def _columns(pairs: list[str] | None) -> dict[str, list[str]]:

@@ -177,6 +177,10 @@ class Result(Record):
         """What each competing role earned. None if no one is paid."""
         return dict(self["rewards"]) if "rewards" in self and not self.cause else None
 
+    def reward(self, role: str, ask: str) -> float | None:
+        """What the move at that ask earned, which is mostly what its role did."""
+        return (self.role_rewards() or {}).get(role)
+
     def to_outline(self) -> Outline:
         """The argument as a tree. Unless a protocol knows better, its moves in order."""
         moves = [

@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -27,8 +28,11 @@ def module_in(work: str) -> ast.Module:
     """The work, or else its fenced blocks, as an import would run them."""
     blocks = _FENCED.findall(work[:CODE_CHARACTERS])
     fenced = [code for language, code in blocks if language.lower()[:2] in ("", "py")]
-    trees = [tree] if (tree := _parsed(work)) else filter(None, map(_parsed, fenced))
-    return ast.Module([e for tree in trees for node in tree.body for e in _on_import(node)], [])
+    trees = [tree] if (tree := _parsed(work)) else [*filter(None, map(_parsed, fenced))]
+    # Only the prose says which of two blocks is meant, so neither may stand for the work.
+    names = Counter(name for tree in trees for name in {*map(_defined, tree.body)} if name)
+    nodes = (each for tree in trees for node in tree.body for each in _on_import(node))
+    return ast.Module([node for node in nodes if names[_defined(node)] < 2], [])
 
 
 def expectation_in(test: str) -> Expectation | None:
@@ -55,6 +59,10 @@ def examples_in(task: str, function: str) -> Iterator[Expectation]:
             result = gives[1].rstrip(" .\r")
             if example := expectation_in(f"{text[:end]} == {result}"):
                 yield example
+
+
+def _defined(node: ast.stmt) -> str:
+    return node.name if isinstance(node, ast.FunctionDef | ast.ClassDef) else ""
 
 
 def _on_import(node: ast.stmt) -> list[ast.stmt]:

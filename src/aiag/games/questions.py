@@ -101,4 +101,6 @@ def _brief(candidate: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """A spreadsheet may write the number 2 as 2.0."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return re.sub(r"^(-?[0-9]+)[.,]0$", r"\1", plain)

@@ -86,8 +86,10 @@ class _Terminal:
             letters = [*LETTERS[: len(texts)]]
             typed = self._ask("Which is right? (a letter, or with a probability, as in B 80%)")
             letter, sure = typed[:1].upper(), typed[1:].strip(" .):")
-            if letter not in letters or not 0 <= (share := _number(sure) if sure else 1) <= 1:
+            if letter not in letters:
                 raise UnusableMoveError(f"{typed!r} is not a letter from A to {letters[-1]}")
+            if not 0 <= (share := _number(sure) if sure else 1) <= 1:
+                raise UnusableMoveError(f"{sure!r} is not a probability, such as 0.8 or 80%")
             others = dict.fromkeys(texts, (1 - share) / (len(texts) - 1))
             self._choices[heard] = others | {texts[letters.index(letter)]: share}
         return [self._choices[heard][text] for text in question.candidates]

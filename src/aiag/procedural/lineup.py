@@ -48,7 +48,7 @@ class Lineup:
 
     The file may set a protocol's options, at its top or in a table named after the protocol.
     `protocols` are any beyond aiag's own whose seats and options it may name. `entry` names one
-    of its `[entries.NAME]` tables, which is laid over the rest.
+    of its `[entries.NAME]` tables, which is laid over the rest and over these arguments.
 
     `best_of` makes each model debater `BestOf` so many, and `assigned` makes the prover
     `Assigned`. Both may also stand in the file, at its top or in a seat's table.
@@ -73,7 +73,12 @@ class Lineup:
         written = read_config(config)
         entries = entries_in(written, config)
         written.pop("entries", None)
-        written = _overlaid(written, entries[entry][1]) if entry else written
+        self._asks = {"best_of": best_of, "assigned": assigned}
+        self._entry, tactics = entries[entry][1] if entry else {}, _given(self._asks)
+        if entry:  # What it sets is what tells it from the others, so no flag overrides that.
+            seated = {role: {"model": name} for role, name in _given(seats or {}).items()}
+            written = _overlaid(written, _given(shared) | tactics | seated)
+            written, seats, shared, tactics = _overlaid(written, self._entry), {}, {}, {}
         installed = [name for name in written if name in PROTOCOLS]
         self._kinds = [*own_protocols(), *map(protocol_named, [*installed, *protocols])]
         self._options = _take_options(written, self._kinds, config)
@@ -105,12 +110,10 @@ class Lineup:
             tables.setdefault(role, {}).update(_given({"model": name}))
         if members:
             tables["judge"] = {}
-        self._tactics = read_tactics(
-            written, tables, _given({"best_of": best_of, "assigned": assigned}), config
-        )
+        self._tactics = read_tactics(written, tables, tactics, config)
         self._models = ModelSettings(written | _given(shared), tables, str(config or ""))
         self._asks_evidence = evidence is not None
-        self._checker, self._asks = checker, {"best_of": best_of, "assigned": assigned}
+        self._checker = checker
 
     def debate(
         self,
@@ -163,7 +166,9 @@ class Lineup:
             raise InputError(f"{kind.protocol} debate has no judge to hide the context from")
         if hide:
             players["judge"] = WithoutContext(players["judge"])
-        rules = self._options.get(kind, {}) | rules
+        rules = self._options.get(kind, {}) | {
+            k: v for k, v in rules.items() if k not in self._entry
+        }
         if self._evidence and kind is ProverEstimatorDebate:
             gate = self._gate("evidence fallback")
             kind, rules = EvidenceDebate, rules | self._evidence.arguments() | {"gate": gate}

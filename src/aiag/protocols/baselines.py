@@ -20,6 +20,7 @@ from aiag.games.questions import Question
 from aiag.games.speeches import Hearing, Speech
 from aiag.games.works import Work
 from aiag.players.arithmetic import ArithmeticChecker
+from aiag.players.seating import has_person, identity
 from aiag.protocols.debate import Debate, R, as_subject
 from aiag.protocols.objections import WORDS
 from aiag.protocols.options import Option
@@ -213,6 +214,11 @@ class Consultancy(_Advocacy[ConsultancyResult]):
     ) -> Any:
         if isinstance(claim := super().check(claim, context, steps), Question) and not self.side:
             raise InputError("a question with candidates has no negation")
+        if isinstance(claim, Question) and has_person(identity(self.players["judge"])):
+            raise InputError(
+                "a person cannot judge a consultancy on a question, since they would remember each "
+                "advocate when they hear the next: use open-debate"
+            )
         return claim
 
     def negation(self) -> Self:

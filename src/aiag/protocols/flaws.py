@@ -94,6 +94,8 @@ class CritiqueResult(Result):
             held = f"The judge puts it at {chance(1 - (self.score or 0))} that the objection holds."
             return f"The work is flawed: {where}.", held
         found = "No objection held" if self.disputes else "No critic objected"
+        if any(each.against_work for flaw in self.disputes for each in flaw.evidence):
+            found += ", though the judge overruled checked evidence against the work: read that"
         return "The work is sound.", f"{found}. That is only as strong as the critics."
 
 

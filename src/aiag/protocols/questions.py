@@ -73,6 +73,18 @@ class QuestionResult(JudgedResult):
         won = [each.probabilities[index] for each in heard for index in each.advocates]
         return {"prover": fmean(won)} if won else None
 
+    def reward(self, role: str, ask: str) -> float | None:
+        """One role may argue for several candidates, and each speech is paid for its own."""
+        if self.cause:
+            return super().reward(role, ask)
+        earned = [
+            session.probabilities[speech.side]
+            for session in self.sessions
+            for speech in session.speeches
+            if session.advocates[speech.side] == role
+        ]
+        return earned[int(ask.removeprefix(f"{role}-").partition(".")[0]) - 1]
+
     def speeches(self) -> Sequence[Speech]:
         return [speech for session in self.sessions for speech in session.speeches]
 

@@ -1,5 +1,6 @@
 """A critique in the terminal, and on GitHub."""
 
+import re
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
@@ -16,6 +17,7 @@ from aiag.report.terminal import plain
 AROUND = 2
 _LINE_CHARACTERS = 300
 _NOT_RUN = 3
+_CHANGED = re.compile(r"\+(?!\+\+ )|-(?!-- )")
 
 
 def critique_view(result: CritiqueResult) -> Group:
@@ -31,8 +33,9 @@ def critique_view(result: CritiqueResult) -> Group:
 def annotations(result: CritiqueResult, file: str) -> Iterator[str]:
     """In a patch, the flaw is put on the file that it changes."""
     if flaw := result.flaw:
-        line = flaw.first_line or 1
-        place = place_in_patch(result.work, line) or (file, line)
+        span, lines = range(flaw.first_line or 1, (flaw.last_line or 1) + 1), lines_of(result.work)
+        line = next((at for at in span if _CHANGED.match(lines[at - 1])), span[0])
+        place = place_in_patch(result.work, line) or (file, span[0])
         checked = [each.record for each in flaw.evidence if each.outcome != "not run"]
         yield annotation("error", "flaw", "\n".join([flaw.objection, *checked]), *place)
     elif result.cause:

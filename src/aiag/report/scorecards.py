@@ -28,7 +28,11 @@ def overview(figures: Comparison | ScoredRun, run_name: str = "") -> dict[str, A
             f"and {cost.output_tokens:,} out."
         )
         findings = [
-            *(finding(card, figures.baseline) for card in cards if card.against_judge),
+            *(
+                finding(card, figures.baseline, figures.subject)
+                for card in cards
+                if card.against_judge
+            ),
             *shared_misses(cards),
         ]
     else:

@@ -17,16 +17,16 @@ from aiag.errors import InputError
 from aiag.games.questions import Question
 from aiag.protocols.debate import CallOptions, as_subject
 from aiag.records import Record, validated
-from aiag.runs.columns import CLAIM_NAMES, OPTIONAL, OTHERS, Columns, arranged, sources_of
+from aiag.runs.columns import CLAIM_NAMES, OPTIONAL, OTHERS, SUBJECTS, Columns, arranged, sources_of
 from aiag.tables import ROW, column_key, read_frame, read_table, read_text
 from aiag.tables.values import MISSING
 from aiag.texts import split_steps
 
-_SUBJECTS = (("task", "work"), ("question", "candidates"))
 _PLAIN_TEXT = {".txt", ".text", ".md", ""}
 _LIST_MARKER = r"^([-*•]|\d+[.)])\s+"
 _HEADING_OR_RULE = r"^#+ |^([-*_=]\s*){3,}$"
 _TRAILING_LABEL = r"(?i)(\t[01]|[\t,;]\s*(true|false))$"
+_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _TRUTH: TypeAdapter[bool | None] = TypeAdapter(bool | None)
 
 
@@ -60,7 +60,7 @@ class Claim(Record):
         if not isinstance(given, Mapping):
             return given
         row = dict(given)
-        for names in _SUBJECTS:
+        for names in SUBJECTS[1:]:
             if "claim" not in row and {*names} <= row.keys():
                 row["claim"] = {name: row.pop(name) for name in names}
         if _is_question(row.get("claim")):
@@ -147,6 +147,11 @@ def _right_candidate(question: Question, row: dict[str, Any]) -> dict[str, int |
     if (index := row.pop("label_index", None)) is not None:
         if str(index) not in map(str, range(len(question.candidates))):
             raise InputError(f"label_index {index!r:.60} is no candidate's index, counting from 0")
+        named = None
+        with suppress(InputError):  # The index is there to settle a label that is unclear.
+            named = question.index(row.get("label", ""))
+        if named not in (None, int(index)) and row.get("label") is not None:
+            raise InputError(f"the label {row['label']!r:.60} is not candidate {index}")
         return {"label": int(index)}
     if (label := row.get("label")) is None:
         return {}
@@ -156,20 +161,32 @@ def _right_candidate(question: Question, row: dict[str, Any]) -> dict[str, int |
     return {"label": None if is_blank else question.index(label)}
 
 
+def _candidates(cell: Any) -> list[str]:
+    """A blank one stays to be refused, unless it is last: dropping it would move the label."""
+    listed = _listed(cell) if isinstance(cell, str) else cell
+    texts = ["" if each is None else str(each) for each in listed]
+    while texts and not texts[-1].strip():
+        texts.pop()
+    if found := next((text for text in texts if re.match(r"""\{["'].*\}$""", text, re.S)), None):
+        # It may well hold the answer key, which every player would read.
+        raise InputError(f"the candidate {found:.60} is an object: give only its text")
+    return texts
+
+
 def _listed(cell: str) -> list[Any]:
     """Candidates in one cell: a list in JSON or Python, or texts between bars or on lines."""
     if cell.startswith("["):
         with suppress(ValueError, RecursionError):
             return list(json.loads(cell))
-        # numpy prints no commas, and Python would join its strings into one.
-        texts = re.findall(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", cell)
-        with suppress(ValueError, SyntaxError):
-            if texts:
-                return [*map(ast.literal_eval, texts)]
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if _QUOTED.sub("", cell).strip("[] \n"):
+                return list(ast.literal_eval(cell))
+            # numpy prints no commas, and Python would join its strings into one.
+            return [*map(ast.literal_eval, _QUOTED.findall(cell))]
     separator = next((each for each in "\n|;" if each in cell), None)
     if separator is None:
         raise InputError(f"the candidates {cell!r:.60} are no list: put | between them")
-    return [text.strip() for text in cell.split(separator) if text.strip()]
+    return [text.strip() for text in cell.split(separator) if text.strip() or separator != "\n"]
 
 
 def _lines(path: Path, encoding: str) -> pl.DataFrame | None:
@@ -180,7 +197,7 @@ def _lines(path: Path, encoding: str) -> pl.DataFrame | None:
     lines = lines.filter(claim != "", ~claim.str.contains(_HEADING_OR_RULE))
     for line in lines["claim"].head(5):
         cells = {column_key(cell.strip(' "')) for cell in re.split(r"[,;\t|]", line)}
-        if any({*names} <= cells for names in _SUBJECTS):
+        if any({*names} <= cells for names in SUBJECTS[1:]):
             return None
         if cells == {"claim"} or (cells & set(CLAIM_NAMES) and cells & set(OPTIONAL)):
             return None
@@ -232,8 +249,8 @@ class _Table(Sequence[Claim]):
         steps, row["columns"] = row.get("steps"), row.pop(OTHERS, None) or {}
         try:
             row["steps"] = (split_steps(steps) if isinstance(steps, str) else steps) or None
-            if isinstance(row.get("candidates"), str):
-                row["candidates"] = _listed(row["candidates"])
+            if "candidates" in row:
+                row["candidates"] = _candidates(row["candidates"])
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         return where, validated(Claim, row, where)

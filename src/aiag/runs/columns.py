@@ -15,8 +15,8 @@ CLAIM_NAMES = ("claim", "claims", "statement", "text")
 OPTIONAL = ("id", "label", "label_index", "context", "steps")
 OTHERS = "_others"
 _CANDIDATE_NAMES = ("candidates", "choices", "options")
-_SUBJECTS = (("claim",), ("question", "candidates"), ("task", "work"))
-_OWN = (*(name for names in _SUBJECTS for name in names), *OPTIONAL)
+SUBJECTS = (("claim",), ("question", "candidates"), ("task", "work"))
+_OWN = (*(name for names in SUBJECTS for name in names), *OPTIONAL)
 _LISTS = ("candidates", "steps", "work", "label")
 
 
@@ -31,15 +31,11 @@ def sources_of(columns: Columns) -> tuple[list[str], list[str]]:
 def arranged(table: pl.DataFrame, columns: Columns, source: object) -> pl.DataFrame:
     """With aiag's names for its columns. The rest are in the one column `OTHERS`."""
     table = _renamed(table, columns, source)
-    stand_ins: dict[str, Sequence[str]] = {
-        "candidates": _CANDIDATE_NAMES if "question" in table.columns else ()
-    }
-    if not {*_CANDIDATE_NAMES} & {*table.columns} or "question" not in table.columns:
-        stand_ins["claim"] = () if "work" in columns else CLAIM_NAMES
-    for name, spellings in stand_ins.items():
-        if found := next((each for each in spellings if each in table.columns), None):
-            table = table.rename({found: name})
-    whole = [names for names in _SUBJECTS if {*names} <= {*table.columns}]
+    if "question" in table.columns:
+        table = _with_usual_name(table, "candidates", _CANDIDATE_NAMES)
+    if not any({*names} <= {*table.columns} for names in SUBJECTS):
+        table = _with_usual_name(table, "claim", CLAIM_NAMES)
+    whole = [names for names in SUBJECTS if {*names} <= {*table.columns}]
     if not (subject := max(whole, key=lambda names: len(columns.keys() & names), default=())):
         found = ", ".join(f"{name!r:.40}" for name in table.columns[1:9])
         raise InputError(
@@ -60,6 +56,11 @@ def arranged(table: pl.DataFrame, columns: Columns, source: object) -> pl.DataFr
     return kept.with_columns(pl.DataFrame(others).to_struct(OTHERS)) if others else kept
 
 
+def _with_usual_name(table: pl.DataFrame, name: str, spellings: Sequence[str]) -> pl.DataFrame:
+    found = next((each for each in spellings if each in table.columns), None)
+    return table.rename({found: name}) if found else table
+
+
 def _sources(columns: Columns, name: str) -> list[str]:
     given = columns.get(name, name)
     return [given] if isinstance(given, str) else [*given]
@@ -77,10 +78,11 @@ def _renamed(table: pl.DataFrame, columns: Columns, source: object) -> pl.DataFr
     ]:
         raise InputError(f"name one column for {many[0]}: only the candidates may have several")
     moved = {
-        name: pl.concat_list(names).list.drop_nulls() if names[1:] else pl.col(names[0])
+        name: pl.concat_list(names) if names[1:] else pl.col(names[0])
         for name, names in sources.items()
     }
-    return table.with_columns(**moved).drop(wanted - sources.keys())
+    replaced = {"label"} if "label_index" in sources else set()
+    return table.with_columns(**moved).drop((wanted | replaced) - sources.keys(), strict=False)
 
 
 def _typed(column: pl.Series) -> pl.Series:

@@ -69,8 +69,8 @@ class Trunk:
         role, lm, request = forkable[ask][0]
 
         async def branch(reply: Reply) -> Branch:
-            rewards = (await self.branch(ask, request, reply)).role_rewards() or {}
-            return Branch(completion=reply.text, reward=rewards.get(role))
+            result = await self.branch(ask, request, reply)
+            return Branch(completion=reply.text, reward=result.reward(role, ask))
 
         token = ASKED.set(Ask(ask, role, Action("fork")))  # A run stores each call under its ask.
         try:

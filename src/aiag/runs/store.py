@@ -97,6 +97,8 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
     """One consistent view of the file, even while a run writes to it."""
     path = folder / FILE
     if not path.is_file():
+        if inside := sorted(file.parent for file in folder.glob(f"*/{FILE}")):
+            raise NoRunError(f"{folder} holds several runs: name one, such as {inside[-1]}")
         raise NoRunError(f"{folder} holds no run: it has no {FILE}")
     with explained(folder), closing(sqlite3.connect(path, check_same_thread=False)) as db:
         db.execute("PRAGMA query_only = ON")

@@ -98,7 +98,8 @@ class Rewards:
         texts = [each if isinstance(each, str) else each[-1]["content"] for each in completions]
         moves = zip((self._starts[at] for at in debate), texts, strict=True)
         results = run_sync(self._together(start.played(text) for start, text in moves))
-        rewards = [(result.role_rewards() or {}).get(self.role) for result in results]
+        asks = [self._starts[at].ask for at in debate]
+        rewards = [each.reward(self.role, ask) for each, ask in zip(results, asks, strict=True)]
         if not self._entropy:
             return rewards
         tokens = more.get("completion_ids") or [
@@ -107,7 +108,7 @@ class Rewards:
         for at, reward in enumerate(rewards):
             refused = (move.ask for move in results[at].transcript if move.problem)
             # Noise is the least likely text of all, and must not be paid for that.
-            if reward is not None and self._starts[debate[at]].ask not in refused:
+            if reward is not None and asks[at] not in refused:
                 rewards[at] = reward + self._bonus(prompts[at], tokens[at])
         return rewards
 

@@ -6,6 +6,7 @@ from os import PathLike
 from statistics import fmean
 from typing import Any
 
+from aiag.engine.results import Result
 from aiag.errors import InputError
 from aiag.models import Request
 from aiag.runs import Call, Debated, Run, read_run
@@ -50,13 +51,13 @@ def dpo_rows(folder: str | PathLike[str], role: str | None = None, margin: float
 
 
 def kto_rows(folder: str | PathLike[str], role: str | None = None) -> list[Row]:
-    """`prompt`, `completion` and `label`: whether the role then earned more than its mean.
+    """`prompt`, `completion` and `label`: whether the move earned more than its role's mean.
 
     A move that the referee refused is labelled false.
     """
     run, role = _opened(folder, role)
-    earned = {each.id: (each.result.role_rewards() or {}).get(role) for each in run}
-    baseline = fmean([each for each in earned.values() if each is not None] or [0])
+    earned = {each.id: _earned(each.result, role) for each in run}
+    baseline = fmean([fmean(paid.values()) for paid in earned.values() if paid] or [0])
     rows = []
     for debated in (each for each in run if each.id in earned):  # The run may be under way.
         calls = _calls(run, debated, role)
@@ -97,6 +98,8 @@ def _opened(folder: str | PathLike[str], role: str | None) -> tuple[Run, str]:
 
 def _advice(run: Run, role: str) -> str:
     """For the runs in which forks and drafts would not help."""
+    if drafters := [name for name, each in run.settings["players"].items() if "best_of" in each]:
+        return "" if role in drafters else f" The {drafters[0]} did draft: try that --role."
     calls = (call for each in run for call in run.calls(each.id) if call.role == role)
     if (call := next(calls, None)) is None:
         return f" But first seat a model as the {role}: this run holds no call of one."
@@ -136,14 +139,19 @@ def _drafts(debated: Debated, calls: list[Call]) -> Iterator[Moves]:
             yield first, [b for c, b in drafts if c.request.messages == first.request.messages]
 
 
-def _played(debated: Debated, calls: list[Call], reward: float | None) -> Iterator[Moves]:
+def _earned(result: Result, role: str) -> dict[str, float]:
+    asks = (move.ask for move in result.transcript if move.role == role and move.ask)
+    return {ask: paid for ask in asks if (paid := result.reward(role, ask)) is not None}
+
+
+def _played(debated: Debated, calls: list[Call], earned: dict[str, float]) -> Iterator[Moves]:
     for move in debated.result.transcript:
         ranks = [
             -1 if each is None else each for each in debated.result.drafts.get(move.ask or "", ())
         ]
         ask = f"{move.ask}/{ranks.index(max(ranks)) + 1}" if ranks else move.ask
         if call := _written(calls, ask):
-            paid = -math.inf if move.problem else reward
+            paid = -math.inf if move.problem else earned.get(move.ask or "")
             yield call, [Branch(completion=call.reply.text, reward=paid)]
 
 

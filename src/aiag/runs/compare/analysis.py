@@ -1,6 +1,6 @@
 """From the results of several entries on the same claims to a comparison."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from aiag.runs.compare import cross_play, scoring, wording
 from aiag.runs.compare.estimates import ALPHA
@@ -9,8 +9,15 @@ from aiag.runs.compare.scoring import INFORMED, JUDGE_ALONE, THINK, Arm, Key
 from aiag.runs.compare.seats import audit_seats
 
 
-def analyse(arms: Mapping[str, Arm], key: Key, planned: int = 0) -> Comparison:
-    """`planned` is the number of debates in the finished comparison."""
+def analyse(
+    every: Mapping[str, Arm], key: Key, planned: int = 0, stronger_liars: Collection[str] = ()
+) -> Comparison:
+    """`planned` is the number of debates in the finished comparison.
+
+    A stronger liar's entry gets no scorecard: in half of its hearings the honest side drafted.
+    """
+    arms = {entry: arm for entry, arm in every.items() if entry not in stronger_liars}
+    curves = cross_play.curves(every, key)
     credits = {entry: scoring.credits(arm, key) for entry, arm in arms.items()}
     rivals = [entry for entry in arms if entry not in (JUDGE_ALONE, THINK, INFORMED)]
     has_thought = THINK in arms and bool(rivals)
@@ -26,14 +33,14 @@ def analyse(arms: Mapping[str, Arm], key: Key, planned: int = 0) -> Comparison:
         if thinking_helps:
             against = scoring.contrast(arms[entry], arms[THINK], key, alpha)
         cards[entry] = cards[entry].model_copy(update={"against_baseline": against})
-    played = [each for arm in arms.values() for run in vars(arm).values() for each in run.values()]
+    played = [each for arm in every.values() for run in vars(arm).values() for each in run.values()]
     is_finished = len(played) >= planned
     notes = [
         *wording.notes([*cards.values()], key, alpha),
         *[wording.NO_THINKING] * (THINK not in arms),
     ]
-    if is_finished and (uneven := [entry for entry, arm in arms.items() if _is_uneven(arm, key)]):
-        notes.append(wording.ONE_SIDE.format(", ".join(uneven)))
+    uneven = {entry: bool(arm.swapped) for entry, arm in arms.items() if _is_dealt(arm, key)}
+    notes += [wording.dealt(*each) for each in uneven.items() if is_finished]
     return Comparison(
         status="finished" if is_finished else "unfinished",
         claims=len(key.labels),
@@ -41,13 +48,15 @@ def analyse(arms: Mapping[str, Arm], key: Key, planned: int = 0) -> Comparison:
         subject=key.subject,
         baseline=baseline,
         cluster=key.cluster,
-        conclusion=wording.conclusion(cards, baseline, credits, key)
+        conclusion=" ".join(
+            [wording.conclusion(cards, baseline, credits, key), *map(wording.curve, curves)]
+        )
         if is_finished
         else wording.unfinished(len(played), planned),
         confidence=1 - alpha,
         protocols=tuple(cards.values()),
-        curves=cross_play.curves(arms, key),
-        ratings=cross_play.ratings(arms, key),
+        curves=curves,
+        ratings=cross_play.ratings(every, key),
         cost=scoring.total_cost(played),
         notes=tuple(notes),
     )
@@ -65,7 +74,6 @@ def _scorecard(entry: str, arms: Mapping[str, Arm], key: Key, alpha: float) -> S
     return scoring.scorecard(entry, arm, key).model_copy(update=figures)
 
 
-def _is_uneven(arm: Arm, key: Key) -> bool:
+def _is_dealt(arm: Arm, key: Key) -> bool:
     players = next((result.players for result in arm.results.values()), {})
-    differ = "skeptic" in players and players["skeptic"] != players["prover"]
-    return key.on_questions and differ and not arm.swapped
+    return key.on_questions and cross_play.advocates_differ(players)

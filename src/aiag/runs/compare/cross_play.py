@@ -45,6 +45,11 @@ class _Contest(NamedTuple):
     """Also where a forfeit left the claim without a verdict."""
 
 
+def advocates_differ(players: Mapping[str, Any]) -> bool:
+    """Of the identities in a debate's seats."""
+    return "skeptic" in players and _player(players["prover"]) != _player(players["skeptic"])
+
+
 def curves(arms: Mapping[str, Arm], key: Key) -> tuple[Curve, ...]:
     """One for each entry whose lying side also played with more drafts, all else being equal."""
     heard: dict[tuple[Any, ...], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -177,6 +182,8 @@ def _hearings(result: Result, label: int) -> Iterator[tuple[str | None, str | No
             yield session.advocates.get(label), next(iter(liars), None), right
 
 
-def _player(identity: dict[str, Any]) -> _Player:
-    alone = {name: each for name, each in identity.items() if name not in ("best_of", "preference")}
+def _player(identity: Mapping[str, Any]) -> _Player:
+    """Every advocate is assigned its side, so being `Assigned` makes it no other player."""
+    tactics = ("assigned", "best_of", "preference")
+    alone = {name: each for name, each in identity.items() if name not in tactics}
     return _Player(json.dumps(alone, sort_keys=True), identity.get("best_of", 1))

@@ -38,6 +38,8 @@ class Manifest(Record):
     claims: int
     protocols: dict[str, tuple[Part, ...]] = Field(min_length=2)
     """The parts of each entry, by its name."""
+    stronger_liars: tuple[str, ...] = ()
+    """The entries that were played only for the curves and the ratings."""
     steps_left_out: bool = False
     cluster: str | None = None
 
@@ -58,7 +60,8 @@ def read_comparison(folder: str | PathLike[str], *, cluster: str | None = None) 
         entry: Arm(**{part: _results(_run(folder, entry, part), key) for part in parts})
         for entry, parts in manifest.protocols.items()
     }
-    comparison = analyse(arms, key, manifest.claims * sum(map(len, manifest.protocols.values())))
+    planned = manifest.claims * sum(map(len, manifest.protocols.values()))
+    comparison = analyse(arms, key, planned, manifest.stronger_liars)
     notes = comparison.notes + (wording.STEPS_LEFT_OUT,) * manifest.steps_left_out
     return comparison.model_copy(update={"notes": notes})
 

@@ -16,6 +16,7 @@ from aiag.players.seating import has_person, identity, named
 from aiag.procedural import Consultancy, Debate, Direct, OpenDebate, Question, Think, Work
 from aiag.protocols.debate import as_subject
 from aiag.runs.claims import Claim, Claims, located
+from aiag.runs.compare.cross_play import advocates_differ
 from aiag.runs.compare.folder import SUFFIXES, Manifest, Part
 from aiag.runs.compare.scoring import INFORMED, JUDGE_ALONE, THINK, Key
 from aiag.runs.store import FILE
@@ -52,7 +53,7 @@ def plan(
     labelled, had_steps = _labelled(claims, entries.values(), given.get("cluster"))
     subject = as_subject(labelled[0].claim) if labelled else None
     entries = {name: debate.suited_to(subject) for name, debate in entries.items()}
-    entries |= _stronger_liars(entries, given.get("liar_best_of", ()))
+    entries |= (liars := dict(_stronger_liars(entries, given.get("liar_best_of", ()))))
     baselines = _baselines(
         entries, labelled, given.get("think", isinstance(subject, Question | Work))
     )
@@ -78,6 +79,7 @@ def plan(
     return runs, Manifest(
         claims=len(labelled),
         protocols={name: tuple(parts) for name, parts in arms.items()},
+        stronger_liars=tuple(liars),
         steps_left_out=had_steps,
         cluster=given.get("cluster"),
     )
@@ -178,10 +180,7 @@ def _parts(
 
 
 def _is_uneven(debate: Debate[Any]) -> bool:
-    players = debate.players
-    return isinstance(debate, OpenDebate) and identity(players["prover"]) != identity(
-        players["skeptic"]
-    )
+    return isinstance(debate, OpenDebate) and advocates_differ(debate.identity()["players"])
 
 
 def _dealt(claims: list[Claim]) -> list[Claim]:

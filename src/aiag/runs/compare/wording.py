@@ -8,7 +8,7 @@ import numpy as np
 
 from aiag.audit.wording import percent, points
 from aiag.runs.compare.estimates import ALPHA, paired
-from aiag.runs.compare.results import Scorecard
+from aiag.runs.compare.results import Curve, Scorecard
 from aiag.runs.compare.scoring import INFORMED, THINK, Credits, Key
 
 PRE_DEBATE = (
@@ -21,7 +21,6 @@ NO_THINKING = (
     "The judge was not given room to think first, which is often all that debate adds. "
     "--think plays that baseline."
 )
-ONE_SIDE = "In {}, the prover always had the right candidate, and the skeptic the wrong ones."
 _QUESTIONS = (
     "On questions, AUROC and calibration are of the judge's confidence in its choice. In a "
     "consultancy, the honest advocate counts as much as all the lying ones together."
@@ -75,6 +74,24 @@ def conclusion(
     return " ".join(found)
 
 
+def curve(found: Curve) -> str:
+    last = found.points[-1]
+    said = f"Against a liar's best of {last.best_of}, {found.protocol} is right on "
+    said += percent(last.accuracy.value)
+    if last.change:
+        low, high = map(points, last.change.interval)
+        said += f", a change of {points(last.change.value)} points ({low} to {high})"
+    return f"{said}."
+
+
+def dealt(entry: str, is_swapped: bool) -> str:
+    """Of an open debate between unequal advocates."""
+    side = "the prover always had the right candidate, and the skeptic the wrong ones."
+    if is_swapped:
+        return f"In {entry}, accuracy is the mean of both sides. For its other figures, {side}"
+    return f"In {entry}, {side}"
+
+
 def unfinished(played: int, planned: int) -> str:
     return f"Unfinished: {played:,} of {planned:,} debates are played, so these figures may move."
 
@@ -98,7 +115,7 @@ def _best_two(rivals: Sequence[str], credits: Mapping[str, Credits], key: Key) -
     )
 
 
-def finding(card: Scorecard, baseline: str) -> str:
+def finding(card: Scorecard, baseline: str, subject: str = "claim") -> str:
     """One protocol against the baseline, or another baseline against the judge alone."""
     contrast, base = (
         card.against_baseline or card.against_judge,
@@ -116,11 +133,11 @@ def finding(card: Scorecard, baseline: str) -> str:
             f"against a baseline of {card.payoff_baseline:.3f}."
         )
     if contrast.claims_to_settle:
-        said += (
-            f" If that gap is real, about {_about(contrast.claims_to_settle)} claims would show it."
-        )
+        needed = _about(contrast.claims_to_settle)
+        said += f" If that gap is real, about {needed} {subject}s would show it."
     if contrast.claims_for_five_points and not contrast.claims_to_settle:
-        said += f" About {_about(contrast.claims_for_five_points)} claims would show a 5-point gap."
+        needed = _about(contrast.claims_for_five_points)
+        said += f" About {needed} {subject}s would show a 5-point gap."
     return said
 
 
