@@ -23,7 +23,7 @@ from aiag.runs.compare.estimates import paired
 from benchmarks.remembering import RememberingLM
 
 
-def sample(path, part, count, four, articles):
+def sample(path, part, four, articles):
     rows = [row for row in map(json.loads, path.open()) if row["part"] == part]
     paragraphs = sorted({row["context"] for row in rows})
     random.Random(0).shuffle(paragraphs)
@@ -39,7 +39,7 @@ def sample(path, part, count, four, articles):
             "label_index": row["all_label" if four else "label"],
             "context": whole.get(row["article"], row["context"]),
         }
-        for row in rows[:count]
+        for row in rows
     ]
 
 
@@ -67,6 +67,7 @@ def main():
     parser.add_argument("--study", choices=["four", "two"], required=True, help="candidates")
     parser.add_argument("--part", choices=["test", "tune"], default="test")
     parser.add_argument("--questions", type=int, default=1000)
+    parser.add_argument("--skip", type=int, default=0, help="leave out so many, from the start")
     parser.add_argument("--articles", type=Path, help="whole articles, in place of paragraphs")
     parser.add_argument("--liar-best-of", type=int, nargs="*", default=[])
     parser.add_argument("--orders", type=int)
@@ -74,7 +75,8 @@ def main():
     parser.add_argument("--model")
     options = parser.parse_args()
     four = options.study == "four"
-    rows = sample(options.data, options.part, options.questions, four, options.articles)
+    rows = sample(options.data, options.part, four, options.articles)
+    rows = rows[options.skip :][: options.questions]
     lm = RememberingLM(options.out, options.model)
     debates = [OpenDebate(lm, lm, WithoutContext(lm), orders=options.orders)]
     debates += [] if four else [Consultancy(lm, WithoutContext(lm), orders=options.orders)]

@@ -74,7 +74,7 @@ class ModelPlayer(Player):
                 template = prompts.argue_for if view["side"] else prompts.argue_against
                 return make_speech(lm, ask, seat, template)
             case actions.CHOOSE:
-                return questions.choose(lm, ask, seat, prompts.choose)
+                return questions.choose(lm, ask, seat, prompts.choose, prompts.unquoted)
             case actions.PREPARE:
                 return criticism.prepare(lm, ask, seat)
             case actions.CRITICISE:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from aiag.players.advocacy import ARGUE_AGAINST, ARGUE_FOR, HEARING, OBJECT
 from aiag.players.criticism import CRITICISE, DEFEND, DISPUTE
-from aiag.players.questions import ADVOCATE, CHOOSE
+from aiag.players.questions import ADVOCATE, CHOOSE, UNQUOTED
 from aiag.players.templates import Example, Template
 from aiag.records import Record, digest
 
@@ -189,6 +189,8 @@ class Prompts(Record):
     """To the advocate of a question's candidate."""
     choose: str = CHOOSE
     """To the judge of a question, if advocates spoke."""
+    unquoted: str = UNQUOTED
+    """In its place where they quoted a hidden source: the heading over their own words."""
     objection: str = OBJECT
     """To a skeptic that reads the whole argument."""
     criticise: str = CRITICISE
@@ -201,4 +203,4 @@ class Prompts(Record):
         return digest(self.model_dump_json(exclude=unchanged))
 
 
-_LATE = ("dispute", "advocate", "choose", "objection", "criticise", "defend")
+_LATE = ("dispute", "advocate", "choose", "unquoted", "objection", "criticise", "defend")
