@@ -37,6 +37,17 @@ def test_format_2_opens_whole():
     assert next(iter(read_run(FIXTURE))).result.describe().headline.startswith("The claim")
 
 
+def test_format_3_opens_whole():
+    folder = FIXTURE.with_name("run-v3")
+    [line] = export_lines(folder, calls=True)
+    assert (line["format_version"], line["team"], line["verdict"]) == (3, 7, "flawed")
+    assert (line["flaw"]["first_line"], line["flaw"]["lines"]) == (61, "BUG")
+    prompts = [call["request"]["messages"][-1]["content"] for call in line["calls"]]
+    assert max(prompt.count("Count the jars") for prompt in prompts) == 60
+    [fork] = [each for each in read_run(folder).forks("w") if each.role == "defender"]
+    assert [branch.reward for branch in fork.branches] == pytest.approx([0.1, 0.1])
+
+
 @pytest.mark.parametrize("kind", [RecursiveDebate, OpenDebate])
 def test_a_context_is_stored_once_and_read_back_whole(server, tmp_path, kind):
     context = 'A "line" of\\the söurce\t中 \x01😀.\n' * 4000
