@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-QUESTION := "What does the law forbid at the Kellan ferry?" --context examples/ferry.txt \
-	--hide-context --candidate "Sailing in the dark" --candidate "Moving sleeping seals"
+QUESTION := "Why will the ferry leave later?" --context examples/notice.txt --hide-context \
+	--candidate "Fuel costs too much" --candidate "Seals sleep on the slipway"
 INSTALL ?= $(BIN)/pip install -q --no-compile
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadgroup -rsfE
 # Modules are compiled as they are first used, which is quicker than all of them at install.
