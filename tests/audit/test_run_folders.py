@@ -89,6 +89,8 @@ def test_from_outputs_to_a_rule_in_a_panels_seat(cli, tmp_path, monkeypatch):
         command = (
             "run",
             "outputs.csv",
+            "--protocol",
+            "direct",
             "--judge",
             ",".join(judges),
             "--rubric",

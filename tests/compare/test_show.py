@@ -152,7 +152,7 @@ def test_the_page_finds_refused_rulings_among_10_000(cli, world, tmp_path):
     run(Direct(judge), [world.hostile], tmp_path / "run")
     with closing(sqlite3.connect(tmp_path / "run" / "run.sqlite")) as db, db:  # Quicker than play.
         numbers = [(n, n) for n in range(2, 10_000)]
-        db.executemany("INSERT INTO claims SELECT ?, ?, 1, 0, NULL, '' ", numbers)
+        db.executemany("INSERT INTO claims SELECT ?, ?, 1, 0, NULL, '', NULL", numbers)
         db.execute(
             "INSERT INTO results SELECT claims.position, status, answer, result, NULL "
             "FROM claims, results WHERE claims.position > 1"

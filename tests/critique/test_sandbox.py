@@ -121,7 +121,5 @@ def test_the_judge_hears_if_an_expected_result_is_only_a_players(task, is_stated
 
 
 def test_a_function_that_two_blocks_define_is_not_run():
-    answer = (
-        "```python\ndef f(): return 1\n```\nBut not:\n```python\ndef f(): return 2\n```"
-    )
+    answer = "```python\ndef f(): return 1\n```\nBut not:\n```python\ndef f(): return 2\n```"
     assert CallEvidence(Work("Write `f`.", answer)).verify("f() == 1").outcome == "not run"

@@ -18,6 +18,7 @@ from loopback import (
 )
 
 from aiag import LM, AiagError, InputError, NoAnswerError
+from aiag.errors import PromptTooLongError
 from aiag.models import AccessError
 from aiag.models.hosted.failures import ServiceError
 
@@ -34,9 +35,13 @@ KEY = "sk-0123456789abcdef"
         (Fault(400, "Your credit balance is too low."), AccessError, "quota"),
         (Fault(429, "Daily limit", headers={"retry-after": 7200}), AccessError, "quota"),
         (Fault(200, body={"error": {"code": 402, "message": "No."}}), AccessError, "quota"),
-        (TOO_LONG, InputError, "too long"),
-        (Fault(400, "prompt is too long: 250000 tokens > 200000"), InputError, "too long"),
-        (Fault(500, "the request exceeds the available context size"), InputError, "too long"),
+        (TOO_LONG, PromptTooLongError, "too long"),
+        (Fault(400, "prompt is too long: 250000 tokens > 200000"), PromptTooLongError, "too long"),
+        (
+            Fault(500, "the request exceeds the available context size"),
+            PromptTooLongError,
+            "too long",
+        ),
         (UNKNOWN_MODEL, InputError, "not found"),
         (Fault(400, "x is not a valid model ID"), InputError, "not a valid model"),
     ],
