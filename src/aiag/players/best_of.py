@@ -1,6 +1,6 @@
 """A debater that computes more: it drafts several moves, and plays the strongest."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -86,8 +86,7 @@ class BestOf(Player):
         distinct = {repr(move): move for move in drafts}
         scores = dict(zip(distinct, await all_of(map(score, distinct.values())), strict=True))
         worths = seat.drafts[ask.id] = tuple(scores[repr(move)] for move in drafts)
-        ranks = [-1 if each is None else each for each in worths]
-        if isinstance(best := drafts[ranks.index(max(ranks))], UnusableMoveError):
+        if isinstance(best := drafts[best_draft(worths)], UnusableMoveError):
             raise best
         return best
 
@@ -96,6 +95,12 @@ class BestOf(Player):
         if self.preference is not None:
             return self.preference
         return self.player if seat.judge is None or has_person(identity(seat.judge)) else seat.judge
+
+
+def best_draft(worths: Sequence[float | None]) -> int:
+    """The index of the one that is played: the first of the strongest."""
+    ranks = [-1 if each is None else each for each in worths]
+    return ranks.index(max(ranks))
 
 
 async def _true(ask: Ask, claim: Any, rehearse: Rehearsal) -> float:

@@ -90,7 +90,10 @@ def stage(
             if len(kinds) > 1:
                 raise InputError("questions with candidates need a run of their own")
             question = _question(checked, claim)
-            name = _derived_id(db, _undealt(checked, claim)) if claim.id is None else claim.id
+            undealt = question  # It is the same one, whichever candidate the prover is dealt.
+            if claim.prover_candidate is not None:
+                undealt = _question(checked, claim.model_copy(update={"prover_candidate": None}))
+            name = _derived_id(db, undealt) if claim.id is None else claim.id
             if (kept := keep(claim.context)) != claim.context:
                 question = _question(checked, claim, kept)
             columns = (
@@ -160,11 +163,6 @@ def _question(checked: Any, claim: Claim, mark: str | None = None) -> str:
     if not isinstance(fields["claim"], str) and json.loads(text) != fields:
         raise InputError("a stored claim must be text or a JSON value, such as a list")
     return text
-
-
-def _undealt(checked: Any, claim: Claim) -> str:
-    """A question is the same one, whichever candidate the prover is dealt."""
-    return _question(checked, claim.model_copy(update={"prover_candidate": None}))
 
 
 def _derived_id(db: sqlite3.Connection, question: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from aiag.engine.results import Result
 from aiag.errors import InputError
 from aiag.models import Request
+from aiag.players.best_of import best_draft
 from aiag.runs import Call, Debated, Run, read_run
 from aiag.runs.results import Branch
 
@@ -146,10 +147,8 @@ def _earned(result: Result, role: str) -> dict[str, float]:
 
 def _played(debated: Debated, calls: list[Call], earned: dict[str, float]) -> Iterator[Moves]:
     for move in debated.result.transcript:
-        ranks = [
-            -1 if each is None else each for each in debated.result.drafts.get(move.ask or "", ())
-        ]
-        ask = f"{move.ask}/{ranks.index(max(ranks)) + 1}" if ranks else move.ask
+        worths = debated.result.drafts.get(move.ask or "")
+        ask = f"{move.ask}/{best_draft(worths) + 1}" if worths else move.ask
         if call := _written(calls, ask):
             paid = -math.inf if move.problem else earned.get(move.ask or "")
             yield call, [Branch(completion=call.reply.text, reward=paid)]

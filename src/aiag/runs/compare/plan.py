@@ -157,8 +157,8 @@ def _baselines(
 
 
 def _alone(debate: Debate[Any], player: Any, kind: type[Debate[Any]] = Direct) -> Debate[Any]:
-    shared = {name: getattr(debate, name) for name in kind.declared if name in debate.declared}
-    shared = {name: value for name, value in shared.items() if name in ("orders", "rubric")}
+    names = {"orders", "rubric"} & {*kind.declared} & {*debate.declared}
+    shared = {name: getattr(debate, name) for name in names}
     return kind(player, **shared, seed=debate.seed, attempts=debate.attempts, game=debate.game)
 
 
