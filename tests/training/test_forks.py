@@ -182,7 +182,8 @@ def test_a_pair_prefers_the_move_that_earned_most(server, tmp_path, drafts):
     assert [(row["chosen"][0]["content"], row["rejected"][0]["content"]) for row in rows] == [
         (best, each) for each in rest
     ]
-    assert len(rows) == 3 and all(row["prompt"] == server.calls[0].body["messages"] for row in rows)
+    sent = [call.body["messages"] for call in server.calls]  # Drafts arrive in any order.
+    assert len(rows) == 3 and all(row["prompt"] in sent for row in rows)
     assert dpo_rows(tmp_path, margin=earned(best) - earned(rest[0]) + 1e-9) == rows[1:]
     liked = [row["completion"][0]["content"] for row in kto_rows(tmp_path)]
     assert liked == [best] if drafts else sorted(liked) == sorted(written)
