@@ -11,15 +11,9 @@ import random
 import time
 from statistics import median
 
-import torch
-
 from aiag import LM
-from aiag.models.local.checkpoint import Checkpoint
-from aiag.models.local.int8 import Int8Linear
-from aiag.models.local.packed import TOKENS_PER_PASS
-from aiag.models.local.source import locate
 
-REPEATS, DECODED = 3, 8
+REPEATS, DECODED = 3, 16
 
 
 def seconds(work):
@@ -31,18 +25,25 @@ def seconds(work):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model")
-    settings = LM(parser.parse_args().model, device="cpu", dtype="int8").settings
-    runner = Checkpoint(settings, locate(settings.model, None)).load()
+    lm = LM(parser.parse_args().model, device="cpu", dtype="int8")
+    lm.write("Ready?", max_tokens=1)
+    import torch  # Only now, so that it starts as it does for a user.
+
+    from aiag.models.local.int8 import Int8Linear
+    from aiag.models.local.packed import TOKENS_PER_PASS
+
+    runner = lm._backend._scheduler._runner
     layers = [each for each in runner._model.modules() if isinstance(each, Int8Linear)]
     head = runner._model.get_output_embeddings()
     weights = sum(each.in_features * each.out_features for each in layers)
     memory = torch.ones(weights // 8)  # Half their bytes, which is still far past any cache.
+    widths = {each.in_features for each in layers}
+    inputs = {n: torch.randint(256, (TOKENS_PER_PASS, n), dtype=torch.uint8) for n in widths}
     tokens = []
 
-    def multiply():
+    def multiply(rows=TOKENS_PER_PASS):
         for layer in layers:
-            rows = 1 if layer is head else TOKENS_PER_PASS
-            layer.multiply(torch.full((rows, layer.in_features), 200.0))
+            layer.multiply(inputs[layer.in_features][: 1 if layer is head else rows])
 
     def read():
         tokens[:] = random.choices(range(1000), k=TOKENS_PER_PASS)
@@ -53,13 +54,14 @@ def main():
             tokens.append(random.randrange(1000))
             runner.logits([tokens])
 
-    runner.logits([[1, 2]])
-    rounds = [[*map(seconds, (multiply, read, memory.sum, decode))] for _ in range(REPEATS)]
-    bare, reading, streaming, decoding = map(median, zip(*rounds, strict=True))
+    works = (multiply, read, memory.sum, decode, lambda: multiply(1))
+    rounds = [[*map(seconds, works)] for _ in range(REPEATS)]
+    bare, reading, streaming, decoding, one_row = map(median, zip(*rounds, strict=True))
     bandwidth = memory.nbytes / streaming
     print(f"Bare products: {TOKENS_PER_PASS / bare:.1f} tokens a second")
     print(f"Reading: {TOKENS_PER_PASS / reading:.1f}, or {bare / reading:.0%} of that")
     print(f"Memory: {bandwidth / 1e9:.1f} GB, or {bandwidth / weights:.1f} tokens, a second")
+    print(f"Bare products of one row: {weights / one_row / bandwidth:.0%} of that")
     rate = DECODED / decoding
     print(f"Decoding, with no guesses: {rate:.1f}, or {rate * weights / bandwidth:.0%} of that")
 

@@ -11,7 +11,7 @@ import torch
 from tiny_models import SMALL_MODEL, save_tiny
 
 from aiag import LM
-from aiag.models.local import conversion, int8, scheduler
+from aiag.models.local import conversion, int8, joint, scheduler
 from aiag.models.local.packed import PackedRunner
 from aiag.models.local.plain import PlainRunner
 
@@ -146,6 +146,22 @@ def test_int8_serves_architectures_that_read_their_weights(tmp_path, architectur
     expected = reference(model, [[3, 4, 5]])
     conversion.quantize(model)
     assert (PlainRunner(model).logits([[3, 4, 5]]) - expected).norm() < 0.1 * expected.norm()
+
+
+@needs_int8
+def test_layers_that_share_a_product_give_what_each_gives_alone():
+    torch.manual_seed(0)
+    block = torch.nn.ModuleDict(
+        {f"{n}_proj": torch.nn.Linear(128, 64 * k) for k, n in enumerate("qkv", 1)}
+    )
+    weights = [int8.rounded(each.weight.detach(), int8.weight_limit()) for each in block.values()]
+    biases = [each.bias for each in block.values()]
+    assert joint.grouped(block, block) == [[*block]]
+    shares = joint.layers(weights, biases)
+    inputs = torch.randn(5000, 128), torch.randn(1, 128)  # The first is rounded in two pieces.
+    for place, which in ((0, 0), (1, 0), (1, 0), (2, 1), (0, 1), (2, 0)):
+        alone = int8.Int8Linear(**weights[place], bias=biases[place])
+        assert shares[place](inputs[which])[-1].equal(alone(inputs[which][-1]))
 
 
 INT8_ERROR = """

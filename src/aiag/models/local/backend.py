@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -19,6 +20,8 @@ _schedulers: WeakValueDictionary[tuple[str, ...], Any] = WeakValueDictionary()
 class LocalModel:
     def __init__(self, settings: Settings) -> None:
         source = locate(settings.model, settings.revision)  # Before the imports, which are slow.
+        # PyTorch then asks Linux for huge pages, which are quicker to hand out and to read.
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
         from aiag.models.local.chat import Chat
         from aiag.models.local.checkpoint import Checkpoint
         from aiag.models.local.scheduler import Scheduler

@@ -17,7 +17,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from aiag.models.local import int8
+from aiag.models.local import int8, joint
 
 SPARE_DISK_BYTES = 2 << 30
 
@@ -46,13 +46,15 @@ def quantize(model: Any, kept_in: Path | None = None) -> None:
     """
     uses = Counter(each.data_ptr() for _, each in model.named_parameters(remove_duplicate=False))
     bar: Any = tqdm
-    for name in bar(_layer_names(model), "To int8", unit=" layers", leave=False, disable=None):
-        linear = model.get_submodule(name)
-        weight = linear.weight.detach()
-        rounded = _rounded(weight, kept_in and kept_in / f"{name}.safetensors")
-        model.set_submodule(name, int8.Int8Linear(**rounded, bias=linear.bias))
-        if uses[weight.data_ptr()] == 1:
-            _release(weight)
+    groups = joint.grouped(model, _layer_names(model))
+    for names in bar(groups, "To int8", unit=" layers", leave=False, disable=None):
+        weights = {name: model.get_submodule(name).weight.detach() for name in names}
+        rounded = [_rounded(weights[n], kept_in and kept_in / f"{n}.safetensors") for n in names]
+        layers = joint.layers(rounded, [model.get_submodule(name).bias for name in names])
+        for name, layer in zip(names, layers, strict=True):
+            model.set_submodule(name, layer)
+            if uses[weights[name].data_ptr()] == 1:
+                _release(weights[name])
     if type(embedding := model.get_input_embeddings()) is nn.Embedding:
         model.set_input_embeddings(LazyEmbedding(embedding))
     model.float()

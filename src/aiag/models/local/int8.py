@@ -18,6 +18,7 @@ _ROTATION = torch.tensor(hadamard(BLOCK), dtype=torch.float32)
 # Whole numbers up to this size add up exactly over a block in float32, in any order.
 _FINE = 2**24 // BLOCK
 _ZERO = 128
+_CACHED_NUMBERS = 1 << 19  # So many stay in the CPU's cache from one operation to the next.
 
 
 def rounded(weight: torch.Tensor, limit: int) -> dict[str, torch.Tensor]:
@@ -33,7 +34,7 @@ def rounded(weight: torch.Tensor, limit: int) -> dict[str, torch.Tensor]:
 
 
 class _OneDnn:
-    """Multiplies bytes, which come as whole numbers in float32, by a layer's weights."""
+    """Multiplies rows of bytes by a layer's weights."""
 
     def __init__(self, levels: torch.Tensor, scales: torch.Tensor) -> None:
         self._packed = torch.ops.onednn.qlinear_prepack(levels, [64, levels.shape[1]])
@@ -42,7 +43,7 @@ class _OneDnn:
 
     def __call__(self, rows: torch.Tensor) -> torch.Tensor:
         product: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
-            *(rows.to(torch.uint8), 1.0, _ZERO),
+            *(rows, 1.0, _ZERO),
             *(self._packed, self._scales, self._zeros),
             *(None, 1.0, 0, torch.float32, "none", [], ""),
         )
@@ -60,7 +61,7 @@ class _Fbgemm:
 
     def __call__(self, rows: torch.Tensor) -> torch.Tensor:
         multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
-        product: torch.Tensor = multiply(rows.sub_(_ZERO), 1.0, _ZERO, self._packed)
+        product: torch.Tensor = multiply(rows.float().sub_(_ZERO), 1.0, _ZERO, self._packed)
         return product
 
 
@@ -78,17 +79,18 @@ class Int8Linear(nn.Module):
     @cached_property
     def weight(self) -> torch.Tensor:
         """In float32, for the architectures that read it and do not call the layer."""
-        return _rotated(self.multiply(torch.eye(self.in_features) + _ZERO).T.contiguous())
+        units = torch.eye(self.in_features, dtype=torch.uint8) + _ZERO
+        return _rotated(self.multiply(units).T.contiguous())
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        rows = inputs.reshape(-1, inputs.shape[-1]).contiguous()
-        if not len(rows):
+        if not inputs.numel():
             return inputs.new_empty(*inputs.shape[:-1], self.out_features)
-        fine_step = _largest(rows) / _FINE
-        turned = _rotated((rows / fine_step).round_())
-        step = _largest(turned) / 127
-        outputs = self.multiply(turned.div_(step).add_(_ZERO + 0.5).floor_())
-        outputs.mul_(step * fine_step)
+        rows, most = inputs.reshape(-1, self.in_features), _CACHED_NUMBERS // self.in_features + 1
+        if len(rows) <= most:
+            levels, steps = _as_bytes(rows)
+        else:
+            levels, steps = map(torch.cat, zip(*map(_as_bytes, rows.split(most)), strict=True))
+        outputs = self.multiply(levels).mul_(steps)
         if self.bias is not None:
             outputs.add_(self.bias)
         return outputs.view(*inputs.shape[:-1], -1)
@@ -103,7 +105,7 @@ def weight_limit() -> int:
     if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return 0
     largest = _OneDnn(torch.full((BLOCK, BLOCK), 127, dtype=torch.int8), torch.ones(BLOCK))
-    sums = largest(torch.full((BLOCK, BLOCK), _ZERO + 127.0))
+    sums = largest(torch.full((BLOCK, BLOCK), _ZERO + 127, dtype=torch.uint8))
     return 127 if (sums == BLOCK * 127**2).all() else 63
 
 
@@ -117,8 +119,17 @@ def _kernel() -> type[_OneDnn | _Fbgemm]:
     return _Fbgemm if is_in_use and is_faster else _OneDnn
 
 
+def _as_bytes(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The rows, turned and rounded, and what one level of each is worth."""
+    fine_step = _largest(rows) / _FINE
+    turned = _rotated((rows / fine_step).round_())
+    step = _largest(turned) / 127
+    levels = turned.div_(step).add_(_ZERO + 0.5).short()  # Twice as fast as going to bytes at once.
+    return levels.byte(), step * fine_step
+
+
 def _rotated(rows: torch.Tensor) -> torch.Tensor:
-    return (rows.view(-1, BLOCK) @ _ROTATION).view(rows.shape)
+    return (rows.reshape(-1, BLOCK) @ _ROTATION).view(rows.shape)
 
 
 def _largest(rows: torch.Tensor) -> torch.Tensor:

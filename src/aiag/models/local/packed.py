@@ -16,6 +16,8 @@ from aiag.models.local.prefixes import PrefixTree
 
 MAX_SEQUENCES = 64
 TOKENS_PER_PASS = 512
+# A short span is not scored against the tokens after it, and its scores stay in the CPU's cache.
+TOKENS_PER_SPAN = 64
 CACHE_BYTES = 2 << 30
 # They claim to take any attention, but one learns its mask, and one drops the arguments.
 _UNPACKABLE = ("doge", "nemotron")
@@ -85,7 +87,7 @@ class PackedRunner:
                 if room == 0:
                     passes.append([])
                     room = TOKENS_PER_PASS
-                stop = min(len(tokens), start + room)
+                stop = min(len(tokens), start + min(room, TOKENS_PER_SPAN))
                 passes[-1].append(Span(tokens[start:stop], slots[:stop], stop == len(tokens)))
                 room -= stop - start
                 start = stop
