@@ -3,7 +3,8 @@ BIN := .venv/bin
 QUESTION := "Why will the ferry leave later?" --context examples/notice.txt --hide-context \
 	--candidate "Fuel costs too much" --candidate "Seals sleep on the slipway"
 INSTALL ?= $(BIN)/pip install -q --no-compile
-PYTEST := $(BIN)/pytest -q -n 2 --dist loadgroup -rsfE
+# Two workers share two cores, where a library's own threads only wait for each other.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup -rsfE
 # Modules are compiled as they are first used, which is quicker than all of them at install.
 unexport PYTHONDONTWRITEBYTECODE
 
