@@ -23,7 +23,10 @@ def seeded(
     ],
     pair: Annotated[
         list[str] | None,
-        typer.Option(metavar="A,B", help="Two models, or tables of --config. Can be repeated."),
+        typer.Option(
+            metavar="A,B",
+            help="Two models, or tables of --config. Repeatable. Else the default model twice.",
+        ),
     ] = None,
     defects: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A TOML file of further classes.")
