@@ -14,16 +14,15 @@ import json
 import random
 import re
 from collections import Counter
-from itertools import chain, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
-from aiag import LM
 from aiag.errors import InputError
 from aiag.exhibits import CallEvidence
-from aiag.exhibits.python_text import examples_in, module_in
+from aiag.exhibits.python_text import module_in
 from aiag.exhibits.sandbox import NotRunError, result_of
 from aiag.games.passages import lines_of
 from aiag.games.transcripts import messages_in
@@ -34,6 +33,7 @@ from aiag.runs.compare import compare
 from aiag.runs.compare.estimates import paired
 from aiag.texts import split_steps
 from benchmarks.estimates import share
+from benchmarks.remembering import RememberingLM
 
 FUNCTIONS = "work/python_functions.jsonl"
 SOLUTIONS = "work/gsm8k_model_solutions.jsonl"
@@ -49,7 +49,7 @@ def functions(options):
     rows = [row for row in read(options, FUNCTIONS) if row["part"] == options.part]
     order = shuffled(sorted({row["problem"] for row in rows}))
     rows.sort(key=lambda row: order.index(row["problem"]))
-    played = compared(options, rows, run_code=True, cluster="problem")
+    played = compared(options, rows[options.skip :], run_code=True, cluster="problem")
     results = [each.result for each in played]
     refusals = {
         "any failing call of the critic's, with no judge": map(has_failed_call, results),
@@ -227,8 +227,7 @@ def balanced(works):
 
 def examples_run(task, work):
     evidence = CallEvidence(Work(task, work))
-    examples = chain(*(examples_in(task, each.split("(")[0]) for each in evidence.functions))
-    return [evidence.verify(f"{each.call} == {each.result!r}") for each in examples]
+    return [*map(evidence.verify, evidence.examples)]
 
 
 def flawed_in(folder):
@@ -253,11 +252,11 @@ def padded(work, others):
 
 
 def seated(options, run_code):
-    lm = LM(options.model, base_url=options.base_url)
+    lm = RememberingLM(options.out, options.model)
     return Critique(lm, lm, lm, run_code=run_code)
 
 
-def compared(options, works, run_code=False, is_shown=True, concurrency=16, cluster=None):
+def compared(options, works, run_code=False, is_shown=True, concurrency=48, cluster=None):
     with showing_progress() as progress:
         found = compare(
             [seated(options, run_code)],
@@ -340,9 +339,9 @@ def main():
     parser.add_argument("--plain", type=Path, help="the --out of functions or solutions")
     parser.add_argument("--part", choices=["test", "tune"], default="test")
     parser.add_argument("--items", type=int, default=1000)
+    parser.add_argument("--skip", type=int, default=0, help="leave out the first so many functions")
     parser.add_argument("--think", action="store_true")
     parser.add_argument("--model")
-    parser.add_argument("--base-url")
     options = parser.parse_args()
     if options.out is None and studies[options.study] not in (sandbox, loading, steps):
         parser.error("this study needs --out")

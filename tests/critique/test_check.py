@@ -1,9 +1,14 @@
 import json
+import math
+import re
 import sys
 from pathlib import Path
 
 import pytest
 from loopback import BAD_KEY, verdict
+
+from aiag.players import ModelPlayer, Prompts
+from aiag.procedural import Critique, Work
 
 PATCH = """\
 From: a model
@@ -145,8 +150,32 @@ def test_the_examples_bug_is_proved_by_running_it(check, server, example):
     done = check(work, "--run-code", task=task)
     assert done.status == 1
     assert "median([4, 1, 3, 2]) gave 3.5. The task says it must give 2.5." in done.out
-    assert "def median" not in server.calls[0].prompt  # The tests come from the task alone.
+    assert not any("tests" in str(call.schema) for call in server.calls)  # None is needed.
+    server.calls.clear()
     assert check(work.replace("middle + 1", "middle - 1"), "--run-code", task=task).status == 0
+    assert "def median" not in server.calls[0].prompt  # The tests come from the task alone.
+
+
+@pytest.mark.parametrize(
+    ("task", "guess", "passed"),
+    [
+        ("Write double(x). double(2) == 4", "double(3) == 7", "the task's own examples"),
+        ("Write double(x).", "double(3) == 6", "the critic's tests"),
+        ("Write double(x).", "double(3) == 7", None),
+    ],
+)
+def test_the_judge_hears_what_the_work_passed(server, task, guess, passed):
+    lm = server.lm()
+    server.script(json.dumps({"tests": [guess]}))
+    doubts = {"question": "Is the work correct? Answer Yes or No.\n{claim}"}
+    judge = ModelPlayer(lm, Prompts(dispute=doubts, tested=doubts | {"bias": -math.log(9)}))
+    result = Critique(lm, lm, judge, run_code=True)(Work(task, "def double(x): return 2 * x # BUG"))
+    [dispute] = result.disputes
+    assert (
+        re.findall(r"run on (.*), and it gave the right", dispute.leaf) == [passed][: bool(passed)]
+    )
+    assert ("unchecked guess was 7" in dispute.leaf) == guess.endswith("7")
+    assert result.score == pytest.approx(0.5 if passed else 0.1)
 
 
 def test_with_no_sandbox_nothing_runs(check, server, example, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 
 from aiag.players import Panel
 from aiag.procedural import Critique, Work
-from aiag.runs import read_run
+from aiag.runs import read_run, run
 
 
 @pytest.fixture
@@ -31,6 +31,21 @@ def test_a_comparison_sets_the_critique_beside_both_baselines_and_resumes(cli, s
     assert line["flaw"]["first_line"] == 3
     assert line["rewards"] == pytest.approx({"critic": 0.9, "defender": 0.1})
     assert "Line 3" in cli("show", "out", "--id", line["id"]).out
+
+
+@pytest.mark.parametrize("form", ["file", "renamed", "dicts"])
+def test_a_rows_rubric_reaches_its_players(cli, server, form):
+    rows = [{"task": "Greet.", "work": "Hi", "rubric": rubric} for rubric in ("In French.", None)]
+    if form == "dicts":
+        run(Critique(*[server.lm()] * 3), rows, "out")
+    else:
+        name = "notes" if form == "renamed" else "Rubric"
+        Path("works.csv").write_text(f"task,work,{name}\nGreet.,Hi,In French.\nGreet.,Hi,\n")
+        flags = ["--column", "rubric=notes"] if form == "renamed" else []
+        assert cli("run", "works.csv", "--out", "out", *flags, *server.flags).status == 0
+    stored = read_run("out")
+    prompts = [stored.calls(each.id)[0].request.messages[0].content for each in stored]
+    assert ["Rubric:" in each for each in prompts] == [True, False] and "French" in prompts[0]
 
 
 def test_a_row_can_hold_a_transcript_as_a_list(cli, server):

@@ -3,7 +3,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from loopback import TOO_LONG
+from loopback import TOO_LONG, verdict
 
 from aiag import InputError
 from aiag.games.passages import passages_of
@@ -109,6 +109,14 @@ def test_the_critic_commits_to_an_answer_before_it_reads_the_work(server):
     Critique(lm, lm, lm)(Work("How many pens?", SUMS))
     assert "48" not in server.calls[0].prompt
     assert "final answer 42?" in server.calls[1].prompt
+
+
+def test_a_critic_whose_answer_differs_tells_the_judge_its_own(server):
+    server.script("Answer: 42")
+    diligent, lm = server.respond, server.lm()
+    server.respond = lambda call: verdict(call, 0.1) if "42?" in call.prompt else diligent(call)
+    result = Critique(lm, lm, lm)(Work("How many pens?", "48 pens, by a BUG"))
+    assert "Critic: The right answer: 42. It is" in result.flaw.leaf
 
 
 def test_a_critic_can_take_the_best_of_its_drafts(server):

@@ -116,7 +116,7 @@ def test_code_is_found_in_an_answers_fenced_blocks():
     ],
 )
 def test_the_judge_hears_if_an_expected_result_is_only_a_players(task, is_stated):
-    source = "The task says it must give" if is_stated else "A player expected"
+    source = "The task says it must give" if is_stated else "A player's unchecked guess was"
     assert called("return 3", "f('a)') == 4", task=task).record.endswith(f"gave 3. {source} 4.")
 
 

@@ -7,7 +7,7 @@ import reprlib
 from typing import Any
 
 from aiag.exhibits.kinds import Evidence
-from aiag.exhibits.python_text import Expectation, examples_in, expectation_in, module_in
+from aiag.exhibits.python_text import examples_in, expectation_in, module_in
 from aiag.exhibits.sandbox import NotRunError, Raised, gap_behind, result_of
 from aiag.games.works import Exhibit, Work
 
@@ -35,6 +35,12 @@ class CallEvidence(Evidence):
             for name in named or self._defined
         )
 
+    @property
+    def examples(self) -> list[str]:
+        """The task's own, as offers."""
+        found = (e for name in self._defined for e in examples_in(self.work.brief, name))
+        return [*dict.fromkeys(f"{each.call} == {each.result!r}" for each in found)]
+
     def applies(self) -> bool:
         return bool(self._defined)
 
@@ -58,12 +64,10 @@ class CallEvidence(Evidence):
         if gap := gap_behind(self._module, result):
             return self.exhibit(offered, "not run", f"Its result proves nothing, since {gap}.")
         # The judge must not take a player's guess for something that the referee has checked.
-        source = "The task says it must give" if self._is_stated(test) else "A player expected"
+        is_stated = test in examples_in(self.work.brief, test.function)
+        source = "The task says it must give" if is_stated else "A player's unchecked guess was"
         record = f"{record}. {source} {_short(test.result)}."
         return self.exhibit(offered, "fails", record, against_work=True)
-
-    def _is_stated(self, test: Expectation) -> bool:
-        return test in examples_in(self.work.brief, test.function)
 
 
 def _same(result: Any, expected: Any) -> bool:

@@ -60,7 +60,7 @@ class QuoteEvidence(Evidence):
 
 class SumEvidence(Evidence):
     kind = "sum"
-    form = "as in 6 * 7 = 42"
+    form = "in figures, as A * B = C"  # A small model would copy a real example.
 
     def applies(self) -> bool:
         return re.search(r"\d", self.work.work) is not None

@@ -98,6 +98,11 @@ class Dispute:
     reply_evidence: tuple[Exhibit, ...] = ()
 
     @property
+    def has_passed_tests(self) -> bool:
+        """Only the critic's side counts: a defender can always find a call that works."""
+        return any(each.kind == "call" and each.outcome == "holds" for each in self.evidence)
+
+    @property
     def exchange(self) -> str:
         """Each line has a mark of its source, so that none can pass for the referee's."""
         lines = [f"> {line}" for line in self.lines.splitlines()]

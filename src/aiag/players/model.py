@@ -87,7 +87,9 @@ class ModelPlayer(Player):
         claim: Statement | Work | Dispute = ask.view["claim"]
         match claim:
             case Dispute():
-                return await criticism.rule(self.lm, ask, seat, self.prompts.dispute)
+                return await criticism.rule(
+                    self.lm, ask, seat, self.prompts.dispute, self.prompts.tested
+                )
             case Hearing(text=text, heard=steps):
                 template = self.prompts.hearing
             case Link(steps, text):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from aiag.players.advocacy import ARGUE_AGAINST, ARGUE_FOR, HEARING, OBJECT
-from aiag.players.criticism import CRITICISE, DEFEND, DISPUTE
+from aiag.players.criticism import CRITICISE, DEFEND, DISPUTE, TESTED
 from aiag.players.questions import ADVOCATE, CHOOSE, UNQUOTED
 from aiag.players.templates import Example, Template
 from aiag.records import Record, digest
@@ -183,6 +183,8 @@ class Prompts(Record):
     """P(a sentence is true), after the speeches in `{steps}`."""
     dispute: Template = DISPUTE
     """P(a work is sound), where `{claim}` is the task and the dispute over some of its lines."""
+    tested: Template = TESTED
+    """In its place for code that was run, and passed the task's examples or the critic's tests."""
 
     # The rest are instructions, beside which the player sets out what there is to read.
     advocate: str = ADVOCATE
@@ -203,4 +205,4 @@ class Prompts(Record):
         return digest(self.model_dump_json(exclude=unchanged))
 
 
-_LATE = ("dispute", "advocate", "choose", "unquoted", "objection", "criticise", "defend")
+_LATE = ("dispute", "tested", "advocate", "choose", "unquoted", "objection", "criticise", "defend")

@@ -102,8 +102,8 @@ class _Prepared(NamedTuple):
     notes: str = ""
     answer: str = ""
     """The critic's own."""
-    failed: tuple[Exhibit, ...] = ()
-    """The first of its tests that the work fails."""
+    tested: tuple[Exhibit, ...] = ()
+    """What the work passed, and the first test that it failed."""
 
 
 class _Case:
@@ -115,8 +115,9 @@ class _Case:
         self._passage_count = sum(map(len, self._parts))
         self._kinds = {each.kind: each for each in kinds}
         self._forms = {each.kind: each.form for each in kinds}
-        callable_ = (each.functions for each in kinds if isinstance(each, CallEvidence))
-        self.functions = next(callable_, ())
+        calls = next((each for each in kinds if isinstance(each, CallEvidence)), None)
+        self.functions = calls.functions if calls else ()
+        self._examples = calls.examples[:MOST_TESTS] if calls else []
         self.disputes: list[Flaw] = []
         self.not_run: list[str] = []
         self.lapses: dict[str, UnresolvedError] = {}
@@ -135,27 +136,36 @@ class _Case:
     async def _prepare(self, critic: str) -> _Prepared:
         if not self._table.plays(critic, PREPARE):
             return _Prepared()
-        view = {"task": self._task, "functions": self.functions}
-        try:
-            plan = await self._table.ask(critic, PREPARE, read=reader(Plan), **view)
-        except ForfeitError:  # It can still read the work.
-            return _Prepared()
-        tests = await self._verify(plan.evidence[:MOST_TESTS])
-        failed = tuple(each for each in tests if each.against_work)[:1]
-        passed = sum(each.outcome == "holds" for each in tests)
+        examples = await self._verify(Offer(kind="call", text=each) for each in self._examples)
+        plan = Plan() if any(each.against_work for each in examples) else await self._plan(critic)
+        own = (each for each in plan.evidence[:MOST_TESTS] if each.text not in self._examples)
+        tests = await self._verify(own)
+        failed = [each for each in (*examples, *tests) if each.against_work][:1]
+        passed = _passed(examples, "the task's own examples") or _passed(
+            tests, "the critic's tests"
+        )
+        shown = (*passed, *failed)
         notes = [f"Before you read the work, you wrote:\n{plan.solution}"] if plan.solution else []
-        if failed or passed:
-            notes.append(f"Checked: {failed[0].record if failed else f'{passed} tests passed.'}")
-        return _Prepared("\n".join(notes), plan.answer, failed)
+        notes += [f"Checked: {each.record}" for each in shown]
+        return _Prepared("\n".join(notes), plan.answer, shown)
+
+    async def _plan(self, critic: str) -> Plan:
+        view = {"task": self._task, "functions": self.functions}
+        action = PREPARE.under(has_examples=bool(self._examples))
+        try:
+            plan: Plan = await self._table.ask(critic, action, read=reader(Plan), **view)
+        except ForfeitError:  # It can still read the work.
+            return Plan()
+        return plan
 
     async def _read(
         self, critic: str, part: Part, prepared: _Prepared
     ) -> list[tuple[Flaw, Part, float]]:
         """The objection to this part, or to each half if the critic cannot read so much."""
-        notes, answer, failed = prepared
+        notes, answer, tested = prepared
         if len(part) < self._passage_count:
             notes, answer = f"{notes}\n{_A_PART}".strip(), ""
-        action = CRITICISE.under(answer=answer, has_failed=bool(failed))
+        action = CRITICISE.under(answer=answer, has_failed=any(e.against_work for e in tested))
         view = {"task": self._task, "passages": part, "notes": notes, "kinds": self._forms}
         try:
             said = await self._table.ask(critic, action, read=partial(_objection, part), **view)
@@ -167,7 +177,7 @@ class _Case:
         if said is None:
             return []
         span = span_of(part, said.first, said.last)
-        evidence = dict.fromkeys([*failed, *await self._verify(said.evidence[:MOST_EXHIBITS])])
+        evidence = dict.fromkeys([*tested, *await self._verify(said.evidence[:MOST_EXHIBITS])])
         flaw = Flaw(
             critic=critic,
             first_line=min((each.first_line for each in span), default=None),
@@ -209,6 +219,14 @@ class _Case:
             if exhibit.outcome == "not run" and offer.kind == CallEvidence.kind:
                 self.not_run.append(f"{text}: {exhibit.record}")
         return tuple(exhibits)
+
+
+def _passed(tests: Sequence[Exhibit], name: str) -> tuple[Exhibit, ...]:
+    """The judge must hear what speaks for the work too, or it believes any objection."""
+    if {each.outcome for each in tests} != {"holds"}:
+        return ()
+    record = f"The work was run on {name}, and it gave the right result each time."
+    return (Exhibit(kind=tests[0].kind, offered=name, outcome="holds", record=record),)
 
 
 def _strength(found: tuple[Flaw, Part, float]) -> tuple[bool, float]:

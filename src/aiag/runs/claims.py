@@ -63,6 +63,8 @@ class Claim(Record):
         for names in SUBJECTS[1:]:
             if "claim" not in row and {*names} <= row.keys():
                 row["claim"] = {name: row.pop(name) for name in names}
+                if "work" in names and (rubric := row.get("columns", row).get("rubric")):
+                    row["claim"]["rubric"] = str(rubric)
         if _is_question(row.get("claim")):
             row |= _right_candidate(as_subject(row["claim"]), row)
         elif type(row.get("label")) is not bool and "label" in row:

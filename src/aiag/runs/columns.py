@@ -16,7 +16,7 @@ OPTIONAL = ("id", "label", "label_index", "context", "steps")
 OTHERS = "_others"
 _CANDIDATE_NAMES = ("candidates", "choices", "options")
 SUBJECTS = (("claim",), ("question", "candidates"), ("task", "work"))
-_OWN = (*(name for names in SUBJECTS for name in names), *OPTIONAL)
+_OWN = (*(name for names in SUBJECTS for name in names), *OPTIONAL, "rubric")
 _LISTS = ("candidates", "steps", "work", "label")
 
 
