@@ -55,7 +55,7 @@ class _Share(nn.Module):
 
     @property
     def weight(self) -> torch.Tensor:
-        return self._product.whole.weight.split(self._product.sizes)[self._place]
+        return torch.split(self._product.whole.weight, self._product.sizes)[self._place]
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return self._product.outputs(self._place, inputs)
