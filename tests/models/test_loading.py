@@ -4,6 +4,8 @@ import os
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -29,8 +31,29 @@ def offline(name, **environment):
 
 def test_with_no_network_an_uncached_model_fails_before_the_slow_imports(tmp_path):
     done = offline("some/model", HF_HOME=tmp_path, HF_HUB_CACHE=tmp_path)
-    assert "cannot be reached" in done.stdout
+    assert "cannot be reached (ConnectError)" in done.stdout
     assert (done.stdout.split()[-1], done.stderr) == ("False", "")
+
+
+def test_a_fresh_process_finds_a_model_that_it_has_never_downloaded(tmp_path):
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            for header in {"X-Repo-Commit": "a" * 40, "ETag": "b", "Content-Length": "2"}.items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"{}")
+
+    find = "from aiag.models.local.source import locate; print(locate('new/model', None).revision)"
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        environment = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": tmp_path}
+        found = subprocess.check_output([sys.executable, "-c", find], env=os.environ | environment)
+        hub.shutdown()
+    assert found.decode().strip() == "a" * 40
 
 
 @pytest.mark.parametrize("name", ["not a name", "./no/such/folder", "a/b/c"])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import huggingface_hub as hub
+from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
 from huggingface_hub.errors import HFValidationError, RevisionNotFoundError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
@@ -47,7 +48,7 @@ def locate(name: str, revision: str | None) -> Source:
     try:
         validate_repo_id(name)
         # A download would try again for half a minute. A mirror may be slow once it is reached.
-        patience: Any = (CONNECT_SECONDS, hub.constants.HF_HUB_ETAG_TIMEOUT, None, None)
+        patience: Any = (CONNECT_SECONDS, HF_HUB_ETAG_TIMEOUT, None, None)
         url = hub.hf_hub_url(name, "config.json", revision=revision)
         hub.get_hf_file_metadata(url, timeout=patience)
         folder = Path(hub.hf_hub_download(name, "config.json", revision=revision)).parent
@@ -60,13 +61,13 @@ def locate(name: str, revision: str | None) -> Source:
     except RevisionNotFoundError:
         raise InputError(f"{name} has no revision '{revision}'") from None
     except Exception as error:  # The hub passes on the errors of whichever HTTP library it uses.
-        status = getattr(getattr(error, "response", None), "status_code", None)
+        failure = _not_found(name, error)
     config = hub.try_to_load_from_cache(name, "config.json", revision=revision)
     if isinstance(config, str):
         folder = Path(config).parent
         if (source := Source(name, folder, folder.name, is_from_hub=True)).has_weights:
             return source
-    raise _not_found(name, status)
+    raise failure
 
 
 def _adapted(folder: Path, revision: str | None) -> Source:
@@ -100,15 +101,16 @@ def _adapted(folder: Path, revision: str | None) -> Source:
     return source._replace(adapter=Adapter(folder, digest.hexdigest()[:40]))
 
 
-def _not_found(name: str, status: int | None) -> AiagError:
+def _not_found(name: str, error: Exception) -> AiagError:
+    status = getattr(getattr(error, "response", None), "status_code", None)
     if status in (401, 403, 404):
         return InputError(
             f"unknown model '{name}': it is no folder, and Hugging Face has no such model open "
             "to you (a gated one needs `hf auth login`)"
         )
     return NoAnswerError(
-        f"{name} is not downloaded yet, and Hugging Face cannot be reached: "
-        "check the network, or give a model folder"
+        f"{name} is not downloaded yet, and Hugging Face cannot be reached "
+        f"({status or type(error).__name__}): check the network, or give a model folder"
     )
 
 
