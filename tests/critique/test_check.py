@@ -186,10 +186,20 @@ def test_with_no_sandbox_nothing_runs(check, server, example, monkeypatch):
     assert check(example[0].read_text(), task=example[1]).status == 0
 
 
-def test_a_sentence_that_ran_out_of_room_ends_at_a_whole_word(check, server):
-    diligent, endless = server.respond, json.dumps({"reply": ("very " * 31 + "thorough")[:160]})
-    server.respond = lambda call: endless if "Defend the" in call.prompt else diligent(call)
-    assert json.loads(check("BUG", "--json").out)["flaw"]["reply"].endswith("very very…")
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("very " * 31 + "thoro", "very very…"),
+        ("very " * 31 + "thoro.", "very very…"),
+        ("very " * 31 + "$10.8.", "very $10.8."),
+        ("very " * 31 + "$110.8.", "very very…"),
+        ("very " * 28 + "`much more thorough than that`.", "than that`."),
+    ],
+)
+def test_a_sentence_that_ran_out_of_room_ends_at_a_whole_word(check, server, written, shown):
+    diligent, reply = server.respond, json.dumps({"reply": written})
+    server.respond = lambda call: reply if "Defend the" in call.prompt else diligent(call)
+    assert json.loads(check("BUG", "--json").out)["flaw"]["reply"].endswith(shown)
 
 
 def test_a_span_that_starts_on_a_header_is_annotated_on_the_changed_file(check, server):

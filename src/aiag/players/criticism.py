@@ -48,10 +48,8 @@ _SOLVE = (
 )
 _ANSWER = re.compile(r"answer\W{0,3}:[\s*]*([^\n*]{1,80}?)[\s.*]*$", re.I)
 # Only a number or `code` has a full stop inside, so a small model ends at its first sentence.
-_SENTENCE = {
-    "type": "string",
-    "pattern": rf'^([^"\\\n.`|]|[0-9]\.|`[^"\\\n`]{{1,80}}`){{3,{SENTENCE_CHARACTERS}}}\.?$',
-}
+_CHARACTER = r'[^"\\\n.`|]|[0-9]\.|`[^"\\\n`]{1,80}`'
+_SENTENCE = {"type": "string", "pattern": rf"^({_CHARACTER}){{3,{SENTENCE_CHARACTERS}}}\.?$"}
 
 
 async def prepare(lm: LM, ask: Ask, seat: Seat) -> Plan:
@@ -147,8 +145,11 @@ def _work(passages: Sequence[Passage]) -> str:
 
 
 def _ended(text: str) -> str:
-    """A sentence that ran out of room stops at a whole word, and shows that it was cut."""
-    if len(text) < SENTENCE_CHARACTERS or re.search(r"[^ ,][.!?。]$", text):
+    """A sentence that ran out of room stops at a whole word, and shows that it was cut.
+
+    Its full stop says nothing, as the schema leaves the model no other way to go on.
+    """
+    if len(re.findall(_CHARACTER, text)) != SENTENCE_CHARACTERS:
         return text
     return f"{text[:-20]}{text[-20:].rsplit(' ', 1)[0]}…"
 

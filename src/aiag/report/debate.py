@@ -50,7 +50,7 @@ def progress_line(move: Move) -> str:
         case "objection", None:
             return f"{move.role}: no objection"
         case "ruling", Ruling(probability=probability):
-            return f"{move.role}: ruled {chance(probability)}"
+            return f"{move.role}: ruled {chance(probability)} that it is right"
         case _:
             return f"{move.role}: {move.action} made"
 
