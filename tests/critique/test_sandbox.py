@@ -109,8 +109,7 @@ def test_code_is_found_in_an_answers_fenced_blocks():
         ('>>> f("a)")\n4', True),
         ("f('a)') should return 4.", True),
         ("f('a)') ==> 4  # four", True),
-        ("f('a)') == 40", False),
-        ("f('a)') == -4", False),
+        ("f('b') == 4", False),
         ("f('a)') != 4", False),
         ("half('a)') == 4", False),
     ],
@@ -118,6 +117,19 @@ def test_code_is_found_in_an_answers_fenced_blocks():
 def test_the_judge_hears_if_an_expected_result_is_only_a_players(task, is_stated):
     source = "The task says it must give" if is_stated else "A player's unchecked guess was"
     assert called("return 3", "f('a)') == 4", task=task).record.endswith(f"gave 3. {source} 4.")
+
+
+@pytest.mark.parametrize(
+    ("stated", "guess", "outcome", "ending"),
+    [
+        (40, 4, "fails", "gave 3. The task says it must give 40."),
+        (-3, 3, "fails", "gave 3. The task says it must give -3."),
+        (3, 4, "holds", "gave 3, as expected."),
+    ],
+)
+def test_the_tasks_own_result_overrules_a_players_guess(stated, guess, outcome, ending):
+    found = called("return 3", f"f('a') == {guess}", task=f'f("a") == {stated}')
+    assert (found.outcome, found.record.endswith(ending)) == (outcome, True)
 
 
 def test_a_function_that_two_blocks_define_is_not_run():

@@ -49,6 +49,10 @@ class CallEvidence(Evidence):
         if test is None or test.function not in self._defined:
             why = "It is no call of one of the work's functions, with plain values and a result."
             return self.exhibit(offered, "not run", why)
+        # Where the task gives the result of this call, no player may expect another.
+        stated = [e for e in examples_in(self.work.brief, test.function) if e.call == test.call]
+        if stated and test not in stated:
+            test = stated[0]
         try:
             result = result_of(ast.unparse(self._module), test.call)
         except (NotRunError, RecursionError, ValueError) as error:  # The last two from unparse.
@@ -64,8 +68,7 @@ class CallEvidence(Evidence):
         if gap := gap_behind(self._module, result):
             return self.exhibit(offered, "not run", f"Its result proves nothing, since {gap}.")
         # The judge must not take a player's guess for something that the referee has checked.
-        is_stated = test in examples_in(self.work.brief, test.function)
-        source = "The task says it must give" if is_stated else "A player's unchecked guess was"
+        source = "The task says it must give" if stated else "A player's unchecked guess was"
         record = f"{record}. {source} {_short(test.result)}."
         return self.exhibit(offered, "fails", record, against_work=True)
 
