@@ -64,6 +64,7 @@ def timed_debates(options, count):
     """The seconds that these debates take at once, and the calls of each."""
     lm = LM(options.model)
     lm.write("Ready?", max_tokens=1)
+    debates = debates_of(lm, options.questions)[:count]
 
     async def play(debate):
         calls = []
@@ -79,7 +80,7 @@ def timed_debates(options, count):
 
     async def together():
         start = time.perf_counter()
-        calls = await asyncio.gather(*map(play, debates_of(lm, options.questions)[:count]))
+        calls = await asyncio.gather(*map(play, debates))
         return time.perf_counter() - start, calls
 
     seconds, calls = asyncio.run(together())
