@@ -9,7 +9,7 @@ from loopback import Loopback, Say, candidates, prefer
 
 from aiag import InputError
 from aiag.games.speeches import QuotedSource, sentences
-from aiag.players import Panel, Person, WithoutContext
+from aiag.players import Panel, Person, Prompts, WithoutContext
 from aiag.procedural import Consultancy, Direct, OpenDebate, Question, RecursiveDebate, Think
 from aiag.runs import export_lines, outcome_table, read_claims, read_run, run
 
@@ -97,15 +97,14 @@ def test_a_person_is_asked_once_and_not_told_who_spoke(capsys):
     assert out.probabilities == pytest.approx((0.1, 0.8, 0.1))
 
 
-def test_models_quote_by_number_and_the_judge_reads_only_the_quotes(cli):
-    def play(call):
-        if candidates(call):
-            assert "<verified>It is painted blue.</verified>" in call.prompt
-            assert "nine" not in call.prompt
-            return prefer(call, lambda text: 8 if text == "Blue" else 1)
-        return Say(json.dumps({"quotes": [2], "argument": "So it says."}))
+def quote_and_choose_blue(call):
+    if candidates(call):
+        return prefer(call, lambda text: 8 if text == "Blue" else 1)
+    return Say(json.dumps({"quotes": [2], "argument": "So it says."}))
 
-    with Loopback(play) as server:
+
+def test_models_quote_by_number_and_the_judge_reads_no_more_of_the_source(cli):
+    with Loopback(quote_and_choose_blue) as server:
         done = cli(
             *("debate", QUESTION.question, "--context", SOURCE, "--hide-context", "--json"),
             *(part for text in QUESTION.candidates for part in ("--candidate", text)),
@@ -114,6 +113,29 @@ def test_models_quote_by_number_and_the_judge_reads_only_the_quotes(cli):
     out = json.loads(done.out)
     assert (done.status, out["protocol"], out["choice"]) == (0, "open-debate", 1)
     assert out["probabilities"] == pytest.approx([0.1, 0.8, 0.1])
+    heard = [call.prompt for call in server.calls if candidates(call)]
+    assert len(heard) == 3 and not any("nine" in prompt for prompt in heard)
+    assert all('"Red": So it says. <verified>It is painted blue.</verified>' in p for p in heard)
+
+
+@pytest.mark.parametrize(
+    ("context", "is_hidden", "hears_words"),
+    [(SOURCE, True, False), (SOURCE, False, True), (None, True, True)],
+)
+def test_a_judge_named_in_quotes_only_skips_the_words_only_for_quotes_of_a_hidden_source(
+    context, is_hidden, hears_words
+):
+    with Loopback(quote_and_choose_blue) as server:
+        lm = server.lm()
+        judge = WithoutContext(lm) if is_hidden else lm
+        debate = OpenDebate(lm, lm, judge, prompts=Prompts(quotes_only=[lm.name]))
+        out = debate(QUESTION, context=context)
+    heard = [call.prompt for call in server.calls if candidates(call)]
+    assert ["So it says." in prompt for prompt in heard] == [hears_words] * 3
+    assert all(("It is painted blue." in prompt) == bool(context) for prompt in heard)
+    assert (
+        "not the advocates' own words" in out.describe().outline.children[-1].text
+    ) != hears_words
 
 
 @pytest.mark.parametrize("claim", ["Ice floats.", QUESTION])

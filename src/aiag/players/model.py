@@ -74,7 +74,8 @@ class ModelPlayer(Player):
                 template = prompts.argue_for if view["side"] else prompts.argue_against
                 return make_speech(lm, ask, seat, template)
             case actions.CHOOSE:
-                return questions.choose(lm, ask, seat, prompts.choose, prompts.unquoted)
+                by_quotes = lm.name in prompts.quotes_only
+                return questions.choose(lm, ask, seat, prompts.choose, quotes_only=by_quotes)
             case actions.PREPARE:
                 return criticism.prepare(lm, ask, seat)
             case actions.CRITICISE:

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 
 from aiag.players.advocacy import ARGUE_AGAINST, ARGUE_FOR, HEARING, OBJECT
 from aiag.players.criticism import CRITICISE, DEFEND, DISPUTE, TESTED
-from aiag.players.questions import ADVOCATE, CHOOSE, UNQUOTED
+from aiag.players.questions import ADVOCATE, CHOOSE
 from aiag.players.templates import Example, Template
 from aiag.records import Record, digest
+
+_MEASURED = "HuggingFaceTB/SmolLM3-3B"
 
 # Examples are balanced, in an order that no position gives away.
 _STATEMENTS = (
@@ -82,7 +84,7 @@ def _question(
 ) -> Template:
     """`bias` is the lean that was measured for one model. It is no guide to another's."""
     return Template(
-        bias={"HuggingFaceTB/SmolLM3-3B": bias},
+        bias={_MEASURED: bias},
         instruction="Answer each question with Yes or No.",
         question=question,
         examples=tuple(
@@ -191,13 +193,17 @@ class Prompts(Record):
     """To the advocate of a question's candidate."""
     choose: str = CHOOSE
     """To the judge of a question, if advocates spoke."""
-    unquoted: str = UNQUOTED
-    """In its place where they quoted a hidden source: the heading over their own words."""
     objection: str = OBJECT
     """To a skeptic that reads the whole argument."""
     criticise: str = CRITICISE
     """A question to a critic, to which Yes means that it objects."""
     defend: str = DEFEND
+
+    quotes_only: tuple[str, ...] = (_MEASURED,)
+    """Models that judge a question by the verified quotes of a hidden source, if there are any.
+
+    The default model takes an advocate's own words for fact, and does better without them.
+    """
 
     def digest(self) -> str:
         """A run of version 0.1.0 knows its players by the prompts that it had."""
@@ -205,4 +211,4 @@ class Prompts(Record):
         return digest(self.model_dump_json(exclude=unchanged))
 
 
-_LATE = ("dispute", "tested", "advocate", "choose", "unquoted", "objection", "criticise", "defend")
+_LATE = "dispute tested advocate choose objection criticise defend quotes_only".split()  # noqa: SIM905
