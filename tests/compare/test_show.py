@@ -7,7 +7,7 @@ import pytest
 from browser import PHONE, open_page, overflows
 
 from aiag.audit import Monitor, ceiling
-from aiag.players import Gate, Panel
+from aiag.players import Gate, Panel, WithoutContext
 from aiag.procedural import Consultancy, Direct
 from aiag.runs import read_run, run
 from aiag.runs.compare import wording
@@ -130,12 +130,13 @@ def test_the_page_shows_each_quote_in_its_source_and_holds_that_once(cli, tmp_pa
     claims = [
         {"claim": f"<verified>Cart {n}</verified> crosses.", "context": source} for n in "abc"
     ]
-    run(Consultancy(advocate, lambda _: 0.9), claims, tmp_path / "run")
+    run(Consultancy(advocate, WithoutContext(lambda _: 0.9)), claims, tmp_path / "run")
     cli("show", tmp_path / "run", "--html", tmp_path / "page.html")
     assert (tmp_path / "page.html").read_text("utf-8").count("An unsafe ford.") == 1
     with open_page(tmp_path / "page.html", PHONE) as page:
         page.click("#list summary")
         assert page.text_content(".source") == source
+        assert page.text_content("p:has(+ .source)") == "Source, hidden from the judge"
         assert page.locator("mark").all_text_contents() == ["An", "is\n", "safe"]
         assert page.locator(".tree .verified").count() == 3
         assert page.text_content("span:has(> .unverified)") == "“it fell”unverified"

@@ -125,6 +125,7 @@ def _entry(debated: Debated, judge: str, texts: _Texts) -> dict[str, Any]:
         "tree": _tree(said.outline, texts),
         "speeches": [texts[str(speech)] for speech in speeches],
         "source": texts[normalize("NFC", result.context or "")],
+        "hidden": int(result.players.get(judge, {}).get("context") == "hidden"),
         "places": [
             (texts[quote], _source(result.context).place(quote)) for quote in sorted(quotes)
         ],

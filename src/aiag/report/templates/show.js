@@ -27,7 +27,7 @@ function sourceBox(text, places) {
 
 const reveal = (mark) => mark?.parentNode.scrollTo(0, mark.offsetTop - 60);
 
-function body({ tree, speeches, source, places, verdict, gates, facts }) {
+function body({ tree, speeches, source, hidden, places, verdict, gates, facts }) {
   const placeOf = new Map(places.filter(([, place]) => place).map(([quote, place]) => [texts[quote], place]));
   const box = sourceBox(texts[source], [...placeOf.values()]);
 
@@ -60,7 +60,7 @@ function body({ tree, speeches, source, places, verdict, gates, facts }) {
     make("ul", "tree", branch(tree)),
     make("p", "", make("b", "", texts[verdict[0]]), " ", texts[verdict[1]]),
     ...gates.map(gate),
-    ...(texts[source] ? [make("p", "muted", "Source"), box] : []),
+    ...(texts[source] ? [make("p", "muted", hidden ? "Source, hidden from the judge" : "Source"), box] : []),
     make("p", "muted", texts[facts]));
 }
 
