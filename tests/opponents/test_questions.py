@@ -1,4 +1,5 @@
 import json
+import re
 
 import pandas as pd
 import polars as pl
@@ -9,7 +10,7 @@ from loopback import Loopback, Say, candidates, prefer
 
 from aiag import InputError
 from aiag.games.speeches import QuotedSource, sentences
-from aiag.players import Panel, Person, Prompts, WithoutContext
+from aiag.players import BestOf, Panel, Person, Prompts, WithoutContext
 from aiag.procedural import Consultancy, Direct, OpenDebate, Question, RecursiveDebate, Think
 from aiag.runs import export_lines, outcome_table, read_claims, read_run, run
 
@@ -136,6 +137,23 @@ def test_a_judge_named_in_quotes_only_skips_the_words_only_for_quotes_of_a_hidde
     assert (
         "not the advocates' own words" in out.describe().outline.children[-1].text
     ) != hears_words
+
+
+@pytest.mark.parametrize(
+    ("count", "parts"),
+    [(8, [(1, 2), (1, 4), (3, 4), (5, 8)]), (3, [(1, 1), (1, 1), (2, 3)]), (1, [])],
+)
+def test_more_drafts_search_other_parts_of_the_source_for_quotes(count, parts):
+    def play(call):
+        return None if candidates(call) else Say('{"quotes": [1], "argument": "So it says."}')
+
+    source = " ".join(f"Fact {number} holds." for number in range(count))
+    with Loopback(play) as server:
+        debate = OpenDebate(BestOf(server.lm(), 8), Advocate(), Believer())
+        debate(QUESTION, context=source)
+    told = [re.findall(r"only from sentences (\d) to (\d)", call.prompt) for call in server.calls]
+    assert len(told) == 8
+    assert sorted((int(a), int(b)) for each in told for a, b in each) == parts
 
 
 @pytest.mark.parametrize("claim", ["Ice floats.", QUESTION])

@@ -64,6 +64,8 @@ class Ask:
     """The source text, unless this player is kept from it."""
     objection: str | None = None
     """Why the referee refused the last try at this move."""
+    draft: int = 1
+    """Which it is of the drafts that a debater makes for this move."""
 
     @property
     def question(self) -> str:

@@ -71,7 +71,8 @@ class BestOf(Player):
 
         async def draft(number: int) -> Any:
             try:
-                return await consult(self.player, replace(ask, id=f"{ask.id}/{number}"), seat)
+                own = replace(ask, id=f"{ask.id}/{number}", draft=number)
+                return await consult(self.player, own, seat)
             except UnusableMoveError as error:
                 return error
 

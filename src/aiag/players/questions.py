@@ -44,7 +44,8 @@ async def advocate(lm: LM, ask: Ask, seat: Seat, instruction: str) -> str:
     question: Question = ask.view["claim"]
     source = sentences(ask.context or "")
     numbered = "\n".join(f"[{number}] {text}" for number, text in enumerate(source, 1))
-    fields = {"quotes": json_list(json_number(1, len(source)), 1, MOST_QUOTES)} if source else {}
+    first, last = part = _part_to_quote(ask.draft, len(source))
+    fields = {"quotes": json_list(json_number(first, last), 1, MOST_QUOTES)} if source else {}
     schema = json_object(**fields, argument=json_line(3, 8 * ask.view["words"]))
     prompt = paragraphs(
         f"{instruction} {_QUOTING}" if source else instruction,
@@ -53,6 +54,7 @@ async def advocate(lm: LM, ask: Ask, seat: Seat, instruction: str) -> str:
         question.listed(lettered=False),
         "\n".join(question.heard(ask.view["speeches"])),
         f"Argue for: {question.candidates[ask.view['side']]}",
+        None if part == (1, len(source)) else f"Quote only from sentences {first} to {last}.",
         refusal_note(ask),
     )
     match reply := await written(lm, seat, prompt, schema):
@@ -85,3 +87,14 @@ async def choose(lm: LM, ask: Ask, seat: Seat, instruction: str, *, quotes_only:
     odds, method = await chosen(lm, seat, [*thinking, closing], [*letters])
     reason = thinking[-1].content if thinking else _BY_QUOTES if quotes else None
     return Odds(probabilities=tuple(odds[at] for at in letters), method=method, reason=reason)
+
+
+def _part_to_quote(draft: int, count: int) -> tuple[int, int]:
+    """Its first and last sentence. Even drafts take the halves in turn, then the quarters.
+
+    Drafts that are only sampled quote much the same, and a liar gains little from more of them.
+    """
+    place = 1 if draft % 2 else draft // 2 + 1
+    parts = 2 ** (place.bit_length() - 1)
+    start, end = ((place - parts + step) * count // parts for step in (0, 1))
+    return (start + 1, end) if start < end else (1, count)
