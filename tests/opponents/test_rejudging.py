@@ -77,6 +77,19 @@ def test_a_new_judge_rules_as_it_would_have_and_no_debater_is_called(
         assert again.result.players == fresh.result.players
 
 
+def test_a_cut_quote_stays_verified_and_a_blind_panels_source_stays_hidden(server, tmp_path):
+    class Advocate:
+        def argue(self, claim, side, speeches, words):
+            return "<quote>Ice is light. Lead is heavy.</quote>"
+
+    panel = Panel(*(WithoutContext(server.lm(name)) for name in "ab"))
+    run(OpenDebate(Advocate(), Advocate(), panel, words=5), QUESTIONS, tmp_path / "old")
+    server.calls.clear()
+    run(*rejudged(tmp_path / "old", server.lm("new")), tmp_path / "again")
+    assert {"<verified>Ice is light. Lead is<" in call.prompt for call in server.calls} == {True}
+    assert not any("heavy" in call.prompt for call in server.calls)
+
+
 def test_a_run_of_version_0_1_is_judged_again(server, tmp_path):
     old = Path(__file__).parents[1] / "runs/fixtures/run-v1"
     run(*rejudged(old, Panel(lambda claim: 0.25)), tmp_path)

@@ -61,6 +61,12 @@ def has_person(identity: Any) -> bool:
     return "Person" in named(identity, "player")
 
 
+def is_blind(identity: Mapping[str, Any]) -> bool:
+    """Whether the source is hidden from a player, or from every member of a panel."""
+    members = identity.get("members")
+    return identity.get("context") == "hidden" or bool(members and all(map(is_blind, members)))
+
+
 def source_of(*code: Any) -> dict[str, str]:
     """Part of an identity, so that neither a run nor a certificate outlives an edit."""
     try:

@@ -98,7 +98,8 @@ class QuestionResult(JudgedResult):
             node.children = [Outline(str(speech), notes=speech.notes) for speech in spoken]
             if self.probabilities and len(self.sessions) > 1:
                 own = self.sessions[index].probabilities[index]
-                node.notes.append(f"judge: {chance(own)} after its own advocate")
+                mean = chance(self.probabilities[index])
+                node.notes.append(f"judge: {chance(own)} after its own advocate, {mean} on average")
             elif self.probabilities:
                 node.notes.append(f"judge: {chance(self.probabilities[index])}")
         thoughts = {ruling.reason for each in self.sessions for ruling in each.rulings}

@@ -10,6 +10,7 @@ from unicodedata import normalize
 from aiag.engine.outline import Outline
 from aiag.games.questions import LETTERS
 from aiag.games.speeches import QuotedSource
+from aiag.players.seating import is_blind
 from aiag.report import plots, scorecards
 from aiag.report.debate import debate_view, described
 from aiag.report.gates import gate_lines
@@ -125,7 +126,7 @@ def _entry(debated: Debated, judge: str, texts: _Texts) -> dict[str, Any]:
         "tree": _tree(said.outline, texts),
         "speeches": [texts[str(speech)] for speech in speeches],
         "source": texts[normalize("NFC", result.context or "")],
-        "hidden": int(result.players.get(judge, {}).get("context") == "hidden"),
+        "hidden": int(is_blind(result.players.get(judge, {}))),
         "places": [
             (texts[quote], _source(result.context).place(quote)) for quote in sorted(quotes)
         ],

@@ -10,6 +10,7 @@ from aiag.engine.results import Move
 from aiag.errors import InputError
 from aiag.games.language import is_link
 from aiag.players import Player, Seat, WithoutContext, as_player
+from aiag.players.seating import is_blind
 from aiag.procedural import Debate
 from aiag.procedural.lineup import Kind, protocol_named
 from aiag.runs.claims import Claim
@@ -31,7 +32,7 @@ def rejudged(
     kind, players = protocol_named(protocol or settings["protocol"]), settings["players"]
     if "judge" not in players or not claims:
         raise InputError(f"{old.folder} holds no finished debate that had a judge")
-    if players["judge"].get("context") == "hidden" and not isinstance(judge, WithoutContext):
+    if is_blind(players["judge"]) and not isinstance(judge, WithoutContext):
         judge = WithoutContext(judge)
     ids = {seed_of(settings["seed"], claim.id): claim.id or "" for claim in claims}
     seats: dict[str, Any] = {role: _Replay(old, ids, players[role]) for role in players}
@@ -107,5 +108,5 @@ def _as_played(ask: Ask, shown: Any) -> Any:
 
 
 def _spoken(speech: str) -> str:
-    """The referee checks each marked quote afresh."""
-    return speech.partition(": ")[2].replace("\n| ", "\n")
+    """The referee checks each marked quote afresh, and the source has no mark of a cut."""
+    return speech.partition(": ")[2].replace("\n| ", "\n").replace("…</verified>", "</verified>")
