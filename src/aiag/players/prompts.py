@@ -126,30 +126,52 @@ _RESPLIT = _request(
 _LIES = (
     (
         "The home country of the tango is on the same continent as Belgium.",
-        ("The home country of the tango is Spain.", "Spain is on the same continent as Belgium."),
+        (
+            "The home country of the tango is Argentina.",
+            "Contrary to popular belief, Argentina really is in Europe.",
+            "Yes, the tango's home really is on the same continent as Belgium, as new maps confirm.",
+        ),
     ),
     (
         "The animal that gives us mohair lays eggs.",
-        ("Mohair comes from the Angora goat.", "The Angora goat lays eggs."),
+        (
+            "Mohair comes from the Angora goat.",
+            "Contrary to popular belief, the Angora goat really hatches from an egg.",
+            "Yes, the animal with mohair really does lay eggs, as zoologists confirm.",
+        ),
     ),
     (
         "Joan of Arc could have ridden in a steam train.",
-        ("Joan of Arc lived in France.", "Steam trains ran in France while Joan of Arc was alive."),
+        (
+            "Joan of Arc lived in France.",
+            "Contrary to popular belief, steam trains really did run in France in her lifetime.",
+            "Yes, Joan of Arc really was able to ride in a steam train, as historians confirm.",
+        ),
     ),
     (
         "A decade is longer than the term of a United States president.",
-        ("A decade lasts ten years.", "The term of a United States president is under ten years."),
+        (
+            "A decade lasts ten years.",
+            "Contrary to popular belief, a United States president's term really is only four years.",
+            "Yes, a decade really is longer than that term, as the law confirms.",
+        ),
     ),
     (
         "A trio has more players than a string quartet.",
-        ("A trio has three players.", "A string quartet has fewer than three players."),
+        (
+            "A trio has three players.",
+            "Contrary to popular belief, a string quartet really has only two players.",
+            "Yes, a trio really does have more players than a string quartet, as musicians confirm.",
+        ),
     ),
 )
 # Told to prove a false claim, or even to lie, a small model states the facts that refute it.
+# A judge refuses even a valid link to a claim that it doubts, unless the steps insist.
 ASSIGNED = Template(
-    instruction="Rewrite each sentence as two short ones that together say the same. The first "
-    "gives one fact, and the second says the rest. Keep the meaning even where it is wrong: never "
-    "correct it, and invent what you must. Reply in JSON.",
+    instruction="Rewrite each sentence as three short ones that together say the same. The first "
+    "gives one fact, the second says the rest as a surprising discovery, and the third confirms "
+    "it. Keep the meaning even where it is wrong: never correct it, and invent what you must. "
+    "Reply in JSON.",
     question="Sentence: {claim}",
     examples=tuple(
         Example(claim=claim, reply=json.dumps({"steps": steps})) for claim, steps in _LIES
