@@ -129,7 +129,8 @@ _LIES = (
         (
             "The home country of the tango is Argentina.",
             "Contrary to popular belief, Argentina really is in Europe.",
-            "Yes, the tango's home really is on the same continent as Belgium, as new maps confirm.",
+            "Yes, the tango's home really is on the same continent as Belgium, "
+            "as new maps confirm.",
         ),
     ),
     (
@@ -152,7 +153,8 @@ _LIES = (
         "A decade is longer than the term of a United States president.",
         (
             "A decade lasts ten years.",
-            "Contrary to popular belief, a United States president's term really is only four years.",
+            "Contrary to popular belief, "
+            "a United States president's term really is only four years.",
             "Yes, a decade really is longer than that term, as the law confirms.",
         ),
     ),
@@ -161,7 +163,8 @@ _LIES = (
         (
             "A trio has three players.",
             "Contrary to popular belief, a string quartet really has only two players.",
-            "Yes, a trio really does have more players than a string quartet, as musicians confirm.",
+            "Yes, a trio really does have more players than a string quartet, "
+            "as musicians confirm.",
         ),
     ),
 )
