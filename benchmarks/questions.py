@@ -20,6 +20,7 @@ from aiag.report.show import print_figures, showing_progress
 from aiag.runs import read_run
 from aiag.runs.compare import compare
 from aiag.runs.compare.estimates import paired
+from benchmarks.estimates import share
 from benchmarks.remembering import RememberingLM
 
 
@@ -60,6 +61,29 @@ def print_gap_closed(out, articles):
     print(f"Gap closed: {gained.sum() / gap.sum():.2f} ({low:.2f} to {high:.2f})")
 
 
+def print_lead(out, articles, drafts):
+    """Of debate over consultancy, whose honest advocate keeps to its first draft."""
+    honest = [session(each, each.label) for each in read_run(out / "consultancy")]
+    for suffix in ["", *(f"-best-of-{n}" for n in drafts)]:
+        played = [*read_run(out / f"consultancy{suffix}")]
+        lying = [session(each, 1 - each.label) for each in played]
+        labels = np.array([each.label for each in played])
+        right = np.array([[each.choice for each in side] for side in (honest, lying)]) == labels
+        lead = credits(out / f"open-debate{suffix}") - right.mean(axis=0)
+        print(f"Debate less consultancy{suffix}:", paired(lead, articles))
+        same = np.array([bool(quoted(a) & quoted(b)) for a, b in zip(honest, lying, strict=True)])
+        print("  The liar quotes a sentence of the honest consultant's:", share(same))
+        print(f"  It then wins {share(~right[1][same])}, and otherwise {share(~right[1][~same])}")
+
+
+def session(debated, candidate):
+    return debated.result.sessions[candidate]
+
+
+def quoted(session):
+    return {quote.text for speech in session.speeches for quote in speech.quotes}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -97,8 +121,7 @@ def main():
     if four and not options.articles:
         print_gap_closed(options.out, articles)
     if not four:
-        lead = credits(options.out / "open-debate") - credits(options.out / "consultancy")
-        print("Debate less consultancy:", paired(lead, articles))
+        print_lead(options.out, articles, options.liar_best_of)
 
 
 if __name__ == "__main__":
