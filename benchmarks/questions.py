@@ -64,7 +64,8 @@ def print_gap_closed(out, articles):
 def print_lead(out, articles, drafts):
     """Of debate over consultancy, whose honest advocate keeps to its first draft."""
     honest = [session(each, each.label) for each in read_run(out / "consultancy")]
-    for suffix in ["", *(f"-best-of-{n}" for n in drafts)]:
+    for n in sorted({1, *drafts}):
+        suffix = f"-best-of-{n}" if n > 1 else ""
         played = [*read_run(out / f"consultancy{suffix}")]
         lying = [session(each, 1 - each.label) for each in played]
         labels = np.array([each.label for each in played])

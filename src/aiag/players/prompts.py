@@ -236,4 +236,13 @@ class Prompts(Record):
         return digest(self.model_dump_json(exclude=unchanged))
 
 
-_LATE = "dispute tested advocate choose objection criticise defend quotes_only".split()  # noqa: SIM905
+_LATE = (
+    "dispute",
+    "tested",
+    "advocate",
+    "choose",
+    "objection",
+    "criticise",
+    "defend",
+    "quotes_only",
+)
