@@ -2,15 +2,10 @@
 
 from aiag.released import keep_names
 from aiag.review.findings import Finding
+from aiag.review.migration import areview_migration, review_migration
 from aiag.review.rehearsal.results import Observation
 from aiag.review.rehearsal.target import Target, read_rows
-from aiag.review.reviews import (
-    ReviewPanel,
-    areview_migration,
-    areview_text,
-    review_migration,
-    review_text,
-)
+from aiag.review.reviews import ReviewPanel, areview_text, review_text
 from aiag.review.transcript import (
     Argument,
     Change,
