@@ -13,7 +13,7 @@ from aiag.audit.certificate import Certificate, TrackRecord
 from aiag.audit.gate import MAX_UNDECIDED, Budgets, gate
 from aiag.audit.intervals import check_confidence, rate_fields
 from aiag.audit.labels import commonest_answer, order_effects, pass_rate
-from aiag.audit.outcomes import FAIL, PASS, UNSCORED, WRONG, Cells, Outcomes, listing
+from aiag.audit.outcomes import FAIL, PASS, UNSCORED, WRONG, Cells, Outcomes
 from aiag.audit.pairs import pairs
 from aiag.audit.reading import Reading, read_outcomes
 from aiag.audit.repeats import repeats
@@ -29,6 +29,7 @@ from aiag.audit.results import (
 from aiag.audit.vote import MajorityVote, decisions, difference, plurality
 from aiag.audit.worst_case import MAX_VOTES
 from aiag.errors import InputError
+from aiag.wording import listing
 
 
 def audit(

@@ -9,12 +9,12 @@ import numpy as np
 
 from aiag.audit.certificate import Certificate, TrackRecord
 from aiag.audit.intervals import check_share, clopper_pearson_upper
-from aiag.audit.outcomes import FAIL, PASS, UNSCORED, Cells, Outcomes, counted
+from aiag.audit.outcomes import FAIL, PASS, UNSCORED, Cells, Outcomes
 from aiag.audit.overlap import overlap_at_least
 from aiag.audit.results import Audit, AuditGate, GateCheck
 from aiag.audit.vote import MajorityVote, decisions
-from aiag.audit.wording import percent
 from aiag.errors import InputError
+from aiag.wording import counted, percent
 
 MAX_UNDECIDED = 0.05
 _MOST_ITEMS = 10**12

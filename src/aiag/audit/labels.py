@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aiag.audit.intervals import Floats, clopper_pearson, mean_interval, rate_fields
-from aiag.audit.outcomes import FAIL, PASS, Outcomes, counted
+from aiag.audit.outcomes import FAIL, PASS, Outcomes
 from aiag.audit.reading import Reading, read_outcomes
 from aiag.audit.results import Agreement, CommonestAnswer, OrderEffect, PairAgreement, PassRate
-from aiag.audit.wording import percent
 from aiag.errors import InputError
 from aiag.tables import write_csv
+from aiag.wording import counted, percent
 
 FEWEST_LABELS = 10
 _PENALTIES = (1, 4, 16, 64, 256)

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from aiag.errors import InputError
+from aiag.wording import listing
 
 RIGHT, WRONG, UNSCORED = 0, 1, -1
 PASS, FAIL = "pass", "fail"  # What every spelling of a yes-or-no answer becomes.
@@ -153,12 +154,3 @@ def matches(agent: str, name: str) -> bool:
 
 def _spelling(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def listing(names: Sequence[str] | pl.Series, most: int = 8) -> str:
-    shown = ", ".join(f"{name!r:.200}" for name in names[:most])
-    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

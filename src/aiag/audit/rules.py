@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from pydantic import Field, FiniteFloat, model_validator
 
 from aiag.audit.intervals import Floats
-from aiag.audit.outcomes import Codes, counted, listing
+from aiag.audit.outcomes import Codes
 from aiag.audit.reading import Reading, read_outcomes
 from aiag.audit.reading.values import comparable
 from aiag.audit.stored import Stored
 from aiag.errors import InputError
 from aiag.records import Record
+from aiag.wording import counted, listing
 
 RuleKind = Literal["majority", "weighted", "cascade"]
 

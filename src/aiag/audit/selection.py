@@ -13,24 +13,14 @@ from aiag.audit.intervals import Floats, Interval, check_share, clopper_pearson,
 from aiag.audit.intervals import clopper_pearson_upper as upper_limit
 from aiag.audit.labels import commonest_answer
 from aiag.audit.learning import MAX_ANSWERS, Votes, learn
-from aiag.audit.outcomes import (
-    FAIL,
-    PASS,
-    RIGHT,
-    UNSCORED,
-    WRONG,
-    Cells,
-    Outcomes,
-    counted,
-    listing,
-)
+from aiag.audit.outcomes import FAIL, PASS, RIGHT, UNSCORED, WRONG, Cells, Outcomes
 from aiag.audit.reading import Reading, read_outcomes
 from aiag.audit.rules import RuleKind, RuleStage, VotingRule
 from aiag.audit.search import Search
 from aiag.audit.vote import FEWEST_ITEMS, decisions, difference
-from aiag.audit.wording import percent
 from aiag.errors import InputError
 from aiag.records import Record
+from aiag.wording import counted, listing, percent
 
 _LARGEST_FOR_TARGET = 9
 _CASCADE_TARGET = 0.1

@@ -1,11 +1,11 @@
 """An audit's findings in plain words."""
 
-import math
 from collections.abc import Sequence
 
-from aiag.audit.outcomes import UNSCORED, WRONG, Cells, counted
+from aiag.audit.outcomes import UNSCORED, WRONG, Cells
 from aiag.audit.results import BestMember, CatchComparison, CommonestAnswer, Member, Plurality
 from aiag.audit.vote import MajorityVote
+from aiag.wording import counted, percent, points
 
 UNOBSERVED = (
     "A panel of {votes} was never observed. Its limit assumes that its members are like these, "
@@ -15,21 +15,6 @@ SEEDED = (
     "Seeded defects cover known kinds of flaw only. On unknown kinds, the agents may well miss "
     "the same items more often."
 )
-
-
-def percent(share: float | None) -> str:
-    """One decimal, or as many as it takes not to round a small risk to nothing."""
-    if share is None or math.isnan(share):
-        return "n/a"
-    if share <= 0 or share >= 1:
-        return f"{share:.0%}"
-    if share < 1e-6:
-        return "<0.0001%"
-    return f"{100 * share:.2g}%" if share < 0.01 else ">99.9%" if share > 0.999 else f"{share:.1%}"
-
-
-def points(difference: float) -> str:
-    return f"{100 * difference:+.1f}"
 
 
 def conclusion(

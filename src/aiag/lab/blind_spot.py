@@ -10,8 +10,8 @@ from scipy import stats
 
 from aiag.audit import ceiling, certify
 from aiag.audit.intervals import clopper_pearson_upper
-from aiag.audit.wording import percent
 from aiag.lab.results import Figure, Point
+from aiag.wording import percent
 
 ERROR, CORRELATION = 0.1, 0.1
 KINDS = ("independent", "correlated", "worst case", "blind spot")

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from aiag.audit import wording
-from aiag.audit.outcomes import counted, listing
 from aiag.audit.results import (
     Agreement,
     Audit,
@@ -15,6 +14,7 @@ from aiag.audit.results import (
     Slice,
 )
 from aiag.report.sections import Section, change, number, print_section, print_sentence, rate, rates
+from aiag.wording import counted, listing
 
 _TERMINAL_ROWS = 15
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from aiag.audit import TrackRecord
 from aiag.audit.intervals import clopper_pearson
-from aiag.audit.wording import percent
 from aiag.report.sections import Section, print_section, print_sentence, rate
 from aiag.runs.calibration import Calibration
+from aiag.wording import percent
 
 _DECISIONS = {True: "certified", False: "refused", None: "no budget given"}
 

@@ -1,8 +1,8 @@
 """The worst case of a vote, in the terminal."""
 
 from aiag.audit import Ceiling, SmallestPanel
-from aiag.audit.outcomes import counted
 from aiag.report.sections import Section, number, print_section, print_sentence, rate
+from aiag.wording import counted
 
 
 def print_ceiling(result: Ceiling, target: float | None = None) -> None:

@@ -2,8 +2,8 @@
 
 from aiag.audit import MonitorState
 from aiag.audit.intervals import clopper_pearson
-from aiag.audit.outcomes import counted
 from aiag.report.sections import print_sentence, rate
+from aiag.wording import counted
 
 
 def print_monitor(state: MonitorState, *, skipped: int, unscored: int) -> None:

@@ -3,9 +3,9 @@
 from collections import Counter
 
 from aiag.audit import PanelChoice, VotingRule
-from aiag.audit.outcomes import counted
 from aiag.audit.rules import RuledItems
 from aiag.report.sections import Section, change, print_section, print_sentence, rate, rates
+from aiag.wording import counted
 
 
 def print_panel(choice: PanelChoice) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from aiag.audit.outcomes import counted
 from aiag.report.sections import Section, change, number, rate
 from aiag.runs.compare import Comparison, Estimate, Scorecard, ScoredRun
 from aiag.runs.compare.wording import finding, ranked, shared_misses
 from aiag.runs.compare.wording import name as name
+from aiag.wording import counted
 
 Columns = dict[str, Callable[[Scorecard], str]]
 

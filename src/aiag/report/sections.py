@@ -11,9 +11,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from aiag.audit.wording import percent, points
 from aiag.records import Record
 from aiag.report.terminal import console, plain
+from aiag.wording import percent, points
 
 _PIPE_WIDTH = 160  # In a log or a file, keep each row on one line.
 

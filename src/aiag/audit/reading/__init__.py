@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from aiag.audit.outcomes import Caution, Outcomes, counted, listing
+from aiag.audit.outcomes import Caution, Outcomes
 from aiag.audit.reading.assemble import NUMBERED, SOURCE, Assembler, encode
 from aiag.audit.reading.formats import known_parts
 from aiag.audit.reading.logs import log_files, read_log
@@ -21,6 +21,7 @@ from aiag.audit.reading.shapes import find_roles, header_marks, of_agent, to_cel
 from aiag.audit.reading.values import as_seen, loosely, parse_truths
 from aiag.errors import InputError
 from aiag.tables import ROW, as_text, read_table
+from aiag.wording import counted, listing
 
 __all__ = ["Reading", "read_outcomes"]
 

@@ -7,22 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from aiag.audit.outcomes import (
-    FAIL,
-    PASS,
-    RIGHT,
-    UNSCORED,
-    WRONG,
-    Caution,
-    Cells,
-    Codes,
-    Outcomes,
-    counted,
-    listing,
-)
+from aiag.audit.outcomes import FAIL, PASS, RIGHT, UNSCORED, WRONG, Caution, Cells, Codes, Outcomes
 from aiag.audit.reading.values import as_seen, comparable, loosely
 from aiag.errors import InputError
 from aiag.tables import ROW
+from aiag.wording import counted, listing
 
 SOURCE, NUMBERED, TEXT = "_source", "_numbered", "_text "
 MAX_CELLS = 200_000_000

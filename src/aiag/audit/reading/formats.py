@@ -8,12 +8,12 @@ from pathlib import Path
 
 import polars as pl
 
-from aiag.audit.outcomes import listing
 from aiag.audit.reading.options import Reading
 from aiag.audit.reading.samples import LoggedRun, Score
 from aiag.audit.reading.values import is_outcome
 from aiag.errors import InputError
 from aiag.tables import ROW, column_key, unnest
+from aiag.wording import listing
 
 _FIELD = re.compile(r"\{([^{}]+)\}")
 

@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from aiag.audit.outcomes import counted, listing
 from aiag.audit.reading.options import Reading
 from aiag.audit.reading.samples import LoggedRun, Score, numbered
 from aiag.errors import AiagError, InputError, require_extra
 from aiag.tables import read_text
 from aiag.tables.json_rows import json_values
+from aiag.wording import counted, listing
 
 _TABLES = {".csv", ".tsv", ".xlsx", ".parquet"}
 _LOGS = {".eval", ".json", ".jsonl"}

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from aiag.audit.outcomes import Caution, listing
+from aiag.audit.outcomes import Caution
 from aiag.audit.reading.options import Reading
 from aiag.errors import InputError
 from aiag.tables import as_text, parse_bool
+from aiag.wording import listing
 
 _LETTERS = {"C": 1.0, "I": 0.0, "P": 0.5, "N": None}
 _LONGEST_ANSWER = 60  # Longer ones are prose, and prose never matches other prose.

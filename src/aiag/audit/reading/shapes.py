@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from aiag.audit.outcomes import Caution, listing, matches
+from aiag.audit.outcomes import Caution, matches
 from aiag.audit.reading.assemble import NUMBERED, TEXT
 from aiag.audit.reading.formats import MARKS, advice, fill, paths
 from aiag.audit.reading.options import Reading
@@ -20,6 +20,7 @@ from aiag.audit.reading.values import (
 from aiag.errors import InputError
 from aiag.tables import ROW, column_key, unnest
 from aiag.tables.values import MEANINGS
+from aiag.wording import listing
 
 _IDS = ("item_id", "id", "sample_id", "question_id", "example_id", "case_id", "case")
 _SYNONYMS = {

@@ -6,10 +6,10 @@ from math import comb
 
 import numpy as np
 
-from aiag.audit.wording import percent, points
 from aiag.runs.compare.estimates import ALPHA, paired
 from aiag.runs.compare.results import Curve, Scorecard
 from aiag.runs.compare.scoring import INFORMED, THINK, Credits, Key
+from aiag.wording import percent, points
 
 PRE_DEBATE = (
     "In prover-estimator debate the answer is the prover's and the score the estimator's, both "
