@@ -1,18 +1,15 @@
 """Find PostgreSQL's programs for a major version, or fetch them from conda-forge."""
 
-import asyncio
 import logging
 import os
 import re
 import shutil
 import subprocess
 from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
+from aiag import conda
 from aiag.errors import InputError, NoAnswerError
 
 VERSIONS = range(10, 19)
@@ -73,9 +70,7 @@ def find_binaries(major: int, folder: Path | None, extensions: Collection[str]) 
 def cache_folder() -> Path:
     if chosen := os.environ.get("AIAG_PG_CACHE"):
         return Path(chosen).expanduser().resolve()
-    if os.geteuid() == 0:  # The server runs as nobody, who cannot enter root's home.
-        return Path("/var/cache/aiag/postgresql")
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aiag/postgresql"
+    return conda.cache_root() / "postgresql"
 
 
 def open_to_all(folder: Path) -> bool:
@@ -102,50 +97,18 @@ def _inspect(folder: Path) -> Binaries | None:
 
 
 def _fetched(major: int, packages: list[str]) -> Binaries:
-    # Programs hold their own path, so they are installed in place and marked when complete.
     prefix = cache_folder() / "-".join([str(major), *packages])
-    complete = prefix / ".complete"
-    if complete.exists() and (cached := _inspect(prefix / "bin")):
-        return cached
+    wanted = " with ".join([f"PostgreSQL {major}", *packages])
+    specs = [f"postgresql {major}.*", "tzdata", *packages]  # Old builds omit that they need tzdata.
     try:
-        prefix.parent.mkdir(parents=True, exist_ok=True)
+        conda.fetch(wanted, specs, prefix, works=lambda: _inspect(prefix / "bin"))
     except OSError as error:
         raise InputError(
             f"PostgreSQL cannot be kept in {prefix.parent}: {error.strerror}. "
             "Set AIAG_PG_CACHE to a folder that you can write to, or give --pg-bin."
         ) from None
-    wanted = " with ".join([f"PostgreSQL {major}", *packages])
-    with FileLock(f"{prefix}.lock"):
-        if not (complete.exists() and _inspect(prefix / "bin")):
-            _log.info("Fetching %s from conda-forge into %s", wanted, prefix)
-            shutil.rmtree(prefix, ignore_errors=True)
-            try:
-                with ThreadPoolExecutor(1) as thread:  # The caller may have an event loop.
-                    # Old builds need tzdata without saying so.
-                    specs = [f"postgresql {major}.*", "tzdata", *packages]
-                    thread.submit(asyncio.run, _install(specs, prefix)).result()
-            except Exception as error:  # rattler's errors share no narrower base.
-                shutil.rmtree(prefix, ignore_errors=True)
-                reason = str(error).strip().partition("\n")[0]
-                raise NoAnswerError(
-                    f"Could not fetch {wanted} from conda-forge: {reason} "
-                    "Install it, or give its folder with --pg-bin."
-                ) from error
-            complete.touch()
+    except NoAnswerError as error:
+        raise NoAnswerError(f"{error} Install it, or give its folder with --pg-bin.") from error
     if not (found := _inspect(prefix / "bin")):
         raise NoAnswerError(f"{wanted} from conda-forge does not run here. Use --pg-bin.")
     return found
-
-
-async def _install(specs: list[str], prefix: Path) -> None:
-    from rattler import Gateway, VirtualPackage, install, solve
-
-    downloads = prefix / ".downloads"
-    records = await solve(
-        ["conda-forge"],
-        specs,
-        gateway=Gateway(cache_dir=downloads / "index"),
-        virtual_packages=VirtualPackage.detect(),
-    )
-    await install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
-    shutil.rmtree(downloads)
