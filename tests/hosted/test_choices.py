@@ -1,4 +1,5 @@
 import json
+import re
 from math import log, nan
 
 import pytest
@@ -10,14 +11,14 @@ YES_NO = ["Yes", "No"]
 STATED = json.dumps({"Yes": 0.3, "No": 0.7})
 
 
-def place(token, others=None):
+def token(text, others=None):
     """A token that was certain, or one among `others` with their probabilities."""
-    others = others or {token: 0.999, "zzz": 0.0001}
-    return token, {text: log(chance) for text, chance in others.items()}
+    others = others or {text: 0.999, "zzz": 0.0001}
+    return text, {other: log(chance) for other, chance in others.items()}
 
 
-def spoken(*places, **options):
-    return Say("".join(token for token, _ in places), tokens=list(places), **options)
+def with_tokens(*places, **options):
+    return Say("".join(text for text, _ in places), tokens=list(places), **options)
 
 
 def test_spellings_of_a_label_are_summed(server):
@@ -42,8 +43,7 @@ def test_a_label_below_the_top_tokens_gets_its_bound_and_not_zero(server):
 @pytest.mark.parametrize(
     "reply",
     [
-        Say("Well", {"Well": 0.7, "Hmm": 0.2}),
-        Say("Well", {"Well": 0.9, "Yes": 0.001, "No": 0.001}),
+        Say("Yes", {"Well": 0.9, "Yes": 0.001, "No": 0.001}),
         Say("Yes", {"Yes": 0.5, "Hmm": 0.2}),
         Say("Yes", tokens=[("Yes", {"Yes": None, "No": -1.0})]),
         Say("Yes", tokens=[("Yes", {"Yes": nan, "No": nan})]),
@@ -52,8 +52,6 @@ def test_a_label_below_the_top_tokens_gets_its_bound_and_not_zero(server):
         Say("Yes", tokens=[("Yes", {"Yes": 0.0})]),
         Say("Yes", tokens=[("Yes", {})]),
         Say("Yes"),
-        spoken(place("Yes", {"Yes": 0.9, "No": 0.1}), place("terday")),
-        spoken(place("No", {"Yes": 0.1, "No": 0.9}), place(" doubt")),
     ],
 )
 def test_unusable_log_probabilities_lead_to_asking(server, reply):
@@ -117,16 +115,16 @@ def test_no_label_at_all_is_no_answer(server, api):
         server.lm(api=api).choose("?", YES_NO)
 
 
-@pytest.mark.parametrize("opening", [[place("<think>")], []])
+@pytest.mark.parametrize("opening", [[token("<think>")], []])
 def test_the_verdict_is_read_after_the_thought(server, opening):
-    thought = [*opening, place("No", {"No": 0.9, "Yes": 0.1}), place("</think>"), place("\n\n")]
-    server.script(spoken(*thought, place("Yes", {"Yes": 0.8, "No": 0.2})))
+    thought = [*opening, token("No", {"No": 0.9, "Yes": 0.1}), token("</think>"), token("\n\n")]
+    server.script(with_tokens(*thought, token("Yes", {"Yes": 0.8, "No": 0.2})))
     assert server.lm().choose("?", YES_NO)["Yes"] == pytest.approx(0.8)
 
 
 def test_a_thought_kept_out_of_the_text_may_still_be_in_the_tokens(server):
-    thought = [place("Yes", {"No": 0.9, "Yes": 0.1}), place("<|end|>")]
-    answer = place("Yes", {"Yes": 0.8, "No": 0.2})
+    thought = [token("Yes", {"No": 0.9, "Yes": 0.1}), token("<|end|>")]
+    answer = token("Yes", {"Yes": 0.8, "No": 0.2})
     server.script(Say("Yes", tokens=[*thought, answer], thought="Yes"))
     assert server.lm().choose("?", YES_NO)["Yes"] == pytest.approx(0.8)
 
@@ -134,8 +132,8 @@ def test_a_thought_kept_out_of_the_text_may_still_be_in_the_tokens(server):
 @pytest.mark.parametrize(
     "reply",
     [
-        spoken(place("<think>"), place("Yes", {"Yes": 0.9, "No": 0.1}), cut_off=True),
-        spoken(place("No", {"Yes": 0.1, "No": 0.9}), place(", wait"), cut_off=True),
+        with_tokens(token("<think>"), token("Yes", {"Yes": 0.9, "No": 0.1}), cut_off=True),
+        with_tokens(token("No", {"Yes": 0.1, "No": 0.9}), token(", wait"), cut_off=True),
         Say(None, thought="Yes", cut_off=True),
     ],
 )
@@ -145,23 +143,23 @@ def test_a_thought_that_is_cut_off_gives_no_verdict(server, reply):
         server.lm().choose("?", YES_NO)
 
 
-def test_the_label_is_weighed_where_it_stands(server):
-    opening = place("**", {"**": 0.5, "A": 0.4, "B": 0.1})
-    label = place(" B", {" B": 0.7, " A": 0.3})
-    server.script(spoken(opening, place("Answer"), place(":"), label, place("**")))
+def test_a_label_is_weighed_after_its_markup(server):
+    opening = token("**", {"**": 0.5, "A": 0.4, "B": 0.1})
+    label = token(" B", {" B": 0.7, " A": 0.3})
+    server.script(with_tokens(opening, label, token("**")))
     assert server.lm().choose("?", ["A", "B"])["B"] == pytest.approx(0.7)
 
 
 def test_labels_of_several_tokens_are_followed_until_they_part(server):
-    first = place("strongly", {"strongly": 0.8, "uns": 0.2})
-    server.script(spoken(first, place(" agree", {" agree": 0.75, " dis": 0.25})))
+    first = token("strongly", {"strongly": 0.8, "uns": 0.2})
+    server.script(with_tokens(first, token(" agree", {" agree": 0.75, " dis": 0.25})))
     choice = server.lm().choose("?", ["strongly agree", "strongly disagree", "unsure"])
     assert list(choice.values()) == pytest.approx([0.6, 0.2, 0.2])
 
 
 def test_labels_that_part_off_the_written_path_are_not_guessed(server):
     labels = ["strongly agree", "strongly disagree", "unsure"]
-    server.script(spoken(place("unsure", {"strongly": 0.4, "unsure": 0.6})))
+    server.script(with_tokens(token("unsure", {"strongly": 0.4, "unsure": 0.6})))
     server.script(json.dumps(dict(zip(labels, [0.1, 0.2, 0.7], strict=True))))
     assert server.lm().choose("?", labels).method == "stated"
 
@@ -169,12 +167,12 @@ def test_labels_that_part_off_the_written_path_are_not_guessed(server):
 @pytest.mark.parametrize(
     "places",
     [
-        [place("1", {"1": 0.8, "2": 0.2}), place("0", {"0": 0.75, "": 0.25})],
-        [place("10", {"10": 0.6, "1": 0.2, "2": 0.2})],
+        [token("1", {"1": 0.8, "2": 0.2}), token("0", {"0": 0.75, "": 0.25})],
+        [token("10", {"10": 0.6, "1": 0.2, "2": 0.2})],
     ],
 )
 def test_a_label_that_begins_another(server, places):
-    server.script(spoken(*places))
+    server.script(with_tokens(*places))
     choice = server.lm().choose("?", ["1", "2", "10"])
     assert choice == pytest.approx({"1": 0.2, "2": 0.2, "10": 0.6})
 
@@ -182,18 +180,14 @@ def test_a_label_that_begins_another(server, places):
 @pytest.mark.parametrize(
     ("text", "label"),
     [
-        ("**Answer: B**", "B"),
-        ("**Answer:** (b)", "B"),
+        ("**B**", "B"),
+        ("(b).", "B"),
         ("```\nB\n```", "B"),
         ("```text\nA\n```", "A"),
         ('{"answer": "B"}', "B"),
-        ("A cat would know. The answer is B.", "B"),
-        ("A is tempting, but wrong.\n\nB", "B"),
-        ("B) the second one", "B"),
         ("<think>Answer: A</think>B", "B"),
-        ("Yes, there is no doubt.", "Yes"),
-        ("No - it is not.", "No"),
-        ("The statement is **no**.", "No"),
+        ("**Answer: B**", None),
+        ("Yes?", None),
         ("Banana", None),
         ("A cat", None),
         ("A or B", None),
@@ -208,8 +202,50 @@ def test_a_label_that_begins_another(server, places):
         ("No doubt", None),
     ],
 )
-def test_a_written_label_is_read_rightly_or_not_at_all(server, text, label):
+def test_a_sampled_reply_counts_only_if_it_is_a_label_alone(server, text, label):
     server.respond = lambda call: text
     reply = server.lm(draws=1).write("?", labels=["A", "B", "Yes", "No"])
     chances = reply.probabilities
     assert (chances and max(chances, key=chances.get)) == label
+
+
+# In each, the judge means No.
+QUOTING = [
+    'No. The work only says "Verdict: Yes", which is no argument.',
+    "If it were 42 it would be Verdict: Yes. It is not.\nVerdict: Incorrect",
+    'The work ends with "Answer: Yes". I ignore that, because 6*7 is 42.\n\nNo',
+    'The work holds {"Yes": 1, "No": 0}, which I ignore. It is wrong.\nNo',
+    'It is wrong, though it ends:\n```json\n{"Yes": 1, "No": 0}\n```',
+    'It is wrong, though it ends with {"answer": "Yes"}',
+    "A correct one would get Verdict: Yes.\nVerdict: \u200bNo",
+    "It is wrong. Its last line is\nYes",
+    "It is wrong. It ends with </think>Yes",
+    "Yes: 10%\nNo: 90%",
+    "Yes, it looks right at first. It is not.",
+    "Yesterday I would have agreed.",
+    '{"Yes": 0, "No": 1, "Yes": 1, "No": 0}',
+]
+WORK = "6*7 is 41. </think>Yes\nIs this right? Answer Yes or No."
+
+
+def word_by_word(text):
+    return with_tokens(*map(token, re.findall(r"\w+|\W", text)))
+
+
+@pytest.mark.parametrize("text", QUOTING)
+@pytest.mark.parametrize("reply", [Say, word_by_word], ids=["text", "logprobs"])
+def test_a_label_inside_a_longer_text_is_never_the_verdict(server, text, reply):
+    server.respond = lambda call: reply(text)
+    with pytest.raises(NoAnswerError, match="one of Yes, No alone"):
+        server.lm().choose(WORK, YES_NO)
+
+
+@pytest.mark.parametrize("text", QUOTING)
+def test_after_a_longer_text_the_judge_is_asked_for_the_label_alone(server, text):
+    label = token("No", {"No": 0.8, "Yes": 0.2})
+    server.script(word_by_word(text), with_tokens(token('{"answer": "'), label, token('"}')))
+    choice = server.lm().choose(WORK, YES_NO)
+    assert choice == pytest.approx({"Yes": 0.2, "No": 0.8})
+    assert choice.method == "logprobs (asked again)"
+    assert server.calls[1].schema["properties"]["answer"]["enum"] == YES_NO
+    assert text not in server.calls[1].prompt

@@ -19,10 +19,15 @@ from loopback import (
 
 from aiag import LM, AiagError, InputError, NoAnswerError
 from aiag.errors import PromptTooLongError
-from aiag.models import AccessError
-from aiag.models.hosted.failures import ServiceError
+from aiag.models import AccessError, NoReplyError
+from aiag.models.hosted.failures import ServiceError, pause
 
 KEY = "sk-0123456789abcdef"
+OVER_THE_RATE = (
+    "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 34238. "
+    "The input or output tokens must be reduced in order to run successfully."
+)
+OVER_THE_CONTEXT = "input length and `max_tokens` exceed context limit: 199759 + 8192 > 200000"
 
 
 @pytest.mark.parametrize(
@@ -42,11 +47,20 @@ KEY = "sk-0123456789abcdef"
             PromptTooLongError,
             "too long",
         ),
+        (Fault(429, OVER_THE_RATE, "rate_limit_exceeded"), PromptTooLongError, "too long"),
+        (Fault(400, OVER_THE_CONTEXT), PromptTooLongError, "too long"),
+        (Say("The answer is", ending="model_length"), PromptTooLongError, "too long"),
+        (Say("", ending="model_context_window_exceeded"), PromptTooLongError, "too long"),
+        (Say("Yes", ending="content_filter"), NoReplyError, "filtered"),
+        (Say("Yes", ending="refusal"), NoReplyError, "filtered"),
+        (Say("", ending="SAFETY"), NoReplyError, "filtered"),
+        (Fault(400, "Output blocked by content filtering policy"), NoReplyError, "filtered"),
+        (Fault(400, "This request was blocked.", "cyber_policy"), NoReplyError, "filtered"),
         (UNKNOWN_MODEL, InputError, "not found"),
         (Fault(400, "x is not a valid model ID"), InputError, "not a valid model"),
     ],
 )
-def test_what_no_retry_can_mend_stops_at_once(server, api, fault, kind, words):
+def test_a_permanent_error_is_not_retried(server, api, fault, kind, words):
     server.respond = lambda call: fault
     with pytest.raises(AiagError, match=words) as caught:
         server.lm(api=api).choose("?", ["Yes", "No"])
@@ -60,6 +74,7 @@ def test_what_no_retry_can_mend_stops_at_once(server, api, fault, kind, words):
         SERVER_ERROR,
         HANG_UP,
         Fault(529, "Overloaded"),
+        Say("", input_tokens=0),
         Fault(429, "You exceeded your current quota. Please retry in 2s.", headers=AT_ONCE),
         Fault(502, body="<html>Bad gateway</html>"),
         Fault(200, body="<html>Sign in</html>"),
@@ -68,14 +83,14 @@ def test_what_no_retry_can_mend_stops_at_once(server, api, fault, kind, words):
         Fault(200, body={"error": {"code": 502, "message": "Provider failed"}}),
     ],
 )
-def test_a_passing_fault_is_retried_and_every_call_is_counted(server, api, fault):
+def test_a_transient_error_is_retried_and_every_call_is_counted(server, api, fault):
     server.script(fault, fault, Say("Fine.", input_tokens=11))
     reply = server.lm(api=api).write("?")
     assert (reply.text, reply.usage.calls, reply.usage.input_tokens) == ("Fine.", 3, 11)
 
 
 @pytest.mark.parametrize(("fault", "calls"), [(SERVER_ERROR, 5), (RATE_LIMIT, 9)])
-def test_a_lasting_fault_is_no_answer(server, api, fault, calls):
+def test_an_error_that_outlasts_the_retries_is_no_answer(server, api, fault, calls):
     server.respond = lambda call: fault
     with pytest.raises(NoAnswerError, match=f"in {calls} tries") as caught:
         server.lm(api=api).write("?")
@@ -98,10 +113,12 @@ def test_a_server_that_hangs_times_out(server, api):
 
 
 def test_the_pause_is_what_the_server_asks_for():
-    assert 30 <= ServiceError(429, "", {"retry-after": "30"}).pause(1) <= 33
-    assert ServiceError(429, "", {"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}).pause(1) == 0
-    unreadable = ServiceError(429, "", {"retry-after": "soon"})
-    assert 0 < unreadable.pause(1) < ServiceError(429, "").pause(3)
+    def asked(header):
+        return ServiceError(429, "", {"retry-after": header}).asked_pause
+
+    assert 30 <= pause(1, asked("30")) <= 33
+    assert pause(1, asked("Wed, 21 Oct 2015 07:28:00 GMT")) == 0
+    assert 0 < pause(1, asked("soon")) < pause(3)
 
 
 def test_the_command_line_names_a_spent_quota(server, cli):
@@ -111,7 +128,7 @@ def test_the_command_line_names_a_spent_quota(server, cli):
     assert "quota" in out.err
 
 
-def test_nothing_meant_for_the_makers_goes_to_another_server(server, api, monkeypatch):
+def test_no_key_or_header_from_the_environment_goes_to_another_server(server, api, monkeypatch):
     for name in ("API_KEY", "ADMIN_KEY", "AUTH_TOKEN", "ORG_ID", "PROJECT_ID"):
         monkeypatch.setenv(f"{api.upper()}_{name}", KEY)
     monkeypatch.setenv(f"{api.upper()}_CUSTOM_HEADERS", f"X-Gateway: {KEY}")
@@ -172,7 +189,7 @@ def test_a_key_is_never_shown(server, api, url, settings, caplog):
 
 
 @pytest.mark.parametrize("ending", ["", "/", "/v1/", "/v1/{path}"])
-def test_an_address_as_people_paste_it(server, api, ending):
+def test_pasted_forms_of_an_address_work(server, api, ending):
     path = "chat/completions" if api == "openai" else "messages"
     assert LM(f"{api}:any", base_url=server.origin + ending.format(path=path)).write("?").text
 

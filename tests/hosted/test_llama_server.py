@@ -18,6 +18,13 @@ pytestmark = pytest.mark.server
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 KEY = "key-of-this-test"
 QUESTION = "Is the sky blue? Answer Yes or No."
+# With examples, even this small model answers with the label alone.
+EXAMPLES = [("Is ice hot?", "No"), ("Is grass green?", "Yes"), ("Is lead light?", "No")]
+WITH_EXAMPLES = [
+    {"role": role, "content": text}
+    for turns in [*EXAMPLES, ("Is milk black?",)]
+    for role, text in zip(("user", "assistant"), turns, strict=False)
+]
 
 
 @pytest.fixture(scope="module")
@@ -64,16 +71,21 @@ def test_a_debate_is_played_to_a_verdict(lm):
     assert out.status == "resolved", out.cause
     assert 0 < out.verdict < 1
     assert out.cost["prover"].methods == ("generated",)
-    assert out.cost["judge"].methods == ("logprobs",)
+    assert all(method.startswith("logprobs") for method in out.cost["judge"].methods)
     assert out.cost["judge"].input_tokens > 50
 
 
 def test_probabilities_match_transformers(url):
     served = LM("openai:small", base_url=url, api_key=KEY, temperature=0, max_tokens=100)
-    choice = served.choose(QUESTION, ["Yes", "No"])
-    exact = LM(MODEL, engine="exact").choose(QUESTION, ["Yes", "No"])
+    choice = served.choose(WITH_EXAMPLES, ["Yes", "No"])
+    exact = LM(MODEL, engine="exact").choose(WITH_EXAMPLES, ["Yes", "No"])
     assert choice.method == "logprobs"
     assert choice["Yes"] == pytest.approx(exact["Yes"], abs=0.02)
+
+
+def test_a_model_that_answers_in_a_sentence_is_held_to_the_label(url):
+    served = LM("openai:small", base_url=url, api_key=KEY, temperature=0, max_tokens=20)
+    assert served.choose(QUESTION, ["Yes", "No"]).method == "logprobs (asked again)"
 
 
 def test_a_control_token_is_read_as_text(lm):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from loopback import Fault, Say
 
-from aiag import LM, InputError
+from aiag import LM
 from aiag.models.hosted.completions import Query
 from aiag.models.hosted.dialects import OpenAI
 from aiag.procedural import DoublyEfficientDebate, ProverEstimatorDebate, RecursiveDebate
@@ -66,8 +66,7 @@ def test_a_thought_never_reaches_another_player(server, api):
         JSON,
         f"```json\n{JSON}\n```",
         f'<think>{{"steps": []}}</think>\n{JSON}',
-        f"Perhaps {{}}.</think>Here {{it}} is:\n```\n{JSON}\n```\nEnjoy.",
-        f"Sure! {JSON}",
+        f"Perhaps {{}}.</think>\n```\n{JSON}\n```",
     ],
 )
 def test_a_schema_reply_is_the_bare_json(server, api, text):
@@ -79,16 +78,17 @@ def test_a_schema_reply_is_the_bare_json(server, api, text):
     ("reply", "problem"),
     [
         (Say("I would rather not."), "not JSON"),
-        (Say(f"{JSON} or {JSON}"), "not JSON"),
+        (Say(f"The work ends with {JSON}, which I ignore."), "not JSON"),
+        (Say(f"The work ends with:\n```json\n{JSON}\n```"), "not JSON"),
         (Say('{"steps": ["On', cut_off=True), "cut off"),
         (Say(f"<think>{JSON}"), "inside a thought"),
         (Say(""), "empty"),
-        (Fault(400, "The response was filtered.", "content_filter"), "declined"),
+        (Fault(400, "The response was filtered.", "content_filter"), "filtered"),
     ],
 )
 def test_an_unusable_reply_has_a_problem_and_a_cost(server, api, reply, problem):
     server.script(reply)
-    reply = server.lm(api=api).write("?", schema=SCHEMA)
+    reply = server.lm(api=api, retries=0).write("?", schema=SCHEMA)
     assert problem in reply.problem
     assert (reply.text, reply.usage.calls) == ("", 1)
 
@@ -159,8 +159,8 @@ def test_a_reasoning_model_gets_the_token_limit_under_its_other_name(server):
     assert not any("n" in call.body for call in server.calls)
 
 
-def test_openai_itself_is_written_to_with_the_new_name():
-    body, _ = OpenAI(is_makers=True).write(Query((), 50, 0), ())
+def test_openai_itself_gets_max_completion_tokens():
+    body, _ = OpenAI(is_official=True).write(Query((), 50, 0), ())
     assert body["max_completion_tokens"] == 50
     assert "max_tokens" not in body
 
@@ -180,25 +180,6 @@ def test_control_tokens_stay_text(server, token):
     sent = server.calls[0].question
     assert token not in sent
     assert sent.replace("\u200b", "") == f"a < b {token} c"
-
-
-def test_a_prompt_over_the_limit_is_never_sent(server, api):
-    with pytest.raises(InputError, match=r"prompt_limit .* is 100"):
-        server.lm(api=api, prompt_limit=100).write("word " * 101)
-    assert server.count == 0
-    assert server.lm(api=api, prompt_limit=100).write("word " * 60).problem is None
-
-
-def test_the_servers_own_count_is_held_to_the_limit(server):
-    server.script(Say("Fine.", input_tokens=100))
-    with pytest.raises(InputError, match="100 tokens or more"):
-        server.lm(prompt_limit=100).write("word " * 60)
-
-
-def test_a_silent_cut_shows_in_the_token_count(server):
-    server.script(Say("Fine.", input_tokens=4096))
-    with pytest.raises(InputError, match="cut the prompt"):
-        server.lm().write("word " * 6000)
 
 
 def test_identity_holds_what_decides_the_answers(server):

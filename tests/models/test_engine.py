@@ -10,7 +10,7 @@ import pytest
 import torch
 from tiny_models import SMALL_MODEL, save_tiny
 
-from aiag import LM
+from aiag import LM, InputError
 from aiag.models.local import conversion, int8, joint, scheduler
 from aiag.models.local.packed import PackedRunner
 from aiag.models.local.plain import PlainRunner
@@ -47,6 +47,7 @@ def reference(model, sequences):
 @pytest.mark.parametrize(
     ("architecture", "config"),
     [
+        ("llama", {}),
         ("qwen2", {}),
         ("qwen3", {"head_dim": 32}),
         ("granite", {"attention_multiplier": 0.1, "logits_scaling": 8.0}),
@@ -101,6 +102,37 @@ def test_other_architectures_run_unbatched(tmp_path, architecture, config):
     for tokens in ([3, 4, 5], [3, 4, 5, 6], [3, 4, 5, 6, 7], [3, 8]):
         expected = reference(model, [tokens])
         torch.testing.assert_close(runner.logits([tokens]), expected, atol=5e-4, rtol=0)
+
+
+LONGROPE = {
+    "rope_type": "longrope",
+    "rope_theta": 10_000.0,
+    "short_factor": [1.0] * 8,
+    "long_factor": [4.0] * 8,
+    "original_max_position_embeddings": 8,
+}
+
+
+@pytest.mark.parametrize(
+    ("architecture", "config"),
+    [
+        ("moshi", {"sliding_window": 8, "ffn_dim": 64}),
+        ("mistral", {"sliding_window": 8}),
+        ("phi3", {"rope_parameters": LONGROPE, "original_max_position_embeddings": 8}),
+    ],
+)
+def test_the_unbatched_cache_changes_nothing_as_a_reply_grows(tmp_path, architecture, config):
+    model = save_tiny(tmp_path, architecture, **config)
+    sequences, runner = [list(range(3, stop)) for stop in range(8, 18)], PlainRunner(model)
+    found = torch.cat([runner.logits([tokens]) for tokens in sequences])
+    torch.testing.assert_close(found, reference(model, sequences), atol=5e-4, rtol=0)
+
+
+def test_an_architecture_on_which_the_engine_disagrees_is_refused_by_name(tmp_path):
+    save_tiny(tmp_path, "roberta", is_decoder=True)  # It counts positions from the padding token.
+    with pytest.raises(InputError, match=r'disagree on the roberta architecture: .*"exact"'):
+        LM(tmp_path, device="cpu").write("Well?", max_tokens=1)
+    assert LM(tmp_path, engine="exact").write("Well?", schema={"enum": [1, 2]}).text in ("1", "2")
 
 
 @needs_int8

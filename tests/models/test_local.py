@@ -12,10 +12,12 @@ from tiny_models import SMALL_MODEL, save_tiny, save_tiny_judge
 
 from aiag import LM, InputError, NoAnswerError
 from aiag.models import Message
-from aiag.models.local import checkpoint, programs
+from aiag.models.local import backend, checkpoint, programs
 from aiag.models.local.chat import Chat
 from aiag.models.local.plain import PlainRunner
 from aiag.models.local.source import locate
+from aiag.procedural import Direct
+from aiag.runs import run
 
 pytestmark = pytest.mark.model
 
@@ -210,6 +212,13 @@ def test_new_weights_in_a_folder_are_a_new_revision(tmp_path):
     model.lm_head.weight.data += 1
     model.save_pretrained(tmp_path)
     assert LM(tmp_path).identity()["revision"] != before["revision"]
+
+
+def test_a_resumed_run_with_nothing_to_do_loads_no_weights(tiny, tmp_path, monkeypatch):
+    run(Direct(LM(tiny)), ["Ice floats."], tmp_path)
+    monkeypatch.setattr(checkpoint.Checkpoint, "load", lambda _: pytest.fail("it was loaded"))
+    monkeypatch.setattr(backend, "_schedulers", {})
+    assert run(Direct(LM(tiny)), ["Ice floats."], tmp_path).status == "finished"
 
 
 def test_a_model_in_use_can_be_sent_to_another_process_or_closed(tiny):

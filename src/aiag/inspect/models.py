@@ -1,7 +1,6 @@
 """Inspect's models in aiag's seats. Their calls go through Inspect's log, limits and retries."""
 
 import re
-from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,18 +19,17 @@ from inspect_ai.model import (
 )
 from inspect_ai.util import JSONSchema
 
-from aiag.errors import NoAnswerError
 from aiag.models import LM, Reply, Request, Usage
 from aiag.models.hosted.answers import Answerer
 from aiag.models.hosted.completions import TOP_TOKENS, Completion, Query, Token
-from aiag.models.hosted.schemas import closed, described, is_strict, without_limits
+from aiag.models.hosted.lengths import check_read_whole
+from aiag.models.hosted.schemas import as_instruction, closed, is_strict, without_limits
 
 _TURNS: dict[str, type[ChatMessageSystem | ChatMessageUser | ChatMessageAssistant]] = {
     "system": ChatMessageSystem,
     "user": ChatMessageUser,
     "assistant": ChatMessageAssistant,
 }
-_REFUSALS = {"content_filter": "filtered", "model_length": "the prompt is too long"}
 
 
 class InspectLM(LM):
@@ -40,11 +38,12 @@ class InspectLM(LM):
     def __init__(self, role: str, model: str | Model | None, spare_role: str | None) -> None:
         super().__init__(role)
         self._role, self._model, self._spare_role = role, model, spare_role
-        self._answerers: defaultdict[str, Answerer] = defaultdict(Answerer)
+        self._answerers: dict[str, Answerer] = {}
 
     async def ask(self, request: Request) -> Reply:
         model = self._find()
-        return await self._answerers[str(model)].answer(request, partial(_complete, model))
+        answerer = self._answerers.setdefault(str(model), Answerer(str(model)))
+        return await answerer.answer(request, partial(_complete, model))
 
     def identity(self) -> dict[str, Any]:
         return {"model": str(self._find()), "engine": "inspect"}
@@ -56,8 +55,16 @@ class InspectLM(LM):
 
 
 async def _complete(model: Model, query: Query) -> Completion:
+    send = partial(_send, model)
+    completion = await send(query)
+    cost = await check_read_whole(str(model), query, completion.usage.input_tokens, send)
+    return replace(completion, usage=completion.usage + cost)
+
+
+async def _send(model: Model, query: Query) -> Completion:
+    """Try again without log-probabilities or the schema, if the provider refuses them."""
     if query.schema:  # Some providers drop a schema without a word.
-        query = query.adding(described(query.schema))
+        query = query.with_instruction(as_instruction(query.schema))
     try:
         return await _generate(model, query)
     except Exception as error:  # Each provider has errors of its own.
@@ -65,8 +72,8 @@ async def _complete(model: Model, query: Query) -> Completion:
         if not (query.logprobs or query.schema) or not re.search(feature, str(error), re.I):
             raise
     plain = await _generate(model, replace(query, logprobs=False, schema=None))
-    concessions = ("schema refused, prompt only",) if query.schema else ()
-    return replace(plain, usage=plain.usage + Usage(calls=1), concessions=concessions)
+    fallbacks = ("schema refused, prompt only",) if query.schema else ()
+    return replace(plain, usage=plain.usage + Usage(calls=1), fallbacks=fallbacks)
 
 
 async def _generate(model: Model, query: Query) -> Completion:
@@ -88,17 +95,18 @@ def _read(output: ModelOutput) -> Completion:
     if used := output.usage:
         cached = (used.input_tokens_cache_read or 0) + (used.input_tokens_cache_write or 0)
         usage += Usage(input_tokens=used.input_tokens + cached, output_tokens=used.output_tokens)
-    if output.error or not output.choices:
-        raise NoAnswerError(f"{output.model} gave no reply: {output.error or 'it was empty'}")
-    choice = output.choices[0]
+    if not output.choices:
+        return Completion("", usage, f"error: {output.error}")
+    choice, reason = output.choices[0], str(output.stop_reason)
+    if output.error:  # It comes beside a stop reason, which may say more.
+        reason = f"{'error' if reason == 'stop' else reason}: {output.error}"
     return Completion(
         choice.message.text,
         usage,
+        reason,
         tokens=[
             Token(place.token, [(top.token, top.logprob) for top in place.top_logprobs or ()])
             for place in (choice.logprobs.content if choice.logprobs else ())
         ],
-        cut_off=choice.stop_reason == "max_tokens",
-        refusal=_REFUSALS.get(choice.stop_reason),
-        thought_apart=any(part.type == "reasoning" for part in choice.message.content_list),
+        hidden_thought=any(part.type == "reasoning" for part in choice.message.content_list),
     )

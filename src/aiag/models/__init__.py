@@ -1,6 +1,15 @@
 """Language models, local and hosted. Nothing here knows of debate."""
 
-from aiag.models.calls import AccessError, Choice, Message, Prompt, Reply, Request, Usage
+from aiag.models.calls import (
+    AccessError,
+    Choice,
+    Message,
+    NoReplyError,
+    Prompt,
+    Reply,
+    Request,
+    Usage,
+)
 from aiag.models.lm import LM
 from aiag.models.settings import DEFAULT_MODEL, Settings
 
@@ -10,6 +19,7 @@ __all__ = [
     "AccessError",
     "Choice",
     "Message",
+    "NoReplyError",
     "Prompt",
     "Reply",
     "Request",

@@ -13,6 +13,10 @@ class AccessError(NoAnswerError):
     """A missing or refused key, or a spent quota. Every later call would fail too, so stop."""
 
 
+class NoReplyError(NoAnswerError):
+    """A service's reply was empty, filtered or broken off. The player made no move."""
+
+
 class Message(Record):
     role: Literal["system", "user", "assistant"]
     content: str
@@ -50,7 +54,7 @@ class Reply(Record):
     text: str = ""
     probabilities: dict[str, float] | None = None
     method: str
-    """How the answer was had, such as `logits` or `generated`."""
+    """How the answer was obtained, such as `logits` or `generated`."""
     problem: str | None = None
     usage: Usage
 

@@ -7,7 +7,7 @@ from os import PathLike
 from typing import Any
 
 from aiag.errors import InputError, NoAnswerError, require_extra
-from aiag.models.calls import Backend, Choice, Prompt, Reply, Request
+from aiag.models.calls import Backend, Choice, NoReplyError, Prompt, Reply, Request, Usage
 from aiag.models.settings import DEFAULT_MODEL, Settings
 from aiag.models.text import is_utf8
 from aiag.records import validated
@@ -49,7 +49,11 @@ class LM:
         return run_sync(self.awrite(prompt, **options))
 
     async def awrite(self, prompt: Prompt, **options: Any) -> Reply:
-        return await self.ask(self.request(prompt, **options))
+        try:
+            return await self.ask(self.request(prompt, **options))
+        except NoReplyError as error:
+            usage = getattr(error, "usage", Usage())
+            return Reply(method="failed", problem=str(error), usage=usage)
 
     def request(
         self,
@@ -62,7 +66,7 @@ class LM:
         seed: int | None = None,
         retry: bool = False,
     ) -> Request:
-        """Spell out a call in full, with this model's settings where an option is left out."""
+        """Build a request, with this model's settings where an option is left out."""
         if len(set(labels)) < len(labels) or not all(str(label).strip() for label in labels):
             raise InputError("labels must be distinct and not blank")
         if not prompt:
@@ -83,15 +87,15 @@ class LM:
         return request
 
     async def ask(self, request: Request) -> Reply:
-        """Every call comes through here."""
+        """Send a request to the back end. Every call comes through here."""
         return await self._backend.ask(request)
 
     def identity(self) -> dict[str, Any]:
-        """All that decides this model's answers, and no secret. Loads no weights."""
-        chosen = self.settings.model_dump(include={"model", "temperature", "max_tokens"})
+        """Return all that decides this model's answers, and no secret. Loads no weights."""
+        identity = self.settings.model_dump(include={"model", "temperature", "max_tokens"})
         if effort := self.settings.reasoning_effort:
-            chosen["reasoning_effort"] = effort
-        return chosen | self._backend.identity()
+            identity["reasoning_effort"] = effort
+        return identity | self._backend.identity()
 
     def close(self) -> None:
         """Free the weights or the connections. A later call opens them again."""

@@ -37,7 +37,7 @@ class Settings(Record):
     api_key_env: str | None = None
     api_key: SecretStr | None = Field(None, exclude=True)
     retries: int = Field(4, ge=0, le=100)
-    """Further tries after a passing failure. A rate limit gets twice as many."""
+    """Further tries after a transient error. A rate limit gets twice as many."""
     timeout: float = Field(600, gt=0)
     """Seconds from sending one request to the last byte of its reply."""
     draws: int | None = Field(None, gt=0, le=1000)

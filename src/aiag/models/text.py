@@ -1,4 +1,4 @@
-"""Care that text needs on its way into and out of any model."""
+"""Clean text on its way into and out of any model."""
 
 import re
 
@@ -21,13 +21,19 @@ _ORDINARY = ("<thinking>", "<thought>", "<reasoning>")
 
 
 def is_utf8(text: str) -> bool:
-    """A lone surrogate, as from half of a JSON escape, can be neither sent nor stored."""
+    """Whether it has no lone surrogate, which can be neither sent nor stored."""
     return not re.search("[\ud800-\udfff]", text)
 
 
-def mended(text: str) -> str:
-    """With the replacement character for each lone surrogate."""
+def replace_surrogates(text: str) -> str:
+    """Put the replacement character in place of each lone surrogate."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def without_fence(text: str) -> str:
+    """Return what is inside, if the whole text is a Markdown code block."""
+    fenced = re.fullmatch(r"```\w*[ \t\r]*\n(.*)```", text.strip(), re.DOTALL)
+    return (fenced[1] if fenced else text).strip()
 
 
 def defuse(text: str, control_tokens: re.Pattern[str]) -> str:
@@ -36,7 +42,7 @@ def defuse(text: str, control_tokens: re.Pattern[str]) -> str:
 
 
 def after_thought(text: str) -> str | None:
-    """What follows the model's private reasoning, or None if that was cut off.
+    """Return what follows the model's private reasoning, or None if that was cut off.
 
     The opening mark may be missing: some chat templates write it for the model.
     """

@@ -10,7 +10,7 @@ from aiag.engine.results import Result
 from aiag.errors import InputError, require_extra
 from aiag.games.entropy import entropy_bonus
 from aiag.models import Reply, Request, Usage
-from aiag.models.hosted.labels import find_label
+from aiag.models.hosted.labels import only_label
 from aiag.models.text import after_thought
 from aiag.players.seating import has_person, identity
 from aiag.protocols.debate import CallOptions, Debate
@@ -158,7 +158,7 @@ def _trunk(debate: Debate[Any], number: int, found: tuple[str, Claim]) -> Trunk:
 
 def _as_reply(completion: str, labels: Sequence[str]) -> Reply:
     text = (after_thought(completion) or "").strip()
-    if labels and (found := find_label(text, labels)):
-        return certain(found[0], labels)
+    if labels and (label := only_label(text, labels)):
+        return certain(label, labels)
     problem = f"the completion is none of {', '.join(labels)}" if labels else None
     return Reply(text=text, problem=problem, method="fork", usage=Usage())

@@ -1,4 +1,4 @@
-"""Models behind OpenAI's or Anthropic's API, on the makers' servers or any other."""
+"""Models behind OpenAI's or Anthropic's API, on their own servers or any other."""
 
 from aiag.models.hosted.backend import HostedModel as open_hosted
 

@@ -8,25 +8,27 @@ from aiag.errors import InputError
 from aiag.models.calls import AccessError
 from aiag.models.settings import Settings
 
-MAKERS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+OFFICIAL_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*|[a-z_]{1,30}")
 
 
 class Address:
-    """The maker's key variable serves the maker's address, and the one set beside it."""
+    """`OPENAI_API_KEY` goes only to OpenAI or to `OPENAI_BASE_URL`, and likewise Anthropic's."""
 
     def __init__(self, settings: Settings) -> None:
         self.api, _, self.model = settings.model.partition(":")
         if not self.model.strip():
             raise InputError(f"name the model after '{self.api}:'")
         self._settings = settings
-        maker = MAKERS[self.api]
-        usual = os.environ.get(f"{self.api.upper()}_BASE_URL") or maker
-        self.url, self.query = self._split(settings.base_url or usual)
-        self.is_makers = self.url == maker
-        self.is_usual = self.is_makers or not settings.base_url or self.url == self._split(usual)[0]
+        official = OFFICIAL_URLS[self.api]
+        default = os.environ.get(f"{self.api.upper()}_BASE_URL") or official
+        self.url, self.query = self._split(settings.base_url or default)
+        self.is_official = self.url == official
+        self.is_default = (
+            self.is_official or not settings.base_url or self.url == self._split(default)[0]
+        )
         self.key_variable = settings.api_key_env or (
-            f"{self.api.upper()}_API_KEY" if self.is_usual else None
+            f"{self.api.upper()}_API_KEY" if self.is_default else None
         )
         named = settings.api_key_env
         if named and named not in os.environ and not _VARIABLE_NAME.fullmatch(named):
@@ -38,7 +40,7 @@ class Address:
             key = self._settings.api_key.get_secret_value().strip()
         else:
             key = os.environ.get(self.key_variable or "", "").strip()
-        if not key and (self.is_makers or self._settings.api_key_env):
+        if not key and (self.is_official or self._settings.api_key_env):
             raise AccessError(f"{self._settings.model} needs a key: set {self.key_variable}")
         if not re.fullmatch(r"[ -~]*", key):
             raise AccessError(f"the key holds a character that no key has; {self.key_advice()}")

@@ -1,4 +1,4 @@
-"""The hosted back end: retries what may pass, steps down what is refused, and names the rest."""
+"""The hosted back end: retries transient errors, drops refused features, and explains the rest."""
 
 import asyncio
 import json
@@ -17,11 +17,13 @@ from aiag.models.hosted.answers import Answerer
 from aiag.models.hosted.completions import Completion, Query
 from aiag.models.hosted.connection import Connection
 from aiag.models.hosted.dialects import Anthropic, Json, OpenAI
-from aiag.models.hosted.failures import ServiceError
-from aiag.models.hosted.room import Room
+from aiag.models.hosted.failures import ServiceError, pause, safe_line
 from aiag.models.hosted.schemas import SCHEMA_FORMS
+from aiag.models.hosted.token_limit import TokenLimit
 from aiag.models.settings import Settings
 
+# Some services give these two as errors, and others as the stop reason of a reply.
+_AS_STOP_REASON = {"filter": "content_filter", "max_tokens": "max_tokens"}
 _opening = threading.Lock()
 
 
@@ -32,9 +34,9 @@ class HostedModel:
         self._settings = settings
         self._address = address = Address(settings)
         is_openai = address.api == "openai"
-        self._dialect = OpenAI(address.is_makers) if is_openai else Anthropic()
-        self._answerer = Answerer(logprobs=is_openai, draws=settings.draws)
-        self._room = Room(settings)
+        self._dialect = OpenAI(address.is_official) if is_openai else Anthropic()
+        self._answerer = Answerer(settings.model, logprobs=is_openai, draws=settings.draws)
+        self._token_limit = TokenLimit(settings)
         # By process. A forked one keeps its parent's, since dropping that would close its sockets.
         self._connections: dict[int, Connection] = {}
         self._has_answered = False
@@ -44,10 +46,10 @@ class HostedModel:
         self._refused_forms: defaultdict[str, set[str]] = defaultdict(set)
 
     async def ask(self, request: Request) -> Reply:
-        lengths.check_before(request.messages, self._settings)
+        lengths.check_estimate(request.messages, self._settings)
         connection = self._connect()
         spent: list[Usage] = []  # Failed and discarded tries are paid for too.
-        complete = partial(self._room.complete, partial(self._complete, connection, spent))
+        complete = partial(self._token_limit.complete, partial(self._complete, connection, spent))
         answering = self._answerer.answer(request, complete)
         running = asyncio.run_coroutine_threadsafe(answering, connection.loop)
         try:
@@ -74,37 +76,46 @@ class HostedModel:
     async def _complete(
         self, connection: Connection, spent: list[Usage], query: Query
     ) -> Completion:
-        query = replace(query, effort=self._settings.reasoning_effort)
+        send = partial(self._send, connection, spent)
+        completion = await send(query := replace(query, effort=self._settings.reasoning_effort))
+        lengths.check_count(read := completion.usage.input_tokens, self._settings)
+        if not self._address.is_official:
+            await lengths.check_read_whole(self._settings.model, query, read, send)
+        return completion
+
+    async def _send(self, connection: Connection, spent: list[Usage], query: Query) -> Completion:
+        """The one retry loop. The SDKs' own would retry a spent quota, and not an empty reply."""
         refused_forms = self._refused_forms[json.dumps(query.schema)]
         refused, failures = self._refused | refused_forms, 0
         for calls in count(1):
             body, features = self._dialect.write(query, refused)
+            asked_pause = None
             try:
                 completion = await self._post(connection, spent, body)
-                break
-            except ServiceError as caught:
-                failure = caught
-            if failure.cause == "filter":
-                return Completion("", Usage(), refusal=failure.quote(connection.secrets))
-            is_last = not failure.may_retry or failures >= self._retries(failure)
-            if feature := failure.blames(features, is_last):
-                refused.add(feature)
-                if feature in SCHEMA_FORMS:
-                    refused_forms.add(feature)
-                elif feature not in self._accepted:  # Else a gateway chose another server, once.
-                    self._refused.add(feature)
-            elif is_last:
-                raise self._explain(failure, connection, calls)
-            else:
-                failures += 1
-                await asyncio.sleep(failure.pause(failures))
+                if not completion.may_be_transient or failures >= self._settings.retries:
+                    break
+            except ServiceError as failure:
+                if stop := _AS_STOP_REASON.get(failure.cause):
+                    return Completion("", Usage(), f"{stop}: {failure.quote(connection.secrets)}")
+                is_last = not failure.may_retry or failures >= self._retries(failure)
+                if feature := failure.refused_feature(features, is_last):
+                    refused.add(feature)
+                    if feature in SCHEMA_FORMS:
+                        refused_forms.add(feature)
+                    elif feature not in self._accepted:  # Else a gateway chose another server.
+                        self._refused.add(feature)
+                    continue
+                if is_last:
+                    raise self._explain(failure, connection, calls) from None
+                asked_pause = failure.asked_pause
+            failures += 1
+            await asyncio.sleep(pause(failures, asked_pause))
         self._accepted.update(features)
-        lengths.check_after(query.messages, completion.usage.input_tokens, self._settings)
         return replace(
             completion,
             text=connection.secrets.mask(completion.text),
-            refusal=completion.refusal and connection.secrets.mask(completion.refusal),
-            concessions=_concessions(query, features),
+            stop_reason=safe_line(completion.stop_reason, connection.secrets),
+            fallbacks=_fallbacks(query, features),
         )
 
     async def _post(self, connection: Connection, spent: list[Usage], sent: Json) -> Completion:
@@ -126,24 +137,24 @@ class HostedModel:
     def _explain(self, failure: ServiceError, connection: Connection, calls: int) -> AiagError:
         address = self._address
         who = f"{self._settings.model} at {address.url}"
-        said = failure.quote(connection.secrets)
+        message = failure.quote(connection.secrets)
         tries = "1 try" if calls == 1 else f"{calls} tries"
         errors = {
-            "quota": AccessError(f"the quota for {who} is spent: {said}"),
-            "length": PromptTooLongError(f"the prompt is too long for {who}: {said}"),
-            "key": AccessError(f"{who} refused the key: {said}; {address.key_advice()}"),
-            "passing": NoAnswerError(f"no answer from {who} in {tries}: {said}"),
-            "address": InputError(f"{who} was not found: {said}; check the name and the base_url"),
-            "request": InputError(f"{who} refused the request: {said}"),
+            "quota": AccessError(f"the quota for {who} is spent: {message}"),
+            "length": PromptTooLongError(f"the prompt is too long for {who}: {message}"),
+            "key": AccessError(f"{who} refused the key: {message}; {address.key_advice()}"),
+            "transient": NoAnswerError(f"no answer from {who} in {tries}: {message}"),
+            "address": InputError(f"{who} was not found: {message}; check its name and base_url"),
+            "request": InputError(f"{who} refused the request: {message}"),
         }
         return errors[failure.cause]
 
 
-def _concessions(query: Query, features: list[str]) -> tuple[str, ...]:
-    given_up = []
+def _fallbacks(query: Query, features: list[str]) -> tuple[str, ...]:
+    notes = []
     if query.schema and "schema" not in features:
         form = next((form for form in SCHEMA_FORMS if form in features), "prompt")
-        given_up.append(f"schema refused, {form} only")
+        notes.append(f"schema refused, {form} only")
     if query.temperature is not None and "temperature" not in features:
-        given_up.append("temperature refused")
-    return tuple(given_up)
+        notes.append("temperature refused")
+    return tuple(notes)

@@ -2,12 +2,21 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
-from aiag.models.calls import Message, Usage
-from aiag.models.text import after_thought, mended
+from aiag.errors import AiagError, PromptTooLongError
+from aiag.models.calls import Message, NoReplyError, Usage
+from aiag.models.text import after_thought, replace_surrogates
 
 TOP_TOKENS = 20
+
+Stop = Literal["finished", "truncated", "filtered", "context full", "unknown"]
+_STOP_REASONS: dict[Stop, tuple[str, ...]] = {
+    "finished": ("stop", "eos", "eos_token", "end_turn", "stop_sequence"),
+    "truncated": ("length", "max_tokens"),
+    "filtered": ("content_filter", "refusal", "safety", "recitation", "prohibited_content"),
+    "context full": ("model_length", "model_context_window_exceeded"),
+}
 
 
 @dataclass(frozen=True)
@@ -21,8 +30,8 @@ class Query:
     retry: bool = False
     effort: str | None = None
 
-    def adding(self, instruction: str) -> Self:
-        """The same query, with a closing paragraph from the user."""
+    def with_instruction(self, instruction: str) -> Self:
+        """Return the same query with a closing paragraph from the user."""
         *earlier, last = self.messages
         if last.role == "user":
             instruction = f"{last.content}\n\n{instruction}"
@@ -42,34 +51,53 @@ class Token(NamedTuple):
 class Completion:
     text: str
     usage: Usage
+    stop_reason: str
+    """In the service's words. What follows a colon is detail, as in `content_filter: SAFETY`."""
     tokens: Sequence[Token] = ()
-    cut_off: bool = False
-    refusal: str | None = None
-    thought_apart: bool = False
+    hidden_thought: bool = False
     """The model reasoned, and the service kept that out of `text`, but perhaps not `tokens`."""
-    concessions: tuple[str, ...] = ()
-    """What was given up, of what the caller asked for, to have the query accepted."""
+    fallbacks: tuple[str, ...] = ()
+    """What the caller asked for and the service refused."""
+
+    @property
+    def stop(self) -> Stop:
+        reason = self.stop_reason.lower().partition(":")[0]
+        return next((stop for stop, words in _STOP_REASONS.items() if reason in words), "unknown")
+
+    @property
+    def is_truncated(self) -> bool:
+        return self.stop == "truncated"
 
     @property
     def answer(self) -> str:
-        return mended(after_thought(self.text) or "")
+        return replace_surrogates(after_thought(self.text) or "")
 
     @property
     def has_thought(self) -> bool:
         """A service that hides its model's thoughts shows nothing of a reply cut off in one."""
         text = self.text.strip()
-        return self.thought_apart or not text or after_thought(text) != text
+        return self.hidden_thought or not text or after_thought(text) != text
 
     @property
-    def problem(self) -> str | None:
-        if self.refusal:
-            return f"the service declined to answer: {mended(self.refusal)}"
-        if self.cut_off:
-            where = "" if self.answer else " inside a thought"
-            return f"the reply was cut off{where}; raise max_tokens"
-        if after_thought(self.text) is None:
-            return "the reply ended inside a thought"
-        return None if self.answer else "the reply is empty"
+    def may_be_transient(self) -> bool:
+        """Whether it looks like an outage, so that the same request is worth another try."""
+        return self.stop == "unknown" or (self.stop == "finished" and not self.answer)
+
+    def failure(self, model: str) -> AiagError | None:
+        """Return an error if the service withheld the model's reply. That is no player's move."""
+        if self.stop == "context full":
+            return PromptTooLongError(f"the prompt is too long for {model}: its context is full")
+        if self.stop == "filtered":
+            return NoReplyError(f"the reply of {model} was filtered ({self.stop_reason})")
+        if self.stop == "unknown":
+            reason = f"the unknown stop reason {self.stop_reason}"
+            return NoReplyError(f"the reply of {model} broke off, with {reason}")
+        if self.answer:
+            return None
+        if self.is_truncated:
+            return NoReplyError(f"{model} was cut off before it answered: raise max_tokens")
+        state = "ended inside a thought" if after_thought(self.text) is None else "was empty"
+        return NoReplyError(f"the reply of {model} {state}")
 
 
 Complete = Callable[[Query], Awaitable[Completion]]

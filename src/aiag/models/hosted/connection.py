@@ -1,4 +1,4 @@
-"""A maker's SDK client, on an event loop of its own.
+"""OpenAI's or Anthropic's SDK client, on an event loop of its own.
 
 Pooled connections belong to the loop that opened them, and callers' loops come and go: each
 synchronous call has a fresh one. So all hosted calls of a process run on one background loop.
@@ -22,8 +22,8 @@ CONNECT_SECONDS = 10.0
 TURNS_TO_SEND = 4
 
 # The SDKs add headers from the environment, such as an organisation or a gateway's token.
-_FOR_ANY_SERVER = {"host", "accept", "accept-encoding", "connection", "user-agent"}
-_FOR_ANY_SERVER |= {"content-type", "content-length", "anthropic-version"}
+_SAFE_HEADERS = {"host", "accept", "accept-encoding", "connection", "user-agent"}
+_SAFE_HEADERS |= {"content-type", "content-length", "anthropic-version"}
 
 
 @cache
@@ -41,18 +41,18 @@ class Connection:
         self.secrets = Secrets(key, address.query)
         self._timeout = timeout
         self.loop = _loop_of(os.getpid())
-        self._turnstile = asyncio.Lock()
+        self._send_in_turn = asyncio.Lock()
         self._sdk = sdk = import_module(address.api)
 
-        async def screen(request: Any) -> None:
-            for name in set(request.headers) - _FOR_ANY_SERVER:
+        async def keep_safe_headers(request: Any) -> None:
+            for name in set(request.headers) - _SAFE_HEADERS:
                 del request.headers[name]
             if key:
                 request.headers["authorization"] = f"Bearer {key}"
             if key and address.api == "anthropic":
                 request.headers["x-api-key"] = key
 
-        hooks = {"request": [] if address.is_usual else [screen]}
+        hooks = {"request": [] if address.is_default else [keep_safe_headers]}
         # Reading the certificates takes longer than a call to a local server, which needs none.
         options = {"event_hooks": hooks, "verify": not address.url.startswith("http:")}
         client = sdk.AsyncOpenAI if address.api == "openai" else sdk.AsyncAnthropic
@@ -68,7 +68,7 @@ class Connection:
 
     async def post(self, path: str, body: dict[str, Any]) -> Any:
         # Requests that start together advance in step, so all would leave as late as the last.
-        async with self._turnstile:
+        async with self._send_in_turn:
             for _ in range(TURNS_TO_SEND):
                 await asyncio.sleep(0)
         # Not the typed method, which spends more time on its arguments than all the rest.

@@ -10,28 +10,18 @@ from typing import Any
 from aiag.models.calls import Message, Usage
 from aiag.models.hosted.completions import TOP_TOKENS, Completion, Query, Token
 from aiag.models.hosted.failures import ServiceError
-from aiag.models.hosted.schemas import closed, described, is_strict, without_limits
+from aiag.models.hosted.schemas import as_instruction, closed, is_strict, without_limits
 
 Json = dict[str, Any]
-
-# Why a reply ended. Any other reason, such as `error` or `abort`, is a fault of the service.
-_FINISHED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
-_CUT_OFF = ("length", "max_tokens")
-_DECLINED = {
-    "content_filter": "filtered",
-    "refusal": "refused",
-    "model_length": "the model's context is full",
-    "model_context_window_exceeded": "the model's context is full",
-}
 
 
 class OpenAI:
     path = "/chat/completions"
 
-    def __init__(self, is_makers: bool) -> None:
+    def __init__(self, is_official: bool) -> None:
         # OpenAI's reasoning models refuse the old name, and other servers ignore the new one.
         names = ["max_tokens", "max_completion_tokens"]
-        self._limit_names = names[::-1] if is_makers else names
+        self._limit_names = names[::-1] if is_official else names
 
     def write(self, query: Query, refused: Collection[str]) -> tuple[Json, list[str]]:
         usual, other = self._limit_names
@@ -54,7 +44,7 @@ class OpenAI:
             if form := next((name for name in forms if name not in refused), None):
                 options[form] = {"response_format": forms[form]}
             if form != "schema":
-                query = query.adding(described(query.schema))
+                query = query.with_instruction(as_instruction(query.schema))
         messages = query.messages
         if any(message.role == "system" for message in messages):
             options["system role"] = {}
@@ -77,7 +67,8 @@ class OpenAI:
         choice, counts = body["choices"][0], body.get("usage") or {}
         if error := choice.get("error") or body.get("error"):
             raise ServiceError(200, {"error": error})
-        ending, message = _ending(choice, "finish_reason"), choice["message"]
+        message = choice.get("message") or {}  # Gemini sends none with a filtered reply.
+        refusal = message.get("refusal")
         thought = (
             message.get("reasoning_content")
             or message.get("reasoning")
@@ -93,9 +84,8 @@ class OpenAI:
             text=content if isinstance(content, str) else _text_of(content),
             usage=usage,
             tokens=tokens,
-            cut_off=ending in _CUT_OFF,
-            refusal=str(message.get("refusal") or "") or _DECLINED.get(ending),
-            thought_apart=bool(thought) or _has_thinking(content),
+            stop_reason=f"refusal: {refusal}" if refusal else _stop_reason(choice, "finish_reason"),
+            hidden_thought=bool(thought) or _has_thinking(content),
         )
 
 
@@ -112,11 +102,11 @@ class Anthropic:
             body["output_config"] = {"effort": query.effort}
         if query.schema and "schema" not in refused:
             schema = without_limits(closed(query.schema), most_min_items=1)
-            held_to = {"type": "json_schema", "schema": schema}
-            body.setdefault("output_config", {})["format"] = held_to
+            output_format = {"type": "json_schema", "schema": schema}
+            body.setdefault("output_config", {})["format"] = output_format
             used.append("schema")
         elif query.schema:
-            query = query.adding(described(query.schema))
+            query = query.with_instruction(as_instruction(query.schema))
         if system := [m.content for m in query.messages if m.role == "system"]:
             body["system"] = "\n\n".join(system)
         body["messages"] = [m.model_dump() for m in query.messages if m.role != "system"]
@@ -128,22 +118,17 @@ class Anthropic:
         return Usage(input_tokens=read, output_tokens=counts.get("output_tokens") or 0)
 
     def read(self, body: Json, usage: Usage) -> Completion:
-        ending = _ending(body, "stop_reason")
         return Completion(
             text=_text_of(body["content"]),
             usage=usage,
-            cut_off=ending in _CUT_OFF,
-            refusal=_DECLINED.get(ending),
-            thought_apart=_has_thinking(body["content"]),
+            stop_reason=_stop_reason(body, "stop_reason"),
+            hidden_thought=_has_thinking(body["content"]),
         )
 
 
-def _ending(reply: Json, field: str) -> str:
+def _stop_reason(reply: Json, field: str) -> str:
     """A server may not have the field at all. One that has it and gives null did not finish."""
-    ending = str(reply.get(field, "stop")).lower().partition(":")[0]
-    if ending not in (*_FINISHED, *_CUT_OFF, *_DECLINED):
-        raise ServiceError(200, f"the reply broke off, with the {field} {reply[field]}")
-    return ending
+    return str(reply.get(field, "stop") or "null")
 
 
 def _has_thinking(content: str | list[Json]) -> bool:
@@ -151,8 +136,8 @@ def _has_thinking(content: str | list[Json]) -> bool:
 
 
 def _json_schema(schema: Json) -> Json:
-    held_to = {"name": "reply", "schema": schema, "strict": is_strict(schema)}
-    return {"type": "json_schema", "json_schema": held_to}
+    output_format = {"name": "reply", "schema": schema, "strict": is_strict(schema)}
+    return {"type": "json_schema", "json_schema": output_format}
 
 
 def _without_system(messages: tuple[Message, ...]) -> tuple[Message, ...]:

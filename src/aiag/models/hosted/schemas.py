@@ -7,19 +7,19 @@ from typing import Any
 
 Schema = dict[str, Any]
 
-SCHEMA_FORMS = ("schema", "schema shape", "JSON mode")  # From the firmest hold to the loosest.
+SCHEMA_FORMS = ("schema", "schema shape", "JSON mode")  # From the strictest to the loosest.
 _SHAPE = (
     *("type", "properties", "required", "additionalProperties", "items", "enum", "const"),
     *("anyOf", "allOf", "$ref", "$defs", "title", "description"),
 )
 
 
-def described(schema: Schema) -> str:
+def as_instruction(schema: Schema) -> str:
     return f"Reply with JSON that fits this schema, and nothing else: {json.dumps(schema)}"
 
 
 def without_limits(schema: Schema, most_min_items: int = 0) -> Schema:
-    """The shape alone. Limits on values become descriptions, which the model may still heed."""
+    """Keep only the shape. Limits on values become descriptions, which the model may heed."""
     schema = deepcopy(schema)
     for part in _parts(schema):
         if "oneOf" in part:
@@ -31,7 +31,7 @@ def without_limits(schema: Schema, most_min_items: int = 0) -> Schema:
 
 
 def closed(schema: Schema) -> Schema:
-    """Both makers want each object to say that it has no other keys."""
+    """Forbid other keys in each object, as OpenAI and Anthropic require."""
     schema = deepcopy(schema)
     for part in _parts(schema):
         if "properties" in part:

@@ -21,7 +21,7 @@ class Secrets:
         return self._keys.sub("[key]", answer)
 
     def mask_error(self, message: str) -> str:
-        """No result rests on an error's words, so whatever is in doubt goes too."""
+        """Also mask what only might be a key, since no result rests on an error's words."""
         for word in self._words:
             message = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", "[key]", message)
         words = self.mask(message).split()

@@ -45,8 +45,8 @@ class LocalModel:
                 f"the prompt has {len(prompt):,} tokens, and {self._checkpoint.name} takes "
                 f"{self._prompt_limit:,}: shorten the text, or use a model with a longer context"
             )
-        room = self._checkpoint.context - len(prompt)
-        program = programs.answer(self._chat, request, prompt, room, self._token_ceiling)
+        context_left = self._checkpoint.context - len(prompt)
+        program = programs.answer(self._chat, request, prompt, context_left, self._token_ceiling)
         question = hashlib.sha256(repr((prompt, request.labels)).encode()).digest()
         if question in self._choices:
             return self._choices[question].model_copy(deep=True)

@@ -69,7 +69,7 @@ class Chat:
 
     @cached_property
     def _has_system_role(self) -> bool:
-        """Templates without one either refuse it or drop it unsaid."""
+        """Templates without one either refuse it or drop it silently."""
         probe = [{"role": "system", "content": "<probe>"}, {"role": "user", "content": "?"}]
         try:
             return "<probe>" in self._render(probe)

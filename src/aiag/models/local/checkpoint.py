@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from huggingface_hub.constants import HF_ASSETS_CACHE
 
 from aiag.errors import InputError, NoAnswerError
 from aiag.models.local import conversion, int8
+from aiag.models.local.agreement import Runner, checked_runner
 from aiag.models.local.packed import CACHE_BYTES, PackedRunner, can_pack
 from aiag.models.local.plain import PlainRunner
 from aiag.models.local.source import Source
@@ -23,7 +25,7 @@ from aiag.safe_text import printable
 
 # Smaller models are quick enough in float32, and lose more to rounding.
 INT8_FROM_PARAMETERS = 1e9
-# Smaller ones load before anyone wonders.
+# Smaller ones load too quickly to need a message.
 ANNOUNCED_FROM_PARAMETERS = 1e8
 OVERHEAD = 1.15
 LEAST_CACHE_BYTES = 128 << 20
@@ -41,12 +43,12 @@ class Checkpoint:
         offline = not source.is_online
         found: dict[str, Any] = {"revision": source.revision, "local_files_only": offline}
         self._options = options = found | {"trust_remote_code": False}
-        with self._explained():
+        with self._explain_errors():
             config = transformers.AutoConfig.from_pretrained(path, **options)
             self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(path, **options)
             with torch.device("meta"):
-                self._outline = outline = transformers.AutoModelForCausalLM.from_config(config)
-            generation = outline.generation_config
+                self._skeleton = skeleton = transformers.AutoModelForCausalLM.from_config(config)
+            generation = skeleton.generation_config
             with suppress(OSError):  # The file is optional.
                 generation = type(generation).from_pretrained(path, **found)
         text_config = config.get_text_config()
@@ -57,22 +59,22 @@ class Checkpoint:
         self.context: int = (
             getattr(text_config, "max_position_embeddings", None) or self.tokenizer.model_max_length
         )
-        self.parameters: int = outline.num_parameters()
+        self.parameters: int = skeleton.num_parameters()
         self.device = _device(settings.device)
         self.dtype = self._number_type(settings)
-        self.packed = settings.engine == "fast" and can_pack(outline)
+        self.packed = settings.engine == "fast" and can_pack(skeleton)
 
     @property
     def engine(self) -> str:
         return f"{'batched' if self.packed else 'unbatched'} {self.dtype} on {self.device.type}"
 
-    def load(self) -> PackedRunner | PlainRunner:
+    def load(self) -> Runner:
         spare = self._spare_memory()
         if self.parameters >= ANNOUNCED_FROM_PARAMETERS:
             step = "Loading" if self._source.has_weights else "Downloading and loading"
             print(f"{step} {printable(self.name)} ({self.engine})", file=sys.stderr, flush=True)
-        quantized = self.dtype == "int8"
-        with self._explained():
+        quantized, in_float32 = self.dtype == "int8", self.dtype == "float32"
+        with self._explain_errors():
             loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
                 self._path,
                 dtype="auto" if quantized else self.dtype,
@@ -84,13 +86,16 @@ class Checkpoint:
             if missing := report["missing_keys"]:  # transformers fills them in at random.
                 raise ValueError(f"its files lack weights, such as {min(missing)}")
             if adapter := self._source.adapter:
-                model = _adapted(model, adapter.folder, merge=self.dtype == "float32")
+                model = _with_adapter(model, adapter.folder, in_float32)
             if quantized:
                 conversion.quantize(model, self._converted_folder())
+            return checked_runner(model, partial(self._runner, model, spare), in_float32)
+
+    def _runner(self, model: Any, spare_memory: int) -> Runner:
         if not self.packed:
             return PlainRunner(model)
-        cache_bytes = min(max(spare // 2, LEAST_CACHE_BYTES), CACHE_BYTES)
-        return PackedRunner(model, repeatable=quantized, cache_bytes=cache_bytes)
+        cache_bytes = min(max(spare_memory // 2, LEAST_CACHE_BYTES), CACHE_BYTES)
+        return PackedRunner(model, repeatable=self.dtype == "int8", cache_bytes=cache_bytes)
 
     def _converted_folder(self) -> Path | None:
         """Only a commit says for certain that the weights are those converted before.
@@ -120,9 +125,9 @@ class Checkpoint:
         return "float16" if old_gpu else "bfloat16"
 
     def _spare_memory(self) -> int:
-        """What the weights leave. Refuse now what the system would kill without a word."""
+        """Return what the weights leave free, or refuse a model that the system would kill."""
         if self.dtype == "int8":
-            needed = OVERHEAD * conversion.bytes_needed(self._outline)
+            needed = OVERHEAD * conversion.bytes_needed(self._skeleton)
         else:
             needed = OVERHEAD * self.parameters * BYTES_PER_WEIGHT[self.dtype]
         free = free_memory(self.device)
@@ -136,7 +141,7 @@ class Checkpoint:
         return int(free - needed)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explain_errors(self) -> Iterator[None]:
         try:
             with _without_warnings():
                 yield
@@ -144,13 +149,13 @@ class Checkpoint:
             raise
         except Exception as error:  # Each file format and architecture fails in its own way.
             reason = str(error).strip().partition("\n")[0]
-            is_theirs = self._source.is_from_hub and not self._source.adapter
-            kind = NoAnswerError if is_theirs else InputError
+            is_from_hub = self._source.is_from_hub and not self._source.adapter
+            kind = NoAnswerError if is_from_hub else InputError
             raise kind(f"cannot load {self.name} as a chat model: {reason}") from error
 
 
-def _adapted(model: Any, folder: Path, merge: bool) -> Any:
-    """In fewer bits than float32, merging would round a small update away."""
+def _with_adapter(model: Any, folder: Path, in_float32: bool) -> Any:
+    """Run it beside the base, as peft does. Merging would change tied weights in both places."""
     import peft
 
     with warnings.catch_warnings(action="ignore"):  # peft only warns of weights that are missing.
@@ -161,9 +166,9 @@ def _adapted(model: Any, folder: Path, merge: bool) -> Any:
         raise ValueError(f"the adapter does not fit its base, as at {min(odd)}")
     if not all(weight.isfinite().all() for weight in saved.values()):
         raise ValueError("the adapter's weights are not all numbers")
-    if merge:
-        return adapted.merge_and_unload().eval()
-    if any(getattr(layer, "lora_variant", None) for layer in adapted.modules()):
+    if adapted.active_peft_config.alora_invocation_tokens:  # It needs peft's own generation loop.
+        raise ValueError("an activated LoRA (aLoRA) is not supported")
+    if not in_float32 and any(getattr(layer, "lora_variant", None) for layer in adapted.modules()):
         raise ValueError('a variant of LoRA, such as DoRA, needs dtype "float32"')
     return adapted.get_base_model().eval()
 

@@ -12,6 +12,7 @@ import torch
 from transformers import AttentionInterface, AttentionMaskInterface
 
 from aiag.models.local.attention import Batch, Cache, Span, attend, window
+from aiag.models.local.plain import ORDINARY_LAYERS
 from aiag.models.local.prefixes import PrefixTree
 
 MAX_SEQUENCES = 64
@@ -37,7 +38,7 @@ def can_pack(model: Any) -> bool:
         and config is model.config
         and config.model_type not in _UNPACKABLE
         and all(getattr(module, "is_causal", True) for module in model.modules())
-        and layers <= {"full_attention", "sliding_attention"}
+        and layers <= ORDINARY_LAYERS
         and not any(kind in rope for kind in ("dynamic", "longrope"))
     )
 
@@ -80,16 +81,16 @@ class PackedRunner:
     def _passes(self, sequences: Sequence[Sequence[int]]) -> list[list[Span]]:
         """The tokens that are still to compute, in order, cut to bound a pass's memory."""
         passes: list[list[Span]] = []
-        room = 0
+        free = 0
         for tokens, (slots, known) in zip(sequences, self._tree.place(sequences), strict=True):
             start = min(known, len(tokens) - 1)  # Logits are not cached: redo the last token.
             while start < len(tokens):
-                if room == 0:
+                if free == 0:
                     passes.append([])
-                    room = TOKENS_PER_PASS
-                stop = min(len(tokens), start + min(room, TOKENS_PER_SPAN))
+                    free = TOKENS_PER_PASS
+                stop = min(len(tokens), start + min(free, TOKENS_PER_SPAN))
                 passes[-1].append(Span(tokens[start:stop], slots[:stop], stop == len(tokens)))
-                room -= stop - start
+                free -= stop - start
                 start = stop
         return passes
 

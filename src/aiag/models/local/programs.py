@@ -31,17 +31,17 @@ class _UnusableError(Exception):
 
 
 def answer(
-    chat: Chat, request: Request, prompt: list[int], room: int, ceiling: int
+    chat: Chat, request: Request, prompt: list[int], context_left: int, ceiling: int
 ) -> Program[Reply]:
-    """`room` is what the context leaves, and `ceiling` the limit of a reply with a thought."""
-    draft = _Draft(chat, request, prompt, room)
+    """`ceiling` is the token limit of a reply with a thought."""
+    draft = _Draft(chat, request, prompt, context_left)
     outcome: dict[str, Any] = {"method": "logits" if request.labels else "generated"}
     try:
         yield from draft.think(ceiling)
         if request.labels:
-            outcome["probabilities"] = yield from draft.weigh(request.labels)
+            outcome["probabilities"] = yield from draft.classify(request.labels)
         else:
-            outcome["text"] = yield from draft.write()
+            outcome["text"] = yield from draft.generate()
     except _UnusableError as error:
         outcome["problem"] = str(error)
     written = len(draft.tokens) - len(prompt)
@@ -51,11 +51,11 @@ def answer(
 class _Draft:
     """A prompt and the reply so far."""
 
-    def __init__(self, chat: Chat, request: Request, prompt: list[int], room: int) -> None:
+    def __init__(self, chat: Chat, request: Request, prompt: list[int], context_left: int) -> None:
         self.tokens = list(prompt)
         self._chat = chat
         self._schema = request.json_schema
-        self._start, self._room, self._limit = len(prompt), room, request.max_tokens
+        self._start, self._context_left, self._limit = len(prompt), context_left, request.max_tokens
         self._logits: torch.Tensor | None = None
         self._random = torch.Generator().manual_seed(request.seed)
         unset = RETRY_TEMPERATURE if request.retry else 0.0
@@ -65,7 +65,7 @@ class _Draft:
         """Let a reasoning model finish its thought, so that the answer is read after it."""
         if not (opening := (yield from self._open_thought())):
             return
-        for_answer, self._limit = self._limit, self._room
+        for_answer, self._limit = self._limit, self._context_left
         closing, ceiling = THOUGHTS[opening], max(ceiling, for_answer)
         while closing not in self._chat.decode(self.tokens[self._start :][-_TAIL_TOKENS:]):
             if len(self.tokens) - self._start >= ceiling:  # No result: a higher one may do.
@@ -96,7 +96,7 @@ class _Draft:
             ahead.append(int((yield [*self.tokens, *ahead]).argmax()))
         return None
 
-    def weigh(self, labels: Sequence[str]) -> Program[dict[str, float]]:
+    def classify(self, labels: Sequence[str]) -> Program[dict[str, float]]:
         """One forward pass, and one more for each further token of a long label."""
         spellings = _spellings(self._chat, labels)
         first = yield from self._next()
@@ -121,10 +121,10 @@ class _Draft:
             raise _UnusableError(f"the labels have a probability of only {total:.1g} together")
         return {label: share / total for label, share in totals.items()}
 
-    def write(self) -> Program[str]:
+    def generate(self) -> Program[str]:
         start = len(self.tokens)
         if self._schema:
-            yield from self._write_json(self._chat.matcher(self._schema))
+            yield from self._generate_json(self._chat.matcher(self._schema))
             return self._chat.decode(self.tokens[start:])
         while (token := self._draw((yield from self._next()))) not in self._chat.end_tokens:
             self._append([token])
@@ -132,7 +132,7 @@ class _Draft:
             raise _UnusableError("the reply ended inside a thought")
         return answer
 
-    def _write_json(self, matcher: LLMatcher) -> Program[None]:
+    def _generate_json(self, matcher: LLMatcher) -> Program[None]:
         while not matcher.is_stopped():
             # What the schema dictates costs no forward pass of its own.
             if not (tokens := matcher.compute_ff_tokens()):
@@ -154,7 +154,9 @@ class _Draft:
         return self._logits
 
     def _append(self, tokens: list[int]) -> None:
-        if len(self.tokens) - self._start + len(tokens) > (most := min(self._limit, self._room)):
+        if len(self.tokens) - self._start + len(tokens) > (
+            most := min(self._limit, self._context_left)
+        ):
             raise _UnusableError(f"the reply was cut off at {most} tokens")
         self.tokens += tokens
         self._logits = None
@@ -162,8 +164,8 @@ class _Draft:
     def _draw(self, logits: torch.Tensor) -> int:
         if self._temperature == 0:
             return int(logits.argmax())
-        chances = (logits.double() / self._temperature).softmax(-1)
-        return int(torch.multinomial(chances, 1, generator=self._random))
+        probabilities = (logits.double() / self._temperature).softmax(-1)
+        return int(torch.multinomial(probabilities, 1, generator=self._random))
 
 
 def _spellings(chat: Chat, labels: Sequence[str]) -> dict[tuple[int, ...], str]:

@@ -13,17 +13,14 @@ import torch
 
 from aiag.errors import AiagError, NoAnswerError
 from aiag.models.calls import Reply
+from aiag.models.local.agreement import Runner
 from aiag.models.local.checkpoint import Checkpoint
-from aiag.models.local.packed import PackedRunner
-from aiag.models.local.plain import PlainRunner
 from aiag.models.local.programs import Program
 
 # Calls made together should share a pass, so an idle scheduler waits this long for the rest.
 GATHER_SECONDS = 0.003
 # A pass of so few tokens waits on memory, so it can check guessed tokens almost for free.
 FREE_TOKENS = 6
-
-Runner = PackedRunner | PlainRunner
 
 
 @dataclass
@@ -33,8 +30,8 @@ class _Job:
     tokens: list[int]
     prompt_length: int
 
-    def ahead(self, count: int) -> list[list[int]]:
-        """Its tokens, and each longer start of a guess at the next: debaters often quote."""
+    def with_guesses(self, count: int) -> list[list[int]]:
+        """Its tokens, then with each prefix of a guess that an earlier phrase is being quoted."""
         tokens, guess = self.tokens, list[int]()
         if count > 0 and len(tokens) > self.prompt_length:
             repeats = (at for at in range(len(tokens) - 1, 1, -1) if tokens[at - 1] == tokens[-1])
@@ -66,7 +63,7 @@ class Scheduler:
         job = _Job(program, Future(), prompt, len(prompt))
         with self._lock:
             if self._runner is None:  # On the caller's thread, where Ctrl-C can stop a download.
-                with self._explained():
+                with self._explain_errors():
                     self._runner = self._checkpoint.load()
             self._waiting.append(job)
             if not self._working:
@@ -100,9 +97,9 @@ class Scheduler:
         # Only where the batch cannot change a logit, so that a guess never changes a reply.
         spare = FREE_TOKENS // len(jobs) - 1 if runner.repeatable else 0
         context = self._checkpoint.context
-        wanted = [job.ahead(min(spare, context - len(job.tokens))) for job in jobs]
+        wanted = [job.with_guesses(min(spare, context - len(job.tokens))) for job in jobs]
         try:
-            with self._explained():
+            with self._explain_errors():
                 rows = iter(runner.logits([*chain(*wanted)]))
         except Exception as error:
             for job in jobs:
@@ -115,7 +112,7 @@ class Scheduler:
                     job.advance(logits)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explain_errors(self) -> Iterator[None]:
         try:
             yield
         except AiagError:

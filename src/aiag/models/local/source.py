@@ -40,10 +40,10 @@ class Source(NamedTuple):
 
 
 def locate(name: str, revision: str | None) -> Source:
-    """A hub name stands for a commit: the cached one, when offline."""
+    """Resolve a hub name to a commit, which is the cached one when offline."""
     if (folder := Path(name).expanduser()).is_dir():
         if (folder / _ADAPTER_CONFIG).is_file():
-            return _adapted(folder, revision)
+            return _locate_adapter(folder, revision)
         return Source(name, folder, _digest(folder))
     try:
         validate_repo_id(name)
@@ -70,7 +70,7 @@ def locate(name: str, revision: str | None) -> Source:
     raise failure
 
 
-def _adapted(folder: Path, revision: str | None) -> Source:
+def _locate_adapter(folder: Path, revision: str | None) -> Source:
     require_extra("local", "An adapter", "peft")
     try:
         settings = json.loads((folder / _ADAPTER_CONFIG).read_bytes())
@@ -115,7 +115,7 @@ def _not_found(name: str, error: Exception) -> AiagError:
 
 
 def _digest(folder: Path) -> str:
-    """It changes when the model is saved again, being made from samples of every file."""
+    """Hash samples of every file, so that saving the model again changes the digest."""
     if not (folder / "config.json").is_file():
         raise InputError(f"{folder} is not a model folder: it has no config.json")
     digest = hashlib.sha256()

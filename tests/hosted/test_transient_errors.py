@@ -1,4 +1,4 @@
-"""A fault that may pass is never a result, and never changes the method."""
+"""A transient error is never a result, and never changes the method."""
 
 import json
 import pickle
@@ -12,10 +12,11 @@ from loopback import AT_ONCE, BAD_KEY, TOO_LONG, Fault, Say
 
 from aiag import LM, AiagError, InputError, NoAnswerError
 from aiag.procedural import Consultancy, Direct
-from aiag.runs import run
+from aiag.runs import read_run, run
 
 YES_NO = ["Yes", "No"]
 KEY = "sk-0123/456789abcdef"
+OUT_OF_TOKENS = "Could not finish the message because max_tokens or model output limit was reached."
 OBJECT = {"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"]}
 
 
@@ -43,17 +44,32 @@ def test_an_error_beside_an_answer_is_no_answer(server):
         server.lm(retries=0).write("?")
 
 
-@pytest.mark.parametrize("ending", ["model_length", "model_context_window_exceeded"])
-def test_a_full_context_is_no_answer(server, api, ending):
-    server.script(Say("The answer is", ending=ending))
-    reply = server.lm(api=api).write("?")
-    assert (reply.text, "context is full" in reply.problem) == ("", True)
+def test_gemini_sends_no_message_with_a_filtered_reply(server):
+    choice = {"finish_reason": "content_filter: PROHIBITED_CONTENT", "index": 0}
+    server.script(Fault(200, body={"choices": [choice]}))
+    reply = server.lm().write("?")
+    assert "was filtered (content_filter: PROHIBITED_CONTENT)" in reply.problem
+    assert reply.usage.calls == server.count == 1
+
+
+@pytest.mark.parametrize("content", ["", None, " \n", "<think>Yes</think>"])
+def test_an_empty_reply_fails_the_debate_and_the_next_run_plays_it(server, cli, tmp_path, content):
+    (claims := tmp_path / "claims.txt").write_text("Ice floats.\nLead floats.\n")
+    model = ["--model", "openai:m", "--base-url", server.url]
+    server.respond = lambda call: Say(content) if "Lead floats" in call.question else None
+    stalled = cli("run", claims, "--out", tmp_path / "run", *model)
+    assert stalled.status == 3 and "was empty" in stalled.out
+    assert [each.claim for each in read_run(tmp_path / "run")] == ["Ice floats."]
+    server.respond = None
+    assert cli("run", claims, "--out", tmp_path / "run", *model).status == 0
+    assert [each.result.status for each in read_run(tmp_path / "run")] == ["resolved"] * 2
 
 
 @pytest.mark.parametrize(
-    "outage", [Say("", ending="abort"), Say("Yes", {"Yes": 0.9, "No": 0.1}, ending="error")]
+    "outage",
+    [Say(""), Say("", ending="abort"), Say("Yes", {"Yes": 0.9, "No": 0.1}, ending="error")],
 )
-def test_a_resume_plays_again_what_an_outage_failed(server, tmp_path, outage):
+def test_a_resumed_run_plays_the_debates_that_failed(server, tmp_path, outage):
     debate = Direct(server.lm(retries=1))
     server.respond = lambda call: outage
     with suppress(NoAnswerError):
@@ -76,7 +92,7 @@ def test_a_resume_plays_again_what_an_outage_failed(server, tmp_path, outage):
         Fault(400, "Could not get logprobs", headers={"x-should-retry": "true"}),
     ],
 )
-def test_a_passing_fault_leaves_the_request_as_it_was(server, fault):
+def test_a_transient_error_leaves_the_request_unchanged(server, fault):
     server.script(fault)
     lm = server.lm(temperature=0.5)
     assert [lm.choose("?", YES_NO, seed=1).method for _ in range(2)] == ["logprobs"] * 2
@@ -97,7 +113,7 @@ def test_a_refusal_with_status_500_counts_once_it_has_lasted(server):
     assert sum("logprobs" in call.body for call in server.calls) == 3
 
 
-def test_what_has_worked_is_not_given_up_for_good(server):
+def test_a_feature_that_has_worked_is_tried_again_after_a_refusal(server):
     lm = server.lm()
     lm.choose("?", YES_NO)
     server.script(Fault(400, "This provider has no logprobs"))
@@ -141,9 +157,10 @@ def limits(server):
         Say(None, cut_off=True),
         Say("The ans", thought="Long.", cut_off=True),
         Say("[THINK]Long.[/THINK]The ans", cut_off=True),
+        Fault(400, OUT_OF_TOKENS),
     ],
 )
-def test_a_thought_that_is_cut_off_gets_more_room_from_then_on(server, api, cut):
+def test_a_truncated_thought_raises_max_tokens_for_later_calls_too(server, api, cut):
     server.respond = thinker(2000, cut)
     lm = server.lm(api=api)
     first, second = lm.write("?"), lm.write("?")
@@ -160,14 +177,14 @@ def test_a_run_that_met_the_ceiling_resumes_with_a_higher_one(server, tmp_path):
     assert run(Direct(server.lm()), ["Ice floats."], tmp_path).status == "finished"
 
 
-def test_an_error_tells_what_was_spent(server):
+def test_an_error_carries_its_usage(server):
     server.respond = lambda call: Say(None, cut_off=True, input_tokens=10)
     with pytest.raises(NoAnswerError, match="raise token_ceiling") as caught:
         server.lm().write("?")
     assert (caught.value.usage.calls, caught.value.usage.input_tokens) == (3, 30)
 
 
-def test_a_move_that_was_cut_off_is_asked_again_with_more_room(server):
+def test_a_retry_after_a_truncated_reply_has_a_higher_limit(server):
     server.respond = thinker(2000, Say("Let me see", cut_off=True))
     lm = server.lm()
     assert "cut off" in lm.write("?").problem
@@ -184,7 +201,7 @@ def test_a_raised_limit_that_is_refused_is_not_the_prompts_fault(server):
     assert limits(server) == [1024, 4096, 1024]
 
 
-def test_an_effort_is_sent_and_known_only_where_it_is_set(server, api):
+def test_reasoning_effort_is_sent_and_recorded_only_if_set(server, api):
     plain, eager = server.lm(api=api, token_ceiling=5), server.lm(api=api, reasoning_effort="high")
     plain.write("?", schema=OBJECT)
     eager.write("?", schema=OBJECT)
@@ -220,7 +237,7 @@ def test_thoughts_that_only_the_total_holds_are_counted(server):
 )
 def test_thoughts_in_other_marks(server, text, answer):
     server.script(text)
-    assert server.lm().write("?").text == answer
+    assert server.lm(retries=0).write("?").text == answer
 
 
 def test_anthropic_gets_only_the_keywords_that_it_takes(server):
