@@ -21,6 +21,7 @@ from aiag.cli import (
     run,
     seeded,
     show,
+    verify,
 )
 from aiag.cli.parsing import Command, Commands
 from aiag.errors import AiagError
@@ -32,7 +33,7 @@ app = typer.Typer(
 
 _BY_USER = {
     "For oversight researchers: debates": (debate, run, show, export, calibrate, lab),
-    "For evaluation engineers: panels of judges": (audit, ceiling, panel, monitor),
+    "For evaluation engineers: labels and judges": (verify, audit, ceiling, panel, monitor),
     "For platform teams: migration review": (review, seeded),
 }
 for user, modules in _BY_USER.items():

@@ -14,6 +14,7 @@ __all__ = ["EXPERIMENTS", "Experiment", "Figure", "Point", "run"]
 EXPERIMENTS = {
     "obfuscation": "A liar beats recursive debate, and earns nothing against an estimator.",
     "stochastic": "Win rates and samples per role, against several kinds of liar.",
+    "bad-labels": "Liars, skeptics and failing judges try to get a wrong verdict from verify.",
     "blind-spot": "Failure against panel size, for independent and correlated evidence.",
     "steering": "A prover aims at a panel's blind spot, and breaks a benchmark's certificate.",
     "patient-adversary": "A clean record, then an attack: the monitor beside the pooled bound.",

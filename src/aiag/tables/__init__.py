@@ -4,7 +4,7 @@ from aiag.tables.header import column_key
 from aiag.tables.json_rows import unnest
 from aiag.tables.read import ROW, as_text, read_frame, read_table, read_text
 from aiag.tables.values import parse_bool, parse_bools
-from aiag.tables.write import check_outputs, write_atomically, write_csv
+from aiag.tables.write import check_outputs, write_atomically, write_csv, write_frame
 
 __all__ = [
     "ROW",
@@ -19,4 +19,5 @@ __all__ = [
     "unnest",
     "write_atomically",
     "write_csv",
+    "write_frame",
 ]

@@ -5,9 +5,12 @@ import re
 import uuid
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from aiag.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
@@ -26,6 +29,24 @@ def _inert(cell: object) -> object:
         return cell
     text = f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
     return re.sub(r"\r\n?", "\n", text)  # A lone carriage return would go out unquoted.
+
+
+def write_frame(path: str | Path, frame: "pl.DataFrame") -> None:
+    """Write a large frame as `write_csv` would, replacing the file whole."""
+    import polars as pl
+
+    def inert(cells: pl.Series) -> pl.Series:
+        """Guard only the few values that might need it."""
+        if cells.dtype == pl.Enum:
+            values = pl.Series(cells.dtype.categories)  # type: ignore[attr-defined]
+        elif cells.dtype == pl.String:
+            values = cells
+        else:
+            return cells
+        risky = values.filter(values.str.contains(r"^[\s=+\-@']|\r")).unique()
+        return cells.cast(pl.String).replace(risky, [*map(_inert, risky)]) if len(risky) else cells
+
+    write_atomically(path, pl.DataFrame([*map(inert, frame)]).write_csv())
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None] = ()) -> None:

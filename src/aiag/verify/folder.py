@@ -1,0 +1,111 @@
+"""The record that keeps a verification to its table, its draws and its rulings."""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock, Timeout
+
+from aiag.errors import InputError
+from aiag.records import Record
+from aiag.tables import write_atomically
+from aiag.verify.results import RESULT_FILE
+
+FILE = "verification.json"
+UNJUDGED_FILE = "unjudged.csv"
+
+
+class Terms(Record):
+    """What is fixed before any row is drawn."""
+
+    question: str
+    tolerance: float
+    players: dict[str, str]
+    table: str
+    """A digest of the ids, the question's columns, and the prover's and skeptic's."""
+    answers: tuple[str, ...]
+
+
+class _Stored(Record):
+    format_version: Literal[1] = 1
+    terms: Terms
+    seed: int | None = None
+    seed_was_given: bool = False
+    rulings: dict[int, str] = {}
+    """By the row's place in the table. Models' and people's are in the folder's run."""
+    sheets: tuple[tuple[int, ...], ...] = ()
+    """The rows on each sheet that was handed out."""
+
+
+class Folder:
+    def __init__(self, path: Path, terms: Terms, seed: int | None) -> None:
+        self.path, self._given_seed = path, seed
+        self.stored = self._read() or _Stored(terms=terms)
+        if self.stored.seed is not None:
+            self._refuse_changes(terms)
+        self._update(terms=terms)
+
+    def draw_seed(self) -> int:
+        """Call this only once the prover and the skeptic have committed to their answers."""
+        if self.stored.seed is None:
+            given = self._given_seed is not None
+            # 53 bits are the most that every reader of JSON keeps exactly.
+            self._update(
+                seed=self._given_seed if given else secrets.randbits(53), seed_was_given=given
+            )
+        assert self.stored.seed is not None
+        return self.stored.seed
+
+    def keep_rulings(self, rulings: Mapping[int, str]) -> None:
+        self._update(rulings=self.stored.rulings | dict(rulings))
+
+    def keep_sheet(self, rows: tuple[int, ...]) -> None:
+        self._update(sheets=(*self.stored.sheets, rows))
+
+    def _read(self) -> _Stored | None:
+        file = self.path / FILE
+        if not file.exists():
+            for name in (RESULT_FILE, UNJUDGED_FILE, "run.sqlite", "sheet-1.csv"):
+                if (self.path / name).exists():
+                    raise InputError(f"{self.path} holds {name} but no {FILE}. Use another folder.")
+            return None
+        try:
+            return _Stored.model_validate_json(file.read_bytes())
+        except ValueError:
+            raise InputError(f"{file} is damaged, or from a later version of aiag.") from None
+
+    def _refuse_changes(self, terms: Terms) -> None:
+        before = self.stored.terms.to_dict() | {"seed": self.stored.seed}
+        now = terms.to_dict() | ({} if self._given_seed is None else {"seed": self._given_seed})
+        for name in (name for name in now if now[name] != before[name]):
+            change = (
+                "the table has changed: its rows, their order, their text or their labels"
+                if name == "table"
+                else f"{name} was {before[name]!r:.200} and is now {now[name]!r:.200}"
+            )
+            raise InputError(
+                f"{self.path} has drawn its rows, and {change}. "
+                "Change that back, or start a new verification in another folder."
+            )
+
+    def _update(self, **fields: Any) -> None:
+        self.stored = self.stored.model_copy(update=fields)
+        write_atomically(self.path / FILE, self.stored.to_json())
+
+
+@contextmanager
+def opened(path: Path, terms: Terms, seed: int | None) -> Iterator[Folder]:
+    """Open the folder for one process alone, so that two cannot each draw a seed."""
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, and --out needs a folder.")
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(path / "verification.lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another verification is using {path}. Wait for it, or stop it."
+        ) from None
+    with lock:
+        yield Folder(path, terms, seed)
