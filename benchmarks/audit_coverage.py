@@ -6,6 +6,7 @@ wrong, so every true value is computed exactly from that, apart from the code un
 
 import argparse
 from collections import defaultdict
+from functools import lru_cache
 from itertools import combinations, product
 
 import numpy as np
@@ -45,6 +46,9 @@ PANELS = {
     "rare blind spot": mixture([0.98, 0.02], [0.05, 1]),
     "beta, 0.2": beta_mixture(0.1, 0.2),
     "beta, 0.65": beta_mixture(0.15, 0.65),
+    "weak": mixture([1], [0.45]),
+    "near copies": mixture([0.7, 0.3], [0.002, 0.98]),
+    "opposites": mixture([0.5, 0.5], [[0.7, 0.05, 0.7, 0.05, 0.3], [0.05, 0.7, 0.05, 0.7, 0.3]]),
 }
 
 
@@ -77,39 +81,49 @@ def true_values(chances):
     }
 
 
-def intervals(wrong):
-    """Each interval as the audit gives it; None where it gives none."""
+@lru_cache(maxsize=20_000)  # Small samples repeat.
+def intervals(counts):
+    """The best judge, the correlation, and each interval as the audit gives it, or None."""
+    wrong = PATTERNS.repeat(counts, axis=0)
     vote, (pair, _) = MajorityVote(wrong.astype(np.int8)), pairs(wrong[:, :2], "ab")
     caught = [~wrong[:, members].all(axis=1) for members in ([0, 1], [0, 4])]
     best = best_member([str(judge) for judge in range(JUDGES)], vote)
-    return int(best.name), {
-        "certified": (0, vote.certified),
-        "certified ceiling": (0, worst_failure(JUDGES, *vote.region)),
-        "certified ceiling, 9 votes": (0, worst_failure(UNSEEN_SIZE, *vote.region) or 1),
-        "error rate": vote.error_rate_interval,
-        "correlation": vote.correlation_interval,
-        "effective votes": vote.effective_votes_interval,
-        "observed": vote.observed_interval,
-        "observed, 3 of 5": vote.smaller(3)["observed_interval"],
-        "independent": vote.independent_interval,
-        "plurality": plurality(wrong, np.where(wrong, WRONG_ANSWERS, 0)).observed_interval,
-        "missed by all": clopper_pearson(vote.histogram[-1], vote.items),
-        "conditional miss": pair.conditional_miss_interval,
-        "marginal miss": pair.marginal_miss_interval,
-        "pair correlation": pair.correlation_interval,
-        "catch difference": difference(caught[1], caught[0])[1],
-        "majority less best": best.difference_interval,
-    }
+    alone = vote.if_independent
+    return (
+        int(best.name),
+        vote.correlation,
+        {
+            "range if independent": alone and alone.correlation_interval,
+            "certified": (0, vote.certified),
+            "certified ceiling": (0, worst_failure(JUDGES, *vote.region)),
+            "certified ceiling, 9 votes": (0, worst_failure(UNSEEN_SIZE, *vote.region) or 1),
+            "error rate": vote.error_rate_interval,
+            "correlation": vote.correlation_interval,
+            "effective votes": vote.effective_votes_interval,
+            "observed": vote.observed_interval,
+            "observed, 3 of 5": vote.subpanels(3)["observed_interval"],
+            "independent": vote.independent_interval,
+            "plurality": plurality(wrong, np.where(wrong, WRONG_ANSWERS, 0)).observed_interval,
+            "missed by all": clopper_pearson(vote.histogram[-1], vote.items),
+            "conditional miss": pair.conditional_miss_interval,
+            "marginal miss": pair.marginal_miss_interval,
+            "pair correlation": pair.correlation_interval,
+            "catch difference": difference(caught[1], caught[0])[1],
+            "majority less best": best.difference_interval,
+        },
+    )
 
 
 def coverage(chances, items, repeats, rng):
     """For each figure, whether each interval that was given held the truth."""
     truth, covered = true_values(chances), defaultdict(list)
     for _ in range(repeats):
-        best, found = intervals(PATTERNS[rng.choice(len(PATTERNS), items, p=chances)])
+        best, rho, found = intervals(tuple(rng.multinomial(items, chances / chances.sum())))
+        if np.allclose(chances, mixture([1], [truth["rates"]])):
+            truth["range if independent"] = rho
         truth["majority less best"] = truth["observed"] - truth["rates"][best]
         for name, ends in found.items():
-            if ends is not None:
+            if ends is not None and name in truth:
                 high = np.inf if ends[1] is None else ends[1]
                 covered[name].append(ends[0] - 1e-9 <= truth[name] <= high + 1e-9)
     return covered
@@ -117,13 +131,13 @@ def coverage(chances, items, repeats, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=1000)
-    parser.add_argument("--items", type=int, nargs="+", default=[25, 100, 500, 5000])
+    parser.add_argument("--repeats", type=int, default=2000)
+    parser.add_argument("--items", type=int, nargs="+", default=[5, 8, 15, 30, 100, 1000])
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    rng = np.random.default_rng(options.seed)
     results = defaultdict(dict)
     for (panel, chances), items in product(PANELS.items(), options.items):
+        rng = np.random.default_rng([options.seed, items, [*PANELS].index(panel)])
         for name, covered in coverage(chances, items, options.repeats, rng).items():
             results[name][f"{panel}; {items} items"] = covered
     print("| Figure | Overall | Lowest (95% interval) | Where |\n|---|---|---|---|")

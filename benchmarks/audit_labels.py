@@ -35,10 +35,10 @@ def simulated(rng, rate, error):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("llmbar", type=Path, nargs="?", help="llmbar_judges.csv")
-    parser.add_argument("--repeats", type=int, default=1000)
+    parser.add_argument("--repeats", type=int, default=2000)
     options = parser.parse_args()
     rng, repeats = np.random.default_rng(1), range(options.repeats)
-    for labels, rate, error in product((30, 100), (0.5, 0.8, 0.95), (0.02, 0.15, 0.5)):
+    for labels, rate, error in product((10, 15, 30, 100), (0.5, 0.8, 0.95), (0.02, 0.15, 0.5)):
         result = measure((simulated(rng, rate, error) for _ in repeats), labels, rate)
         print(f"{labels} labels, rate {rate}, judges err on {error}: {result}")
     if not options.llmbar:

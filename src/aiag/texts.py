@@ -20,7 +20,7 @@ _FILE_NAME = re.compile(r"\S+\.[a-z]{2,5}", re.I)
 
 
 def read_text(path: Path) -> str:
-    """A UTF-8 file, or standard input for `-`, with plain line breaks."""
+    """Read a UTF-8 file, or standard input for `-`, and normalize its line breaks."""
     return "\n".join(read_verbatim(path).splitlines())
 
 
@@ -48,13 +48,13 @@ def read_verbatim(path: Path) -> str:
 
 
 def text_or_file(given: str) -> str:
-    """The file of that name if there is one, else the words themselves."""
+    """Read the file of that name if there is one, or else return the argument itself."""
     is_file = os.path.exists(given) or _FILE_NAME.fullmatch(given)  # noqa: PTH110 (Path.exists raises on long text)
     return read_text(Path(given)).strip() if is_file else given
 
 
 def split_steps(text: str) -> list[str]:
-    """From a JSON list, an object with `steps`, a numbered or bulleted list, or a step a line."""
+    """Split reasoning into steps: from JSON, a numbered or bulleted list, or a step a line."""
     try:
         parsed = json.loads(text)
     except (ValueError, RecursionError):
@@ -90,7 +90,7 @@ def _from_lines(lines: list[str]) -> list[str]:
 
 
 def _is_title(line: str, following: str) -> bool:
-    """A line with a number in it may hold the very mistake, and is kept."""
+    """A line with a number in it is never a title, since it may hold the mistake."""
     if _MARKER.match(line):
         return False
     heads_list = _MARKER.match(following) and "." not in line

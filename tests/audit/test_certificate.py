@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from aiag.audit import Certificate, certify
 from aiag.errors import InputError
 
 FIXTURE = Path(__file__).parent / "fixtures/certificate-v1.json"
+NEW_IN_VERSION_2 = {"version": 2, "false_pass": None, "false_fail": None}
 PLAYERS = {"prover": "aaa", "judge": "bbb"}
 
 
@@ -26,6 +28,7 @@ def test_a_side_without_leaves_certifies_nothing():
 def test_version_1_opens_and_fits_only_its_players():
     certificate = Certificate.load(FIXTURE)
     assert (certificate.false_leaves.failures, certificate.overall.items) == (1, 40)
+    assert certificate.to_dict() == json.loads(FIXTURE.read_text()) | NEW_IN_VERSION_2
     assert certificate.fits(PLAYERS)
     assert not certificate.fits(PLAYERS | {"prover": "other"})
     assert not certify([False], agents=["x"]).fits({})

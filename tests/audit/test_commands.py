@@ -3,19 +3,14 @@ import json
 import os
 import subprocess
 import sys
-from functools import cache
 from pathlib import Path
 
-import numpy as np
 import pytest
-from browser import PHONE, open_page, overflows
 
 from aiag.audit import Certificate, audit
 from aiag.errors import InputError
-from aiag.report.audit_page import audit_page
 
 EXAMPLE = Path(__file__).parents[2] / "examples/judges.csv"
-MARKUP = "<img src=x onerror=alert(1)>[red]\x1b[2J"
 
 
 def test_the_report_opens_with_its_conclusion(cli):
@@ -78,68 +73,6 @@ def test_ceiling_and_panel(cli):
 def test_bad_usage_exits_2(cli, arguments, message):
     run = cli(*arguments)
     assert run.status == 2 and message in run.err and not run.out
-
-
-@pytest.mark.browser
-def test_names_stay_text(cli, tmp_path):
-    rows = [
-        {"item": MARKUP + str(i), "group": MARKUP, MARKUP: i % 2, "b": i % 3 > 0} for i in range(9)
-    ]
-    (tmp_path / "t.json").write_text(json.dumps(rows))
-    out = cli("audit", tmp_path / "t.json", "--html", tmp_path / "t.html").out
-    assert "[red]\\x1b[2J" in out and "\x1b" not in out
-    with open_page(tmp_path / "t.html", PHONE) as page:
-        assert page.locator("img").count() == 0 and not overflows(page)
-        assert "<img src=x" in page.locator(".heat").inner_text()
-
-
-@cache
-def many_judges():
-    rng = np.random.default_rng(0)
-    difficulty = rng.beta(1, 3, 300)
-    table = {
-        f"Family-{i // 10}/Metrics_Reference_{i}": rng.random(300) > difficulty for i in range(58)
-    }
-    return audit(table | {"group": ["x", "y", "z"] * 100})
-
-
-@pytest.mark.browser
-def test_58_agents_on_a_desktop_and_a_phone(tmp_path):
-    result = many_judges()
-    (tmp_path / "t.html").write_text(audit_page(result), "utf-8")
-    with open_page(tmp_path / "t.html") as page:
-        assert page.locator("h1").inner_text() == result.conclusion
-        assert page.locator(".heat td[title]").count() == 58 * 57
-        assert page.locator(".chart polyline").count() == page.locator(".forest .dot").count() == 3
-        assert not overflows(page)
-        page.set_viewport_size({"width": PHONE[0], "height": PHONE[1]})
-        assert not overflows(page)
-        last = page.locator(".heat td[title]").last
-        last.click()
-        assert last.bounding_box()["width"] >= 14
-        assert page.locator(".heat tbody th").last.bounding_box()["x"] >= 0  # Names stay in view.
-        assert page.locator("#readout").inner_text() == last.get_attribute("title")
-        page.locator(".fit").click()
-        assert page.locator(".heat").bounding_box()["width"] < PHONE[0]
-
-
-@pytest.mark.browser
-def test_the_page_shows_its_answer_first_and_keeps_figures_in_view(tmp_path):
-    (tmp_path / "t.html").write_text(audit_page(result := many_judges()), "utf-8")
-    worst = max(result.pairs, key=lambda pair: pair.correlation)
-    with open_page(tmp_path / "t.html") as page:
-        leaders = page.locator("#leaders")
-        assert leaders.bounding_box()["y"] < 300
-        for name in result.best_member.name, worst.first, worst.second:
-            assert name in leaders.inner_text()
-        page.locator(".heat td[title]").last.scroll_into_view_if_needed()
-        page.locator(".heat-box").scroll_into_view_if_needed()
-        assert page.locator(".heat thead th").last.bounding_box()["y"] > -1
-        page.set_viewport_size({"width": 390, "height": 740})
-        page.locator("#pairs summary").click()
-        for cell in page.locator("#pairs .figures tr").nth(1).locator("td").all():
-            box = cell.bounding_box()
-            assert box["x"] + box["width"] <= 390
 
 
 def test_one_rate_has_one_interval():

@@ -140,7 +140,7 @@ def test_an_audits_certificate_limits_the_overall_rate():
     for each in result.certificate(), stored:
         assert each.limit() == each.limit(True) == approx(beta.ppf(0.95, 9, 192))
         assert (each.false_leaves, each.false_pass.failures) == (None, 8)
-    assert "false_pass" not in audit([[1]]).certificate().to_dict()
+    assert audit([[1]]).certificate().false_pass is None
 
 
 def test_a_fail_is_a_real_verdict_where_every_truth_is_pass():

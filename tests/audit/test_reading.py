@@ -114,7 +114,7 @@ def test_agents_by_name_pattern_or_family(write):
         ("item,agent,correct,question\n1,a,1,Why?\n1,b,1,How?", "question 'Why.*--ignore"),
         ("item,agent,answer,truth\n1,a,x,x\n1,b,x,y", "truth 'x' in .* row 2, but 'y' in .* row 3"),
         ("item,agent,correct,group\n1,a,1,g\n1,b,1,h", "has the group"),
-        ("item,truth,a,latency\n1,x,x,12", "'latency' never holds"),
+        ("item,truth,a,other\n1,x,x,12", "'other' never holds"),
         ('item,agent,correct,cost\n1,a,1,"1,234"', "row 2, column 'cost'"),
         ("item,agent,correct" + "".join(f"\n1,a{i},1" for i in range(501)), "limit is 500"),
     ],

@@ -23,7 +23,7 @@ def failures(wrong, panel):
 def test_the_search_matches_brute_force(size):
     wrong = np.random.default_rng(size).random((200, 8)) < 0.3
     best = min(failures(wrong, panel) for panel in combinations(range(8), size))
-    assert failures(wrong, search.Search(wrong, np.ones(8)).best(size)) == best
+    assert failures(wrong, search.PanelSearch(wrong, np.ones(8)).best(size)) == best
 
 
 @pytest.mark.parametrize("allowed", [2, 8, 15, 25, 60])
@@ -35,13 +35,13 @@ def test_the_cheapest_matches_brute_force(allowed):
         return max(failures(wrong, panel), allowed), prices[list(panel)].sum()
 
     best = min(merit(panel) for size in range(1, 8) for panel in combinations(range(7), size))
-    assert merit(search.Search(wrong, prices).cheapest(7, allowed)) == best
+    assert merit(search.PanelSearch(wrong, prices).cheapest(7, allowed)) == best
 
 
 def test_a_narrow_search_says_so_and_still_finds_a_good_panel(monkeypatch):
     monkeypatch.setattr(search, "_SEARCH_CELLS", 1)
     wrong = np.random.default_rng(0).random((2000, 30)) < np.repeat([0.4, 0.1], [25, 5])
-    narrow = search.Search(wrong, np.ones(30))
+    narrow = search.PanelSearch(wrong, np.ones(30))
     assert narrow.best(5) == [25, 26, 27, 28, 29] and not narrow.exhaustive
 
 

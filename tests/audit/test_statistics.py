@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from pytest import approx
-from scipy.stats import binomtest, fisher_exact, hypergeom
+from scipy.stats import binom, binomtest, fisher_exact, hypergeom
 
 from aiag.audit import (
     audit,
@@ -16,8 +16,9 @@ from aiag.audit import (
     marginal_miss_rate,
     smallest_panel,
 )
+from aiag.audit.hypergeometric import hypergeometric_tail
 from aiag.audit.intervals import clopper_pearson, clopper_pearson_upper, mean_interval, wilson
-from aiag.audit.overlap import overlap_at_least
+from aiag.audit.pairs import pairs
 from aiag.audit.vote import plurality
 from aiag.errors import InputError
 
@@ -31,9 +32,26 @@ def test_a_pair_of_25_cases():
     assert marginal_miss_rate(runs) == 0.32
     pair = audit(CASES).pairs[0]
     assert (pair.conditional_miss, pair.marginal_miss) == approx((6 / 7, 0.32))
-    assert pair.conditional_miss_interval == approx((0.487, 0.974), abs=5e-4)
+    assert pair.conditional_miss_interval == approx(tuple(binomtest(6, 7).proportion_ci()))
     assert pair.fisher_p == approx(0.00101, abs=5e-6)
     assert pair.too_little_data
+
+
+@pytest.mark.parametrize("misses", [5, 7, 9, 12])
+def test_conditional_miss_interval_covers_every_rate(misses):
+    rates = np.linspace(0.001, 0.999, 999)
+    coverage = np.zeros_like(rates)
+    for both in range(misses + 1):
+        wrong = np.array([[1, 1]] * both + [[1, 0]] * (misses - both) + [[0, 0]], bool)
+        low, high = pairs(wrong, "ab")[0].conditional_miss_interval
+        coverage += binom.pmf(both, misses, rates) * ((low <= rates) & (rates <= high))
+    assert coverage.min() >= 0.95
+
+
+@pytest.mark.parametrize("items", [5, 8, 20])
+def test_one_shared_miss_does_not_prove_a_correlation(items):
+    pair = pairs(np.array([[1, 1]] + [[0, 0]] * (items - 1), bool), "ab")[0]
+    assert pair.correlation == approx(1) and pair.correlation_interval[0] < 0
 
 
 def test_miss_rates_without_evidence():
@@ -212,5 +230,5 @@ def test_the_hypergeometric_tail_is_that_of_scipy(total):
     first[:3], second[:3] = (0, total, total // 2), total // 2
     shared = (first * second / total + rng.normal(0, total**0.5, 60)).round().astype(int)
     expected = hypergeom.sf(shared - 1, total, first, second)
-    found = overlap_at_least(shared, total, first, second)
+    found = hypergeometric_tail(shared, total, first, second)
     assert found == approx(expected, rel=1e-6, abs=1e-300)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from aiag.audit import comparison, wording
 from aiag.audit.certificate import Certificate, TrackRecord
+from aiag.audit.comparison import MAX_GROUPS, Rule, by_group, compare_panels
 from aiag.audit.gate import MAX_UNDECIDED, Budgets, gate
 from aiag.audit.intervals import check_confidence, rate_fields
 from aiag.audit.labels import commonest_answer, order_effects, pass_rate
@@ -27,6 +27,7 @@ from aiag.audit.results import (
     Slice,
 )
 from aiag.audit.vote import MajorityVote, decisions, difference, plurality
+from aiag.audit.wording import SEEDED, UNOBSERVED, conclusion, unscored_warning
 from aiag.audit.worst_case import MAX_VOTES
 from aiag.errors import InputError
 from aiag.wording import listing
@@ -44,7 +45,7 @@ def audit(
     baseline: Certificate | str | Path | None = None,
     votes: int | None = None,
     compare: tuple[Sequence[str], Sequence[str]] | None = None,
-    rule: comparison.Rule = "any",
+    rule: Rule = "any",
     confidence: float = 0.95,
     seeded: bool = False,
 ) -> Audit:
@@ -72,7 +73,7 @@ def audit(
     vote = MajorityVote(cells, confidence)
     # The pairs' time goes into NumPy's random draws, which can use a second core.
     with_pairs = ThreadPoolExecutor(1).submit(pairs, vote.wrong, panel.agents)
-    decided = decisions(panel.every_draw(panel.cells))
+    decided = decisions(panel.fill_draws(panel.cells))
     voted = decided[0] != UNSCORED
     undecided = panel.items.filter(panel.labelled & ~voted)
 
@@ -87,20 +88,20 @@ def audit(
     counted_cells = cells[voted]
     groups = [
         MajorityVote(counted_cells[rows], confidence).record(Slice, name=name, agents=())
-        for name, rows in comparison.by_group(panel, voted)
+        for name, rows in by_group(panel, voted)
     ]
     missed = tuple(panel.items.filter(shared).filter(np.asarray(vote.wrong.all(axis=1))))
-    warnings = [wording.SEEDED] if seeded else []
+    warnings = [SEEDED] if seeded else []
     if shared[panel.labelled].mean() < 0.9:
-        warnings.append(wording.gaps_warning(cells[~shared & panel.labelled], members, vote))
+        warnings.append(unscored_warning(cells[~shared & panel.labelled], members, vote))
     if votes not in (None, vote.size):
-        warnings.append(wording.UNOBSERVED.format(votes=votes))
+        warnings.append(UNOBSERVED.format(votes=votes))
     if baseline and {*baseline.agents} != {*panel.agents}:
         warnings.append(f"The baseline is that of other judges: {listing(baseline.agents)}.")
-    by_kind = _by_kind(panel, decided[:1], confidence)
+    by_kind = _error_kinds(panel, decided[:1], confidence)
     result = vote.record(
         Audit,
-        conclusion=wording.conclusion(vote, best, most_common, commonest),
+        conclusion=conclusion(vote, best, most_common, commonest),
         left_out=len(cells) - vote.items,
         undecided=len(undecided),
         agents=panel.agents,
@@ -112,7 +113,7 @@ def audit(
         plurality=most_common,
         best_member=best,
         gate=None,
-        comparison=comparison.compare(outcomes, *compare, rule) if compare else None,
+        comparison=compare_panels(outcomes, *compare, rule) if compare else None,
         members=members,
         sizes=vote.by_size(votes),
         pairs=with_pairs.result(),
@@ -129,8 +130,8 @@ def audit(
     return result.model_copy(update={"gate": gate(result, panel, decided, budgets)})
 
 
-def _by_kind(panel: Outcomes, decided: Cells, confidence: float) -> dict[str, Any]:
-    kinds = {"false_pass": panel.items_that(FAIL), "false_fail": panel.items_that(PASS)}
+def _error_kinds(panel: Outcomes, decided: Cells, confidence: float) -> dict[str, Any]:
+    kinds = {"false_pass": panel.items_with_truth(FAIL), "false_fail": panel.items_with_truth(PASS)}
     return {
         name: None if items is None else TrackRecord.over_draws(decided[:, items], confidence)
         for name, items in kinds.items()
@@ -145,7 +146,7 @@ def _all_draws(panel: Outcomes, decided: Cells, confidence: float) -> AllDraws |
         failures=failures.sum(axis=1).tolist(),
         observed=(failures.sum(axis=0)[draws > 0] / draws[draws > 0]).mean(),
         overall=TrackRecord.over_draws(decided, confidence),
-        **_by_kind(panel, decided, confidence),
+        **_error_kinds(panel, decided, confidence),
     )
 
 
@@ -186,5 +187,5 @@ def _notes(outcomes: Outcomes, undecided: pl.Series) -> Iterator[str]:
         yield f"No decision, as under half of the judges voted: {listing(undecided, 5)}."
     if len(outcomes.cells) > 1:
         yield "There are repeated draws. Gates answer for all; other figures use the first."
-    if len(outcomes.group_names) > comparison.MAX_GROUPS:
-        yield f"There are over {comparison.MAX_GROUPS:,} groups, so none is shown."
+    if len(outcomes.group_names) > MAX_GROUPS:
+        yield f"There are over {MAX_GROUPS:,} groups, so none is shown."

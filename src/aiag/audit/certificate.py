@@ -1,4 +1,4 @@
-"""A panel's measured record, in a form that a gate can rely on later."""
+"""Certificates: a panel's measured failure rates, saved for a gate to rely on."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,13 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import (
-    Field,
-    JsonValue,
-    SerializerFunctionWrapHandler,
-    model_serializer,
-    model_validator,
-)
+from pydantic import Field, JsonValue, model_validator
 
 from aiag.audit.intervals import check_confidence, clopper_pearson_upper
 from aiag.audit.outcomes import UNSCORED, WRONG, Cells
@@ -40,10 +34,15 @@ class TrackRecord(Record):
 
     @classmethod
     def over_draws(cls, decided: Cells, confidence: float = 0.95) -> Self:
-        """From a vote by draw and item. Each item adds the share of its draws that fail."""
+        """Count a vote's failures. Each item adds the share of its draws that fail."""
         draws = (decided != UNSCORED).sum(axis=0)
         shares = (decided == WRONG).sum(axis=0) / draws.clip(1)
         return cls.of(math.ceil(shares.sum() - 1e-9), int(np.count_nonzero(draws)), confidence)
+
+
+def _add_false_passes_and_fails(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 did not record them."""
+    return {"false_pass": None, "false_fail": None} | fields
 
 
 class Certificate(Stored):
@@ -54,9 +53,10 @@ class Certificate(Stored):
     record has `false_pass` and `false_fail` instead, for a later audit to be compared with.
     """
 
+    migrations = {1: _add_false_passes_and_fails}
+
     format: Literal["aiag certificate"] = "aiag certificate"
-    version: Literal[1, 2] = 1
-    """Version 2 adds `false_pass` and `false_fail`. A record without them is still version 1."""
+    version: Literal[2] = 2
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     agents: tuple[str, ...]
     confidence: float = Field(default=0.95, gt=0, lt=1)
@@ -77,14 +77,8 @@ class Certificate(Stored):
                 raise ValueError("a certified limit does not follow from its counts")
         return self
 
-    @model_serializer(mode="wrap")
-    def _without_unknown_kinds(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A reader that predates these two fields refuses them, even when they are null."""
-        unknown = {name for name in ("false_pass", "false_fail") if self[name] is None}
-        return {name: value for name, value in serialize(self).items() if name not in unknown}
-
     def fits(self, players: Mapping[str, JsonValue]) -> bool:
-        """Whether this record was made between these very players. A benchmark's fits none."""
+        """Whether it was measured with exactly these players. An audit's certificate never is."""
         return bool(self.players) and self.players == dict(players)
 
     def limit(self, ruling: bool | None = None) -> float:

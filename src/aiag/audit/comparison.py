@@ -1,4 +1,4 @@
-"""Two configurations on the same items, group by group."""
+"""Compare the catch rates of two panels on the same items, group by group."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -17,7 +17,7 @@ MAX_GROUPS = 1000
 Rule = Literal["any", "majority"]
 
 
-def compare(
+def compare_panels(
     outcomes: Outcomes, first: Sequence[str], second: Sequence[str], rule: Rule = "any"
 ) -> CatchComparison:
     """A configuration catches an item when any of its members is right, or most of them are.
@@ -30,7 +30,7 @@ def compare(
     cells = [_cells(outcomes, columns) for columns in sides]
     names = [tuple(outcomes.agents[column] for column in columns) for columns in sides]
     outcomes.shared_items(np.hstack(cells), [*sides[0], *sides[1]])
-    caught = [_any(each) if rule == "any" else decisions(each) for each in cells]
+    caught = [_any_right(each) if rule == "any" else decisions(each) for each in cells]
     shared = np.minimum(*caught) != UNSCORED
     one, other = (each[shared] == RIGHT for each in caught)
     groups = [_catches(name, one[rows], other[rows]) for name, rows in by_group(outcomes, shared)]
@@ -44,7 +44,7 @@ def compare(
     )
 
 
-def _any(cells: Cells) -> Cells:
+def _any_right(cells: Cells) -> Cells:
     """On the items that a vote would decide, whether any member was right."""
     decided = decisions(cells)
     return np.where((decided != UNSCORED) & (cells == RIGHT).any(axis=1), RIGHT, decided)

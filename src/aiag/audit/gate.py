@@ -1,4 +1,4 @@
-"""Decide on certified limits, and say what more evidence would take."""
+"""Pass or fail an audit on its certified limits, and say how many more items a pass needs."""
 
 import math
 from bisect import bisect_left
@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from aiag.audit.certificate import Certificate, TrackRecord
+from aiag.audit.hypergeometric import hypergeometric_tail
 from aiag.audit.intervals import check_share, clopper_pearson_upper
 from aiag.audit.outcomes import FAIL, PASS, UNSCORED, Cells, Outcomes
-from aiag.audit.overlap import overlap_at_least
 from aiag.audit.results import Audit, AuditGate, GateCheck
 from aiag.audit.vote import MajorityVote, decisions
 from aiag.errors import InputError
@@ -42,7 +42,7 @@ class Budgets:
 
 
 def gate(audit: Audit, panel: Outcomes, decided: Cells, budgets: Budgets) -> AuditGate | None:
-    """`decided` is the vote of `panel`, by draw and item."""
+    """Run the checks that `budgets` ask for. `decided` is the vote, by draw and item."""
     if (budgets.failure, budgets.false_pass, budgets.false_fail, budgets.baseline) == (None,) * 4:
         return None
     record = audit.certificate()
@@ -51,7 +51,7 @@ def gate(audit: Audit, panel: Outcomes, decided: Cells, budgets: Budgets) -> Aud
     if votes != size:
         if (budgets.false_pass, budgets.false_fail) != (None, None):
             raise InputError(f"False passes and fails are known for {size} votes, not {votes}.")
-        draws = panel.every_draw(panel.cells)
+        draws = panel.fill_draws(panel.cells)
         limit = max(_ceiling(draw, votes, record.confidence) for draw in draws)
         subject = f"certified ceiling for {counted(votes, 'vote')}"
     elif len(decided) > 1:
@@ -63,13 +63,13 @@ def gate(audit: Audit, panel: Outcomes, decided: Cells, budgets: Budgets) -> Aud
             rates = (0, overall.failures / overall.items)
             more, more_as_observed = (_more_items(record, rate, budget) for rate in rates)
             advice = _advice(more, more_as_observed)
-        checks.append(_within("failure", subject, limit, budget, advice))
-    checks += _by_kind(record, budgets)
+        checks.append(_check_limit("failure", subject, limit, budget, advice))
+    checks += _check_error_kinds(record, budgets)
     if budget is not None and not record.false_pass and panel.truths is not None:
-        checks += _rarer_answers(audit, panel, decided, budget)
-    checks += _undecided(panel, decided, budgets)
+        checks += _check_rarer_answers(audit, panel, decided, budget)
+    checks += _check_undecided(panel, decided, budgets)
     if budgets.baseline:
-        checks += _against(budgets.baseline, record)
+        checks += _check_baseline(budgets.baseline, record)
     return AuditGate(
         max_failure=budget,
         votes=votes,
@@ -81,7 +81,9 @@ def gate(audit: Audit, panel: Outcomes, decided: Cells, budgets: Budgets) -> Aud
     )
 
 
-def _within(name: str, subject: str, limit: float, budget: float, advice: str = "") -> GateCheck:
+def _check_limit(
+    name: str, subject: str, limit: float, budget: float, advice: str = ""
+) -> GateCheck:
     figure, allowed, passed = (
         f"the {subject}, {percent(limit)},",
         f"{100 * budget:g}%",
@@ -102,7 +104,7 @@ def _ceiling(cells: Cells, votes: int, confidence: float) -> float:
     return float(MajorityVote(filled, confidence).ceilings(votes)["ceiling_certified"] or 1)
 
 
-def _by_kind(record: Certificate, budgets: Budgets) -> Iterator[GateCheck]:
+def _check_error_kinds(record: Certificate, budgets: Budgets) -> Iterator[GateCheck]:
     with_truth = sum(record[name].items for name in _KINDS if record[name])
     for name, (_, noun) in _KINDS.items():
         track, budget, option = record[name], getattr(budgets, name), name.replace("_", "-")
@@ -110,13 +112,15 @@ def _by_kind(record: Certificate, budgets: Budgets) -> Iterator[GateCheck]:
             raise InputError(f"--max-{option} needs each item's truth, as pass or fail.")
         if budget is not None:
             advice = "" if track.items else f" No {noun} got a decision."
-            yield _within(name, f"certified {_RATES[name]} rate", track.certified, budget, advice)
+            yield _check_limit(
+                name, f"certified {_RATES[name]} rate", track.certified, budget, advice
+            )
         elif track and budgets.failure is not None:
             advice = f" To gate on that, or to allow it, set --max-{option}."
-            yield from _rare_class(name, track, noun, budgets.failure, advice)
+            yield from _check_rare_class(name, track, noun, budgets.failure, advice)
 
 
-def _rarer_answers(
+def _check_rarer_answers(
     audit: Audit, panel: Outcomes, decided: Cells, budget: float
 ) -> Iterator[GateCheck]:
     """Where the truths are not pass and fail, the rare class is all but the commonest answer."""
@@ -125,14 +129,16 @@ def _rarer_answers(
         rarer = panel.truths != panel.answer_names.index(same.answer)
         track = TrackRecord.over_draws(decided[:, rarer])
         ending = f" Their truth is not {same.answer!r:.60}, and always giving that is no worse."
-        yield from _rare_class("commonest_answer", track, "item", budget, ending)
+        yield from _check_rare_class("commonest_answer", track, "item", budget, ending)
 
 
-def _rare_class(
+def _check_rare_class(
     name: str, track: TrackRecord, noun: str, budget: float, ending: str
 ) -> Iterator[GateCheck]:
-    """A rare class cannot hide in the overall rate. A vote that is wrong on half of it is named,
-    and fails if it is wrong on all or, beyond noise, on most."""
+    """Keep errors on a rare class from hiding in the overall rate.
+
+    Warn if the vote is wrong on half of it. Fail if it is wrong on all or, beyond noise, on most.
+    """
     if 0 < track.items <= 2 * track.failures:
         lowest = 1 - clopper_pearson_upper(track.items - track.failures, track.items)
         passed = track.failures < track.items and lowest <= max(0.5, budget)
@@ -141,20 +147,23 @@ def _rare_class(
         yield GateCheck(name=name, passed=passed, finding=finding)
 
 
-def _undecided(panel: Outcomes, decided: Cells, budgets: Budgets) -> Iterator[GateCheck]:
-    """Over all draws, and again within each class that has a budget, where it could hide."""
+def _check_undecided(panel: Outcomes, decided: Cells, budgets: Budgets) -> Iterator[GateCheck]:
+    """Check the share with no decision: overall, and within each class that has a budget."""
     classes = {"undecided": ("item", panel.labelled)}
     for name, (truth, noun) in _KINDS.items():
-        if getattr(budgets, name) is not None and (items := panel.items_that(truth)) is not None:
-            classes[f"{name}_undecided"] = noun, items
+        if (
+            getattr(budgets, name) is not None
+            and (items := panel.items_with_truth(truth)) is not None
+        ):
+            classes[f"{name}_check_undecided"] = noun, items
     for name, (noun, items) in classes.items():
         missing = (decided == UNSCORED)[panel.drawn & items]
         if missing.any():
             subject, advice = f"share of {noun}s with no decision", " --max-undecided allows more."
-            yield _within(name, subject, float(missing.mean()), budgets.undecided, advice)
+            yield _check_limit(name, subject, float(missing.mean()), budgets.undecided, advice)
 
 
-def _against(baseline: Certificate, record: Certificate) -> Iterator[GateCheck]:
+def _check_baseline(baseline: Certificate, record: Certificate) -> Iterator[GateCheck]:
     """Fisher's exact test of each rate that both hold. They share the allowed error."""
     rates: list[tuple[str, TrackRecord, TrackRecord]] = [
         (kind, baseline[key], record[key])
@@ -165,7 +174,7 @@ def _against(baseline: Certificate, record: Certificate) -> Iterator[GateCheck]:
         raise InputError("The baseline certificate holds no items.")
     for kind, then, now in rates:
         failures, items = now.failures + then.failures, now.items + then.items
-        chance = float(overlap_at_least(now.failures, items, failures, now.items)[0])
+        chance = float(hypergeometric_tail(now.failures, items, failures, now.items)[0])
         passed = chance > (1 - record.confidence) / len(rates)
         after, before = (f"{percent(t.observed)} of {t.items:,}" for t in (now, then))
         verdict = "not worse beyond noise" if passed else "worse, beyond noise"

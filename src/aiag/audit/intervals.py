@@ -38,7 +38,7 @@ def clopper_pearson(count: float, trials: float, confidence: float = 0.95) -> In
 
 
 def rate_fields(name: str, count: int, trials: int) -> dict[str, Any]:
-    """A record's fields `name` and `name_interval`, which are None without trials."""
+    """Return a record's fields `name` and `name_interval`, which are None without trials."""
     rate, interval = (count / trials, clopper_pearson(count, trials)) if trials else (None, None)
     return {name: rate, f"{name}_interval": interval}
 
@@ -52,7 +52,7 @@ def mean_interval(
 ) -> Interval:
     """An interval for the mean of values that lie within `bounds`, each seen `counts` times.
 
-    Gaffke's bound: weigh the sample at random, with one imagined item at either extreme. For
+    Gaffke's bound: a Bayesian bootstrap with one imagined item at either extreme. For
     values of 0 and 1 this is Clopper-Pearson. A plain bootstrap is blind to what is too rare to
     have been seen yet, and a blind spot is just that.
     """

@@ -1,4 +1,4 @@
-"""What labels show without verdicts, and what verdicts show with few labels, or none."""
+"""Statistics for few labels or none: the pass rate by PPI++, agreement, and order effects."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,8 +14,8 @@ from aiag.audit.outcomes import FAIL, PASS, Outcomes
 from aiag.audit.reading import Reading, read_outcomes
 from aiag.audit.results import Agreement, CommonestAnswer, OrderEffect, PairAgreement, PassRate
 from aiag.errors import InputError
-from aiag.tables import write_csv
-from aiag.wording import counted, percent
+from aiag.tables import escape_id, write_csv
+from aiag.wording import counted, listing, percent
 
 FEWEST_LABELS = 10
 _PENALTIES = (1, 4, 16, 64, 256)
@@ -23,6 +23,7 @@ _NEAR_DUPLICATE = 0.9  # Cohen's kappa.
 
 
 def commonest_answer(panel: Outcomes, items: NDArray[Any]) -> CommonestAnswer | None:
+    """Return the majority-class baseline on these items, or None if a truth is unknown."""
     if panel.truths is None or (panel.truths[items] < 0).any():
         return None
     counts = np.bincount(panel.truths[items])
@@ -34,7 +35,7 @@ def commonest_answer(panel: Outcomes, items: NDArray[Any]) -> CommonestAnswer | 
 
 
 def pass_rate(panel: Outcomes) -> PassRate | None:
-    """Where some items lack a label, and the truth is one of two answers."""
+    """Estimate the rate of a two-valued truth. None unless only some items have a label."""
     if panel.answers is None or panel.truths is None or (panel.truths >= 0).all():
         return None
     known = panel.truths >= 0
@@ -46,21 +47,23 @@ def pass_rate(panel: Outcomes) -> PassRate | None:
     given, votes = (panel.answers >= 0).sum(axis=0), is_answer[panel.answers].sum(axis=0)
     shares = np.where(given > 0, votes / given.clip(1), 0.5)
     truths = is_answer[panel.truths[known]]
-    estimate, worth = prediction_powered(truths.astype(float), shares[known], shares[~known])
+    estimate, effective_labels = prediction_powered(
+        truths.astype(float), shares[known], shares[~known]
+    )
     return PassRate(
         answer=answer,
         estimate=estimate,
-        estimate_interval=clopper_pearson(estimate * worth, worth),
+        estimate_interval=clopper_pearson(estimate * effective_labels, effective_labels),
         labels=len(truths),
         unlabelled=int((~known).sum()),
-        worth=worth,
+        worth=effective_labels,
         judges=votes.sum() / max(given.sum(), 1),
         **rate_fields("labels_alone", truths.sum(), len(truths)),
     )
 
 
 def prediction_powered(truths: Floats, labelled: Floats, others: Floats) -> tuple[float, float]:
-    """PPI++: the rate, and how many labels alone would give it as precisely.
+    """Return the PPI++ estimate of the rate, and its effective number of labels.
 
     The prediction is a ridge regression of the truth on the judges' votes, or on their sum.
     Its error is that of predicting each label from the others, so a chance fit is no skill.
@@ -69,11 +72,11 @@ def prediction_powered(truths: Floats, labelled: Floats, others: Floats) -> tupl
     mean, centred = truths.mean(), labelled - labelled.mean(axis=0)
     candidates = []
     for form in (np.ones((labelled.shape[1], 1)), np.eye(labelled.shape[1])):
-        bases, sizes, turns = np.linalg.svd(centred @ form, full_matrices=False)
+        u, singular, vt = np.linalg.svd(centred @ form, full_matrices=False)
         for penalty in _PENALTIES:
-            kept = sizes**2 / (sizes**2 + penalty)
-            slopes = form @ turns.T @ (sizes / (sizes**2 + penalty) * (bases.T @ (truths - mean)))
-            leverage = bases**2 @ kept + 1 / count
+            shrinkage = singular**2 / (singular**2 + penalty)
+            slopes = form @ vt.T @ (singular / (singular**2 + penalty) * (u.T @ (truths - mean)))
+            leverage = u**2 @ shrinkage + 1 / count
             errors = (truths - mean - centred @ slopes) / (1 - leverage)
             candidates.append((errors @ errors, slopes))
     squares, slopes = min(candidates, key=lambda candidate: candidate[0])
@@ -88,16 +91,21 @@ def prediction_powered(truths: Floats, labelled: Floats, others: Floats) -> tupl
 def agreement(
     data: Any, agents: Sequence[str] | None = None, *, reading: Reading | None = None
 ) -> Agreement:
-    """How far the agents' verdicts agree, which is all that can be known without labels."""
+    """Measure how far the agents' verdicts agree, which is all that is known without labels."""
     reading = replace(reading or Reading(), verdicts=True)
     panel = read_outcomes(data, reading, agents=agents).of(agents)
     if panel.answers is None:
         raise InputError("The input holds no verdicts to compare.")
     answers = panel.answers[0]
-    pairs = sorted(_pairs(panel), key=lambda pair: -pair.agreement)
+    pairs = sorted(_pairs(panel), key=lambda pair: -(pair.agreement_interval[0]))
     compared = answers[(answers >= 0).sum(axis=1) > 1]
     unanimous = ((compared == compared.max(axis=1, keepdims=True)) | (compared < 0)).all(axis=1)
-    finding = "No two judges share an item."
+    if not pairs and len(panel.agents) > 1:
+        raise InputError(
+            f"No two of {listing(panel.agents)} gave a verdict on the same item. Check that the "
+            f"ids match: they start with {listing(panel.items, 3)}."
+        )
+    finding = "There is one judge, and so no agreement to measure."
     if pairs:
         items = counted(len(compared), "item")
         finding = f"These judges are unanimous on {percent(unanimous.mean())} of {items}."
@@ -137,7 +145,7 @@ def _pairs(panel: Outcomes) -> Iterator[PairAgreement]:
 
 
 def order_effects(panel: Outcomes) -> Iterator[OrderEffect]:
-    """For each judge that saw items in two orders. An order may name the answer shown first."""
+    """Measure the position bias of each judge that saw items in two orders."""
     if panel.orders is None or len(panel.orders) < 2:
         return
     verdicts = panel.cells if panel.answers is None else panel.answers
@@ -162,13 +170,13 @@ def order_effects(panel: Outcomes) -> Iterator[OrderEffect]:
 
 
 def _shown_first(order: str, answers: Sequence[str]) -> int:
-    """An order is the answer that came first, or both in turn: "b" or "ba"."""
+    """Return the code of the answer shown first in an order such as "b" or "ba", or -1."""
     name = order[0] if len(order) == 2 and order not in answers else order
     return answers.index(name) if name in answers else -1
 
 
 def write_sample(outcomes: Outcomes, path: Path, size: int, seed: int = 0) -> None:
-    """A sheet with a random sample of the items that have no label yet."""
+    """Write a sheet with a random sample of the items that have no label yet."""
     if not len(rows := np.flatnonzero(~outcomes.labelled)):
         raise InputError("No item lacks a label.")
     if path.is_file():
@@ -176,4 +184,4 @@ def write_sample(outcomes: Outcomes, path: Path, size: int, seed: int = 0) -> No
     items = outcomes.items.gather(rows).sort()  # The order of the rows must not matter.
     drawn = items.gather(np.random.default_rng(seed).permutation(len(rows))[:size])
     with path.open("w", encoding="utf-8", newline="") as file:
-        write_csv(file, ("item", "truth"), ((item, None) for item in drawn))
+        write_csv(file, ("item", "truth"), ((escape_id(item), None) for item in drawn))

@@ -34,7 +34,7 @@ class Votes:
     @classmethod
     def of(cls, panel: Outcomes) -> "Votes":
         if panel.answers is None or panel.truths is None:
-            cells = panel.every_draw(panel.cells).astype(np.int32)
+            cells = panel.fill_draws(panel.cells).astype(np.int32)
             return cls(
                 panel.agents, (PASS, FAIL), cells, np.zeros(len(panel.items), np.int32), False
             )
@@ -44,7 +44,7 @@ class Votes:
         index[real] = np.arange(len(real))
         answers = tuple(panel.answer_names[code] for code in real)
         return cls(
-            panel.agents, answers, index[panel.every_draw(panel.answers)], index[panel.truths], True
+            panel.agents, answers, index[panel.fill_draws(panel.answers)], index[panel.truths], True
         )
 
 
@@ -60,14 +60,14 @@ def learn(
     def stage(items: NDArray[np.bool_], columns: NDArray[np.intp], penalty: float) -> RuleStage:
         return _fit(cast[items][:, :, columns], truths[items], penalty, with_prior=data.known)
 
-    def surprise(penalty: float) -> float:
+    def cross_validated_loss(penalty: float) -> float:
         total, everyone = 0.0, np.arange(len(data.agents))
         for held in (folds % 5 == fold for fold in range(5)):
             fitted = stage(~held, everyone, penalty)
             total += _loss(cast[held] @ np.array(fitted.weights) + fitted.prior, truths[held])[0]
         return total
 
-    penalty = min(_PENALTIES, key=surprise)
+    penalty = min(_PENALTIES, key=cross_validated_loss)
 
     early = 1 - (target or 0) / 2
 
@@ -91,13 +91,13 @@ def learn(
     whole, order = rule(folds >= 0)
     if kind != "cascade" or target is None:
         return whole
-    counts = _counts_to_test(whole.leanings(votes[:, order])[1].max(axis=0), target)
+    counts = _counts_to_test(whole.predict_by_stage(votes[:, order])[1].max(axis=0), target)
     # Each item is scored by a rule that was learnt without it.
-    answers, sureness = np.zeros((2, len(whole.stages), len(votes)))
+    answers, confidence = np.zeros((2, len(whole.stages), len(votes)))
     for held in (folds == fold for fold in range(_FOLDS)):
         partial, order = rule(~held)
-        answers[:, held], sureness[:, held] = partial.leanings(votes[held][:, order])
-    threshold = _threshold(answers != truths, sureness, counts, target)
+        answers[:, held], confidence[:, held] = partial.predict_by_stage(votes[held][:, order])
+    threshold = _threshold(answers != truths, confidence, counts, target)
     return whole.model_copy(update={"threshold": threshold})
 
 
@@ -129,33 +129,33 @@ def _loss(scores: Floats, truths: Codes) -> tuple[float, Floats]:
 
 
 def _threshold(
-    wrong: NDArray[np.bool_], sureness: Floats, counts: list[int], target: float
+    wrong: NDArray[np.bool_], confidence: Floats, counts: list[int], target: float
 ) -> float:
     """Fixed-sequence testing: rule on more of the surest items, for as long as that is certified.
 
     If the first test fails, the threshold is 1, which hands every item to a person.
     """
-    highest, items = sureness.max(axis=0), np.arange(sureness.shape[1])
+    highest, items = confidence.max(axis=0), np.arange(confidence.shape[1])
     ranked, passed = np.sort(highest)[::-1], 1.0
     for count in counts:
         threshold = max(float(ranked[count - 1]) - 1e-9, 0)
-        errors = wrong[deciding_stage(sureness, threshold), items][highest > threshold]
+        errors = wrong[deciding_stage(confidence, threshold), items][highest > threshold]
         if clopper_pearson_upper(int(errors.sum()), len(errors)) > target:
             break
         passed = threshold
     return passed
 
 
-def _counts_to_test(sureness: Floats, target: float) -> list[int]:
+def _counts_to_test(confidence: Floats, target: float) -> list[int]:
     """The fewest rulings that could certify one error, two and so on, since a test between them
     is harder and would end the sequence early. Items that are equally sure stay together."""
-    items, errors, counts = len(sureness), 0, []
+    items, errors, counts = len(confidence), 0, []
     fewest = np.clip(_START / target, items / 10, items / 2)
     for count in range(1, items):
         if clopper_pearson_upper(errors, count) <= target:
             errors += 1
             counts.append(count)
     counts = [count for count in counts if count >= fewest]
-    doubts = np.sort(-sureness)
+    negated = np.sort(-confidence)
     chosen = [*counts[:: len(counts) // _THRESHOLDS + 1], items]
-    return sorted({int(np.searchsorted(doubts, doubts[count - 1], "right")) for count in chosen})
+    return sorted({int(np.searchsorted(negated, negated[count - 1], "right")) for count in chosen})

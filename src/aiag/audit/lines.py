@@ -1,4 +1,4 @@
-"""Outcomes that come a line at a time."""
+"""Parse a stream of outcomes, one a line, for the monitor."""
 
 import csv
 import json

@@ -62,8 +62,8 @@ class Outcomes:
     def labelled(self) -> NDArray[np.bool_]:
         return np.ones(len(self.items), bool) if self.unlabelled is None else ~self.unlabelled
 
-    def items_that(self, truth: str) -> NDArray[np.bool_] | None:
-        """The items whose truth is `PASS`, or `FAIL`. None if the truths are of another kind."""
+    def items_with_truth(self, truth: str) -> NDArray[np.bool_] | None:
+        """Mark the items whose truth is `PASS`, or `FAIL`. None for other kinds of truth."""
         if self.truths is None:
             return None
         names = [self.answer_names[code] for code in np.unique(self.truths) if code >= 0]
@@ -74,7 +74,7 @@ class Outcomes:
         )
 
     def columns(self, names: Sequence[str] | None, *, repeats: bool = False) -> list[int]:
-        """The agents meant by these names, families or patterns such as "GPT-4/*"; else all."""
+        """Return the columns of these names, families or patterns ("GPT-4/*"), or of all."""
         names = [names] if isinstance(names, str) else names
         found = [i for name in names or () for i in self._matching(name)]
         chosen = (found if repeats else list(dict.fromkeys(found))) or [*range(len(self.agents))]
@@ -83,7 +83,7 @@ class Outcomes:
         return chosen
 
     def of(self, names: Sequence[str] | None) -> "Outcomes":
-        """The table of only those agents."""
+        """Return the table of only those agents."""
         columns = self.columns(names)
         arrays = {name: getattr(self, name) for name in _BY_AGENT}
         kept: dict[str, Any] = {
@@ -91,8 +91,8 @@ class Outcomes:
         }
         return replace(self, agents=tuple(self.agents[column] for column in columns), **kept)
 
-    def every_draw(self, array: NDArray[Any]) -> NDArray[Any]:
-        """An agent that has fewer draws of an item than the others repeats its first."""
+    def fill_draws(self, array: NDArray[Any]) -> NDArray[Any]:
+        """Fill the draws that an agent lacks with its first one."""
         if self.absent is None or len(array) == 1:
             return array
         drawn = ~np.asarray(self.absent.all(axis=2, keepdims=True))
@@ -100,7 +100,7 @@ class Outcomes:
 
     @property
     def drawn(self) -> NDArray[np.bool_]:
-        """By the draws of `every_draw`, and by item: whether it was put to the panel."""
+        """Whether each item was put to the panel, in each draw of `fill_draws`."""
         if self.absent is None:
             return np.ones(self.cells.shape[:2], bool)
         drawn = ~np.asarray(self.absent.all(axis=2))
@@ -122,7 +122,7 @@ class Outcomes:
     def shared_items(
         self, cells: Cells | None = None, columns: Sequence[int] = ()
     ) -> NDArray[np.bool_]:
-        """Which rows of `cells` every agent scored. An error names the cause where none is.
+        """Mark the rows of `cells` that every agent scored. If there is none, raise the cause.
 
         By default these are the first draws of all agents; else `columns` says whose they are.
         """
@@ -143,7 +143,7 @@ class Outcomes:
         examples = [self.items[int(scored[:, column].argmax())] for column in (last, 0)]
         raise InputError(
             f"{names[last]!r} has no scored item in common with {listing(names[:last])}: its items "
-            f"start with {examples[0]!r}, the other's with {examples[1]!r}. Check that the "
+            f"start with {examples[0]!r}, the others' with {examples[1]!r}. Check that the "
             "item ids match, or choose agents with --agents."
         )
 

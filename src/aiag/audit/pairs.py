@@ -6,14 +6,13 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from aiag.audit.intervals import Floats, Interval, chunks, clopper_pearson, rate_fields, wilson
-from aiag.audit.overlap import overlap_at_least
+from aiag.audit.hypergeometric import hypergeometric_tail
+from aiag.audit.intervals import Floats, chunks, rate_fields
 from aiag.audit.results import Pair
 from aiag.audit.vote import FEWEST_ERRORS, Wrong
 from aiag.audit.worst_case import ROUNDING
 
 _DRAWS = 1000
-_FEWEST_FOR_WILSON = 7
 
 
 def pairs(wrong: Wrong, names: Sequence[str]) -> tuple[Pair, ...]:
@@ -25,9 +24,11 @@ def pairs(wrong: Wrong, names: Sequence[str]) -> tuple[Pair, ...]:
     shared = both[first, second]
     only_first, only_second = missed[first] - shared, missed[second] - shared
     tables = np.array([shared, only_first, only_second, items - missed[first] - only_second])
-    fisher_p = overlap_at_least(shared, items, missed[first], missed[second])
+    fisher_p = hypergeometric_tail(shared, items, missed[first], missed[second])
     figures = np.zeros((size, size, 4))
-    figures[first, second] = np.column_stack([fisher_p, _phi(*1.0 * tables), _phi_ends(tables)])
+    figures[first, second] = np.column_stack(
+        [fisher_p, _phi(*1.0 * tables), _phi_intervals(tables)]
+    )
     figures[second, first] = figures[first, second]
     marginal = [rate_fields("marginal_miss", count, items) for count in missed]
     counts, rows = both.tolist(), figures.tolist()
@@ -41,8 +42,7 @@ def pairs(wrong: Wrong, names: Sequence[str]) -> tuple[Pair, ...]:
             second=names[b],
             first_missed=trials,
             both_missed=together,
-            conditional_miss=together / trials if trials else None,
-            conditional_miss_interval=conditional_interval(together, trials) if trials else None,
+            **rate_fields("conditional_miss", together, trials),
             **marginal[b],
             correlation=phi if defined else None,
             correlation_interval=(min(low, phi), max(high, phi)) if defined else None,
@@ -51,16 +51,6 @@ def pairs(wrong: Wrong, names: Sequence[str]) -> tuple[Pair, ...]:
         )
 
     return tuple(pair(a, b) for a, b in permutations(range(size), 2))
-
-
-def conditional_interval(count: int, trials: int) -> Interval:
-    """Wilson's interval, except at the edges where it covers too rarely: there the exact one."""
-    low, high = wilson(count, trials)
-    exact_low, exact_high = clopper_pearson(count, trials)
-    if trials < _FEWEST_FOR_WILSON:
-        return exact_low, exact_high
-    near_all = trials - count <= 3 and trials >= FEWEST_ERRORS
-    return exact_low if count <= 3 else low, exact_high if near_all else high
 
 
 def _both_wrong(wrong: Wrong) -> NDArray[np.int64]:
@@ -75,16 +65,18 @@ def _phi(both: Floats, first: Floats, second: Floats, neither: Floats) -> Floats
     return phi
 
 
-def _phi_ends(tables: NDArray[np.int64]) -> Floats:
-    """As `mean_interval`: one imagined item on which the two agree, or one on which they differ."""
+def _phi_intervals(tables: NDArray[np.int64]) -> Floats:
+    """Intervals for phi, by a Bayesian bootstrap with imagined items against either end.
+
+    Both cells of a diagonal get one. With one alone, a single shared miss would rule out 0.
+    """
     rng = np.random.default_rng(0)
-    extra = rng.standard_exponential(_DRAWS)
+    extra, other = rng.standard_exponential((2, _DRAWS))
     ends = np.zeros((tables.shape[1], 2))
     for rows in chunks(len(ends), 16 * _DRAWS):
         chunk = tables[:, rows, None]
         both, first, second, none = rng.standard_gamma(chunk, (*chunk.shape[:2], _DRAWS))
-        apart = _phi(both, first + extra, second, none), _phi(both, first, second + extra, none)
-        alike = _phi(both + extra, first, second, none), _phi(both, first, second, none + extra)
-        ends[rows, 0] = np.quantile(np.minimum(*apart), 0.025, axis=1)
-        ends[rows, 1] = np.quantile(np.maximum(*alike), 0.975, axis=1)
+        apart = _phi(both, first + extra, second + other, none)
+        alike = _phi(both + extra, first, second, none + other)
+        ends[rows] = np.column_stack([np.quantile(apart, 0.025, 1), np.quantile(alike, 0.975, 1)])
     return ends

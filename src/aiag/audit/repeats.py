@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from aiag.audit.intervals import mean_interval, rate_fields
 from aiag.audit.outcomes import UNSCORED, WRONG, Outcomes
-from aiag.audit.results import Likeness, Repeats
+from aiag.audit.results import ReasonOverlap, Repeats
 
 _MOST_REASONS = 10  # Of one item; the comparisons grow with their square.
 
 
 def repeats(outcomes: Outcomes, column: int) -> Repeats | None:
-    """The split of one agent's errors, over the items on which it has two scored draws or more."""
+    """Split one agent's errors into slips and gaps, on items with two scored draws or more."""
     cells = outcomes.cells[:, :, column]
     draws = (cells != UNSCORED).sum(axis=0)
     repeated = draws > 1
@@ -29,11 +29,11 @@ def repeats(outcomes: Outcomes, column: int) -> Repeats | None:
         gap &= ((answers < 0) | (answers == answers.max(axis=0))).all(axis=0)
     slips, errors = int((erred & ~gap).sum()), int(erred.sum())
 
-    def likeness(items: NDArray[np.bool_]) -> Likeness | None:
+    def reason_overlap(items: NDArray[np.bool_]) -> ReasonOverlap | None:
         if outcomes.reasons is None:
             return None
         reasons = np.where(wrong, outcomes.reasons[:, :, column], -1)[:, items]
-        return _likeness(reasons.T.tolist(), outcomes.reason_texts)
+        return _reason_overlap(reasons.T.tolist(), outcomes.reason_texts)
 
     return Repeats(
         agent=outcomes.agents[column],
@@ -43,12 +43,12 @@ def repeats(outcomes: Outcomes, column: int) -> Repeats | None:
         slips=slips,
         gaps=errors - slips,
         **rate_fields("slip_share", slips, errors),
-        slip_reasons=likeness(erred & ~gap),
-        gap_reasons=likeness(gap),
+        slip_reasons=reason_overlap(erred & ~gap),
+        gap_reasons=reason_overlap(gap),
     )
 
 
-def _likeness(items: list[list[int]], texts: Sequence[str]) -> Likeness | None:
+def _reason_overlap(items: list[list[int]], texts: Sequence[str]) -> ReasonOverlap | None:
     overlaps = []
     for codes in items:
         reasons = [set(re.findall(r"\w+", texts[code].casefold())) for code in codes if code >= 0]
@@ -57,6 +57,6 @@ def _likeness(items: list[list[int]], texts: Sequence[str]) -> Likeness | None:
             overlaps.append(np.mean([len(a & b) / len(a | b) for a, b in combinations(reasons, 2)]))
     if not overlaps:
         return None
-    return Likeness(
+    return ReasonOverlap(
         items=len(overlaps), overlap=np.mean(overlaps), overlap_interval=mean_interval(overlaps)
     )

@@ -88,7 +88,7 @@ class CommonestAnswer(Record):
 
 
 class PassRate(Record):
-    """How often the truth is `answer`, among items like these. The labels are `worth` so many."""
+    """How often the truth is `answer`. `worth` is the effective sample size."""
 
     answer: str
     estimate: float
@@ -141,7 +141,7 @@ class Plurality(Record):
 
 
 class BestMember(Record):
-    """`difference` is the majority's failure rate less this member's error rate."""
+    """`difference` is the majority's failure rate minus this member's error rate."""
 
     name: str
     error_rate: float
@@ -180,7 +180,7 @@ class MissedByAll(Record):
     items: tuple[str, ...]
 
 
-class Likeness(Record):
+class ReasonOverlap(Record):
     """The mean overlap in words (Jaccard) between the reasons of an item's wrong draws."""
 
     items: int
@@ -199,12 +199,12 @@ class Repeats(Record):
     gaps: int
     slip_share: float | None
     slip_share_interval: Interval | None
-    slip_reasons: Likeness | None
-    gap_reasons: Likeness | None
+    slip_reasons: ReasonOverlap | None
+    gap_reasons: ReasonOverlap | None
 
 
 class Catches(Record):
-    """Catch rates of two configurations. `difference` is the second less the first."""
+    """Catch rates of two configurations. `difference` is the second minus the first."""
 
     name: str
     items: int
@@ -282,7 +282,6 @@ class Audit(Dependence):
         first = TrackRecord.of(self.majority.failures, self.items, self.confidence)
         vote = self.all_draws or self.majority
         return Certificate(
-            version=2 if vote.false_pass or vote.false_fail else 1,
             agents=self.agents,
             confidence=self.confidence,
             overall=self.all_draws.overall if self.all_draws else first,

@@ -13,7 +13,7 @@ from pydantic import Field, FiniteFloat, model_validator
 from aiag.audit.intervals import Floats
 from aiag.audit.outcomes import Codes
 from aiag.audit.reading import Reading, read_outcomes
-from aiag.audit.reading.values import comparable
+from aiag.audit.reading.values import normalize_answers
 from aiag.audit.stored import Stored
 from aiag.errors import InputError
 from aiag.records import Record
@@ -25,7 +25,7 @@ RuleKind = Literal["majority", "weighted", "cascade"]
 class RuleStage(Record):
     """An answer scores its `prior`, plus the weight of each judge that gave it.
 
-    The `weights` are those of the rule's first agents, which are all that this stage hears.
+    The `weights` are those of the rule's first agents, the only ones that this stage asks.
     """
 
     weights: tuple[FiniteFloat, ...] = Field(min_length=1)
@@ -33,7 +33,7 @@ class RuleStage(Record):
 
 
 class RuleDecision(Record):
-    """A rule's word on one item: an `answer`, agents to `ask` first, or neither: a person."""
+    """A rule's decision on one item: an `answer`, agents to `ask` first, or neither: a person."""
 
     answer: str | None = None
     probability: float | None = None
@@ -96,9 +96,9 @@ class VotingRule(Stored):
         known = np.append(self._codes([*panel.answer_names]), -1)
         votes = known[panel.answers[0]]
         warnings = panel.warnings
-        if len(strange := panel.answers[0][(votes < 0) & (panel.answers[0] >= 0)]):
-            names = listing([panel.answer_names[code] for code in np.unique(strange)], 5)
-            count = counted(len(strange), "answer")
+        if len(unknown := panel.answers[0][(votes < 0) & (panel.answers[0] >= 0)]):
+            names = listing([panel.answer_names[code] for code in np.unique(unknown)], 5)
+            count = counted(len(unknown), "answer")
             warnings += (f"The rule knows {listing(self.answers)}. It ignored {count}: {names}.",)
         rulings = [
             ItemRuling(item=item, answer=[*self.answers, None][code], probability=p, asked=asked)
@@ -109,18 +109,18 @@ class VotingRule(Stored):
 
     def rule_on(self, votes: Codes) -> tuple[NDArray[Any], Floats, NDArray[Any]]:
         """Each item's answer (-1 for a person), its probability, and how many agents it took."""
-        answers, sureness = self.leanings(votes)
-        stage = deciding_stage(sureness, self.threshold)
-        answer, sure = (each[stage, np.arange(len(votes))] for each in (answers, sureness))
+        answers, confidence = self.predict_by_stage(votes)
+        stage = deciding_stage(confidence, self.threshold)
+        answer, sure = (each[stage, np.arange(len(votes))] for each in (answers, confidence))
         asked = np.array([len(each.weights) for each in self.stages])[stage]
         return np.where(sure > self.threshold, answer, -1), sure, asked
 
-    def leanings(self, votes: Codes) -> tuple[NDArray[Any], Floats]:
+    def predict_by_stage(self, votes: Codes) -> tuple[NDArray[Any], Floats]:
         """By stage and item, the likeliest answer and its probability; 0 where it cannot rule."""
         chances = np.array([self._chances(stage, votes) for stage in self.stages])
-        sureness = chances.max(axis=2)
-        sureness[:-1] *= sureness[:-1] > self.early_threshold
-        return chances.argmax(axis=2), sureness
+        confidence = chances.max(axis=2)
+        confidence[:-1] *= confidence[:-1] > self.early_threshold
+        return chances.argmax(axis=2), confidence
 
     def _chances(self, stage: RuleStage, votes: Codes) -> Floats:
         heard = votes[:, : len(stage.weights)]
@@ -132,7 +132,7 @@ class VotingRule(Stored):
         return np.where(cast > 0, odds / odds.sum(axis=1, keepdims=True), 0)
 
     def _codes(self, answers: list[str | None]) -> Codes:
-        words = comparable(pl.Series(answers, dtype=pl.String), pl.Series(self.answers))
+        words = normalize_answers(pl.Series(answers, dtype=pl.String), pl.Series(self.answers))
         return np.array(
             [self.answers.index(w) if w in self.answers else -1 for w in words], np.int32
         )
@@ -143,7 +143,7 @@ def ballots(votes: Codes, answers: int) -> NDArray[np.bool_]:
     return np.asarray(votes[:, None, :] == np.arange(answers)[:, None])
 
 
-def deciding_stage(sureness: Floats, threshold: float) -> NDArray[np.intp]:
+def deciding_stage(confidence: Floats, threshold: float) -> NDArray[np.intp]:
     """For each item, the first stage that is sure enough, or else the last."""
-    sure = sureness > threshold
+    sure = confidence > threshold
     return np.where(sure.any(axis=0), sure.argmax(axis=0), len(sure) - 1)

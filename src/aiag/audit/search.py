@@ -14,7 +14,7 @@ _SEARCH_CELLS = 100_000_000  # Panels times items, at each size.
 _MOST_PANELS = 2_000_000
 
 
-class Search:
+class PanelSearch:
     """Grows panels a member at a time: all of them while they are few, else the most promising."""
 
     def __init__(self, wrong: Wrong, prices: Floats) -> None:

@@ -16,7 +16,7 @@ from aiag.audit.learning import MAX_ANSWERS, Votes, learn
 from aiag.audit.outcomes import FAIL, PASS, RIGHT, UNSCORED, WRONG, Cells, Outcomes
 from aiag.audit.reading import Reading, read_outcomes
 from aiag.audit.rules import RuleKind, RuleStage, VotingRule
-from aiag.audit.search import Search
+from aiag.audit.search import PanelSearch
 from aiag.audit.vote import FEWEST_ITEMS, decisions, difference
 from aiag.errors import InputError
 from aiag.records import Record
@@ -45,7 +45,7 @@ class Candidate(Record):
 
 
 class HeldOut(Record):
-    """The chosen rule on held-out items. `asked` is the mean number of agents that it heard."""
+    """The chosen rule on held-out items. `asked` is the mean number of agents that it asked."""
 
     items: int
     ruled: int
@@ -57,7 +57,7 @@ class HeldOut(Record):
 
 
 class PanelChoice(Record):
-    """`difference` is the held-out failure rate of `chosen` less that of `best_single`."""
+    """`difference` is the held-out failure rate of `chosen` minus that of `best_single`."""
 
     conclusion: str
     choosing_items: int
@@ -89,7 +89,7 @@ def choose_panel(
     seed: int = 0,
     reading: Reading | None = None,
 ) -> PanelChoice:
-    """The `size` agents (3 by default) whose vote fails least, or the cheapest that meet `target`.
+    """Choose the `size` agents (3) whose vote fails least, or the cheapest that meet `target`.
 
     With a target, `size` is the largest panel to try, and the target is met if the certified
     limit on the held-out items is within it. Without any costs, every agent costs the same.
@@ -103,13 +103,15 @@ def choose_panel(
     target = _CASCADE_TARGET if rule == "cascade" and target is None else target
     size = _checked_size(rule, size, target, len(names))
     prices = _prices(outcomes, names, costs or {}, needed=target is not None)
-    cells, votes = panel.every_draw(panel.cells), Votes.of(panel)
+    cells, votes = panel.fill_draws(panel.cells), Votes.of(panel)
     usable = panel.labelled & ((rule == "majority") | (votes.truths >= 0))
     if (cells[0, usable] != UNSCORED).any(axis=1).sum() < 2:
         raise InputError("Choosing a panel takes at least two items with a truth and a vote.")
     choosing, held = np.array_split(np.random.default_rng(seed).permutation(usable.nonzero()[0]), 2)
     # In choosing, a missing answer is as little use as a wrong one.
-    search = Search(cells[0, choosing] != RIGHT, np.ones(len(names)) if prices is None else prices)
+    search = PanelSearch(
+        cells[0, choosing] != RIGHT, np.ones(len(names)) if prices is None else prices
+    )
     by_accuracy = np.argsort(search.wrong.sum(axis=0), kind="stable").tolist()
     saved: VotingRule | None
     if rule == "majority":
@@ -192,7 +194,7 @@ def _checked_size(rule: str, size: int | None, target: float | None, agents: int
         check_share("target", target, open_ends=True)
     if rule != "majority":
         if size is not None:
-            raise InputError(f"A {rule} rule hears every agent. Choose them with --agents.")
+            raise InputError(f"A {rule} rule uses every agent. Choose them with --agents.")
         return agents
     if target is not None:
         size = min(_LARGEST_FOR_TARGET if size is None else size, agents)

@@ -1,8 +1,9 @@
-"""Records that are kept in files."""
+"""Records that are kept in files, and brought up to date when they are opened."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Self, get_args
+from typing import Any, ClassVar, Self
 
 from aiag.errors import InputError
 from aiag.records import Record, validated
@@ -11,6 +12,9 @@ from aiag.tables import write_atomically
 
 class Stored(Record):
     """A record whose JSON names its format and the version of that format."""
+
+    migrations: ClassVar[dict[int, Callable[[dict[str, Any]], dict[str, Any]]]] = {}
+    """By version, the step from its fields to those of the next. The file itself is not changed."""
 
     format: str
     version: int
@@ -24,17 +28,19 @@ class Stored(Record):
 
     @classmethod
     def from_json(cls, text: str | bytes, source: object = "This") -> Self:
-        kind = cls.model_fields["format"].default
-        versions = get_args(cls.model_fields["version"].annotation)
+        kind, latest = (cls.model_fields[name].default for name in ("format", "version"))
         try:
             fields = json.loads(text)
         except (ValueError, RecursionError):
             fields = None
         if not isinstance(fields, dict) or fields.get("format") != kind:
             raise InputError(f"{source} is not an {kind}.")
-        if fields.get("version") not in versions:
+        for version, migrate in sorted(cls.migrations.items()):
+            if fields.get("version") == version:
+                fields = migrate(fields) | {"version": version + 1}
+        if fields.get("version") != latest:
             raise InputError(
                 f"{source} is an {kind} of version {fields.get('version')}, and this aiag reads "
-                f"version {max(versions)}. Upgrade aiag."
+                f"up to version {latest}. Upgrade aiag."
             )
         return validated(cls, fields, f"{source} is damaged")

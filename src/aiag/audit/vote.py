@@ -7,12 +7,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aiag.audit import intervals, worst_case
-from aiag.audit.intervals import Floats, Interval, clopper_pearson, mean_interval, rate_fields
+from aiag.audit.hypergeometric import hypergeometric_tail
+from aiag.audit.intervals import (
+    Floats,
+    Interval,
+    chunks,
+    clopper_pearson,
+    clopper_pearson_upper,
+    mean_interval,
+    rate_fields,
+    statistic_interval,
+)
 from aiag.audit.outcomes import UNSCORED, WRONG, Cells
-from aiag.audit.overlap import overlap_at_least
 from aiag.audit.results import IfIndependent, OpenInterval, PanelSize, Plurality
-from aiag.audit.worst_case import failure_rate, worst_failure
+from aiag.audit.worst_case import (
+    cantelli_limit,
+    chernoff,
+    effective_votes,
+    failure_rate,
+    moment_features,
+    worst_failure,
+)
 from aiag.records import R
 
 Wrong = NDArray[np.bool_]  # A row for each item, a column for each member.
@@ -22,7 +37,7 @@ FEWEST_ERRORS = 10
 
 
 class MajorityVote:
-    """Its attributes are named as the fields of the records that `record` fills from them."""
+    """The statistics of one vote. `record` copies its attributes to the fields of that name."""
 
     def __init__(self, cells: Cells, confidence: float = 0.95) -> None:
         self.size, self.confidence = cells.shape[1], confidence
@@ -33,51 +48,57 @@ class MajorityVote:
         self.scored_by_all = len(self.wrong)
         self.observed = self.failures / (self.items or math.nan)
         self.observed_interval = clopper_pearson(self.failures, self.items)
-        self.certified = intervals.clopper_pearson_upper(self.failures, self.items, confidence)
+        self.certified = clopper_pearson_upper(self.failures, self.items, confidence)
         self.histogram = np.bincount(self.wrong.sum(axis=1, dtype=np.int16), None, self.size + 1)
         self.member_errors: NDArray[np.int64] = self.wrong.sum(axis=0)
         self.rates = self.member_errors / (self.scored_by_all or math.nan)
         self.shares = self.histogram / (self.scored_by_all or math.nan)
-        self.features = worst_case.moment_features(self.size)
+        self.features = moment_features(self.size)
         self.error_rate, self.both = map(float, self.shares @ self.features)
         self.error_rate_interval = mean_interval(self.features[:, 0], self.histogram)
-        self.alone = poisson_binomial(self.rates)
-        self.independent = failure_rate(self.alone)
-        self.chernoff = worst_case.chernoff(self.size, self.error_rate)
+        self.independent_shares = poisson_binomial(self.rates)
+        self.independent = failure_rate(self.independent_shares)
+        self.chernoff = chernoff(self.size, self.error_rate)
         self.with_errors = int((cells == WRONG).any(axis=1).sum())
         self.too_little_data = self.items < FEWEST_ITEMS or self.with_errors < FEWEST_ERRORS
         self.correlation = self.effective_votes = self.cantelli_limit = None
         self.correlation_interval = self.effective_votes_interval = None
         if self.size > 1 and 0 < self.error_rate < 1:
             self.correlation = float(correlation(np.array([self.error_rate, self.both])))
-            self.effective_votes = worst_case.effective_votes(self.size, self.correlation)
-            self.cantelli_limit = worst_case.cantelli_limit(self.error_rate, self.correlation)
+            self.effective_votes = effective_votes(self.size, self.correlation)
+            self.cantelli_limit = cantelli_limit(self.error_rate, self.correlation)
             extremes = sorted({0, 1, self.size // 2, round(self.error_rate * self.size), self.size})
-            self.correlation_interval = intervals.statistic_interval(
+            self.correlation_interval = statistic_interval(
                 self.features, self.histogram, extremes, correlation
             )
-            self.effective_votes_interval = self._worth(*self.correlation_interval)
+            self.effective_votes_interval = self._effective_votes_interval(
+                *self.correlation_interval
+            )
 
     def record(self, kind: type[R], **others: Any) -> R:
         figures = {name: getattr(self, name) for name in kind.model_fields.keys() - others}
         return kind(**figures, **others)
 
-    def _worth(self, low: float, high: float) -> OpenInterval:
-        fewest, most = (worst_case.effective_votes(self.size, rho) for rho in (high, low))
+    def _effective_votes_interval(self, low: float, high: float) -> OpenInterval:
+        fewest, most = (effective_votes(self.size, rho) for rho in (high, low))
         return fewest or 1.0, most
 
     @property
     def if_independent(self) -> IfIndependent | None:
         if self.correlation is None:
             return None
-        samples = np.random.default_rng(0).multinomial(self.scored_by_all, self.alone, 2000)
+        samples = np.random.default_rng(0).multinomial(
+            self.scored_by_all, self.independent_shares, 2000
+        )
         means = samples @ self.features / self.scored_by_all
         rho = tuple(np.quantile(correlation(means[means[:, 0] % 1 > 0]), [0.025, 0.975]))
-        return IfIndependent(correlation_interval=rho, effective_votes_interval=self._worth(*rho))
+        return IfIndependent(
+            correlation_interval=rho, effective_votes_interval=self._effective_votes_interval(*rho)
+        )
 
     @property
     def independent_interval(self) -> Interval:
-        """The members' rates move together, to either end of their mean's interval."""
+        """Move all members' rates in proportion, to each end of the interval of their mean."""
         rates, mean = self.rates, self.error_rate
         low, high = self.error_rate_interval
         lower = rates * (low / mean if mean else 0)
@@ -103,33 +124,33 @@ class MajorityVote:
         odd = range(1, self.size + 1, 2)
         sizes = {*odd[:10], *odd[:: -len(odd) // 20], self.size, extra or 1}
         return tuple(
-            PanelSize(votes=size, **self.ceilings(size), **self.smaller(size))
+            PanelSize(votes=size, **self.ceilings(size), **self.subpanels(size))
             for size in sorted(sizes)
         )
 
-    def smaller(self, size: int) -> dict[str, Any]:
+    def subpanels(self, size: int) -> dict[str, Any]:
         """The exact mean over all panels of this size that these members could form."""
         if size > self.size:
             return {}
         if size == self.size:
             exact = rate_fields("observed", self.failed.sum(), self.scored_by_all)
             return exact | {"independent": self.independent}
-        fails = overlap_at_least((size + 1) // 2, self.size, np.arange(self.size + 1), size)
+        fails = hypergeometric_tail((size + 1) // 2, self.size, np.arange(self.size + 1), size)
         return {
             "observed": fails @ self.shares,
             "observed_interval": mean_interval(fails, self.histogram),
-            "independent": fails @ self.alone,
+            "independent": fails @ self.independent_shares,
         }
 
 
 def decisions(cells: Cells) -> Cells:
-    """The vote along the last axis: among those who scored, if at least half did. A tie fails."""
+    """Vote along the last axis, among those who scored, if at least half did. A tie fails."""
     scored, wrong = (each.sum(axis=-1, dtype=np.int16) for each in (cells >= 0, cells == WRONG))
     return np.where(2 * scored >= cells.shape[-1], 2 * wrong >= scored, UNSCORED).astype(np.int8)
 
 
 def correlation(means: Floats) -> Floats:
-    """From the error rate and the rate of two members erring together, along the last axis."""
+    """Return rho from the error rate and the rate of two erring together, on the last axis."""
     error, both = means[..., 0], means[..., 1]
     return np.minimum((both - error**2) / np.maximum(error * (1 - error), 1e-300), 1)
 
@@ -144,7 +165,7 @@ def poisson_binomial(rates: Floats) -> Floats:
 
 def plurality(wrong: Wrong, answers: NDArray[np.int32]) -> Plurality:
     """The most common answer wins, and ties are drawn at random. Empty answers cast no vote."""
-    parts = intervals.chunks(*wrong.shape)
+    parts = chunks(*wrong.shape)
     errors = np.concatenate([_plurality_errors(wrong[rows], answers[rows]) for rows in parts])
     return Plurality(observed=errors.mean(), observed_interval=mean_interval(errors))
 
@@ -165,7 +186,7 @@ def _plurality_errors(wrong: Wrong, answers: NDArray[np.int32]) -> Floats:
 def difference(
     first: NDArray[np.bool_], second: NDArray[np.bool_], confidence: float = 0.95
 ) -> tuple[float, Interval]:
-    """How much more often `first` holds than `second`, on the same items."""
+    """Return the paired difference in rates, `first` minus `second`, and its interval."""
     more, fewer = int((first & ~second).sum()), int((second & ~first).sum())
     counts = [fewer, len(first) - more - fewer, more]
     interval = mean_interval([-1, 0, 1], counts, bounds=(-1, 1), confidence=confidence)

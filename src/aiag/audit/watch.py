@@ -26,8 +26,8 @@ CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, lines INTEGER NOT NULL,
 """
 
 
-def _settled(outcomes: Outcomes) -> Cells:
-    """The vote on each item, unless rows that a growing file still lacks could turn it."""
+def _final_votes(outcomes: Outcomes) -> Cells:
+    """Vote on each item, but leave it unscored while rows still to come could change that."""
     cells = outcomes.cells[0]
     if outcomes.absent is None:
         return decisions(cells)
@@ -94,7 +94,7 @@ class Watch:
         outcomes.shared_items()
         if len(outcomes.cells) > 1:
             self.warnings += ("There are repeated draws. Only the first is watched.",)
-        decided = _settled(outcomes)
+        decided = _final_votes(outcomes)
         shared = decided != UNSCORED
         failed = (decided[shared] == WRONG).tolist()
         self.unscored += int((~shared).sum())

@@ -1,4 +1,4 @@
-"""An audit's findings in plain words."""
+"""The sentences in which an audit states its findings."""
 
 from collections.abc import Sequence
 
@@ -35,7 +35,9 @@ def conclusion(
     elif vote.observed == vote.error_rate == 1:
         sentences = ["Every judge is wrong on every item. Check that the input was read as meant."]
     else:
-        sentences = [_worth(vote)] * (vote.correlation is not None) + [f"{fails}, {_gain(best)}."]
+        sentences = [_effective_votes(vote)] * (vote.correlation is not None) + [
+            f"{fails}, {_against_best_judge(best)}."
+        ]
         if vote.size == 2:
             sentences.append("With two judges, every disagreement is a tie, and a tie fails.")
         if plurality and abs(plurality.observed - vote.observed) >= 0.001:
@@ -51,7 +53,7 @@ def conclusion(
     return " ".join(sentences)
 
 
-def gaps_warning(rest: Cells, members: Sequence[Member], vote: MajorityVote) -> str:
+def unscored_warning(rest: Cells, members: Sequence[Member], vote: MajorityVote) -> str:
     sparsest = max(members, key=lambda member: member.unscored)
     warning = (
         f"Only {vote.scored_by_all:,} of {vote.scored_by_all + len(rest):,} items are scored for "
@@ -65,7 +67,7 @@ def gaps_warning(rest: Cells, members: Sequence[Member], vote: MajorityVote) -> 
     return warning
 
 
-def _worth(vote: MajorityVote) -> str:
+def _effective_votes(vote: MajorityVote) -> str:
     worth, interval = vote.effective_votes, vote.effective_votes_interval
     if worth is None:
         return f"These {vote.size} judges err in different places more reliably than by chance."
@@ -76,7 +78,7 @@ def _worth(vote: MajorityVote) -> str:
     return f"{sentence}."
 
 
-def _gain(best: BestMember) -> str:
+def _against_best_judge(best: BestMember) -> str:
     alone = f"the best one alone ({percent(best.error_rate)})"
     if best.difference_interval[0] > 0:
         return f"no better than {alone}: it is clearly worse"

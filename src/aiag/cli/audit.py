@@ -15,11 +15,11 @@ from aiag.cli.outcomes import (
     Number,
     ReadingFlags,
     Texts,
-    chosen,
-    inputs,
-    names,
+    chosen_agents,
+    data_sources,
+    input_paths,
     print_json,
-    sources,
+    split_names,
 )
 from aiag.cli.parsing import with_groups
 from aiag.errors import InputError
@@ -71,10 +71,12 @@ def audit(
 
     if compare and len(compare) != 2:
         raise InputError("Give --compare twice, such as --compare a,b --compare a,c.")
-    check_outputs([html, save, to_label], [*inputs(files), reading.truth, baseline])
-    members = chosen(agents)
+    check_outputs([html, save, to_label], [*input_paths(files), reading.truth, baseline])
+    members = chosen_agents(agents)
     reading = replace(reading, verdicts=True) if to_label else reading
-    outcomes = library.read_outcomes(sources(files), reading, agents=None if compare else members)
+    outcomes = library.read_outcomes(
+        data_sources(files), reading, agents=None if compare else members
+    )
     needs_labels = (max_failure, max_false_pass, max_false_fail, baseline, votes, compare, save)
     result: library.Audit | library.Agreement
     if outcomes.labelled.any() or any(each is not None for each in needs_labels):
@@ -87,7 +89,7 @@ def audit(
             max_undecided=max_undecided,
             baseline=baseline,
             votes=votes,
-            compare=(names(compare[:1]), names(compare[1:])) if compare else None,
+            compare=(split_names(compare[:1]), split_names(compare[1:])) if compare else None,
             rule=rule,
             confidence=confidence,
             seeded=seeded,

@@ -43,8 +43,8 @@ def monitor(
 
     with closing(Watch(state, budget, alpha)) as watch:
         if file and str(file) != "-":
-            (source,) = shared.sources([file], by_member=False)
-            watch.add_from(source, shared.chosen(agents), reading)
+            (source,) = shared.data_sources([file], by_member=False)
+            watch.add_from(source, shared.chosen_agents(agents), reading)
         elif file or not sys.stdin.isatty():
             watch.add_stream(iter(lambda: sys.stdin.buffer.read1(1 << 16), b""))  # type: ignore[union-attr]
         result = watch.state

@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -53,6 +53,12 @@ class ReadingFlags:
     scale: Annotated[
         str | None, _reading("LOW,HIGH", "The range of real scores. Others are error codes.")
     ] = None
+    lower_is_better: Annotated[
+        Texts, _reading("A,B", "Columns or scorers in which a low score, or 0, is good.")
+    ] = None
+    decimal_mark: Annotated[
+        Literal[".", ","] | None, _reading("MARK", "Point or comma, where 1,200 could be either.")
+    ] = None
     scorer: Annotated[Texts, _reading("NAME", "The scorer or metric of a log.")] = None
     filter: Annotated[str | None, _reading("NAME", "The filter of an lm-eval log.")] = None
     graders: Annotated[
@@ -63,7 +69,7 @@ class ReadingFlags:
     sheet: Sheet = None
 
     def reading(self) -> "Reading":
-        """Call it first: it loads the library."""
+        """Build the `Reading`. Call it first, as it imports the library with collection off."""
         # Imported modules live for ever, and sweeping them is a large part of a short command.
         gc.disable()
         from aiag.audit import Reading
@@ -72,12 +78,14 @@ class ReadingFlags:
         gc.enable()
         return Reading(
             columns=assignments("--column", self.column),
-            ignore=names(self.ignore),
+            ignore=split_names(self.ignore),
             truth=self.truth,
             verdicts=self.verdicts,
             threshold=self.threshold,
             scale=_scale(self.scale) if self.scale else None,
-            scorers=names(self.scorer),
+            lower_is_better=split_names(self.lower_is_better),
+            decimal_mark=self.decimal_mark,
+            scorers=split_names(self.scorer),
             filter=self.filter,
             graders=self.graders,
             encoding=self.encoding,
@@ -94,24 +102,27 @@ def _scale(text: str) -> tuple[float, float]:
 
 
 def print_json(result: Any) -> None:
-    """In ASCII where the terminal might not carry the names whole."""
+    """Print JSON, escaped to ASCII unless the terminal takes UTF-8."""
     text = result.to_json()
     print(text if str(sys.stdout.encoding).lower() == "utf-8" else json.dumps(json.loads(text)))
 
 
-def inputs(files: list[Path]) -> list[Path]:
-    """Each file that is read, and that no output may replace."""
-    from aiag.audit.reading.logs import log_files
+def input_paths(files: list[Path]) -> list[Path]:
+    """List the files that are read, which no output may replace."""
+    from aiag.audit.reading.files import input_files
 
-    return [*files, *(file for path in files if not _is_run(path) for file in log_files(path))]
+    return [
+        *files,
+        *(file for path in files if not _is_run(path) for file in input_files(path, [])),
+    ]
 
 
 def _is_run(path: Path) -> bool:
     return (path / "run.sqlite").is_file()
 
 
-def sources(files: list[Path], *, by_member: bool = True) -> list[object]:
-    """Paths, except that a run gives its votes: those of its panel's members, if it is alone."""
+def data_sources(files: list[Path], *, by_member: bool = True) -> list[object]:
+    """Replace each run's folder by its votes: those of its panel's members, if it is alone."""
     if not any(map(_is_run, files)):
         return [*files]
     from aiag.runs import vote_table
@@ -120,21 +131,21 @@ def sources(files: list[Path], *, by_member: bool = True) -> list[object]:
     return [vote_table(path, by_member=by_member) if _is_run(path) else path for path in files]
 
 
-def names(lists: list[str] | None) -> list[str]:
-    """The names in comma-separated lists. One that holds a comma goes in double quotes."""
+def split_names(lists: list[str] | None) -> list[str]:
+    """Split comma-separated lists of names. One that holds a comma goes in double quotes."""
     rows = csv.reader(" ".join(text.splitlines()) for text in lists or ())
     return [name.strip() for row in rows for name in row if name.strip()]
 
 
-def chosen(agents: list[str] | None) -> list[str]:
+def chosen_agents(agents: list[str] | None) -> list[str]:
     """An unset variable in a CI script must not widen the panel to every agent."""
-    if agents and not names(agents):
+    if agents and not split_names(agents):
         raise InputError("--agents names no agent.")
-    return names(agents)
+    return split_names(agents)
 
 
 def assignments(flag: str, lists: list[str] | None) -> dict[str, str]:
-    pairs = [text.rpartition("=") for text in names(lists)]
+    pairs = [text.rpartition("=") for text in split_names(lists)]
     if not all(key and value for key, _, value in pairs):
         raise InputError(f"{flag} takes KEY=VALUE, not {' '.join(lists or ())!r}.")
     return {key.strip(): value.strip() for key, _, value in pairs}

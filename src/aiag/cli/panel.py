@@ -49,18 +49,18 @@ def panel(
             raise InputError(
                 "--use applies a rule as it was saved, and takes no option to learn one."
             )
-        ruled = VotingRule.load(use).apply(shared.sources(files), reading)
+        ruled = VotingRule.load(use).apply(shared.data_sources(files), reading)
         shared.print_json(ruled) if as_json else print_rulings(ruled)
         return
-    check_outputs([save], [*shared.inputs(files), reading.truth])
+    check_outputs([save], [*shared.input_paths(files), reading.truth])
     given = shared.assignments("--cost", cost)
     try:
         costs = {name: float(value) for name, value in given.items()}
     except ValueError as error:
         raise InputError(f"--cost takes a number, such as gpt-4o=2.5 ({error}).") from error
     choice = choose_panel(
-        shared.sources(files),
-        shared.chosen(agents),
+        shared.data_sources(files),
+        shared.chosen_agents(agents),
         rule=rule,
         size=size,
         target=target,

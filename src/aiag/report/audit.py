@@ -1,18 +1,19 @@
 """An audit as sections of figures, and in the terminal."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from aiag.audit import wording
 from aiag.audit.results import (
     Agreement,
     Audit,
     CatchComparison,
     Catches,
-    Likeness,
     Pair,
     PassRate,
+    ReasonOverlap,
     Slice,
 )
+from aiag.audit.wording import comparison_verdict
 from aiag.report.sections import Section, change, number, print_section, print_sentence, rate, rates
 from aiag.wording import counted, listing
 
@@ -34,7 +35,7 @@ def print_audit(audit: Audit | Agreement) -> None:
 
 
 def headline(audit: Audit | Agreement) -> list[tuple[str, str]]:
-    """The findings, each with its tone on a page."""
+    """Return the findings, each with its tone on a page."""
     if isinstance(audit, Agreement):
         twins = [f"{p.first} and {p.second}" for p in audit.pairs if p.near_duplicates]
         near = [f"Near-duplicates: {listing(twins, 5)}."] if twins else []
@@ -52,7 +53,7 @@ def headline(audit: Audit | Agreement) -> list[tuple[str, str]]:
 def _findings(audit: Audit) -> list[str]:
     lines = [audit.conclusion]
     if audit.comparison:
-        lines.insert(0, wording.comparison_verdict(audit.comparison))
+        lines.insert(0, comparison_verdict(audit.comparison))
     if (bad := audit.majority.false_pass) and (good := audit.majority.false_fail):
         lines.append(
             f"The vote passes {bad.failures:,} of {counted(bad.items, 'bad item')}, and fails "
@@ -79,16 +80,34 @@ def _findings(audit: Audit) -> list[str]:
 
 
 def leaders(audit: Audit) -> str:
-    """The best judge and the worst pair."""
+    """Name the best judge, and the pair whose errors are most surely correlated."""
     best = audit.best_member
-    sentence = f"The best judge is {best.name}, which errs on {rates(best, 'error_rate')[0]}."
-    if alike := [pair for pair in audit.pairs if pair.correlation is not None]:
-        pair = max(alike, key=lambda pair: pair.correlation or 0)
-        sentence += (
-            f" The most alike are {pair.first} and {pair.second}: their errors have a correlation "
-            f"of {number(pair.correlation, pair.correlation_interval)}."
-        )
-    return sentence
+    sentence = f"The best judge is {best.name}, which errs on {rates(best, 'error_rate')[0]}"
+    sentence += f" of {_shared_items(audit)}." if audit.scored_by_all < audit.items else "."
+    pair = max(audit.pairs, key=_sure_correlation)
+    if _sure_correlation(pair) <= 0:
+        return f"{sentence} No pair is shown to err together more than by chance."
+    return (
+        f"{sentence} The most alike are {pair.first} and {pair.second}: both miss "
+        f"{counted(pair.both_missed, 'item')}, and their errors have a correlation of "
+        f"{number(pair.correlation, pair.correlation_interval)}."
+    )
+
+
+def _sure_correlation(pair: Pair) -> float:
+    """Pairs are ranked by the interval's lower end, since one shared miss can give a perfect 1."""
+    return pair.correlation_interval[0] if pair.correlation_interval else -1
+
+
+def _shared_items(audit: Audit) -> str:
+    return f"the {counted(audit.scored_by_all, 'item')} that every judge scored"
+
+
+def _with_item_set(section: Section, audit: Audit) -> Section:
+    """Say so where a section's figures rest on fewer items than the vote decided."""
+    if audit.scored_by_all == audit.items:
+        return section
+    return replace(section, remark=f"On {_shared_items(audit)}. {section.remark}".strip())
 
 
 def scope(audit: Audit | Agreement) -> str:
@@ -106,21 +125,22 @@ def scope(audit: Audit | Agreement) -> str:
 
 
 def sections(audit: Audit | Agreement, missed_items: int) -> dict[str, Section]:
-    """The sections that have something to show, in reading order."""
+    """Return the sections that have something to show, in reading order."""
     if isinstance(audit, Agreement):
         both = {"agreement": _agreement(audit), "orders": _orders(audit)}
         return {name: section for name, section in both.items() if section.rows}
     is_panel = len(audit.agents) > 1
     found = {
         "comparison": _comparison(audit.comparison) if audit.comparison else None,
-        "pairs": _pairs(audit.pairs),
-        "panel": _panel(audit) if is_panel else None,
+        "pairs": _with_item_set(_pairs(audit.pairs), audit),
+        "panel": _with_item_set(_panel(audit), audit) if is_panel else None,
         "vote": _vote(audit) if is_panel else None,
+        "shared": _vote_on_shared_items(audit) if audit.scored_by_all < audit.items else None,
         "kinds": _kinds(audit),
         "pass_rate": _pass_rate(audit.pass_rate) if audit.pass_rate else None,
         "orders": _orders(audit),
-        "sizes": _sizes(audit) if len(audit.sizes) > 1 else None,
-        "members": _members(audit),
+        "sizes": _with_item_set(_sizes(audit), audit) if len(audit.sizes) > 1 else None,
+        "members": _with_item_set(_members(audit), audit),
         "groups": _slices("By group, hardest first", "Items", audit.groups),
         "families": _slices("By family, each voting alone", "Judges", audit.families),
         "repeats": _repeats(audit),
@@ -139,7 +159,7 @@ def _footnote(parts: Sequence[Pair | Slice | Catches]) -> str:
 
 
 def _pairs(pairs: Sequence[Pair]) -> Section:
-    ordered = sorted(pairs, key=lambda pair: -(pair.correlation or 0))
+    ordered = sorted(pairs, key=_sure_correlation, reverse=True)
     if len(pairs) > _TERMINAL_ROWS:  # One direction of each pair: the better judge goes first.
         missed = {pair.first: (pair.first_missed, pair.first) for pair in pairs}
         ordered = [pair for pair in ordered if missed[pair.first] < missed[pair.second]]
@@ -150,7 +170,7 @@ def _pairs(pairs: Sequence[Pair]) -> Section:
     ]
     header = ("A", "B", "A missed", "B on those", "B overall")
     remark = "Conditional against marginal miss rate: for independent judges the two are equal."
-    title = "Where A missed, does B miss too? Most alike first"
+    title = "Where A missed, does B miss too? Most surely alike first"
     return Section(title, header, rows, remark + _footnote(ordered), names=2)
 
 
@@ -171,23 +191,47 @@ def _panel(audit: Audit) -> Section:
 
 
 def _vote(audit: Audit) -> Section:
-    vote, best, level = audit.majority, audit.best_member, f"{100 * audit.confidence:g}%"
-    chernoff = "" if vote.chernoff is None else f"; Chernoff bound {rate(vote.chernoff)}"
-    surely = f"with {level} confidence"
+    """Every row of this table, and of the next, is on one set of items, so rows can be compared."""
+    vote = audit.majority
     rows = [
-        ("Observed", *rates(vote, "observed"), counted(vote.failures, "item")),
-        ("Certified", rate(vote.certified), f"at most, {surely}"),
-        ("Independent", *rates(vote, "independent"), f"if each erred alone{chernoff}"),
-        ("Ceiling", rate(vote.ceiling), f"the worst case; {rate(vote.ceiling_certified)} {surely}"),
-        ("Best judge", *rates(best, "error_rate"), best.name),
-        ("Difference", change(best.difference, best.difference_interval), "majority less best"),
+        (
+            "Observed",
+            *rates(vote, "observed"),
+            f"{vote.failures:,} of {counted(audit.items, 'item')}",
+        ),
+        (
+            "Certified",
+            rate(vote.certified),
+            f"at most, with {100 * audit.confidence:g}% confidence",
+        ),
+        *(_alternatives(audit) if audit.scored_by_all == audit.items else ()),
     ]
-    if top := audit.plurality:
-        rows.append(("Plurality", *rates(top, "observed"), "their top answer, ties at random"))
     if same := audit.commonest_answer:
         rows.append(("No judge", *rates(same, "error_rate"), f"always {same.answer!r:.60}"))
     remark = "A tie fails. Certified limits assume that future items are drawn like these."
     return Section("How often the majority fails", ("", "", ""), rows, remark, names=3)
+
+
+def _vote_on_shared_items(audit: Audit) -> Section:
+    (whole,) = (size for size in audit.sizes if size.votes == len(audit.agents))
+    rows = [("Observed", *rates(whole, "observed"), "the majority"), *_alternatives(audit)]
+    return Section(f"On {_shared_items(audit)}", ("", "", ""), rows, names=3)
+
+
+def _alternatives(audit: Audit) -> list[tuple[str, ...]]:
+    """Return the rows to set beside the majority, which need an answer from every judge."""
+    vote, best = audit.majority, audit.best_member
+    chernoff = "" if vote.chernoff is None else f"; Chernoff bound {rate(vote.chernoff)}"
+    surely = f"{rate(vote.ceiling_certified)} with {100 * audit.confidence:g}% confidence"
+    rows = [
+        ("Independent", *rates(vote, "independent"), f"if each erred alone{chernoff}"),
+        ("Ceiling", rate(vote.ceiling), f"the worst case; {surely}"),
+        ("Best judge", *rates(best, "error_rate"), best.name),
+        ("Difference", change(best.difference, best.difference_interval), "majority minus best"),
+    ]
+    if top := audit.plurality:
+        rows.append(("Plurality", *rates(top, "observed"), "their top answer, ties at random"))
+    return rows
 
 
 def _kinds(audit: Audit) -> Section:
@@ -257,17 +301,22 @@ def _members(audit: Audit) -> Section:
 
 
 def _slices(title: str, count: str, slices: Sequence[Slice]) -> Section:
+    has_gaps = any(part.scored_by_all < part.items for part in slices)
     rows = [
         (
             part.name,
             _count(len(part.agents) or part.items, part),
-            *rates(part, "observed", "independent"),
+            *rates(part, "observed"),
+            *[f"{part.scored_by_all:,}"] * has_gaps,
+            *rates(part, "independent"),
             number(part.effective_votes, part.effective_votes_interval, 1),
         )
         for part in slices
     ]
-    header = ("", count, "Majority fails", "Independent", "Effective votes")
-    return Section(title, header, rows, _footnote(slices).strip())
+    shared = ["Scored by all"] * has_gaps
+    header = ("", count, "Majority fails", *shared, "Independent", "Effective votes")
+    remark = "The last two columns are on the items scored by all judges." * has_gaps
+    return Section(title, header, rows, (remark + _footnote(slices)).strip())
 
 
 def _repeats(audit: Audit) -> Section:
@@ -282,7 +331,7 @@ def _repeats(audit: Audit) -> Section:
 
 
 def _reasons(audit: Audit) -> Section:
-    def overlap(alike: Likeness | None) -> str:
+    def overlap(alike: ReasonOverlap | None) -> str:
         return f"{rates(alike, 'overlap')[0]} on {counted(alike.items, 'item')}" if alike else "n/a"
 
     rows = [
@@ -319,6 +368,8 @@ def _missed(audit: Audit, most: int) -> Section:
     missed = audit.missed_by_all
     more = f" and {missed.count - most:,} more (see --json)" if missed.count > most else ""
     title = f"Missed by every judge: {counted(missed.count, 'item')}, {rates(missed, 'share')[0]}"
+    if audit.scored_by_all < audit.items:
+        title += f" of {audit.scored_by_all:,}"
     listed = ", ".join(missed.items[:most]) + more
     remark = f"{listed}. Each is a shared blind spot or a wrong label."
     return Section(title, (), (), remark if missed.count else "")

@@ -1,6 +1,9 @@
 """An audit as one HTML page."""
 
 import math
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 from aiag.audit import Agreement, Audit
@@ -11,15 +14,17 @@ from aiag.report.sections import Mark, number, rate, rates
 
 _HEAT_MAP_AGENTS = 100
 _PAGE_ROWS = 100
+_LABEL_LENGTH = 24
 
 
 def audit_page(audit: Audit | Agreement) -> str:
-    """One page that needs no other file and no network."""
+    """Render one page that needs no other file and no network."""
     plots: dict[str, Any] = {}
     if isinstance(audit, Audit) and audit.pairs:
         plots = {
             "leaders": leaders(audit),
             "names": [member.name for member in _heat_order(audit)],
+            "labels": short_labels(audit.agents),
             "pairs": {(pair.first, pair.second): pair for pair in audit.pairs},
         }
     if isinstance(audit, Audit):
@@ -37,6 +42,27 @@ def audit_page(audit: Audit | Agreement) -> str:
     )
 
 
+def short_labels(names: Sequence[str]) -> dict[str, str]:
+    """Shorten long names. Each keeps the words at which it parts from another, so all differ."""
+    words = {name: re.findall(r"[^\W_]{1,12}[\W_]?|.", name, re.DOTALL) for name in names}
+    labels = {}
+    for name, own in words.items():
+        kept = {_first_difference(own, other) for other in words.values()} - {len(own)}
+        # Other words fill what room is left: those after the last difference, then the first ones.
+        last = max(kept, default=0)
+        for place in (*range(last, len(own)), *range(last)):
+            if sum(len(own[each]) for each in kept | {place}) > _LABEL_LENGTH:
+                break
+            kept.add(place)
+        marked = (word if place in kept else "…" for place, word in enumerate(own))
+        labels[name] = re.sub("…+", "…", "".join(marked))
+    return labels
+
+
+def _first_difference(own: list[str], other: list[str]) -> int:
+    return next((i for i, (a, b) in enumerate(zip_longest(own, other)) if a != b), len(own))
+
+
 def _heat_order(audit: Audit) -> list[Member]:
     """Families sit together, so that a family's shared errors show as a block."""
     members = sorted(audit.members, key=lambda member: member.errors)[:_HEAT_MAP_AGENTS]
@@ -50,7 +76,8 @@ def _groups(audit: Audit) -> dict[str, Any]:
         for g in audit.groups[:_PAGE_ROWS]
     ]
     most = max((max(g.observed_interval[1], g.independent) for g in audit.groups), default=1)
-    remark = "With its 95% interval. The dashed line is for independent judges."
+    remark = "With its 95% interval. The dashed line is for independent judges"
+    remark += ", on the items that all scored." if audit.scored_by_all < audit.items else "."
     return {"title": "The majority fails", "remark": remark, "rows": rows, "ticks": _ticks(most)}
 
 

@@ -29,7 +29,7 @@ def print_panel(choice: PanelChoice) -> None:
     )
     if choice.held_out.ruled:
         excess = change(choice.difference, choice.difference_interval)
-        remark += f" Where both rule, the chosen less the best single judge is {excess} points."
+        remark += f" Where both rule, the chosen minus the best single judge is {excess} points."
     if not choice.exhaustive:
         remark += " There were too many panels to try all, so a better one may exist."
     print_section(Section("How often the vote fails", header, rows, remark, names=2))
@@ -63,7 +63,9 @@ def print_rulings(ruled: RuledItems) -> None:
         print_sentence(f"Warning: {warning}", "yellow")
     rows = [(r.item, r.answer, rate(r.probability)) for r in ruled.rulings if r.answer is not None]
     if rows:
-        print_section(Section("Rulings", ("Item", "Answer", "Sureness"), rows, names=2).first(15))
+        print_section(
+            Section("Rulings", ("Item", "Answer", "Probability"), rows, names=2).first(15)
+        )
     if ruled.to_person:
         print_section(Section("For a person", (), ()))
     for item in ruled.to_person:

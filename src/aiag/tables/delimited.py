@@ -47,18 +47,18 @@ def _separator(head: str, expected: Sequence[str]) -> str:
         return ","
     # A quoted cell may hold a table of its own, whose header is not the file's.
     outer = _QUOTED_CELL.sub(lambda cell: "…" if re.search("[,\t;|\n]", cell[0]) else cell[0], head)
-    return max(SEPARATORS, key=lambda each: _merit(_first_rows(outer, each), expected))
+    return max(SEPARATORS, key=lambda each: _separator_score(_first_rows(outer, each), expected))
 
 
 def _first_rows(head: str, separator: str) -> list[list[str]]:
     return list(islice(_reader(head, separator, strict=False), HEADER_SEARCH_ROWS))
 
 
-def _merit(rows: list[list[str]], expected: Sequence[str]) -> tuple[int, ...]:
-    """A header below the first row counts only if the separator also splits most rows under it."""
-    index, conviction = find_header(rows, expected)
+def _separator_score(rows: list[list[str]], expected: Sequence[str]) -> tuple[int, ...]:
+    """Rank a separator. A header below the first row counts only if most rows split too."""
+    index, strength = find_header(rows, expected)
     split = [len(row) > 1 for row in rows[index + 1 :] if row]
-    return index == 0 or len(rows[index]) == 1 or 2 * sum(split) > len(split), *conviction
+    return index == 0 or len(rows[index]) == 1 or 2 * sum(split) > len(split), *strength
 
 
 def _reader(text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:
@@ -87,7 +87,7 @@ def _checked_rows(
 
 
 def _single_column(text: str, name: str, header_index: int) -> pl.DataFrame:
-    """Commas belong to the sentence here, and so do quotation marks around a part of it."""
+    """Read a line as one cell: commas, and quotation marks around a part, belong to the text."""
     cells: list[str] = []
     lines = text.split("\n")
     start = 0

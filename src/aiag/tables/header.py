@@ -16,12 +16,12 @@ Cells = Sequence[str | None]
 
 @lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
-    """What two spellings of one column name share: "Item ID" and "item_id" have the same key."""
+    """Normalize a column name, so that "Item ID" and "item_id" have the same key."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def find_header(rows: Sequence[Cells], expected: Iterable[str]) -> tuple[int, tuple[int, int]]:
-    """The index of the header, and how convincing it is, to compare readings of one file.
+    """Return the header's index, and a score by which to compare readings of one file.
 
     It is the first row with the most expected names. A title loses a tie by having one cell.
     """
@@ -33,7 +33,7 @@ def find_header(rows: Sequence[Cells], expected: Iterable[str]) -> tuple[int, tu
 
 
 def name_columns(header: Cells, expected: Iterable[str], source: object) -> list[str]:
-    """Expected names in the caller's spelling, the others in the file's, blanks by position."""
+    """Spell expected names as the caller does, keep the others, and number the blank ones."""
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{source} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
     spelling = {column_key(name): name for name in expected}

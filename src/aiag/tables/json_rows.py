@@ -39,7 +39,9 @@ def unnest(table: pl.DataFrame, paths: Sequence[str], source: object) -> pl.Data
                 break
             name, step = names[outer], path[len(outer) + 1 :].partition(".")[0]
             if table.schema[name] == pl.String:
-                table = table.drop(name).with_columns(_opened(table[name], f"{source}, {name!r}"))
+                table = table.drop(name).with_columns(
+                    _expand_objects(table[name], f"{source}, {name!r}")
+                )
             elif step.isdecimal():
                 entry = table[name].list.get(int(step), null_on_oob=True)
                 table = table.with_columns(entry.alias(f"{name}.{step}"))
@@ -48,7 +50,7 @@ def unnest(table: pl.DataFrame, paths: Sequence[str], source: object) -> pl.Data
     return table
 
 
-def _opened(column: pl.Series, source: object) -> pl.DataFrame:
+def _expand_objects(column: pl.Series, source: object) -> pl.DataFrame:
     def fields(cell: str | None) -> dict[str, Any]:
         value = next(json_values(cell, source))[1] if cell and cell.startswith("{") else {}
         return {f"{column.name}.{key}": each for key, each in value.items()}
@@ -78,10 +80,14 @@ def json_values(text: str, source: object) -> Iterator[tuple[int, Any]]:
 def _records(text: str, expected: Sequence[str], source: object) -> Iterator[tuple[int, Any]]:
     values = json_values(text, source)
     first = list(islice(values, 2))
-    return enumerate(_unwrap(first[0][1], expected), 1) if len(first) == 1 else chain(first, values)
+    return (
+        enumerate(_rows_of_document(first[0][1], expected), 1)
+        if len(first) == 1
+        else chain(first, values)
+    )
 
 
-def _unwrap(document: Any, expected: Sequence[str]) -> list[Any]:
+def _rows_of_document(document: Any, expected: Sequence[str]) -> list[Any]:
     """The rows of one JSON document: a list, a list under a key, columns, or a lone row."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]

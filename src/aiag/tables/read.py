@@ -55,7 +55,7 @@ def read_table(
 
 
 def read_text(path: str | Path, encoding: str = "utf-8") -> str:
-    """The text of a file that is not empty, or an error that says what to do."""
+    """Read a table's text. Raise if the file is empty or in another encoding."""
     try:
         text = Path(path).read_text(encoding).removeprefix("\ufeff")
     except LookupError as error:
@@ -78,7 +78,7 @@ def read_text(path: str | Path, encoding: str = "utf-8") -> str:
 def as_text(
     frame: pl.DataFrame, expected: Sequence[str], source: object, verbatim: Sequence[str] = ()
 ) -> pl.DataFrame:
-    """A typed frame in the form that `read_table` gives."""
+    """Convert a typed frame to the form that `read_table` gives."""
     frame = frame.drop(ROW, strict=False)
     names = name_columns(frame.columns, expected, source)
     columns = [_column_as_text(each).alias(name) for each, name in zip(frame, names, strict=True)]
@@ -142,7 +142,7 @@ def _read_workbook(path: Path, expected: Sequence[str], sheet: str | None) -> pl
 
 
 def _tidy(frame: pl.DataFrame, source: object, verbatim: Sequence[str]) -> pl.DataFrame:
-    """Trim cells. Drop empty rows, empty unnamed columns, and the header where it is repeated."""
+    """Trim cells. Drop empty rows, empty unnamed columns, repeated headers and a rule below one."""
     for name in frame.columns[1:]:
         if not isinstance(frame.schema[name], pl.List):
             column = frame[name].cast(pl.String)
@@ -155,10 +155,18 @@ def _tidy(frame: pl.DataFrame, source: object, verbatim: Sequence[str]) -> pl.Da
     names = frame.columns[1:]
     if not names:
         raise InputError(f"{source} has no rows.")
-    junk = pl.all_horizontal(pl.nth(i).is_null() for i in range(1, frame.width))
+    is_filler = pl.all_horizontal(pl.nth(i).is_null() for i in range(1, frame.width))
     if len(names) > 1 and not any(isinstance(dtype, pl.List) for dtype in frame.dtypes):
-        junk |= pl.all_horizontal(pl.nth(i).eq_missing(name) for i, name in enumerate(names, 1))
-    dropped = frame.select(junk).to_series()
+        is_filler |= pl.all_horizontal(
+            pl.nth(i).eq_missing(name) for i, name in enumerate(names, 1)
+        )
+    dropped = frame.select(is_filler).to_series()
+    if frame.height and len(names) > 1 and _is_rule(frame.row(0)[1:]):
+        dropped[0] = True
     if dropped.all():
         raise InputError(f"{source} has a header but no rows.")
     return frame.filter(~dropped) if dropped.any() else frame
+
+
+def _is_rule(cells: tuple[Any, ...]) -> bool:
+    return all(cell is None or re.fullmatch(r":?[-–—=]+:?", str(cell)) for cell in cells)

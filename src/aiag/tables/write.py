@@ -5,37 +5,41 @@ import re
 import uuid
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
+
+import polars as pl
 
 from aiag.errors import InputError
 
-if TYPE_CHECKING:
-    import polars as pl
-
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# What a spreadsheet rewrites as a number, a date or a time: 007, 81/1, 12e45, 1.10 or MAR-1.
+_CONVERTED = re.compile(
+    r"\d[\d\s.,:/%e+-]*|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[ -]?\d+",
+    re.IGNORECASE,
+)
+_SHORT_INTEGER = re.compile(r"0|[1-9]\d{0,10}")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
-_OF_A_RUN = re.compile(r"run\.sqlite(-\w+)?|comparison\.json", re.IGNORECASE)
+_RUN_FILES = re.compile(r"run\.sqlite(-\w+)?|comparison\.json", re.IGNORECASE)
 
 
 def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
+    writer.writerow(map(_escape_formula, header))
+    writer.writerows(map(_escape_formula, row) for row in rows)
 
 
-def _inert(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
     text = f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
     return re.sub(r"\r\n?", "\n", text)  # A lone carriage return would go out unquoted.
 
 
-def write_frame(path: str | Path, frame: "pl.DataFrame") -> None:
+def write_frame(path: str | Path, frame: pl.DataFrame) -> None:
     """Write a large frame as `write_csv` would, replacing the file whole."""
-    import polars as pl
 
-    def inert(cells: pl.Series) -> pl.Series:
+    def escape(cells: pl.Series) -> pl.Series:
         """Guard only the few values that might need it."""
         if cells.dtype == pl.Enum:
             values = pl.Series(cells.dtype.categories)  # type: ignore[attr-defined]
@@ -44,9 +48,23 @@ def write_frame(path: str | Path, frame: "pl.DataFrame") -> None:
         else:
             return cells
         risky = values.filter(values.str.contains(r"^[\s=+\-@']|\r")).unique()
-        return cells.cast(pl.String).replace(risky, [*map(_inert, risky)]) if len(risky) else cells
+        return (
+            cells.cast(pl.String).replace(risky, [*map(_escape_formula, risky)])
+            if len(risky)
+            else cells
+        )
 
-    write_atomically(path, pl.DataFrame([*map(inert, frame)]).write_csv())
+    write_atomically(path, pl.DataFrame([*map(escape, frame)]).write_csv())
+
+
+def escape_id(text: str) -> str:
+    """For a sheet that people fill in: put an apostrophe before an id that would be rewritten."""
+    return f"'{text}" if _CONVERTED.fullmatch(text) and not _SHORT_INTEGER.fullmatch(text) else text
+
+
+def unescape_cells(texts: pl.Series) -> pl.Series:
+    """Take off the apostrophes of `write_csv` and `escape_id`, to match ids that come back."""
+    return texts.str.replace(rf"(?i)^'+({_FORMULA.pattern}|(?:{_CONVERTED.pattern})$)", "${1}")
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None] = ()) -> None:
@@ -54,7 +72,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
     taken = [Path(path).resolve() for path in inputs if path]
     for output in filter(None, outputs):
         target = output.resolve()
-        if _OF_A_RUN.fullmatch(target.name) or _is_database(target):
+        if _RUN_FILES.fullmatch(target.name) or _is_database(target):
             raise InputError(f"Writing {output} would overwrite a run or a database.")
         same = (target.samefile(path) for path in taken if path.exists() and target.exists())
         if target in taken or any(same):

@@ -13,12 +13,15 @@ import polars as pl
 
 from aiag.audit.outcomes import Caution, Outcomes
 from aiag.audit.reading.assemble import NUMBERED, SOURCE, Assembler, encode
-from aiag.audit.reading.formats import known_parts
-from aiag.audit.reading.logs import log_files, read_log
+from aiag.audit.reading.files import input_files
+from aiag.audit.reading.formats import split_by_format
+from aiag.audit.reading.judges import check_one_scale
+from aiag.audit.reading.logged_runs import LoggedRun, runs_as_table
+from aiag.audit.reading.logs import read_log
 from aiag.audit.reading.options import Reading
-from aiag.audit.reading.samples import LoggedRun, runs_as_table
-from aiag.audit.reading.shapes import find_roles, header_marks, of_agent, to_cells
-from aiag.audit.reading.values import as_seen, loosely, parse_truths
+from aiag.audit.reading.roles import find_roles, header_names
+from aiag.audit.reading.shapes import to_cells, with_agent, without_summary_rows
+from aiag.audit.reading.values import loose_ids, normalize, parse_truths
 from aiag.errors import InputError
 from aiag.tables import ROW, as_text, read_table
 from aiag.wording import counted, listing
@@ -44,7 +47,7 @@ def read_outcomes(
         raise InputError("The threshold must be a number.")
     if reading.scale and not reading.scale[0] < reading.scale[1]:
         raise InputError("A scale runs from its lowest score to its highest, such as 1,10.")
-    marks = header_marks(reading)
+    marks = header_names(reading)
     notes: list[str] = []
     sources: list[str] = []
     frames: list[pl.DataFrame] = []
@@ -55,14 +58,14 @@ def read_outcomes(
         frames.extend(f.with_columns(index) for f in to_cells(table, source, how, agents, notes))
         sources.append(source)
 
-    for source in _sources(data, reading.truth):
+    for source in _sources(data, reading.truth, notes):
         if not isinstance(source, Path):
             add(as_text(_as_frame(source), marks, "the table"), "the table", reading)
         elif (logged := read_log(source, reading, notes)) is not None:
             runs += logged
         else:
             table = read_table(source, marks, encoding=reading.encoding, sheet=reading.sheet)
-            for part in [*known_parts(table, source, reading, notes)] or [(table, reading)]:
+            for part in split_by_format(table, source, reading, notes):
                 if isinstance(part, LoggedRun):
                     runs.append(part)
                 else:
@@ -73,6 +76,8 @@ def read_outcomes(
         add(table, "the logs", how)
     rows = pl.concat(_with_agents(frames, sources, notes), how="diagonal", rechunk=False)
     frames.clear()
+    if "score" in rows.columns and reading.threshold and not (reading.scale or agents):
+        check_one_scale(rows.select("agent", "score"), reading.threshold)
     if NUMBERED in rows.columns and len(sources) > 1:
         notes.append(Caution("The files are joined row by row, so their order must be the same."))
     if reading.truth is not None:
@@ -82,17 +87,17 @@ def read_outcomes(
     return replace(outcomes, sources=tuple(dict.fromkeys(named)))
 
 
-def _sources(data: Any, truth: str | Path | None) -> list[Any]:
+def _sources(data: Any, truth: str | Path | None, notes: list[str]) -> list[Any]:
     several = isinstance(data, list | tuple) and all(
         isinstance(each, str | PathLike) or hasattr(each, "columns") for each in data
     )
     found: dict[object, Any] = {}
     for source in data if several else [data]:
         if isinstance(source, str | PathLike):
-            found |= {path.resolve(): path for path in log_files(Path(source))}
+            found |= {path.resolve(): path for path in input_files(Path(source), notes, truth)}
         else:
             found[id(source)] = source
-    if truth is not None and len(found) > 1:  # It may lie in the folder that is read.
+    if truth is not None and len(found) > 1:  # A pattern such as *.csv takes it in.
         found.pop(Path(truth).resolve(), None)
     if not found:
         raise InputError("There is nothing to read.")
@@ -102,7 +107,7 @@ def _sources(data: Any, truth: str | Path | None) -> list[Any]:
 def _with_agents(
     frames: list[pl.DataFrame], sources: list[str], notes: list[str]
 ) -> list[pl.DataFrame]:
-    """Files name their agents. Where two of one name share items, their folders do, or both."""
+    """Name each agent after its file or, where two of one name share items, its folder."""
     nameless = [frame for frame in frames if "agent" not in frame.columns]
     paths = [Path(sources[frame[SOURCE][0]]).absolute() for frame in nameless]
     common = set.intersection(*[{*enumerate(path.parent.parts)} for path in paths] or [set()])
@@ -117,7 +122,7 @@ def _with_agents(
 
     def apart(names: list[str]) -> bool:
         items = [
-            of_agent(f.select("item").unique(), n) for f, n in zip(nameless, names, strict=True)
+            with_agent(f.select("item").unique(), n) for f, n in zip(nameless, names, strict=True)
         ]
         return len({*names}) == len(names) or not pl.concat(items).is_duplicated().any()
 
@@ -125,7 +130,9 @@ def _with_agents(
     if names is not namings[0]:
         notes.append("Files of one name share items, so their folders name the agents.")
     name = iter(names)
-    return [frame if "agent" in frame.columns else of_agent(frame, next(name)) for frame in frames]
+    return [
+        frame if "agent" in frame.columns else with_agent(frame, next(name)) for frame in frames
+    ]
 
 
 def _as_frame(data: Any) -> pl.DataFrame:
@@ -163,12 +170,14 @@ def _with_truth(
     others = [name for name in table.columns[1:] if name != roles.get("item")]
     if "item" not in roles or ("truth" not in roles and len(others) != 1):
         raise InputError(f"{source} needs the columns 'item' and 'truth'.")
+    table = without_summary_rows(table, roles["item"], source, notes)
     truths = table.select(ROW, item=roles["item"], truth=roles.get("truth", others[0])).drop_nulls()
     if truths["truth"].dtype != pl.String:
         raise InputError(f"{source}: a truth must be one value, not a list.")
     item, items = encode(rows["item"])
-    # Ids match loosely too, unless that would merge two of the truth's own.
-    form = loosely if loosely(truths["item"]).n_unique() == truths["item"].n_unique() else as_seen
+    # Ids match loosely too, unless that would merge two different ones.
+    is_safe = all(loose_ids(ids).n_unique() == ids.n_unique() for ids in (truths["item"], items))
+    form = loose_ids if is_safe else normalize
     truths = truths.with_columns(
         form(truths["item"]), parse_truths(truths, "truth", source, reading)
     )

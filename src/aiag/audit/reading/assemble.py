@@ -8,51 +8,62 @@ import polars as pl
 from numpy.typing import NDArray
 
 from aiag.audit.outcomes import FAIL, PASS, RIGHT, UNSCORED, WRONG, Caution, Cells, Codes, Outcomes
-from aiag.audit.reading.values import as_seen, comparable, loosely
+from aiag.audit.reading.values import (
+    is_outcome,
+    loose_ids,
+    normalize,
+    normalize_answers,
+    normalize_loosely,
+)
 from aiag.errors import InputError
 from aiag.tables import ROW
 from aiag.wording import counted, listing
 
 SOURCE, NUMBERED, TEXT = "_source", "_numbered", "_text "
 MAX_CELLS = 200_000_000
-_STRANGE = (
+_FEW_ANSWERS = 26
+_STRAY_TRUTHS = (
+    "No judge ever gives these truths, so all are wrong on their items: {}. If they stand for no "
+    "label, empty those cells."
+)
+_STRAY_ANSWERS = (
     "These answers are never the truth, and count as wrong: {}. If they stand for no answer, "
     "empty those cells."
 )
 
 
 class Assembler:
-    """Works on integer codes throughout: text is looked at once for each distinct value."""
+    """Builds `Outcomes`. It works on integer codes, so each distinct text is handled once."""
 
     def __init__(self, rows: pl.DataFrame, sources: list[str], notes: list[str]) -> None:
         self.rows, self.sources, self.notes = rows, sources, notes
-        self.item, self.items = encode(rows["item"], as_seen)
-        self.agent, self.agents = encode(rows["agent"], as_seen)
+        self.item, self.items = encode(rows["item"], normalize)
+        self.agent, self.agents = encode(rows["agent"], normalize)
         self.draw = self._draws()
-        self.agent, self.agents = self._respelled("agent", self.agent, self.agents, self.item)
-        self.item, self.items = self._respelled("item", self.item, self.items, self.agent)
+        self.agent, self.agents = self._merge_spellings("agent", self.agent, self.agents, self.item)
+        self.item, self.items = self._merge_spellings("item", self.item, self.items, self.agent)
         self.draw = self._draws()
         self.extras: dict[str, Any] = {}
 
     def outcomes(self) -> Outcomes:
         self._check_texts()
-        state, answer = self._scored()
+        state, answer = self._score_rows()
         owner = self._row_of_each_cell(state, answer)
         extras = self.extras
         extras["answers"] = None if answer is None else _gather(answer, owner)
         if self._has("order"):
-            order, names = encode(self.rows["order"], loosely)
+            order, names = encode(self.rows["order"], normalize_loosely)
             extras |= {"orders": _gather(order, owner), "order_names": names.to_list()}
         if self._has("reason") and len(owner) > 1:
             reason, texts = encode(self.rows["reason"])
             extras |= {"reasons": _gather(reason, owner), "reason_texts": texts.to_list()}
         if self._has("group"):
-            group, names = self._named("group")
-            per_item = self._one_each("group", group, "item")
+            group, names = self._encode_names("group")
+            per_item = self._single_value("group", group, "item")
             extras |= {"groups": per_item, "group_names": names.to_list()}
         if self._has("family"):
-            family, names = self._named("family")
-            codes = self._one_each("family", family, "agent").tolist()
+            family, names = self._encode_names("family")
+            codes = self._single_value("family", family, "agent").tolist()
             pairs = zip(self.agents, codes, strict=True)
             extras["families"] = {agent: names[code] for agent, code in pairs if code >= 0}
         if self._has("cost"):
@@ -80,10 +91,10 @@ class Assembler:
     def _where(self, row: int) -> str:
         return f"{self.sources[self.rows[SOURCE][row]]}, row {self.rows[ROW][row]}"
 
-    def _named(self, role: str) -> tuple[Codes, pl.Series]:
-        return _merged(*encode(self.rows[role], as_seen))
+    def _encode_names(self, role: str) -> tuple[Codes, pl.Series]:
+        return _merged(*encode(self.rows[role], normalize))
 
-    def _respelled(
+    def _merge_spellings(
         self, role: str, codes: Codes, names: pl.Series, other: Codes
     ) -> tuple[Codes, pl.Series]:
         """Spellings such as "Q1" and "q1" are one name, unless they stand side by side."""
@@ -98,17 +109,19 @@ class Assembler:
         return merged, kept
 
     def _check_texts(self) -> None:
-        """One id on two different texts would join strangers, whose errors look independent."""
+        """Refuse one id on two texts: joining different items makes errors look independent."""
         for name in (name for name in self.rows.columns if name.startswith(TEXT)):
-            text = np.where(self.draw == 0, encode(self.rows[name], loosely)[0], np.int32(-1))
+            text = np.where(
+                self.draw == 0, encode(self.rows[name], normalize_loosely)[0], np.int32(-1)
+            )
             column = name.removeprefix(TEXT)
             advice = (
                 f" Equal ids are not the same item. Give --column item={column}, or a template "
                 f"such as 'item={{{column}}}/{{id}}'. If they are the same, --ignore {column}."
             )
-            self._one_each(name, text, "item", advice)
+            self._single_value(name, text, "item", advice)
 
-    def _scored(self) -> tuple[Cells, Codes | None]:
+    def _score_rows(self) -> tuple[Cells, Codes | None]:
         state = np.full(self.rows.height, UNSCORED, np.int8)
         answer = None
         if self._has("answer") or self._has("truth"):
@@ -133,28 +146,39 @@ class Assembler:
 
     def _answers_and_truths(self) -> tuple[Codes, Codes]:
         (answer, answers), (truth, truths) = (encode(self._column(n)) for n in ("answer", "truth"))
-        key = truths if len(truths) else answers
-        meaning, meanings = encode(comparable(pl.concat([truths, answers]), key))
+        # One stray label, such as "unsure", must not stop "yes" from matching "TRUE".
+        are_verdicts = len(answers) > 1 and is_outcome(answers).all() and is_outcome(truths).any()
+        key = answers if are_verdicts or not len(truths) else truths
+        meaning, meanings = encode(normalize_answers(pl.concat([truths, answers]), key))
         of_truths, of_answers = np.split(meaning, [len(truths)])
         answer, truth = _gather(of_answers, answer), _gather(of_truths, truth)
         # Shuffled choices give one item another truth in each draw, so only compare without draws.
-        per_item = self._one_each("truth", truth, "item", None if self._has("draw") else "")
+        per_item = self._single_value("truth", truth, "item", None if self._has("draw") else "")
         self.extras["answer_names"] = meanings.to_list()
         if ((truth >= 0) & (truth != per_item[self.item])).any():
             self.notes.append("Some items have several truths. Each row is scored by its own.")
         elif len(truths):
             self.extras["truths"] = per_item
-        if len(truths) and not self._has("correct"):
-            real = [-1, *of_truths]
-            if meanings.gather(of_truths[of_truths >= 0]).is_in([PASS, FAIL]).all():
-                real += meanings.is_in([PASS, FAIL]).arg_true().to_list()
-            strange = np.setdiff1d(of_answers, real)
-            if len(strange) and len(truths) <= 26:
-                self.notes.append(Caution(_STRANGE.format(listing(meanings.gather(strange), 5))))
+        if 0 < len(truths) <= _FEW_ANSWERS and not self._has("correct"):
+            self._warn_of_stray_values(
+                *(meanings.gather(c[c >= 0]) for c in (of_truths, of_answers))
+            )
         return answer, np.where(truth >= 0, truth, per_item[self.item])
 
-    def _one_each(self, role: str, codes: Codes, per: str, advice: str | None = "") -> Codes:
-        """The one value that each item, or each agent, has. Without advice, two are no error."""
+    def _warn_of_stray_values(self, truths: pl.Series, answers: pl.Series) -> None:
+        """A typing slip or a word for "no answer" counts against the judges."""
+        for values, others, warning in (
+            (answers, truths, _STRAY_ANSWERS),
+            (truths, answers, _STRAY_TRUTHS),
+        ):
+            known = {*others, PASS, FAIL} if {*others} <= {PASS, FAIL} else {*others}
+            if len(others) and (
+                stray := [each for each in dict.fromkeys(values) if each not in known]
+            ):
+                self.notes.append(Caution(warning.format(listing(stray, 5))))
+
+    def _single_value(self, role: str, codes: Codes, per: str, advice: str | None = "") -> Codes:
+        """Return each item's or agent's one value. Two are an error, unless `advice` is None."""
         key, names = (self.item, self.items) if per == "item" else (self.agent, self.agents)
         given = codes >= 0
         values = np.full(len(names), -1, np.int32)
@@ -202,7 +226,7 @@ class Assembler:
         if not (roles := [role for role in ("draw", "order") if self._has(role)]):
             return np.zeros(self.rows.height, np.int32)
         label = pl.concat_str(roles, separator=" ", ignore_nulls=True)
-        draw, labels = encode(self.rows.select(label).to_series(), loosely)
+        draw, labels = encode(self.rows.select(label).to_series(), normalize_loosely)
         padded = labels.str.replace_all(r"\d+", "0" * 20 + "${0}")
         padded = padded.str.replace_all(r"0*(\d{20})", "${1}")
         order = np.append(padded.rank("dense").to_numpy(), np.uint32(0))[draw]
@@ -235,7 +259,7 @@ def encode(
 
 def _merged(codes: Codes, names: pl.Series) -> tuple[Codes, pl.Series]:
     """One code for names that are loosely the same, under the first spelling."""
-    recoded, _ = encode(loosely(names).str.replace(r"^0+(\d+)$", "${1}"))
+    recoded, _ = encode(loose_ids(names))
     return _gather(recoded, codes), names.gather(np.unique(recoded, return_index=True)[1])
 
 

@@ -1,4 +1,4 @@
-"""The logs of Inspect AI, lm-evaluation-harness and promptfoo."""
+"""The logs of Inspect AI, lm-evaluation-harness, promptfoo and DeepEval."""
 
 import json
 import re
@@ -9,42 +9,32 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from aiag.audit.reading.files import LOG_SUFFIXES
+from aiag.audit.reading.logged_runs import LoggedRun, Score, numbered
 from aiag.audit.reading.options import Reading
-from aiag.audit.reading.samples import LoggedRun, Score, numbered
 from aiag.errors import AiagError, InputError, require_extra
+from aiag.records import digest
 from aiag.tables import read_text
 from aiag.tables.json_rows import json_values
 from aiag.wording import counted, listing
 
-_TABLES = {".csv", ".tsv", ".xlsx", ".parquet"}
-_LOGS = {".eval", ".json", ".jsonl"}
-_BOOKKEEPING = re.compile(r"results_\d{4}-.*\.json|(logs|listing|eval-set)\.json")
 _LM_EVAL_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
-_HELM = "per_instance_stats.json"  # The other files of its runs hold no scores, or the same.
 _LM_EVAL_METRICS = ("acc", "acc_norm", "exact_match")
 _PROMPTFOO_ERROR = 2
-
-
-def log_files(path: Path) -> list[Path]:
-    """The files that a path stands for: a folder's logs, or the samples of a results file."""
-    if path.is_dir():
-        files = [file for file in sorted(path.rglob("*")) if not file.name.startswith((".", "~"))]
-        logs = [f for f in files if f.suffix in _LOGS and not _BOOKKEEPING.fullmatch(f.name)]
-        logs = [file for file in logs if file.name == _HELM] or logs
-        if not (found := logs or [file for file in files if file.suffix in _TABLES]):
-            raise InputError(f"The folder {path} holds no logs or tables.")
-        return found
-    if re.fullmatch(r"results_\d{4}-.*T.*\.json", path.name) and path.exists():
-        time = path.stem.removeprefix("results_")
-        if not (found := sorted(path.parent.glob(f"samples_*_{time}.jsonl"))):
-            raise InputError(f"{path} has only totals. Run lm_eval again with --log_samples.")
-        return found
-    return [path]
+_DEEPEVAL_CASES = ("testCases", "conversationalTestCases")
+_DEEPEVAL_CONTENT = (
+    "input",
+    "actualOutput",
+    "expectedOutput",
+    "context",
+    "retrievalContext",
+    "turns",
+)
 
 
 def read_log(path: Path, reading: Reading, notes: list[str]) -> list[LoggedRun] | None:
-    """The runs in a log; None if the file is no log."""
-    if path.suffix.lower() not in _LOGS:
+    """Return the runs in a log, or None if the file is not the log of one of these tools."""
+    if path.suffix.lower() not in LOG_SUFFIXES:
         return None
     try:
         if path.suffix.lower() == ".eval":
@@ -62,6 +52,10 @@ def read_log(path: Path, reading: Reading, notes: list[str]) -> list[LoggedRun] 
             return _promptfoo([first, *values], path, reading)
         if isinstance(first.get("results"), dict) and "results" in first["results"]:
             return _promptfoo(first["results"]["results"], path, reading)
+        test_run = first.get("testRunData", first)
+        has_own_paths = any("Cases." in path for path in reading.columns.values())
+        if any(key in test_run for key in _DEEPEVAL_CASES) and not has_own_paths:
+            return [_deepeval(test_run, path, reading, notes)]
     except AiagError:
         raise
     except (KeyError, TypeError, AttributeError, ValueError) as error:
@@ -79,6 +73,7 @@ def _open_eval(path: Path) -> dict[str, Any]:
         # One sample at a time, since transcripts can be larger than memory.
         log["samples"] = [
             sample.model_dump(include={"id", "epoch", "input", "scores", "invalidation"})
+            | {"output": {"completion": sample.output.completion}}
             for sample in read_eval_log_samples(str(path), all_samples_required=False)
         ]
     except (AiagError, MemoryError):
@@ -109,7 +104,9 @@ def _inspect_scores(sample: Any, panels: dict[str, Any], reading: Reading) -> It
     if isinstance(sample["input"], list):
         texts = [message["content"] for message in sample["input"] if message["role"] == "user"]
     text = " ".join(texts) if all(isinstance(text, str) for text in texts) else None
-    scored = partial(Score, str(sample["id"]), sample["epoch"], input=text)
+    output = sample.get("output") or {}
+    output = digest(str(output.get("completion") or output.get("choices") or ""))
+    scored = partial(Score, str(sample["id"]), sample["epoch"], input=text, output=output)
     if not sample.get("scores"):
         yield scored(None)
     for name, score in (sample.get("scores") or {}).items():
@@ -150,7 +147,9 @@ def _lm_eval(rows: list[Any], path: Path, reading: Reading, notes: list[str]) ->
         answer = replies[0] if len(replies) == 1 and isinstance(replies[0], str) else None
         metrics = row.get("metrics") or [name for name in _LM_EVAL_METRICS if name in row]
         scores += [Score(item, 1, metric, row[metric], answer) for metric in metrics]
-    return LoggedRun(str(path), str(model), task, scores)
+    directions = summary.get("higher_is_better", {}).get(task, {})
+    lower = {metric for metric, is_higher in directions.items() if is_higher is False}
+    return LoggedRun(str(path), str(model), task, scores, lower_is_better=lower)
 
 
 def _name_filters(rows: list[Any], summary: dict[str, Any], task: str) -> None:
@@ -187,7 +186,10 @@ def _promptfoo_scores(results: list[dict[str, Any]], reading: Reading) -> Iterat
         variables, case = _promptfoo_test(result)
         text = variables if len(tests[variables]) == 1 else variables + case
         place = result["testIdx"]
-        scored = partial(Score, str(place), place, cost=result.get("cost"), input=text)
+        output = digest(str((result.get("response") or {}).get("output")))
+        scored = partial(
+            Score, str(place), place, cost=result.get("cost"), input=text, output=output
+        )
         if result.get("failureReason") == _PROMPTFOO_ERROR:
             yield scored(None)
         elif reading.graders or (reading.scorers and "success" not in reading.scorers):
@@ -203,7 +205,7 @@ def _promptfoo_scores(results: list[dict[str, Any]], reading: Reading) -> Iterat
 
 
 def _promptfoo_test(result: dict[str, Any]) -> tuple[str, str]:
-    """A test's variables, and what tells it from another test with the same ones."""
+    """Return a test's variables, and what tells it from another test with the same ones."""
     case = result.get("testCase") or {"position": result["testIdx"]}
     variables = case.get("vars") or result.get("vars")
     return json.dumps(variables, sort_keys=True), json.dumps(case, sort_keys=True)
@@ -218,3 +220,33 @@ def _provider(provider: dict[str, str] | str | None) -> str:
     if isinstance(provider, dict):
         provider = provider.get("label") or provider.get("id")
     return provider or ""
+
+
+def _deepeval(log: dict[str, Any], path: Path, reading: Reading, notes: list[str]) -> LoggedRun:
+    notes.append("Read as the output of DeepEval.")
+    cases = [case for key in _DEEPEVAL_CASES for case in log.get(key) or []]
+    inputs = Counter(name for name, _ in {(case["name"], case.get("input")) for case in cases})
+    run = LoggedRun(str(path), "app", "DeepEval", [], positions=True, graders=True)
+    for case in cases:
+        name, text = case["name"], case.get("input")
+        item = f"{name}/{text}" if inputs[name] > 1 and text else name
+        own_name = re.sub(r"^(conversational_)?test_case_\d+$", "", name)  # That is a position.
+        content = json.dumps([own_name, *map(case.get, _DEEPEVAL_CONTENT)], sort_keys=True)
+        seen: dict[str | None, Counter[str]] = defaultdict(Counter)
+        for metric in case.get("metricsData") or []:
+            judge = metric.get("evaluationModel")
+            scorer = numbered(metric["name"], seen[judge])
+            value = metric.get("success" if reading.threshold is None else "score")
+            value = None if metric.get("error") else value
+            run.scores.append(Score(item, None, scorer, value, input=content, judge=judge))
+            if reading.threshold is not None and value is not None and _passes_when_low(metric):
+                run.lower_is_better.add(scorer)
+    return run
+
+
+def _passes_when_low(metric: dict[str, Any]) -> bool:
+    """The direction of a metric differs between versions, but its own verdict shows it."""
+    score, threshold, success = metric["score"], metric.get("threshold"), metric.get("success")
+    return (
+        None not in (threshold, success) and score != threshold and success != (score > threshold)
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,8 @@ class Reading:
     verdicts: the cells say what each agent answered, although no truth is known.
     threshold: the score from which an answer is right. Logs default to full marks.
     scale: the lowest and highest real score. Others are error codes, and so unscored.
+    lower_is_better: columns or scorers in which a low score, or 0 or false, is the good one.
+    decimal_mark: "." or ",", where the numbers leave it open, as 1,200 does.
     scorers, filter: which to use where a log has several.
     graders: audit a log's scorers, not its models. A scorer in `scorers` is then the truth.
     """
@@ -26,6 +29,8 @@ class Reading:
     verdicts: bool = False
     threshold: float | None = None
     scale: tuple[float, float] | None = None
+    lower_is_better: Sequence[str] = ()
+    decimal_mark: Literal[".", ","] | None = None
     scorers: Sequence[str] = ()
     filter: str | None = None
     graders: bool = False

@@ -7,7 +7,9 @@ from scipy.special import gammaln
 from aiag.audit.intervals import Floats, chunks
 
 
-def overlap_at_least(shared: ArrayLike, total: int, first: ArrayLike, second: ArrayLike) -> Floats:
+def hypergeometric_tail(
+    shared: ArrayLike, total: int, first: ArrayLike, second: ArrayLike
+) -> Floats:
     """The chance that random subsets of sizes `first` and `second` have `shared` or more in common.
 
     Each argument but `total`, the size of the whole set, is a number or a flat array.
