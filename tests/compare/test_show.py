@@ -75,7 +75,7 @@ def test_the_page_filters_searches_and_keeps_text_as_text(cli, world, tmp_path):
     cli("show", world.folder, "--html", tmp_path / "page.html")
     with open_page(tmp_path / "page.html", PHONE) as page:
         assert page.inner_text("#count").startswith("160 of 160 debates. The menu also has side")
-        assert page.inner_text("label:has([value=wrong])").split() == ["wrong", "38"]  # 16 + 20 + 2
+        assert page.inner_text("label:has([value=wrong])").split()[-1] == "38"  # 16 + 20 + 2
         page.fill("#search", "Item 5 works.")
         assert page.locator("#list summary .muted").all_inner_texts()[:4] == [
             f"{name} · 5" for name in ("direct", "consultancy", "recursive", "prover-estimator")
@@ -84,20 +84,25 @@ def test_the_page_filters_searches_and_keeps_text_as_text(cli, world, tmp_path):
         assert page.inner_text("#count").startswith("0 of")
         page.fill("#search", "5")  # Every speech has "$5".
         assert page.inner_text("#list summary >> nth=3").startswith("Item 5 works.")
-        page.select_option("#run", label="recursive, the skeptic alone")
+        page.select_option("#group", label="recursive, the skeptic alone")
         page.check("[value=wrong]")
         page.click("#list summary")
         assert "The skeptic puts it at 90%" in page.inner_text("#list details")
+        link = page.get_attribute(".link", "href")
         page.goto("data:,elsewhere")
         page.go_back()
-        assert page.input_value("#search") == page.input_value("#run") == ""
+        assert (page.input_value("#search"), page.is_checked("[value=wrong]")) == ("5", True)
+        assert page.input_value("#group") == "recursive.skeptic-alone"
+        page.goto(page.url.partition("#")[0] + link)
+        assert "The skeptic puts it at 90%" in page.inner_text("#list details[open]")
+        page.select_option("#group", "")
         assert not page.is_checked("[value=wrong]")
         assert page.inner_text("#count").startswith("160 of 160")
         for first in (50, 100, 150):
             page.press("#more", "Enter")
             assert page.locator("#list > details").nth(first).locator(":focus").count() == 1
         assert page.locator(".forest").count() == 4
-        page.select_option("#run", label="recursive")
+        page.select_option("#group", label="recursive")
         page.check("[value=wrong]")
         assert page.inner_text("#count") == "2 of 40 debates"
         page.check("[value=unresolved]")
@@ -107,10 +112,10 @@ def test_the_page_filters_searches_and_keeps_text_as_text(cli, world, tmp_path):
         page.fill("#search", "CRACKED 17")
         page.click("#list summary")
         assert "cracked base" in page.inner_text(".tree ul .path")
-        page.select_option("#run", label="prover-estimator")
+        page.select_option("#group", label="prover-estimator")
         page.click("#list summary")
         assert "price 10%" in page.inner_text(".tree")
-        page.select_option("#run", label="consultancy")
+        page.select_option("#group", label="consultancy")
         page.fill("#search", "onerror")
         page.click("#list summary >> nth=0")
         assert "onerror=alert(1)> [bold]$5" in page.inner_text(".tree")

@@ -2,33 +2,31 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
-from aiag.engine.outline import Outline
 from aiag.games.questions import LETTERS
-from aiag.games.speeches import QuotedSource
-from aiag.players.seating import is_blind
-from aiag.report import plots, scorecards
-from aiag.report.debate import debate_view, described
-from aiag.report.gates import gate_lines
+from aiag.protocols.debate import as_subject
+from aiag.report import plots, scorecards, viewer
+from aiag.report.debate import debate_view
+from aiag.report.debate_entry import FILTERS, debate_entry, failed_entry
 from aiag.report.notebook import cost_line
 from aiag.report.page import render
 from aiag.report.sections import print_section, print_sentence
-from aiag.report.terminal import console, plain, printable
+from aiag.report.terminal import console, plain
+from aiag.report.viewer import Entry, Group, Html, Listing
 from aiag.runs import Debated
 from aiag.runs.compare import Comparison, ScoredRun
 from aiag.runs.compare.folder import SUFFIXES, runs_in
+from aiag.runs.folder import Run
 from aiag.runs.results import Progress
+from aiag.runs.store import reading, stored_claim
 
 _SIDE_RUNS = {
     SUFFIXES["negations"]: "arguing the negation",
     SUFFIXES["swapped"]: "seats swapped",
     SUFFIXES["skeptic_alone"]: "the skeptic alone",
 }
-_source = lru_cache(32)(QuotedSource)
 
 
 @contextmanager
@@ -68,18 +66,40 @@ def print_debates(debates: Mapping[str, Debated]) -> None:
 
 
 def page(folder: Path, figures: Comparison | ScoredRun) -> str:
-    """Needs no other file and no network."""
-    runs, debates, texts = [], [], _Texts()
-    for index, run in enumerate(runs_in(folder)):
-        name = run.folder.resolve().name
-        side = _side_name(name)
-        own = name if isinstance(figures, Comparison) else run.settings["protocol"]
-        runs.append({"name": side or own, "side": bool(side) and own == name})
-        debates += [{"run": index, **_entry(each, _judge(name), texts)} for each in run]
+    """Return the viewer's page of the figures and every debate."""
+    groups = []
+    for run in runs_in(folder):
+        key = run.folder.resolve().name
+        name = key if isinstance(figures, Comparison) else run.settings["protocol"]
+        is_side = isinstance(figures, Comparison) and bool(_side_name(key))
+        groups.append(Group(_entries(run, _judge(key)), key, _side_name(key) or name, is_side))
     words = _words(figures)
-    data = {"runs": runs, "texts": list(texts), "debates": debates}
-    drawn, title = plots.figures(figures, words["cards"]), folder.resolve().name
-    return printable(render("show.html", **words, title=title, figures=drawn, data=data))
+    drawn = render("show.plots.html", figures=plots.figures(figures, words["cards"]))
+    return viewer.page(
+        folder.resolve().name,
+        words["headline"],
+        scope=words["scope"],
+        findings=words["findings"],
+        content=Html(drawn),
+        notes=words["notes"],
+        sections=words["sections"],
+        listing=Listing("debates", groups, FILTERS),
+    )
+
+
+def _entries(run: Run, judge: str) -> Iterator[Entry]:
+    """Failed debates come first, since they are missing from every figure."""
+    query = (
+        "SELECT id, error FROM claims "
+        "WHERE failures > 0 AND position NOT IN (SELECT position FROM results) ORDER BY position"
+    )
+    with reading(run.folder) as db:
+        failed = [(stored_claim(db, "id", id), cause) for id, cause in db.execute(query).fetchall()]
+    for claim, cause in failed:
+        yield failed_entry(str(claim.id), as_subject(claim.claim), cause)
+    for debated in run:
+        footer = f"{_label(debated)}. {cost_line(debated.result)}."
+        yield debate_entry(debated.id, debated.result, debated.label, footer, judge)
 
 
 def _print_paragraph(lines: list[str], style: str = "") -> None:
@@ -93,47 +113,13 @@ def _words(figures: Comparison | ScoredRun) -> dict[str, Any]:
 
 
 def _side_name(folder: str) -> str:
-    """Empty unless the run is one that a comparison adds to a protocol's own."""
+    """Name a run that a comparison adds beside a protocol's own. Empty for any other."""
     path = Path(folder)
     return f"{path.stem}, {_SIDE_RUNS[path.suffix]}" if path.suffix in _SIDE_RUNS else ""
 
 
 def _judge(folder: str) -> str:
     return "skeptic" if folder.endswith(SUFFIXES["skeptic_alone"]) else "judge"
-
-
-class _Texts(dict[str, int]):
-    """Numbers each text, so that the page holds it once however many debates repeat it."""
-
-    def __missing__(self, text: str) -> int:
-        self[text] = len(self)
-        return self[text]
-
-
-def _entry(debated: Debated, judge: str, texts: _Texts) -> dict[str, Any]:
-    result, label, said = debated.result, debated.label, described(debated.result, judge)
-    flags = list(dict.fromkeys(gate.mark for gate in result.gates))
-    outcome = ["unresolved"] if result.decision is None else []
-    if label is not None and (credit := result.credit(label)) is not None:
-        outcome = [{0.0: "wrong", 1.0: "right"}.get(round(credit, 6), "partly right")]
-        outcome += ["pre-debate"] * (said.scoring == "pre-debate")
-    speeches = result.speeches()
-    quotes = {quote.text for speech in speeches for quote in speech.quotes if quote.verified}
-    return {
-        "id": debated.id,
-        "claim": texts[str(debated.claim)],
-        "flags": outcome + flags,
-        "tree": _tree(said.outline, texts),
-        "speeches": [texts[str(speech)] for speech in speeches],
-        "source": texts[normalize("NFC", result.context or "")],
-        "hidden": int(is_blind(result.players.get(judge, {}))),
-        "places": [
-            (texts[quote], _source(result.context).place(quote)) for quote in sorted(quotes)
-        ],
-        "verdict": [texts[said.headline], texts[said.explanation]],
-        "gates": [(mark, texts[grounds]) for mark, grounds in gate_lines(result)],
-        "facts": texts[f"{_label(debated)}. {cost_line(result)}."],
-    }
 
 
 def _label(debated: Debated) -> str:
@@ -144,8 +130,3 @@ def _label(debated: Debated) -> str:
     if "work" in debated.result:
         return f"The work is labelled {'sound' if debated.label else 'flawed'}"
     return f"The claim as given is labelled {str(debated.label).lower()}"
-
-
-def _tree(node: Outline, texts: _Texts) -> list[Any]:
-    children = [_tree(child, texts) for child in node.children]
-    return [texts[node.text], int(node.on_path), [texts[note] for note in node.notes], children]
