@@ -12,6 +12,7 @@ from tiny_models import SMALL_MODEL, save_tiny
 
 from aiag import LM, InputError
 from aiag.models.local import conversion, int8, joint, scheduler
+from aiag.models.local.agreement import checked_runner
 from aiag.models.local.packed import PackedRunner
 from aiag.models.local.plain import PlainRunner
 
@@ -124,6 +125,22 @@ LONGROPE = {
 def test_the_unbatched_cache_changes_nothing_as_a_reply_grows(tmp_path, architecture, config):
     model = save_tiny(tmp_path, architecture, **config)
     sequences, runner = [list(range(3, stop)) for stop in range(8, 18)], PlainRunner(model)
+    found = torch.cat([runner.logits([tokens]) for tokens in sequences])
+    torch.testing.assert_close(found, reference(model, sequences), atol=5e-4, rtol=0)
+
+
+def test_a_cache_that_gives_other_logits_is_not_used(tmp_path):
+    sizes = {
+        "attn_layer_indices": [1],
+        "mamba_n_heads": 8,
+        "mamba_d_state": 8,
+        "mamba_chunk_size": 8,
+    }
+    model = save_tiny(
+        tmp_path, "bamba", **sizes
+    )  # After a cache, it counts positions from 0 again.
+    runner = checked_runner(model, lambda: PlainRunner(model), in_float32=True)
+    sequences = [[3, 4, 5], [3, 4, 5, 6], [3, 4, 5, 6, 7]]
     found = torch.cat([runner.logits([tokens]) for tokens in sequences])
     torch.testing.assert_close(found, reference(model, sequences), atol=5e-4, rtol=0)
 

@@ -26,10 +26,11 @@ def checked_runner(model: Any, make_runner: Callable[[], Runner], in_float32: bo
     found = torch.cat([runner.logits([prompt]) for prompt in _PROMPTS])
     errors = (found - expected).norm(dim=-1) / expected.norm(dim=-1)
     # In fewer bits, rounding can send a token to another expert, so one outlier proves nothing.
-    if errors.max() > 1e-3 if in_float32 else errors.median() > 0.1:
-        advice = ': set engine to "exact"' if isinstance(runner, PackedRunner) else ""
-        raise ValueError(
-            f"this engine and transformers disagree on the {model.config.model_type} architecture"
-            f"{advice}"
-        )
-    return runner
+    if errors.max() < 1e-3 if in_float32 else errors.median() < 0.04:
+        return runner
+    if isinstance(runner, PlainRunner):  # Only its cache can be at fault.
+        return PlainRunner(model, keeps_cache=False)
+    raise ValueError(
+        f"the fast engine and transformers disagree on the {model.config.model_type} architecture: "
+        'set engine to "exact"'
+    )

@@ -12,8 +12,8 @@ ORDINARY_LAYERS = {"full_attention", "sliding_attention"}
 class PlainRunner:
     repeatable = False
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, model: Any, *, keeps_cache: bool = True) -> None:
+        self._model, self._keeps_cache = model, keeps_cache
         self._cached_tokens: list[int] = []
         self._cache: Any = None
         config = model.config.get_text_config()
@@ -33,7 +33,7 @@ class PlainRunner:
         (tokens,) = sequences
         cache, self._cache = self._cache, None
         # A recurrent state cannot be rewound, and some take only one more token at a time.
-        continues = cache is not None and tokens[:-1] == self._cached_tokens
+        continues = self._keeps_cache and cache is not None and tokens[:-1] == self._cached_tokens
         if not continues or len(self._cached_tokens) == self._rescaled_after:
             # The default cache forgets what is outside the window, which Moshi still attends to.
             continues, cache = False, DynamicCache() if self._has_window else None
