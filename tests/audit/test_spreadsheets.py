@@ -25,7 +25,9 @@ def read(tmp_path):
 
 
 def with_column(table, name, cells):
-    return "\n".join(map(",".join, zip(table.split(), [name, *cells.split()], strict=True)))
+    return "\n".join(
+        map(",".join, zip(table.split(), [name, *cells.split()], strict=True))
+    ).replace("·", " ")
 
 
 @pytest.mark.parametrize(
@@ -66,6 +68,8 @@ def test_answers_match_with_or_without_marks_between_thousands(read):
         (SCORES + "Mittelwert,5.67,5.17", 7, "8"),
         (SCORES + ",34,31", 7, "8"),
         (SCORES.replace("\n", "\nOverall,5.7,5.2\n", 1), 7, "2"),
+        (SCORES.replace("\n4,", "\nEasy Total,19,17\n4,") + "Hard Total,15,14", 7, "5, 9"),
+        (GRADES + "% correct,50%,50%", None, "8"),
         (GRADES + "Accuracy,50%,50%", None, "8"),
         (GRADES + "合計,3,3", None, "8"),
     ],
@@ -89,9 +93,12 @@ def test_no_row_of_verdicts_is_a_summary(rows):
     ("table", "name", "cells", "reading"),
     [
         (SCORES, "latency_ms", "75 200 120 90 150 110", {"threshold": 7}),
+        (SCORES, "responseTime", "1.5 2 8 3 9 4", {"threshold": 7}),
+        (SCORES, "a_reason", "No·issue·here " * 6, {"threshold": 7}),
         (SCORES, "Time (s)", "1.5 2 8 3 9 4", {"threshold": 7}),
         (SCORES, "Average", "5.5 5.5 7 2.5 8.5 3.5", {"threshold": 7}),
         (SCORES, "difficulty", "easy hard easy easy hard easy", {"threshold": 7}),
+        (SCORES, "row", "1 2 3 4 5 6", {"threshold": 7}),
         (GRADES, "majority", "0 0 1 0 1 0", {}),
         (GRADES, "output_tokens", "75 200 120 90 150 110", {}),
         (GRADES, "file", "a1.py a2.py a3.py a4.py a5.py a6.py", {}),
@@ -130,6 +137,20 @@ def test_lenient_harsh_and_crashing_judges_are_judges(read, cells):
 def test_a_judge_that_cannot_be_read_is_refused_and_not_left_out(read, cells):
     with pytest.raises(InputError, match="row 2, column 'x'"):
         read(with_column(SCORES, "x", cells), threshold=7)
+
+
+@pytest.mark.parametrize("name", ["qid", "Case No.", "anything"])
+def test_ids_under_another_name_are_no_judge(read, name):
+    outcomes = read(SCORES.replace("item", name), threshold=7)
+    assert (outcomes.items.to_list(), outcomes.cells[0].tolist()) == ([*"123456"], CELLS)
+
+
+@pytest.mark.parametrize(
+    "text", ["judge,q1,q2,q3\ngpt,1,0,1\nclaude,1,1,0", "what,who,ok\nx,gpt,1\nx,claude,0"]
+)
+def test_a_table_with_a_row_for_each_judge_is_not_read_as_wide(read, text):
+    with pytest.raises(InputError, match="row 2, column"):
+        read(text)
 
 
 def test_scores_with_exponents(read):

@@ -14,7 +14,7 @@ from aiag.report.sections import Mark, number, rate, rates
 
 _HEAT_MAP_AGENTS = 100
 _PAGE_ROWS = 100
-_LABEL_LENGTH = 24
+_LABEL_LENGTH = 28
 
 
 def audit_page(audit: Audit | Agreement) -> str:

@@ -1,4 +1,4 @@
-"""Rows such as "Total" or "Average", which a spreadsheet has above or below its data."""
+"""Rows such as "Total" or "Average", which a spreadsheet has around its data."""
 
 import re
 
@@ -9,9 +9,11 @@ from aiag.tables.numbers import to_numbers
 
 _NAME = re.compile(
     r"((grand|overall|macro|micro|weighted|column)_)?(totals?|sum|averages?|avg|mean|median|overall"
-    r"|summary|all|min|max|count|std|stdev|std_dev|sd|accuracy|(pass|error)_rate)"
+    r"|summary|all|min|max|count|std|stdev|std_dev|sd|accuracy|correct|(pass|error)_rate)"
     r"(_(scores?|accuracy|correct|passed))?(_?\(.*\))?"
 )
+_SUBTOTAL = r"(?i)(^|\s)((sub)?total|average|avg|mean)\W*$"
+_MOST_SUBTOTALS = 1000
 _FIGURE = re.compile(r"[-+]?\d[\d., /]*%?")
 _ZERO_OR_ONE = re.compile(r"[01]([.,]0+)?")
 _FEWEST_ROWS = 5  # In fewer, a row may equal the mean of the others by chance.
@@ -20,30 +22,50 @@ _FEWEST_ROWS = 5  # In fewer, a row may equal the mean of the others by chance.
 def split_summary_rows(table: pl.DataFrame, key: str | None) -> tuple[pl.DataFrame, list[int]]:
     """Return the table without its summary rows, and their row numbers.
 
-    `key` is the column of ids. A summary is named like one or, in any language, is a last row
-    that holds the sum or the mean of each column.
+    `key` is the column of ids. At either end, a summary is named like one or, in any language,
+    holds the sum or the mean of each column. In between, a subtotal must do both.
     """
     start, end = 0, table.height
-    while end > 1 and _is_summary(table.row(end - 1, named=True), table[: end - 1], key):
+    while end > 1 and _is_summary(table[end - 1], table[: end - 1], key):
         end -= 1
-    while start < end - 1 and _is_summary(
-        table.row(start, named=True), table[start + 1 : end], key
-    ):
+    while start < end - 1 and _is_summary(table[start], table[start + 1 : end], key):
         start += 1
-    return table[start:end], [*table[ROW][:start], *table[ROW][end:]]
+    subtotals = _subtotals(table[start:end], key) if key else []
+    kept = table[start:end].filter(~pl.col(ROW).is_in(subtotals)) if subtotals else table[start:end]
+    return kept, [*table[ROW][:start], *subtotals, *table[ROW][end:]]
 
 
-def _is_summary(row: dict[str, object], others: pl.DataFrame, key: str | None) -> bool:
-    cells = {name: cell for name, cell in row.items() if isinstance(cell, str)}
-    title = cells.pop(key, "") if key else next(iter(cells.values()), "")
-    figures = {name: cell for name, cell in cells.items() if _FIGURE.fullmatch(cell)}
-    adds_up = (_is_sum_or_mean(cell, others[name]) for name, cell in figures.items())
-    if _NAME.fullmatch(column_key(title.strip("*:. "))):
+def _is_summary(row: pl.DataFrame, others: pl.DataFrame, key: str | None) -> bool:
+    cells = {name: cell for name, cell in row.row(0, named=True).items() if isinstance(cell, str)}
+    title = cells.pop(key) if key and key in cells else next(iter(cells.values()), "")
+    figures = _figures(row, key)
+    if _NAME.fullmatch(column_key(title.strip("*:.% "))):
         # An item may be called "median" too, and then it has verdicts like any other.
         only_verdicts = all(map(_ZERO_OR_ONE.fullmatch, figures.values()))
-        return not cells or (bool(figures) and (not only_verdicts or all(adds_up)))
-    is_new = (cell not in others[name] for name, cell in figures.items())
-    return others.height >= _FEWEST_ROWS and len(figures) > 1 and all(adds_up) and any(is_new)
+        return not cells or not only_verdicts or _adds_up(figures, others)
+    if others.height < _FEWEST_ROWS or len(figures) < 2 or not _adds_up(figures, others):
+        return False
+    return any(cell not in others[name] for name, cell in figures.items())
+
+
+def _subtotals(table: pl.DataFrame, key: str) -> list[int]:
+    """Return the numbers of the rows that sum up those since the last subtotal."""
+    rows, start = [], 0
+    if table.schema[key] == pl.String:
+        for place in table[key].str.contains(_SUBTOTAL).arg_true().head(_MOST_SUBTOTALS):
+            if place - start > 1 and _adds_up(_figures(table[place], key), table[start:place]):
+                rows.append(table[ROW][place])
+                start = place + 1
+    return rows
+
+
+def _figures(row: pl.DataFrame, key: str | None) -> dict[str, str]:
+    cells = row.row(0, named=True).items()
+    return {n: c for n, c in cells if n != key and isinstance(c, str) and _FIGURE.fullmatch(c)}
+
+
+def _adds_up(figures: dict[str, str], rows: pl.DataFrame) -> bool:
+    return bool(figures) and all(_is_sum_or_mean(c, rows[name]) for name, c in figures.items())
 
 
 def _is_sum_or_mean(cell: str, column: pl.Series) -> bool:

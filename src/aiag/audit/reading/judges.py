@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from aiag.audit.outcomes import FAIL, PASS, Caution, matches
-from aiag.audit.reading.roles import PROSE
+from aiag.audit.reading.roles import AGENT_NAMES, PROSE, is_numbering
 from aiag.audit.reading.values import is_outcome, normalize_answers
 from aiag.errors import InputError
 from aiag.tables import column_key, to_numbers
@@ -18,8 +18,10 @@ _MEASUREMENT = re.compile(
     r"(.*[_.])?(latency|duration|elapsed|(run)?time|timestamp|date|seconds|secs?|ms|tokens|cost"
     r"|price|length|words|chars|count|retries|temperature|seed|confidence)(_?\(.*\)|_(s|usd))?"
 )
+_EXPLANATION = re.compile(r".*[_.](reason(s|ing)?|explanation|rationale|comments?|feedback)")
 _AGGREGATE = re.compile(
-    r"(mean|average|avg|median|total|sum|min|max|std|majority|consensus)(_(score|vote|verdict))?"
+    r"((judges?|panel|scores?)_)?(mean|average|avg|median|total|sum|min|max|std|majority|consensus)"
+    r"(_(score|rating|vote|verdict))?"
 )
 _VERDICT_IN_WORDS = (
     r"(?i)^\W*(\w+:\s*)?(\d[\d.,]*\s*(%|/\s*\d+|[a-z]+)?\W*$|(yes|no|pass|fail|true|false)\b)"
@@ -47,15 +49,24 @@ def judge_columns(
         notes.append(f"Not read as judges: {listing(prose)}.")
     values = {name: _distinct_values(table[name]) for name in names if name not in prose}
 
+    # Without ids, what is left out may be what tells the rows apart, or names their judges.
+    fewest = 1 if "item" in roles else 2
+    if "item" not in roles and any(AGENT_NAMES.fullmatch(column_key(name)) for name in values):
+        fewest = len(values)
+
     def leave_out(found: list[str], reason: str) -> None:
-        if 0 < len(found) < len(values):
+        if found and len(values) - len(found) >= fewest:
             remedy = "Name the judges with --agents, or leave a column out with --ignore."
             notes.append(Caution(f"Left out, as {reason}: {listing(found)}. {remedy}"))
             for name in found:
                 del values[name]
 
+    leave_out([n for n in values if is_numbering(table[n])], "row numbers")
     leave_out([n for n in values if _is_measurement(n, values[n])], "measurements and not judges")
-    leave_out([n for n in values if _AGGREGATE.fullmatch(column_key(n))], "summaries of the judges")
+    leave_out([n for n in values if _is_explanation(n, values[n])], "explanations")
+    leave_out(
+        [n for n in values if _AGGREGATE.fullmatch(_snake_case(n))], "summaries of the judges"
+    )
     if holds_answers:
         truths = _distinct_values(table[roles["truth"]], table.height) if "truth" in roles else None
         leave_out(_without_answers(values, truths, table.height, source), "holding no answers")
@@ -72,9 +83,19 @@ def _distinct_values(column: pl.Series, rows: int = _SAMPLE) -> pl.Series:
     return cells.filter(~cells.str.to_lowercase().is_in(list(MISSING - {"none"})))
 
 
+def _snake_case(name: str) -> str:
+    return column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
+
+
 def _is_measurement(name: str, values: pl.Series) -> bool:
     """A column "latency" of pass and fail is a check on the latency, and so a judge."""
-    return bool(_MEASUREMENT.fullmatch(column_key(name))) and not is_outcome(values).all()
+    return bool(_MEASUREMENT.fullmatch(_snake_case(name))) and not is_outcome(values).all()
+
+
+def _is_explanation(name: str, values: pl.Series) -> bool:
+    """The cells must be sentences, since a judge may be called "claude_reasoning"."""
+    is_prose = 2 * values.str.contains(r"\S+\s+\S+\s+\S").sum() > len(values)
+    return is_prose and bool(_EXPLANATION.fullmatch(_snake_case(name)))
 
 
 def _is_text(values: pl.Series) -> bool:

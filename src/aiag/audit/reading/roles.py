@@ -29,6 +29,10 @@ _SYNONYMS = {
     "reason": "reasons reasoning",
 }
 ROLES = tuple(_SYNONYMS)
+_ID_NAME = re.compile(r"(.*[_.])?(id|idx|key|no\.?|number|#)|qid|uid|uuid|doc|example|sample")
+AGENT_NAMES = re.compile(
+    r"(agent|judge|grader|model|annotator|rater|evaluator|system)s?(_name|_id)?"
+)
 _HUMAN_LABELS = re.compile(
     r"(.*_)?(human|person|manual|gold(en)?|(ground)?truth)s?(_.*|\d+|label|score)?|y_true|labels|"
     r"(expert|annotator|reviewer|true|expected|actual|gt)_?(\d*|label|verdict|score|rating|answer)|"
@@ -91,6 +95,9 @@ def find_roles(
         if found and _can_play(role, roles, free) and free[found[0]] not in (agents or ()):
             roles[role] = free.pop(found[0])
             notes.append(f"The column {roles[role]!r} was read as {role!r}.")
+        elif role == "item" and _holds_ids(table, free):
+            roles[role] = free.pop(column_key(table.columns[1]))
+            notes.append(f"The column {roles[role]!r} was read as {role!r}.")
         elif role == "truth" and "correct" not in roles:
             candidates = [name for name in free.values() if name not in (agents or ())]
             if label := _human_label_column(table, candidates, source):
@@ -101,6 +108,24 @@ def find_roles(
     if "item" not in roles and column_key(first) in {"column_1", "unnamed:_0"}:
         roles["item"] = first
     return roles
+
+
+def _holds_ids(table: pl.DataFrame, free: dict[str, str]) -> bool:
+    """Whether the first column is named like an id, or else numbers the rows."""
+    key = column_key(table.columns[1])
+    if key not in free or len(free) < 2 or PROSE.fullmatch(key) or AGENT_NAMES.fullmatch(key):
+        return False
+    column = table[free[key]]
+    return is_numbering(column) or bool(_ID_NAME.fullmatch(key) and column.is_unique().all())
+
+
+def is_numbering(column: pl.Series) -> bool:
+    """Whether a column counts up by one, for longer than a judge's scores would by chance."""
+    if column.dtype != pl.String or len(column) < 6 or column.null_count():
+        return False
+    return all(
+        (to_numbers(part).diff()[1:] == 1).fill_null(False).all() for part in (column[:6], column)
+    )
 
 
 def _human_label_column(table: pl.DataFrame, names: list[str], source: str) -> str | None:
