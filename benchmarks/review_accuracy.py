@@ -13,7 +13,7 @@ from pathlib import Path
 
 from scipy.stats import binomtest
 
-from aiag.review.rehearsal.stage import staged
+from aiag.review.rehearsal.deployed import deploy
 from aiag.review.rehearsal.target import Target
 from aiag.review.sql.script import Script
 
@@ -54,8 +54,8 @@ def rehearse_all(corpus, versions=None):
     results = {}
     for version in versions or by_version:
         scripts = by_version[version]
-        with staged(Target(version, small=corpus["small"]), schema, scripts) as stage:
-            results |= {script.name: stage.rehearse_on_copy([script]) for script in scripts}
+        with deploy(Target(version, small=corpus["small"]), schema, scripts) as deployed:
+            results |= {script.name: deployed.rehearse_on_copy([script]) for script in scripts}
     return results
 
 

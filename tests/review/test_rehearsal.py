@@ -7,7 +7,7 @@ from aiag.errors import InputError
 from aiag.review import Target, review_migration
 from aiag.review.rehearsal.catalog import Relation
 from aiag.review.rehearsal.database import Database
-from aiag.review.rehearsal.stage import staged
+from aiag.review.rehearsal.deployed import deploy
 from aiag.review.sql.script import Script
 
 DATA = Path(__file__).parents[2] / "benchmarks" / "data" / "review"
@@ -37,8 +37,8 @@ def test_labelled_migrations(version):
         for case in cases
     ]
     schema = [Script.read(DATA / "schema.sql")]
-    with staged(Target(version, small=["countries"]), schema, scripts) as stage:
-        results = {script.name: stage.rehearse_on_copy([script]) for script in scripts}
+    with deploy(Target(version, small=["countries"]), schema, scripts) as deployed:
+        results = {script.name: deployed.rehearse_on_copy([script]) for script in scripts}
     assert {name: result.verdict for name, result in results.items()} == {
         case["name"]: case["label"] for case in cases
     }
@@ -64,13 +64,13 @@ def test_a_brief_lock_gets_advice_once(rehearse):
 
 
 @pytest.mark.server
-def test_drops_and_renames_warn(rehearse):
+def test_only_old_columns_count_as_dropped_or_renamed(rehearse):
     result = rehearse(
         "ALTER TABLE orders ADD owner text;\nALTER TABLE orders RENAME owner TO boss;\n"
         "ALTER TABLE orders DROP boss;\nALTER TABLE orders DROP note;\n"
         "ALTER TABLE customers RENAME TO clients;"
     )
-    assert (result.verdict, kinds(result)) == ("safe", [("drop", 4), ("rename", 5)])
+    assert (result.verdict, kinds(result)) == ("unsafe", [("data-loss", 4), ("rename", 5)])
 
 
 @pytest.mark.server
@@ -103,7 +103,7 @@ def test_a_table_from_an_earlier_file_of_the_same_review_is_new(rehearse):
 @pytest.mark.server
 def test_what_depends_on_rows_is_said_and_not_blamed_on_the_migration(rehearse):
     seed = rehearse("INSERT INTO orders (customer_id) VALUES (77);\nCREATE INDEX ON orders (note);")
-    assert kinds(seed) == [("index", 2)] and "real rows" in seed.not_tried[0]
+    assert kinds(seed) == [("index", 2)] and "only on invented rows" in seed.not_tried[0]
     unique = rehearse("CREATE UNIQUE INDEX CONCURRENTLY ON orders (note)")
     assert unique.verdict == "safe" and "rows that exist" in unique.not_tried[0]
     strict = "DO $$ DECLARE n int; BEGIN SELECT id INTO STRICT n FROM customers {}; END $$"
@@ -178,7 +178,7 @@ def test_a_bound_that_comes_from_rows_on_version_10(example):
 def test_copy_and_endless_rows_do_not_confuse_the_session(rehearse):
     result = rehearse(
         "CREATE TABLE t (a text);\nCOPY t FROM stdin;\n100%;\n\\.\nCOPY t TO stdout;\n"
-        "SELECT generate_series(1, 5000), '%s';\nDELETE FROM orders;"
+        "SELECT generate_series(1, 5000), '%s';\nDELETE FROM orders WHERE note = '';"
     )
     assert kinds(result) == [("backfill", 7)]
 
@@ -207,10 +207,10 @@ def test_a_schema_that_does_not_load_names_its_line():
 @pytest.mark.server
 def test_a_missing_extension_is_named_and_matters_only_if_used():
     schema = "CREATE EXTENSION timescaledb; CREATE TABLE t (a int);"
-    with staged(Target(14), [Script.parse(schema)], []) as stage:
-        unused = stage.rehearse_on_copy([Script.parse("ALTER TABLE t ADD b int")])
-        used = stage.rehearse_on_copy([Script.parse("SELECT create_hypertable('t', 'a')")])
-    assert unused.verdict == "safe" and "timescaledb" in unused.not_tried[0]
+    with deploy(Target(14), [Script.parse(schema)], []) as deployed:
+        unused = deployed.rehearse_on_copy([Script.parse("ALTER TABLE t ADD b int")])
+        used = deployed.rehearse_on_copy([Script.parse("SELECT create_hypertable('t', 'a')")])
+    assert (unused.verdict, unused.not_tried) == ("safe", ())
     assert used.verdict == "undecided" and "timescaledb" in used.findings[0].message
 
 
@@ -231,7 +231,7 @@ def test_a_routines_loop_is_read_though_no_row_enters_it(rehearse):
         "SELECT id FROM orders LOOP DELETE FROM orders WHERE id = n; END LOOP; END $$;\n"
         "EXPLAIN DELETE FROM orders;\nSELECT f();"
     )
-    assert kinds(result) == [("backfill", 3)]
+    assert sorted(kinds(result)) == [("backfill", 3), ("data-loss", 3)]
 
 
 @pytest.mark.parametrize(
@@ -260,15 +260,15 @@ def test_analyze_and_truncate_are_no_long_work(rehearse):
         "ALTER TABLE orders ADD a int;\nANALYZE orders;\nSELECT * FROM orders LIMIT 1;\n"
         "DO $$ BEGIN TRUNCATE orders; END $$;\nCREATE INDEX ON orders (a);"
     )
-    assert kinds(result) == [("drop", 4)]
+    assert kinds(result) == [("data-loss", 4)]
 
 
 @pytest.mark.server
 def test_a_size_for_a_mistyped_table_is_reported_and_the_table_stays_large(example):
     target = Target(14, small=["contries"], rows={"ordrs": 5, "customers": 50})
     index = Script.parse("CREATE INDEX ON orders (id);")
-    with staged(target, [Script.read(example / "schema.sql")], []) as stage:
-        result = stage.rehearse_on_copy([index])
+    with deploy(target, [Script.read(example / "schema.sql")], []) as deployed:
+        result = deployed.rehearse_on_copy([index])
     assert result.verdict == "unsafe"
     assert "No table is called contries, which was given as small." in result.not_tried
     assert "Row counts match no table: ordrs." in result.not_tried

@@ -194,7 +194,7 @@ def test_a_real_model_takes_every_seat():
 @pytest.mark.server
 def test_text_stays_text_on_github():
     text = "<img src=x> [a](b) @team #1 ```\n::error::forged \x1b[2J"
-    sql = f"DO $$ BEGIN RAISE EXCEPTION '{text}'; END $$"
+    sql = f"DO $$ BEGIN RAISE EXCEPTION '{text}'; END $$; SELECT 1"
     result = review_migration(sql, None, 14, agreeing("safe", text))
     annotation, not_tried = annotations(result)
     assert not_tried.startswith("::notice file=migration,line=1,title=aiag%3A not tried::")
@@ -213,7 +213,7 @@ def test_the_command(cli, example, tmp_path, monkeypatch):
     assert done.status == 1 and "add_status.sql:1: error [rewrite]" in done.out
     assert "\n::error file=" in done.out and report.read_text().startswith("## Review: unsafe")
 
-    sql = b"DELETE FROM customers; DELETE FROM orders; -- aiag: waive backfill: Sunday"
+    sql = b"UPDATE orders SET note = ''; -- aiag: waive backfill: Sunday"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(sql)))
     done = cli("review", "-", *common, "14", "--rows", "customers=9,000,orders=1,000,000", "--json")
     result = json.loads(done.out)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from aiag.review import Target
-from aiag.review.rehearsal.stage import staged
+from aiag.review.rehearsal.deployed import deploy
 from aiag.review.sql.script import Script
 
 pytestmark = pytest.mark.server
@@ -21,8 +21,8 @@ LAST = "SELECT max(id) INTO high FROM items; low := 0;"
 @pytest.fixture(scope="module")
 def rehearse():
     schema = [Script.read(Path(__file__).with_name("rich_schema.sql"))]
-    with staged(Target(14, small=["plans"]), schema, []) as stage:
-        yield lambda sql: stage.rehearse_on_copy([Script.parse(sql)])
+    with deploy(Target(14, small=["plans"]), schema, []) as deployed:
+        yield lambda sql: deployed.rehearse_on_copy([Script.parse(sql)])
 
 
 def block(body):
@@ -51,7 +51,7 @@ CASES = {
         "an array of all keys": block(
             "UPDATE items SET note = '' WHERE id = ANY ((SELECT array_agg(id) FROM items)::int8[]);"
         ),
-        "a cascade from a small table": "DELETE FROM plans",
+        "a cascade from a small table": "DELETE FROM plans WHERE label <> 'kept'",
         "one key at a time": block(
             f"{LAST} FOR n IN 1..coalesce(high, 0) LOOP PERFORM stamp(n); END LOOP;"
         ),
@@ -62,7 +62,8 @@ CASES = {
         "a call for each low value": "SELECT stamp(id) FROM items WHERE price < 20",
         "locks on every row": "SELECT id FROM items FOR UPDATE",
         "each partition's rows": block(
-            "FOR r IN SELECT id FROM shards LOOP DELETE FROM shards WHERE id = r.id; END LOOP;"
+            "FOR r IN SELECT id FROM shards LOOP "
+            "UPDATE shards SET id = id WHERE id = r.id; END LOOP;"
         ),
     },
     "failure": {

@@ -9,11 +9,11 @@ import pytest
 
 from aiag.errors import InputError
 from aiag.review import Target
+from aiag.review.rehearsal.deployed import deploy
 from aiag.review.rehearsal.privileges import DATABASE, MIGRATOR
 from aiag.review.rehearsal.server import SUPERUSER
-from aiag.review.rehearsal.stage import staged
 from aiag.review.sql.script import Script
-from aiag.review.sql.sources import gather
+from aiag.review.sql.sources import read_sources
 
 ADD = "ALTER TABLE t ADD b int;"
 INDEX = "CREATE INDEX CONCURRENTLY ON t (a);"
@@ -56,7 +56,7 @@ def sent(script):
     ],
 )
 def test_what_the_detected_runner_sends(write, name, text, runner, steps):
-    (script,) = gather(write(name, text), None).migrations
+    (script,) = read_sources(write(name, text), None).migrations
     assert (script.runner.name, sent(script), script.refusal) == (runner, steps, None)
 
 
@@ -78,7 +78,7 @@ def test_flyway_adds_an_enum_value_outside_a_transaction_before_12(version, step
 def test_rust_projects(write):
     write("Cargo.toml"), write("migrations/1_a/metadata.toml", "run_in_transaction = false")
     assert sent(Script.read(write("migrations/1_a/up.sql", INDEX))) == "create"
-    assert gather(write("db/1_a.up.sql", ADD), None).migrations[0].runner.name == "sqlx"
+    assert read_sources(write("db/1_a.up.sql", ADD), None).migrations[0].runner.name == "sqlx"
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_what_goose_refuses(text, line):
 
 def test_a_file_without_marks_is_read_by_its_folders_runner(write, tmp_path):
     write("1_a.sql", GOOSE + ADD)
-    (script,) = gather(write("2_b.sql", ADD), tmp_path).migrations
+    (script,) = read_sources(write("2_b.sql", ADD), tmp_path).migrations
     assert "+goose Up" in script.refusal[1]
 
 
@@ -118,27 +118,30 @@ def test_a_file_without_marks_is_read_by_its_folders_runner(write, tmp_path):
 def test_two_files_with_one_version(write, tmp_path, first, second, twins):
     files = [write(name, ADD) for name in (first, second)]
     for file in files:
-        assert bool(gather(file, tmp_path).migrations[0].refusal) == twins
+        assert bool(read_sources(file, tmp_path).migrations[0].refusal) == twins
 
 
 def test_dbmate_orders_by_name_and_skips_subfolders(write, tmp_path):
     for name in ("2_a.sql", "10_b.sql", "old/1_c.sql"):
         write(name, UP + DOWN)
-    names = [Path(script.name).name for script in gather(tmp_path, None).migrations]
+    names = [Path(script.name).name for script in read_sources(tmp_path, None).migrations]
     assert names == ["10_b.sql", "2_a.sql"]
 
 
 def test_placeholders():
+    go_template = Script.parse('SELECT {{ index .Options "N" }}', placeholders={"N": "y"})
+    assert go_template.text == "SELECT y"
+    assert Script.parse(f"{GOOSE}-- +goose ENVSUB ON\nSELECT ${{b:-2}};").text.endswith("SELECT 2;")
     text = """SELECT ${a}, {{ .a }}, {{index .Options "N"}}, :a, :'a', ${b:-2}, 1::a, '{{1},{2}}'"""
     script = Script.parse(text, placeholders={"a": "x", 'index .Options "N"': "y"})
-    assert script.text == "SELECT x, x, y, x, 'x', 2, 1::a, '{{1},{2}}'"
+    assert script.text == "SELECT x, x, y, x, 'x', ${b:-2}, 1::a, '{{1},{2}}'"
 
 
 @pytest.fixture(scope="module")
-def stage():
+def deployed():
     schema = "CREATE TABLE t (a int); CREATE TYPE e AS ENUM ('x');"
-    with staged(Target(14, rows={"t": 0}), [Script.parse(schema)], []) as stage:
-        yield stage
+    with deploy(Target(14, rows={"t": 0}), [Script.parse(schema)], []) as deployed:
+        yield deployed
 
 
 @pytest.mark.server
@@ -190,11 +193,11 @@ def stage():
         ),
     ],
 )
-def test_a_file_fails_exactly_when_it_fails_under_the_real_runner(stage, write, runner, text):
+def test_a_file_fails_exactly_when_it_fails_under_the_real_runner(deployed, write, runner, text):
     dbmate = shutil.which("dbmate")
     if runner == "dbmate" and not dbmate:
         pytest.skip("dbmate is not on the PATH: npm install dbmate")
-    file, server = write("1_a.sql", text), stage._server
+    file, server = write("1_a.sql", text), deployed.server
     with server.connect(SUPERUSER, "postgres") as admin:
         admin.execute("DROP DATABASE IF EXISTS real")
         admin.execute(f"CREATE DATABASE real TEMPLATE {DATABASE} OWNER {MIGRATOR}")
@@ -205,5 +208,5 @@ def test_a_file_fails_exactly_when_it_fails_under_the_real_runner(stage, write, 
     }[runner]
     bare = {"PATH": os.environ["PATH"]}  # npm's launcher needs to find node.
     real = subprocess.run(command, capture_output=True, text=True, cwd=file.parent, env=bare)
-    findings = stage.rehearse_on_copy([Script.read(file, runner=runner)]).findings
+    findings = deployed.rehearse_on_copy([Script.read(file, runner=runner)]).findings
     assert any(f.kind == "failure" for f in findings) == bool(real.returncode), real.stderr

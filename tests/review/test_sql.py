@@ -1,14 +1,15 @@
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from aiag.errors import InputError
-from aiag.review import read_rows
-from aiag.review.sql.folders import migrations_in
+from aiag.review import read_rows, review_migration
+from aiag.review.sql.folders import read_folder
 from aiag.review.sql.script import Script
-from aiag.review.sql.sources import gather
+from aiag.review.sql.sources import read_sources
 from aiag.review.sql.split import split
 
 WHOLE = [
@@ -91,7 +92,7 @@ def test_down_parts_are_skipped_and_lines_kept(write):
 def test_folders_come_in_their_tools_order(write, tmp_path, ordered, ignored):
     for name in (*ordered, *ignored):
         write(name)
-    assert [*migrations_in(tmp_path)] == [tmp_path / name for name in ordered]
+    assert read_folder(tmp_path).migrations == [tmp_path / name for name in ordered]
 
 
 def names(scripts):
@@ -100,7 +101,7 @@ def names(scripts):
 
 def test_a_file_in_the_schemas_folder_meets_only_those_before_it(write, tmp_path):
     files = [write(f"{number}.sql") for number in (1, 2, 3)]
-    assert names(gather(files[1], tmp_path).schema) == ["1.sql"]
+    assert names(read_sources(files[1], tmp_path).schema) == ["1.sql"]
 
 
 def commit_all(folder):
@@ -113,7 +114,7 @@ def test_a_new_file_that_is_older_than_an_applied_one(write, tmp_path):
     write("V1__a.sql"), write("V10__c.sql")
     commit_all(tmp_path)
     write("V9__b.sql"), write("V11__d.sql"), write("R__view.sql")
-    (finding,) = gather(tmp_path, None, since="HEAD").findings
+    (finding,) = read_sources(tmp_path, None, since="HEAD").findings
     assert (finding.kind, finding.file) == ("order", str(tmp_path / "V9__b.sql"))
 
 
@@ -121,12 +122,62 @@ def test_since_reviews_added_files_and_names_edited_ones(write, tmp_path):
     write("db/1.sql"), write("db/2.sql")
     commit_all(tmp_path)
     write("db/2.sql", "SELECT 1"), write("db/3.sql"), write("db/4_code.go")
-    sources = gather(tmp_path / "db", None, since="HEAD")
+    sources = read_sources(tmp_path / "db", None, since="HEAD")
     assert (names(sources.schema), names(sources.migrations)) == (["1.sql", "2.sql"], ["3.sql"])
-    assert "4_code.go" in sources.not_tried[0] and "2.sql was edited" in sources.not_tried[1]
-    assert gather([], tmp_path / "db", since="HEAD") == sources
+    assert [(Path(f.file).name, f.severity) for f in sources.findings] == [
+        ("4_code.go", "undecided"),
+        ("2.sql", "undecided"),
+    ]
+    assert read_sources([], tmp_path / "db", since="HEAD") == sources
     with pytest.raises(InputError, match="git cannot read"):
-        gather(tmp_path / "db", None, since="--no-such-revision")
+        read_sources(tmp_path / "db", None, since="--no-such-revision")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_reported"),
+    [
+        ("V1__a.sql", "SELECT 1; DROP TABLE t;", True),
+        ("V1__a.sql", "-- Only a comment is new.\r\nSELECT  1;", False),
+        ("V1__a.sql", None, True),
+        ("V2__b.java", "", True),
+        ("add_index.sql", "", True),
+        ("V2_one_underscore.sql", "", True),
+        ("afterMigrate.sql", "", True),
+        ("schema.sql", "", False),
+        ("README.md", "", False),
+    ],
+)
+def test_since_reports_each_change_that_it_cannot_rehearse(
+    write, tmp_path, name, text, is_reported
+):
+    write("V0__first.sql"), write("V1__a.sql", "SELECT 1;"), write("V1_1__old.java")
+    commit_all(tmp_path)
+    write(name, text) if text is not None else (tmp_path / name).unlink()
+    sources = read_sources(tmp_path, None, since="HEAD")
+    assert [(f.kind, Path(f.file).name) for f in sources.findings] == [
+        ("unrehearsed", name)
+    ] * is_reported
+    assert not sources.migrations
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"1.sql": "--liquibase formatted sql\nSELECT 1;"}, "liquibase update"),
+        ({"1.sql": "", "atlas.sum": ""}, "atlas migrate apply"),
+        ({"0001_a.sql": "", "meta/_journal.json": ""}, "drizzle-kit migrate"),
+        ({"1.sql": "-- +migrate Up\nSELECT 1;\n-- +migrate Down"}, "sql-migrate up"),
+        ({"migrations/0001_initial.py": ""}, "manage.py migrate"),
+        ({"versions/ab12_x.py": ""}, "alembic upgrade head"),
+        ({"20240101_a.js": ""}, "COMMAND"),
+    ],
+)
+def test_another_tools_folder_is_undecided_and_shows_apply(write, tmp_path, files, command):
+    for name, text in files.items():
+        write(name, text)
+    review = review_migration(tmp_path, None, 14)
+    assert review.verdict == "undecided" and review.files
+    assert "--apply" in review.findings[0].safe_way and command in review.findings[0].safe_way
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from aiag.errors import InputError
 from aiag.records import Record, validated
+from aiag.review.findings import Waiver
 from aiag.texts import read_toml
 
 
@@ -25,11 +26,12 @@ class ReviewPolicy(Record):
     small_below: int | None = None
     timeout: float | None = None
     fail_on: list[str] = []
+    waive: list[Waiver] = []
     no_model: bool | None = None
 
 
 def read_policy(path: Path) -> dict[str, Any]:
-    """Its settings, as the options of the command."""
+    """Return its settings as the options of the command, and its waivers under `waive`."""
     written = read_toml(path)
     if written.get("version") != 1:
         raise InputError(
@@ -43,6 +45,7 @@ def read_policy(path: Path) -> dict[str, Any]:
     rows = policy.rows
     options["rows"] = [str(path.parent / rows)] if isinstance(rows, str) else _pairs(rows)
     options["placeholder"] = _pairs(policy.placeholders)
+    options["waive"] = policy.waive
     return options
 
 

@@ -18,12 +18,14 @@ from aiag.registry import service_of
 if TYPE_CHECKING:
     from aiag.models import LM
     from aiag.review import Checker, Review, ReviewPanel, Target
+    from aiag.review.sql.script import Script
 
 commands = typer.Typer()
 
 POLICY = "aiag-review.toml"
 
 
+_TOOL = "Your own migration tool"
 _DATABASE, _FILES, _MODELS, _CI = "The target database", "The files", "The models", "In CI"
 
 Schema = Annotated[
@@ -82,6 +84,13 @@ def review(
         list[Path] | None,
         typer.Argument(metavar="FILE...", help="Migrations, a folder of them, or - for a pipe."),
     ] = None,
+    apply: Annotated[
+        str | None,
+        option(_TOOL, "COMMAND", "Run this in a sandbox, and review what it sends."),
+    ] = None,
+    baseline: Annotated[
+        str | None, option(_TOOL, "COMMAND", "Builds the deployed state, if --since does not.")
+    ] = None,
     schema: Schema = None,
     pg_version: PgVersion = None,
     small: Small = None,
@@ -118,7 +127,7 @@ def review(
     config: Config = None,
     rounds: Rounds = 2,
     since: Annotated[
-        str | None, option(_CI, "REF", "Review the folder's files added since this revision.")
+        str | None, option(_CI, "REF", "The deployed git revision. Review what is new since.")
     ] = None,
     policy: Annotated[
         Path | None,
@@ -131,7 +140,7 @@ def review(
         ),
     ] = None,
     fail_on: Annotated[
-        list[str] | None, option(_CI, "A,B", "Kinds of warning that fail too, such as drop.")
+        list[str] | None, option(_CI, "A,B", "Kinds of warning that fail too, such as rename.")
     ] = None,
     strict: Annotated[
         bool,
@@ -159,8 +168,7 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Review a PostgreSQL migration. Exits 0 if safe, 1 if unsafe, 3 if undecided."""
-    from aiag.review import review_migration, review_text
-    from aiag.review.sql.script import Script
+    from aiag.review import review_command, review_migration, review_text
 
     files = files or []
     if markdown:
@@ -170,37 +178,57 @@ def review(
     if _typed(context, "model", "reviewer", "judge", "config", "question"):
         no_model = _typed(context, "no_model")
     panel = None if no_model else _panel(context, out=out, **limits.options())
+    waivers = (context.default_map or {}).get("waive", ())
+    gates: dict[str, Any] = {"strict": strict, "fail_on": _names(fail_on), "waive": waivers}
+    if checker and question is None:
+        raise InputError("--checker goes with --question. A migration's is the rehearsal.")
+    if baseline is not None and apply is None:
+        raise InputError("--baseline goes with --apply.")
     if question is not None:
-        if panel is None or len(files) != 1 or _typed(context, "schema", "since", "pg_version"):
+        if (
+            panel is None
+            or len(files) != 1
+            or _typed(context, "schema", "since", "pg_version", "apply")
+        ):
             raise InputError("--question takes one file and models, and no database.")
         plugged_in = _checker(checker) if checker else None
         text = read_input(files[0])
         result = review_text(text, question, panel, checker=plugged_in, name=str(files[0]))
+    elif apply is not None:
+        if files or _typed(context, "runner", "transaction", "placeholder"):
+            raise InputError(
+                "With --apply, the command finds and runs the files: give no FILE, --runner, "
+                "--transaction or --placeholder."
+            )
+        state: dict[str, Any] = {"baseline": baseline, "schema": schema, "prelude": prelude}
+        result = review_command(apply, target(context), panel, since=since, **state, **gates)
     else:
-        if checker:
-            raise InputError("--checker goes with --question. A migration's is the rehearsal.")
         if not (schema or since or any(path.is_dir() for path in files)):
             raise InputError("Give --schema: a pg_dump --schema-only file, or earlier migrations.")
-        database, piped = target(context), None
+        database = target(context)
         how: dict[str, Any] = {"runner": runner, "placeholders": _placeholders(placeholder or [])}
-        if Path("-") in files or not (files or since or sys.stdin.isatty()):
-            text = read_input(Path("-"))
-            piped = Script.parse(text, "stdin", transaction, pg_version=database.pg_version, **how)
-            if not piped.text.strip():  # Else a tool that failed upstream would pass as safe.
-                raise InputError("Nothing came from the pipe. Name a migration, or pipe one in.")
-            files = files or [Path("-")]
-        given = [piped if piped and path == Path("-") else path for path in files]
-        how |= {"since": since, "transaction": transaction, "prelude": prelude}
-        kinds = _names(fail_on)
+        how["transaction"] = transaction
+        if not (files or since or sys.stdin.isatty()):
+            files = [Path("-")]
+        given = [_piped(database, how) if path == Path("-") else path for path in files]
         result = review_migration(
-            given, schema, database, panel, strict=strict, fail_on=kinds, **how
+            given, schema, database, panel, since=since, prelude=prelude, **how, **gates
         )
     _report(result, as_json, github, markdown)
     raise typer.Exit(result.exit_status)
 
 
+def _piped(database: "Target", how: dict[str, Any]) -> "Script":
+    from aiag.review.sql.script import Script
+
+    script = Script.parse(read_input(Path("-")), "stdin", pg_version=database.pg_version, **how)
+    if not script.text.strip():  # Else a tool that failed upstream would pass as safe.
+        raise InputError("Nothing came from the pipe. Name a migration, or pipe one in.")
+    return script
+
+
 def target(context: typer.Context) -> "Target":
-    """The options under "The target database"."""
+    """Build the target from the options under "The target database"."""
     from aiag.review import Target, read_rows
     from aiag.review.rehearsal.target import parse_count
 

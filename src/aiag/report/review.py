@@ -15,7 +15,7 @@ _STYLES = {
 
 
 def headline(review: Review) -> str:
-    """What follows the verdict."""
+    """Return the sentence that follows the verdict."""
     if not review.files:
         return "There is no new migration to review."
     errors = sum(finding.severity == "error" for finding in review.findings)
@@ -27,9 +27,9 @@ def headline(review: Review) -> str:
     if review.basis == "checker":
         stands = review.verdict != "undecided"
         return "A checked fact decides." if stands else "The ruling rests on a false premise."
-    if any(finding.kind == "stopped" for finding in review.findings):
+    if any(finding.severity == "undecided" for finding in review.findings):
         left = ", so only opinion is left" if review.ruling else ""
-        return f"The rehearsal could not be completed{left}."
+        return f"The change could not be rehearsed in full{left}."
     if review.basis == "opinion":
         return "This is the judge's opinion, which no measurement confirms."
     return "The judge gave no ruling."
@@ -38,12 +38,16 @@ def headline(review: Review) -> str:
 def runner(review: Review) -> str:
     if not review.server_version:
         return ""
-    unknown = "not detected, so a file is one transaction unless it says otherwise (see --runner)"
+    unknown = "not detected, so a file is one transaction unless it says otherwise (see --apply)"
     return f"{review.runner or unknown}."
 
 
 def place(finding: Finding) -> str:
-    return f"{finding.file}:{finding.line}"
+    """Name the line too, unless the file is code or a command, whose lines a statement lacks."""
+    in_code = finding.line == 1 and not finding.file.lower().endswith(
+        (".sql", "stdin", "migration")
+    )
+    return finding.file if in_code else f"{finding.file}:{finding.line}"
 
 
 def excerpt(finding: Finding) -> list[str]:

@@ -20,7 +20,10 @@ def annotations(review: Review) -> Iterator[str]:
     # GitHub shows only a step's first ten notices, so a file's notes share one.
     notes: dict[str, list[str]] = {}
     for note in review.not_tried:
-        file = next((name for name in review.files if note.startswith(f"{name}, line ")), None)
+        file = next(
+            (name for name in review.files if note.startswith((f"{name}, line ", f"{name}: "))),
+            None,
+        )
         notes.setdefault(file or next(iter(review.files), ""), []).append(note)
     for file, texts in notes.items():
         line = re.match(r", line (\d+)", texts[0].removeprefix(file))
@@ -28,13 +31,13 @@ def annotations(review: Review) -> Iterator[str]:
 
 
 def markdown(review: Review) -> str:
-    gravest_first = sorted(review.findings, key=lambda finding: [*_LEVELS].index(finding.severity))
+    by_severity = sorted(review.findings, key=lambda finding: [*_LEVELS].index(finding.severity))
     turns = (*review.first_reads, *review.exchange)
     waived = [f"{place(f)} [{f.kind}] {f.message} Reason: {f.waived}" for f in review.waived]
     blocks = [
         f"## Review: {review.verdict}\n\n{_text(headline(review))}",
-        runner(review) and f"Runner: {runner(review)}",
-        *map(_finding, gravest_first),
+        runner(review) and f"Runner: {_text(runner(review))}",
+        *map(_finding, by_severity),
         _list("Waived", waived),
         _list("Overruled by measurement", review.overruled),
         _list("Premises that neither side disputed", [*map(_premise, review.premises)]),

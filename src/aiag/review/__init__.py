@@ -1,8 +1,13 @@
 """Two agents review a change, and cannot agree their way past a measured fact."""
 
 from aiag.released import keep_names
-from aiag.review.findings import Finding
-from aiag.review.migration import areview_migration, review_migration
+from aiag.review.findings import Finding, Waiver
+from aiag.review.migration import (
+    areview_command,
+    areview_migration,
+    review_command,
+    review_migration,
+)
 from aiag.review.rehearsal.results import Observation
 from aiag.review.rehearsal.target import Target, read_rows
 from aiag.review.reviews import ReviewPanel, areview_text, review_text
@@ -36,9 +41,12 @@ __all__ = [
     "ReviewTurn",
     "Reviewer",
     "Target",
+    "Waiver",
+    "areview_command",
     "areview_migration",
     "areview_text",
     "read_rows",
+    "review_command",
     "review_migration",
     "review_text",
 ]

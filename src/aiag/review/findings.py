@@ -1,7 +1,11 @@
-"""What a review can find."""
+"""Findings, their severities, and the waivers that accept them."""
 
+from collections.abc import Iterable
 from typing import Literal, Self
 
+from pydantic import field_validator
+
+from aiag.errors import InputError
 from aiag.records import Record
 
 Verdict = Literal["safe", "unsafe", "undecided"]
@@ -16,7 +20,10 @@ SEVERITIES: dict[str, Severity] = {
     "backfill": "error",
     "long-lock": "error",
     "broken-write": "error",
+    "data-loss": "error",
     "stopped": "undecided",
+    "unrehearsed": "undecided",
+    "old-insert": "warning",
     "drop": "warning",
     "rename": "warning",
     "order": "warning",
@@ -43,13 +50,65 @@ class Finding(Record):
     table: str | None = None
     sqlstate: str | None = None
     waived: str | None = None
-    """The reason that a comment above the statement gives for accepting this."""
+    """The reason of the waiver that accepts this finding."""
 
     @classmethod
-    def about_file(cls, kind: str, file: str, message: str, evidence: str, safe_way: str) -> Self:
-        said = {"message": message, "evidence": evidence, "safe_way": safe_way}
-        place = {"file": file, "line": 1, "statement": ""}
-        return cls.model_validate({"kind": kind, "severity": SEVERITIES[kind], **place, **said})
+    def about_file(
+        cls, kind: str, file: str, message: str, evidence: str, safe_way: str, line: int = 1
+    ) -> Self:
+        """Make a finding that concerns no single statement."""
+        return cls(
+            kind=kind,
+            severity=SEVERITIES[kind],
+            file=file,
+            line=line,
+            statement="",
+            message=message,
+            evidence=evidence,
+            safe_way=safe_way,
+        )
+
+
+class Waiver(Record):
+    """Accepts findings of one kind: all of them, or those that `migration` and `statement` pick."""
+
+    kind: str
+    reason: str
+    migration: str = ""
+    """Part of the migration's path or name."""
+    statement: str = ""
+    """Part of the statement's text."""
+
+    @field_validator("kind")
+    @classmethod
+    def _is_waivable(cls, kind: str) -> str:
+        # Only a comment can waive `stopped`: it skips one statement, so that the rest can run.
+        if kind not in (kinds := [each for each in WAIVABLE if each != "stopped"]):
+            raise InputError(f"use one of {', '.join(kinds)}")
+        return kind
+
+    @field_validator("reason")
+    @classmethod
+    def _is_given(cls, reason: str) -> str:
+        if not reason.strip():
+            raise InputError("say why this is acceptable")
+        return reason
+
+    def covers(self, finding: Finding) -> bool:
+        return (
+            self.kind == finding.kind
+            and self.migration in finding.file
+            and " ".join(self.statement.split()) in " ".join(finding.statement.split())
+        )
+
+
+def apply_waivers(findings: Iterable[Finding], waivers: Iterable[Waiver]) -> tuple[Finding, ...]:
+    waivers = list(waivers)
+
+    def reason(finding: Finding) -> str | None:
+        return finding.waived or next((w.reason for w in waivers if w.covers(finding)), None)
+
+    return tuple(finding.model_copy(update={"waived": reason(finding)}) for finding in findings)
 
 
 def verdict_of(findings: tuple[Finding, ...]) -> Verdict:

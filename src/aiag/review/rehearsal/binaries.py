@@ -73,7 +73,7 @@ def cache_folder() -> Path:
     return conda.cache_root() / "postgresql"
 
 
-def open_to_all(folder: Path) -> bool:
+def is_world_accessible(folder: Path) -> bool:
     return all(part.stat().st_mode & 0o001 for part in (folder, *folder.parents))
 
 
@@ -82,7 +82,7 @@ def _installed(major: int) -> Iterator[Binaries]:
     if on_path := shutil.which("postgres"):
         folders.append(Path(on_path).resolve().parent)
     for found in map(_inspect, folders):
-        if found and found.major == major and (os.geteuid() or open_to_all(found.folder)):
+        if found and found.major == major and (os.geteuid() or is_world_accessible(found.folder)):
             yield found
 
 

@@ -27,8 +27,10 @@ _TABLES = """
 SELECT c.oid, n.nspname, c.relname, c.relkind, pg_catalog.pg_relation_filenode(c.oid),
     (SELECT min(inhparent::bigint) FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid),
     (SELECT json_agg(json_build_array(attnum, attname, attnotnull,
-            atthasdef OR attidentity <> '', {missing}))
-        FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+            atthasdef OR attidentity <> '' OR typdefault IS NOT NULL, {missing},
+            pg_catalog.format_type(atttypid, atttypmod), typcategory, {generated}))
+        FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
     (SELECT json_agg(json_build_array(indexrelid::bigint, indexrelid::regclass::text,
             pg_catalog.pg_relation_filenode(indexrelid)::bigint, indisunique, indpred IS NULL,
             (indkey::int2[])[0:{keys} - 1]))
@@ -45,6 +47,10 @@ class Column:
     has_default: bool
     had_default: bool
     """When it was added, so that the rows that existed got that value."""
+    type: str
+    category: str
+    """That of its type, such as "S" for strings."""
+    generated: bool
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ class Index:
     file: int | None
     unique: bool
     whole: bool
+    """False for a partial index."""
     columns: list[int]
 
 
@@ -99,6 +106,7 @@ def read_tables(connection: Connection, oids: Collection[int] | None = None) -> 
     modern = connection.info.server_version >= 110000
     query = _TABLES.format(
         missing="atthasmissing" if modern else "false",
+        generated="attgenerated <> ''" if connection.info.server_version >= 120000 else "false",
         keys="indnkeyatts" if modern else "indnatts",
         which=_USERS_OWN + (f" AND c.oid IN ({','.join(map(str, oids))})" if oids else ""),
     )

@@ -1,16 +1,28 @@
 """The tables as a rehearsal goes on, and how many rows each would really hold."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from aiag.review.rehearsal.catalog import Relation
 from aiag.review.rehearsal.target import Target
-from aiag.review.sql.runners import RUNNERS
 
-_TOOLS_OWN = {"alembic_version", "django_migrations", *(r.table.split(" ")[0] for r in RUNNERS)}
+TOOL_TABLES = frozenset(
+    """alembic_version django_migrations django_content_type auth_permission schema_migrations
+    ar_internal_metadata knex_migrations knex_migrations_lock pgmigrations __drizzle_migrations
+    sequelizemeta _prisma_migrations flyway_schema_history goose_db_version _sqlx_migrations
+    __diesel_schema_migrations databasechangelog databasechangeloglock atlas_schema_revisions
+    __efmigrationshistory""".split()  # noqa: SIM905
+)
+"""The tables that migration tools keep for themselves."""
 
 
 class Database:
-    def __init__(self, tables: dict[int, Relation], target: Target) -> None:
+    def __init__(
+        self,
+        tables: dict[int, Relation],
+        target: Target,
+        tool_tables: Collection[str] = TOOL_TABLES,
+    ) -> None:
+        self._tool_tables = tool_tables
         self.tables = dict(tables)
         """As they are now."""
         self.existing = dict(tables)
@@ -26,7 +38,7 @@ class Database:
         if oid not in self.existing or oid in self.emptied:
             return False
         table = self.existing[oid]
-        if self._small & set(_names(table)) or table.bare_name in _TOOLS_OWN:
+        if self._small & set(_names(table)) or self.is_bookkeeping(oid):
             return False
         if (rows := self.rows(oid)) is not None:
             return rows >= self._small_below
@@ -37,6 +49,18 @@ class Database:
         return not self.is_large(table.oid) and table.oid not in self.copies
 
     def has_rows(self, oid: int) -> bool:
+        """Whether it would hold rows of the application, for which invented ones can stand."""
+        return self._is_populated(oid) and not self.is_bookkeeping(oid)
+
+    def holds_data(self, oid: int) -> bool:
+        """Whether to drop it would lose anything."""
+        return self._is_populated(oid) and self.existing[oid].kind in "rp"
+
+    def is_bookkeeping(self, oid: int) -> bool:
+        table = self.existing.get(oid) or self.tables.get(oid)
+        return table is not None and table.bare_name.lower() in self._tool_tables
+
+    def _is_populated(self, oid: int) -> bool:
         return oid in self.existing and oid not in self.emptied and self.rows(oid) != 0
 
     def rows(self, oid: int) -> int | None:

@@ -44,15 +44,24 @@ def in_transaction(connection: Connection) -> bool:
 
 
 def describe(error: psycopg.Error) -> str:
-    said = error.diag
-    text = ". ".join(filter(None, (said.message_primary, said.message_detail))) or str(error)
+    diagnostic = error.diag
+    text = ". ".join(filter(None, (diagnostic.message_primary, diagnostic.message_detail))) or str(
+        error
+    )
     return f"SQLSTATE {error.sqlstate}: {text[:1000]}" if error.sqlstate else text[:1000]
 
 
-def rehearsal_at_fault(
-    error: psycopg.Error, statement: Statement, server: Server, prepared: Prepared
+def rehearsal_limit(
+    error: psycopg.Error,
+    statement: Statement,
+    server: Server,
+    prepared: Prepared,
+    verbatim: bool = False,
 ) -> str | None:
-    """Why an error says nothing about the real database, if that is so."""
+    """Return the limit of the rehearsal that caused the error, or None if the SQL is at fault.
+
+    `verbatim` says that the real database gets this very text, so it holds no placeholder.
+    """
     state, message = error.sqlstate or "", error.diag.message_primary or ""
     if server.stopped_because:
         return server.stopped_because
@@ -60,8 +69,9 @@ def rehearsal_at_fault(
         if statement.has("PROGRAM") or "program" in message:
             return "it tries to run a program, which a rehearsal never allows"
         return "it needs a superuser's rights, which a rehearsal never gives"
-    if PLACEHOLDER.search(statement.text) and state in {"42601", "3F000", "42P01", "22P02"}:
-        return "it holds a placeholder: give its value with --placeholder NAME=VALUE"
+    placeholder = PLACEHOLDER.search(statement.text)
+    if placeholder and not verbatim and state in {"42601", "3F000", "42P01", "22P02"}:
+        return f"{placeholder[0]} is a placeholder: give its value with --placeholder NAME=VALUE"
     if not state or state[:2] in {"53", "57", "58"} or state == "XX000":
         return "it ran out of time, memory or space, or ended its own session"
     if "this build" in message or (state == "42704" and message.startswith("collation")):

@@ -110,11 +110,11 @@ class Field:
         self.values = [f"({value})::text::{self.type}" for value in (*values, "NULL")]
 
 
-class Recipe:
+class RowFactory:
     """How to make a table's rows. It needs a session in which no trigger fires."""
 
     def __init__(self, connection: Connection, oid: int, wanted: Mapping[tuple[int, str], str]):
-        self._connection, self.works = connection, False
+        self._connection, self.succeeded = connection, False
         [(self.table, bound, checks, deferred)] = connection.execute(_TABLE, [oid]).fetchall()
         self._checks: list[str] = [*checks, *filter(None, [bound])]
         self.partition_key = words(bound or "")
@@ -168,8 +168,8 @@ class Recipe:
         with suppress(psycopg.DatabaseError), self._connection.transaction():
             if self._connection.execute(query.encode()).rowcount < min(len(rows), 2):
                 raise psycopg.Rollback
-            self.works = True
-        return self.works
+            self.succeeded = True
+        return self.succeeded
 
     def _fits(self, column: Field, value: str, rows: range) -> bool:
         own = [check for check in self._checks if words(check) & self._names == {column.name}]

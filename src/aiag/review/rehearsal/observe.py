@@ -8,12 +8,14 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import psycopg
+from psycopg.sql import SQL, Identifier
 
 from aiag.review.rehearsal import catalog
+from aiag.review.rehearsal.casts import lossy_casts
 from aiag.review.rehearsal.catalog import Index, Relation, read_tables
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.execute import NEEDS_NO_TRANSACTION, QUERY, execute, in_transaction
-from aiag.review.rehearsal.plans import QueryPlan, Reach
+from aiag.review.rehearsal.plans import QueryPlan, TableAccess
 from aiag.review.rehearsal.server import Connection
 from aiag.review.sql.script import CONTROL, ENDS
 from aiag.review.sql.split import Statement, split
@@ -40,11 +42,15 @@ class Effects:
     scans: Counter[int] = field(default_factory=Counter)
     changes: Counter[int] = field(default_factory=Counter)
     """Rows updated or deleted, also by the functions, triggers and foreign keys that it set off."""
+    emptied: set[int] = field(default_factory=set)
+    """Tables whose last row it deleted."""
+    cut_columns: dict[tuple[int, int], str] = field(default_factory=dict)
+    """By table and column number, the evidence that a new type cuts values."""
     batches: Counter[int] = field(default_factory=Counter)
     """The rows that its transaction's batches allow so far, if they write or hold up writers."""
     locked_seconds: float = 0
     """How long its transaction's queries have held up writers so far."""
-    reach: Reach = field(default_factory=Reach)
+    access: TableAccess = field(default_factory=TableAccess)
     program: list[Statement] = field(default_factory=list)
     """The statements of its DO block, and of each routine after the one that calls it."""
     in_transaction: bool = False
@@ -71,7 +77,7 @@ class Effects:
     @property
     def scanned(self) -> set[int]:
         """Read in full by a query, or sequentially more often than the queries account for."""
-        return self.reach.read_whole | set(self.scans - self.reach.scans)
+        return self.access.read_whole | set(self.scans - self.access.scans)
 
     def blocked(self, database: Database) -> list[Relation]:
         """The tables that existed, and to which no other session can write."""
@@ -81,7 +87,7 @@ class Effects:
 
 class Observer:
     def __init__(self, connection: Connection, database: Database) -> None:
-        self._connection, self._database = connection, database
+        self.connection, self._database = connection, database
         self._plans: dict[str, Counter[str]] = {}
         """By query, how often each of its plans ran."""
         self._seconds = 0.0
@@ -90,7 +96,7 @@ class Observer:
         connection.add_notice_handler(self._collect_plan)
 
     def run(self, statement: Statement) -> Effects:
-        connection = self._connection
+        connection = self.connection
         self._plans.clear()
         within = in_transaction(connection)
         deferred = self.run(_DEFERRED) if within and statement.starts("COMMIT|END") else Effects()
@@ -100,7 +106,7 @@ class Observer:
             execute(connection, statement)
             if statement.starts("ROLLBACK|ABORT"):
                 self._database.tables = read_tables(connection)
-            return deferred if deferred.reach.touched else Effects()
+            return deferred if deferred.access.touched else Effects()
         # A savepoint lets a trial go on after an error, and a transaction holds the locks until
         # they are read. Either would change what these two statements do.
         as_it_is = statement.starts("(CREATE|ALTER) TYPE" if within else "LOCK")
@@ -112,9 +118,9 @@ class Observer:
                 raise
         return self._watch_from_outside(statement)
 
-    def reach(self) -> Reach:
-        """That of the latest statement, even if it failed."""
-        reach, database = Reach(), self._database
+    def access(self) -> TableAccess:
+        """Return what the latest statement's plans did, even if it failed."""
+        access, database = TableAccess(), self._database
         if self._plans:
             tables = {(table.schema, table.bare_name): table for table in database.tables.values()}
             # From version 15, a plan leaves the number off the temporary schema.
@@ -122,8 +128,8 @@ class Observer:
                 ("pg_temp", n): t for (s, n), t in tables.items() if s.startswith("pg_temp_")
             }
             for logged, times in (each for kept in self._plans.values() for each in kept.items()):
-                QueryPlan(json.loads(logged), tables, database.has_few_rows, reach).add(times)
-        return reach
+                QueryPlan(json.loads(logged), tables, database.has_few_rows, access).add(times)
+        return access
 
     def program(self, statement: Statement) -> list[Statement]:
         if not statement.starts("SELECT|WITH|CALL|DO"):
@@ -132,16 +138,16 @@ class Observer:
         while pending:
             program.append(part := pending.pop())
             if called := set(re.findall(r"(\w+) \(", part.code.lower())) - seen:
-                sources = catalog.read_routines(self._connection, [*called])
+                sources = catalog.read_routines(self.connection, [*called])
                 seen |= called
                 pending += [each for source in sources.values() for each in split(source)][::-1]
         return [] if program == [statement] else program
 
     def _watch(self, statement: Statement, in_transaction: bool) -> Effects:
-        connection, known = self._connection, self._database.tables
+        connection, known = self.connection, self._database.tables
         effects = Effects(program=self.program(statement), in_transaction=in_transaction)
         scans, changes = catalog.read_counters(connection)
-        effects.reach = self._execute(statement, *[] if in_transaction else [_DEFERRED])
+        effects.access = self._execute(statement, *[] if in_transaction else [_DEFERRED])
         effects.scans, effects.changes = catalog.read_counters(connection)
         effects.scans -= scans
         effects.changes -= changes
@@ -151,34 +157,47 @@ class Observer:
         effects.before = {oid: known[oid] for oid in locks if oid in known}
         effects.locks = {oid: locks[oid] for oid in locks if oid in effects.before | effects.after}
         effects.has_lock_timeout = connection.execute("SHOW lock_timeout").fetchone() != ("0",)
-        blocks, reach = bool(effects.blocked(self._database)), effects.reach
-        batches = {oid: n for oid, n in reach.batches.items() if blocks or oid in reach.written}
+        blocks, access = bool(effects.blocked(self._database)), effects.access
+        batches = {oid: n for oid, n in access.batches.items() if blocks or oid in access.written}
         effects.batches = self.last.batches + Counter(batches)
         timed = blocks and statement.starts(_TIMED)
         effects.locked_seconds = self.last.locked_seconds + timed * self._seconds
+        self._look_for_loss(statement, effects)
         self.last = effects
         return self._record(effects)
+
+    def _look_for_loss(self, statement: Statement, effects: Effects) -> None:
+        for old, new in effects.kept:
+            if old.oid in effects.access.deletes and effects.changes[old.oid]:
+                any_row = SQL("SELECT FROM {} LIMIT 1").format(
+                    Identifier(new.schema, new.bare_name)
+                )
+                if self.connection.execute(any_row).fetchone() is None:
+                    effects.emptied.add(old.oid)
+            if old.file != new.file:  # A cast that changes a value rewrites the table.
+                cut = lossy_casts(self.connection, effects.program or [statement], old, new)
+                effects.cut_columns |= {(old.oid, number): evidence for number, evidence in cut}
 
     def _watch_from_outside(self, statement: Statement) -> Effects:
         effects = Effects(dict(self._database.tables), locks_seen=False)
         effects.program = self.program(statement)
-        effects.reach = self._execute(statement)
-        effects.after = read_tables(self._connection)
+        effects.access = self._execute(statement)
+        effects.after = read_tables(self.connection)
         index_lock = "SHARE UPDATE EXCLUSIVE" if statement.has("CONCURRENTLY") else "SHARE"
         effects.locks |= dict.fromkeys(effects.built, index_lock)
         effects.locks |= dict.fromkeys(effects.rewritten, "ACCESS EXCLUSIVE")
         return self._record(effects)
 
-    def _execute(self, *statements: Statement) -> Reach:
-        self._connection.execute("SET client_min_messages = log")
+    def _execute(self, *statements: Statement) -> TableAccess:
+        self.connection.execute("SET client_min_messages = log")
         self._plans.clear()
         start = time.monotonic()
         for statement in statements:
-            execute(self._connection, statement)
+            execute(self.connection, statement)
         self._seconds = time.monotonic() - start
         # A SELECT's plan is only sent when the next statement closes it.
-        self._connection.execute("SET client_min_messages = error")
-        return self.reach()
+        self.connection.execute("SET client_min_messages = error")
+        return self.access()
 
     def _record(self, effects: Effects) -> Effects:
         for oid in effects.before.keys() - effects.after.keys():

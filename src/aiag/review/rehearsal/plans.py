@@ -26,6 +26,8 @@ _USUAL_BATCH = 1000  # Stands for a size that only a variable gives.
 _INDEX_CONDITIONS = ("Index Cond", "Recheck Cond", "TID Cond")
 _CONDITIONS = ("Filter", *_INDEX_CONDITIONS, "Join Filter", "Hash Cond", "Merge Cond")
 _READS_ALL_FIRST = {"Sort", "Aggregate", "Hash", "SetOp", "ModifyTable"}
+_DROPS_ROWS = {"Limit", "Unique", "SetOp", "WindowAgg", "Sample Scan"}
+_NO_PARENTHESES = str.maketrans("", "", "()")
 _COMPARISON = re.compile(r"(.+?) (=|<=?|>=?) (.+)", re.S)
 _KEY_ACTION = re.compile(r'(SELECT 1 FROM|DELETE FROM|UPDATE) (ONLY )?".*\$1 OPERATOR', re.S)
 _WANTED = re.compile(
@@ -40,7 +42,7 @@ _LIMIT = re.compile(
 
 
 @dataclass
-class Reach:
+class TableAccess:
     """What plans did to tables, by oid."""
 
     touched: set[int] = field(default_factory=set)
@@ -49,6 +51,17 @@ class Reach:
     written_whole: set[int] = field(default_factory=set)
     read_whole: set[int] = field(default_factory=set)
     """Read without a bound, if only where an index finds one value."""
+    deletes: Counter[int] = field(default_factory=Counter)
+    """How often a DELETE ran."""
+    unconditional: set[int] = field(default_factory=set)
+    """Touched by a query in which no condition or LIMIT holds any row back."""
+    deleted_all: set[int] = field(default_factory=set)
+    filtered: set[int] = field(default_factory=set)
+    """Touched by a query that picks rows by more than their key."""
+    returned_whole: set[int] = field(default_factory=set)
+    """Read by a SELECT that returns an unbounded number of rows."""
+    paged: set[int] = field(default_factory=set)
+    """Read with a LIMIT as their only bound."""
     batches: Counter[int] = field(default_factory=Counter)
     """How many rows its LIMITs and ranges allow, over all the times that they ran."""
     largest_batch: float = 0
@@ -68,9 +81,9 @@ class QueryPlan:
         logged: Node,
         tables: dict[tuple[str, str], Relation],
         few: Callable[[Relation], bool],
-        reach: Reach,
+        access: TableAccess,
     ) -> None:
-        root, self._text, self._reach = logged["Plan"], logged.get("Query Text", ""), reach
+        root, self._text, self._access = logged["Plan"], logged.get("Query Text", ""), access
         self._limit_size = _limit_size(self._text)
         self._limits_hold = self._limit_size <= MAX_BATCH
         self._size = self._limit_size if self._limits_hold else 0
@@ -85,34 +98,44 @@ class QueryPlan:
             self._bounded |= found
 
     def add(self, times: int) -> None:
-        reach = self._reach
-        reach.largest_batch = max(reach.largest_batch, self._size)
-        reach.pages |= self._size > 1 or re.search(r"\bOFFSET\b", self._text, re.I) is not None
+        access = self._access
+        access.largest_batch = max(access.largest_batch, self._size)
+        access.pages |= self._size > 1 or re.search(r"\bOFFSET\b", self._text, re.I) is not None
         tables = {table.oid for node in self._sources.values() if (table := self._table(node))}
-        reach.batches.update(dict.fromkeys(tables, round(times * self._size)))
+        access.batches.update(dict.fromkeys(tables, round(times * self._size)))
+        unconditional = self._is_unconditional()
+        access.unconditional |= tables if unconditional else set()
+        access.filtered |= tables if self._is_filtered() else set()
+        unbounded = {a: self._table(self._sources[a]) for a in self._sources.keys() - self._bounded}
+        access.paged |= {t.oid for a, t in unbounded.items() if t and a in self._limited()}
+        if self._root["Node Type"] != "ModifyTable" and not self._yields_few(self._root):
+            access.returned_whole |= {table.oid for table in unbounded.values() if table}
         # How many rows share a foreign key's value is left to measurement.
         cascade = _KEY_ACTION.match(self._text)
         for node in _walk(self._root):
             if table := self._table(node):
-                reach.touched.add(table.oid)
+                access.touched.add(table.oid)
                 if node["Node Type"] == "Seq Scan":
-                    reach.scans[table.oid] += times * node["Actual Loops"]
+                    access.scans[table.oid] += times * node["Actual Loops"]
             if cascade:
                 continue
             self._add_wanted(node)
             if node.get("Conflict Resolution") == "UPDATE" and table:
-                reach.written.add(table.oid)
+                access.written.add(table.oid)
                 if not self._yields_few(node):
-                    reach.written_whole.add(table.oid)
+                    access.written_whole.add(table.oid)
             elif node["Node Type"] == "ModifyTable" and node["Operation"] != "Insert":
-                self._add_writes(node, reach)
-                reach.repeats[self._text] += times * (self._size > 1)
+                written = self._add_writes(node, access)
+                if node["Operation"] == "Delete":
+                    access.deletes.update(dict.fromkeys(written, times))
+                    access.deleted_all |= written if unconditional else set()
+                access.repeats[self._text] += times * (self._size > 1)
             elif node["Node Type"] == "LockRows" and not (self._size or self._yields_few(node)):
-                reach.written_whole |= tables  # FOR UPDATE holds up writers as an UPDATE does.
+                access.written_whole |= tables  # FOR UPDATE holds up writers as an UPDATE does.
         for node in _read_to_end(self._root):
             found = cascade and any(name in node for name in _INDEX_CONDITIONS)
             if not (found or node["Alias"] in self._bounded) and (table := self._table(node)):
-                reach.read_whole.add(table.oid)
+                access.read_whole.add(table.oid)
 
     def _add_wanted(self, node: Node) -> None:
         for match in _WANTED.finditer(" ".join(node.get(name, "") for name in _CONDITIONS)):
@@ -121,18 +144,64 @@ class QueryPlan:
                 literal = "NULL" if value is None else f"'{value}'"
                 if "%" in literal:  # A pattern, which many values match.
                     literal = f"replace({literal}, '%', _n::text)"
-                self._reach.wanted.setdefault((table.oid, unquote(match[2])), literal)
+                self._access.wanted.setdefault((table.oid, unquote(match[2])), literal)
 
-    def _add_writes(self, node: Node, reach: Reach) -> None:
+    def _add_writes(self, node: Node, access: TableAccess) -> set[int]:
+        written = set()
         for target in node.get("Target Tables", [node]):
             # A target that is never scanned was pruned, or the condition is always false.
             if (table := self._table(target)) and target["Alias"] in self._sources:
-                reach.written.add(table.oid)
+                written.add(table.oid)
                 if target["Alias"] not in self._bounded:
-                    reach.written_whole.add(table.oid)
+                    access.written_whole.add(table.oid)
+        access.written |= written
+        return written
+
+    def _is_unconditional(self) -> bool:
+        return all(self._always_holds(condition) for condition, _ in self._conditions) and not any(
+            node["Node Type"] in _DROPS_ROWS
+            or "Anti" in node.get("Join Type", "")
+            or self._uses_partial_index(node)
+            for node in _walk(self._root)
+        )
+
+    def _always_holds(self, condition: str) -> bool:
+        """Recognise `id IS NOT NULL`, `id > 0` and a table's join with itself on one column."""
+        columns = self._columns_in(condition)
+        if not columns or len(set(columns)) > 1 or not (table := self._tables.get(columns[0][0])):
+            return False
+        name, rest = columns[0][1], COLUMN.sub("c", condition).translate(_NO_PARENTHESES)
+        required = any(each.name == name and each.required for each in table.columns.values())
+        from_start = rest in {"c > 0", "c >= 0", "c >= 1"} and [name] in table.keys
+        return from_start or (required and rest in {"c = c", "c IS NOT NULL"})
+
+    def _is_filtered(self) -> bool:
+        columns = {
+            each for condition, _ in self._conditions for each in self._columns_in(condition)
+        }
+        tables = {name: self._tables[name] for name, _ in columns if name in self._tables}
+        return (
+            len(tables) > 1
+            or any([column] not in tables[name].keys for name, column in columns if name in tables)
+            or any(map(self._uses_partial_index, _walk(self._root)))
+        )
+
+    def _columns_in(self, condition: str) -> list[tuple[tuple[str, str], str]]:
+        """Return each column's name, after the schema and name of its table."""
+        return [
+            (_table_name(self._sources.get(unquote(alias), {})), unquote(column))
+            for alias, column in COLUMN.findall(condition)
+        ]
+
+    def _uses_partial_index(self, node: Node) -> bool:
+        """A plan leaves out the conditions that such an index implies."""
+        if "Index Name" not in node or not (table := self._table(node)):
+            return False
+        partial = (index.name for index in table.indexes.values() if not index.whole)
+        return any(node["Index Name"] in name for name in partial)
 
     def _table(self, node: Node) -> Relation | None:
-        return self._tables.get((node.get("Schema", ""), node.get("Relation Name", "")))
+        return self._tables.get(_table_name(node))
 
     def _yields_few(self, node: Node) -> bool:
         if node["Node Type"] == "Limit" and self._limits_hold:
@@ -181,7 +250,7 @@ class QueryPlan:
         size = _width(low, high, unique)
         if any("$" in end and self._subplans_in(end) for end in (low, high)):
             return False
-        if all("$" in end for end in (low, high)) or (unique and self._reach.pages):
+        if all("$" in end for end in (low, high)) or (unique and self._access.pages):
             size = min(size, _USUAL_BATCH)
         if size <= MAX_BATCH:
             self._size = max(self._size, size)
@@ -247,6 +316,10 @@ def _width(low: str, high: str, unique: bool) -> float:
     except ValueError:
         return inf
     return max(days, 1) / MAX_BATCH_DAYS * MAX_BATCH
+
+
+def _table_name(node: Node) -> tuple[str, str]:
+    return node.get("Schema", ""), node.get("Relation Name", "")
 
 
 def _walk(node: Node) -> Iterator[Node]:

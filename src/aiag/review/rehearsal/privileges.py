@@ -28,14 +28,26 @@ _ABOUT_ROLES = re.compile(r"\b(GRANT|REVOKE|POLICY|OWNER|AUTHORIZATION|ROLE|USER
 _ROLES = re.compile(
     rf"\b(?:TO|FROM|AUTHORIZATION|ROLE|USER|BY)\s+(?=((?:{NAME}\s*,\s*)*{NAME}))", re.I
 )
+_PUBLICATION = re.compile(
+    rf"(?:CREATE|ALTER)\s+PUBLICATION\s+(?P<name>{NAME})\s+(?:FOR|ADD|SET)\s+"
+    rf"(?:ALL\s+TABLES|TABLES\s+IN\s+SCHEMA\s+(?P<schemas>{NAME}(?:\s*,\s*{NAME})*))"
+    r"(?:.*?\bpublish\s*=\s*'(?P<publish>[\w, ]+)')?.*",
+    re.I | re.S,
+)
 _TABLESPACE = re.compile(rf"\bTABLESPACE\s+({NAME})", re.I)
-# Roles, owners and the like: no table is rewritten or scanned for them.
+# Roles, owners and rights, which touch no table's rows. Stand-in roles are made in their place.
 ADMINISTRATION = (
-    r"(CREATE|ALTER|DROP|COMMENT ON) (ROLE|USER|GROUP|DATABASE|TABLESPACE|EXTENSION|PUBLICATION"
-    r"|SUBSCRIPTION|EVENT TRIGGER|SERVER|FOREIGN DATA WRAPPER|DEFAULT PRIVILEGES)"
-    r"|ALTER (?!TABLE .*,|.* RENAME ).* OWNER TO \S+$|(REASSIGN|DROP) OWNED|SECURITY LABEL"
+    r"(CREATE|ALTER|DROP) (ROLE|USER|GROUP|DEFAULT PRIVILEGES)"
+    r"|ALTER DATABASE \S+ (RE)?SET(?! TABLESPACE)"
+    r"|COMMENT ON (ROLE|DATABASE|TABLESPACE|EXTENSION)|REASSIGN OWNED|SECURITY LABEL"
+    r"|ALTER (?!TABLE .*,|.* RENAME ).* OWNER TO \S+$"
     r"|(SET|RESET) (LOCAL |SESSION )?(ROLE|SESSION AUTHORIZATION|SESSION_REPLICATION_ROLE)"
     r"|(GRANT|REVOKE) (?!.* ON (?!DATABASE|FOREIGN|TABLESPACE|LANGUAGE|PARAMETER))\S+"
+)
+# What reaches beyond the rehearsal's own database and rights. A schema can do without it.
+SERVER_OBJECTS = (
+    r"(CREATE|ALTER|DROP|COMMENT ON) (DATABASE|TABLESPACE|EXTENSION|SUBSCRIPTION|EVENT TRIGGER"
+    r"|SERVER|FOREIGN DATA WRAPPER)|DROP OWNED"
 )
 
 
@@ -43,10 +55,14 @@ ADMINISTRATION = (
 class Prepared:
     missing: dict[str, str] = field(default_factory=dict)
     """Each extension that could not be installed, and why."""
+    installed: set[str] = field(default_factory=set)
     schemas: set[str] = field(default_factory=set)
     """Those made early, to hold an extension."""
 
     def made_early(self, statement: Statement) -> bool:
+        """Whether `prepare` has done what the statement does."""
+        if statement.starts("CREATE EXTENSION"):
+            return extensions_in([statement]).keys() <= self.installed
         match = re.fullmatch(rf"CREATE\s+SCHEMA\s+({NAME})[^(]*", statement.text, re.I)
         return match is not None and unquote(match[1]) in self.schemas
 
@@ -89,12 +105,29 @@ def prepare(server: Server, statements: list[Statement]) -> Prepared:
                     prepared.schemas.add(schema)
                 create = SQL("CREATE EXTENSION IF NOT EXISTS {} SCHEMA {} CASCADE")
                 admin.execute(create.format(Identifier(name), Identifier(schema)))
+                prepared.installed.add(name)
             except psycopg.Error:
                 prepared.missing[name] = "not in these binaries; --pg-bin takes others"
         # Hosts that keep extensions in a schema of their own put it on the search path.
         path = SQL(", ").join(map(Identifier, ["public", *sorted(prepared.schemas)]))
         admin.execute(SQL("ALTER ROLE {} SET search_path = {}").format(migrator, path))
     return prepared
+
+
+def publish_all(server: Server, statement: Statement) -> None:
+    """Stand in for a publication of all tables, or of a schema's, which needs a superuser."""
+    if match := _PUBLICATION.fullmatch(statement.text):
+        schemas = [Identifier(unquote(name)) for name in re.findall(NAME, match["schemas"] or "")]
+        tables = (
+            SQL("TABLES IN SCHEMA ") + SQL(", ").join(schemas) if schemas else SQL("ALL TABLES")
+        )
+        name = Identifier(unquote(match["name"]))
+        publish = Literal(match["publish"] or "insert, update, delete")
+        verb = "CREATE PUBLICATION {} FOR {} WITH (publish = {})"
+        if statement.starts("ALTER"):
+            verb = "ALTER PUBLICATION {} ADD {}"
+        with server.connect(SUPERUSER, DATABASE) as admin:
+            admin.execute(SQL(verb).format(name, tables, publish))
 
 
 def _roles(statements: list[Statement]) -> Iterator[str]:

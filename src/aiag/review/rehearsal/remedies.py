@@ -59,7 +59,11 @@ _REMEDIES: dict[str, list[tuple[str, str]]] = {
     "required-column": [
         ("", "Give the column a constant default, or fill it in batches before requiring it."),
     ],
-    "drop": [("", "First deploy code that no longer uses it, and keep a backup of the data.")],
+    "data-loss": [
+        ("", "Keep a copy of the data. If it is meant to go, waive data-loss and give the reason."),
+    ],
+    "drop": [("", "First deploy code that no longer uses it.")],
+    "unrehearsed": [("", "Check it by other means, then waive unrehearsed and give the reason.")],
     "rename": [("", "Add the new name beside the old, move the clients over, then drop the old.")],
     "lock-timeout": [("", "Begin with SET lock_timeout = '2s', and retry if it times out.")],
     "stopped": [
@@ -93,11 +97,11 @@ def safe_way(kind: str, statement: Statement, partitioned: bool = False) -> str:
     )
 
 
-def safe_way_past(sqlstate: str | None, evidence: str) -> str:
+def safe_way_for_failure(sqlstate: str | None, evidence: str) -> str:
     if "on partitioned table" in evidence and "concurrently" in evidence:
         return _PARTITIONED_INDEX
     if sqlstate is None:
-        return "Correct the file. If another runner takes it, name that with --runner."
+        return "Correct the file. If another runner takes it, use --runner or --apply."
     if "used by a view" in evidence:
         return "Drop the view, change the column and create the view again, in one transaction."
     return _FAILURES.get(sqlstate, "Correct it, or check that the schema is up to date.")

@@ -1,5 +1,8 @@
 """What a rehearsal reports."""
 
+from collections.abc import Sequence
+from typing import Self
+
 from aiag.records import Record
 from aiag.review.findings import Finding, Verdict, verdict_of
 
@@ -32,6 +35,21 @@ class Rehearsal(Record):
     findings: tuple[Finding, ...] = ()
     observations: tuple[Observation, ...] = ()
     not_tried: tuple[str, ...] = ()
+
+    @classmethod
+    def not_run(cls, name: str, cause: Exception) -> Self:
+        message, remedy = "The rehearsal could not run.", "Remove that cause, and review again."
+        finding = Finding.about_file("stopped", name, message, str(cause), remedy)
+        return cls(complete=False, findings=(finding,))
+
+    def with_more(self, findings: Sequence[Finding], not_tried: Sequence[str] = ()) -> Self:
+        """Add what was found outside the trials."""
+        more = {
+            "findings": (*findings, *self.findings),
+            "not_tried": (*not_tried, *self.not_tried),
+            "complete": self.complete and all(f.severity != "undecided" for f in findings),
+        }
+        return self.model_copy(update=more)
 
     @property
     def verdict(self) -> Verdict:

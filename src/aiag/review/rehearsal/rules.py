@@ -1,13 +1,14 @@
-"""Which of a statement's effects make it unsafe."""
+"""Rules about long work, locks and failures: which of a statement's effects make it unsafe."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from aiag.review.rehearsal.catalog import Relation
 from aiag.review.rehearsal.database import Database
+from aiag.review.rehearsal.losses import losses, truncated
 from aiag.review.rehearsal.observe import Effects
 from aiag.review.rehearsal.plans import MAX_BATCH
+from aiag.review.rehearsal.problems import Problem, join_names
 from aiag.review.sql.split import Statement
 
 MAX_LOCKED_SECONDS = 2
@@ -16,33 +17,23 @@ _WRITE = re.compile(r'\b(?:UPDATE|DELETE\s+FROM)\s+(?:ONLY\s+)?((?:"[^"]+"|[\w$.
 _DDL = re.compile(r"\b(ALTER\s+TABLE|LOCK\s|CREATE\s+(UNIQUE\s+)?INDEX|REINDEX|CLUSTER)", re.I)
 
 
-@dataclass(frozen=True)
-class Problem:
-    """A finding that has no place in a file yet."""
-
-    kind: str
-    message: str
-    evidence: str
-    table: Relation | None = None
-    sqlstate: str | None = None
-
-
 def problems_of(statement: Statement, effects: Effects, database: Database) -> list[Problem]:
-    """Also keeps track of what the statement means for the rows that would be there."""
+    """Apply the rules, and record in `database` which tables the statement empties or fills."""
+    lost = list(losses(statement, effects, database))
     _track_rows(statement, effects, database)
     return [
         *_long_work(effects, database),
         *_long_transaction(effects, database),
         *_unseen_work(effects, database),
         *_required_columns(statement, effects, database),
-        *_broken_clients(statement, effects, database),
+        *lost,
         *_lock_advice(effects, database),
     ]
 
 
 def may_grow(effects: Effects, database: Database) -> list[Relation]:
     """The large tables in which it changed more rows than a batch of its own explains."""
-    most = max(effects.reach.largest_batch, 1)
+    most = max(effects.access.largest_batch, 1)
     tables = database.large(oid for oid, rows in effects.changes.items() if rows > most)
     return [] if _commits_in_loop(effects.program) else [t for t in tables if t.kind != "m"]
 
@@ -52,16 +43,18 @@ def growth(fewer: Effects, more: Effects, database: Database) -> Iterator[Proble
     for table in may_grow(more, database):
         low, high = fewer.changes[table.oid], more.changes[table.oid]
         if high > low + 1:
-            seen = f"It changed {low} invented rows of a smaller table, and {high} of a larger one."
+            evidence = (
+                f"It changed {low} invented rows of a smaller table, and {high} of a larger one."
+            )
             message = f"Changes more rows the larger {table.name} is, all in one transaction."
-            yield Problem("backfill", message, seen, table)
+            yield Problem("backfill", message, evidence, table)
 
 
 def repetition(empty: Effects, filled: Effects, database: Database) -> Iterator[Problem]:
     """A batch that runs once on empty tables, and again once it has found rows, runs to the end."""
-    again = any(n > 1 and empty.reach.repeats[q] == 1 for q, n in filled.reach.repeats.items())
+    again = any(n > 1 and empty.access.repeats[q] == 1 for q, n in filled.access.repeats.items())
     if again and filled.locks_seen and not _commits_in_loop(filled.program):
-        for table in database.large(filled.reach.written)[:1]:
+        for table in database.large(filled.access.written)[:1]:
             message = f"Changes batch after batch of {table.name}, all in one transaction."
             yield Problem("backfill", message, "It went on for as long as it found rows.", table)
 
@@ -69,69 +62,59 @@ def repetition(empty: Effects, filled: Effects, database: Database) -> Iterator[
 def endless(effects: Effects, database: Database) -> Iterator[Problem]:
     """For a statement that did not end on a few rows."""
     if not _commits_in_loop(effects.program):
-        for table in database.large(effects.reach.written)[:1]:
-            seen = "It ended on empty tables, but not on a few invented rows."
-            yield Problem("backfill", f"Keeps changing {table.name} without a commit.", seen, table)
-
-
-def listing(names: Iterable[str], most: int = 3) -> str:
-    names = list(names)
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+        for table in database.large(effects.access.written)[:1]:
+            evidence = "It ended on empty tables, but not on a few invented rows."
+            yield Problem(
+                "backfill", f"Keeps changing {table.name} without a commit.", evidence, table
+            )
 
 
 def _track_rows(statement: Statement, effects: Effects, database: Database) -> None:
-    if _truncates(statement, effects):
-        database.emptied |= effects.rewritten
-    read = effects.reach.read_whole & effects.before.keys()
+    database.emptied |= truncated(statement, effects)
+    read = effects.access.read_whole & effects.before.keys()
     if any(not database.has_few_rows(effects.before[oid]) for oid in read):
         made = effects.after.keys() - effects.before.keys()
-        database.copies |= (made | effects.reach.touched) - database.existing.keys()
+        database.copies |= (made | effects.access.touched) - database.existing.keys()
     if statement.starts("DELETE") and not statement.has("WHERE"):
-        database.emptied |= {oid for oid in effects.reach.written if not database.is_large(oid)}
-
-
-def _truncates(statement: Statement, effects: Effects) -> bool:
-    """TRUNCATE gives a table a new file, as a rewrite does, but copies nothing into it."""
-    parts = effects.program or [statement]
-    others = any(part.has("ALTER|CLUSTER|REFRESH|EXECUTE") for part in parts)
-    return any(part.has("TRUNCATE") for part in parts) and not others
+        database.emptied |= {oid for oid in effects.access.written if not database.is_large(oid)}
 
 
 def _long_work(effects: Effects, database: Database) -> Iterator[Problem]:
     """Each table is reported once, for the worst that is done to it."""
 
-    def problem(kind: str, message: str, tables: list[Relation], seen: str) -> Problem:
-        names = listing(_sized(table, database) for table in tables)
-        return Problem(kind, message.format(names), seen, tables[0])
+    def problem(kind: str, message: str, tables: list[Relation], evidence: str) -> Problem:
+        names = join_names(_sized(table, database) for table in tables)
+        return Problem(kind, message.format(names), evidence, tables[0])
 
     # REFRESH ... CONCURRENTLY deletes from its view, where no writer waits.
-    whole = [t for t in database.large(effects.reach.written_whole) if t.kind != "m"]
+    whole = [t for t in database.large(effects.access.written_whole) if t.kind != "m"]
     if whole:
-        seen = "No unique key, key range or LIMIT bounds the rows in its plan."
-        yield problem("backfill", "Changes or locks the rows of {} in one batch.", whole, seen)
+        evidence = "No unique key, key range or LIMIT bounds the rows in its plan."
+        yield problem("backfill", "Changes or locks the rows of {} in one batch.", whole, evidence)
     if not (blocked := effects.blocked(database)):
         return
     blocked.sort(key=lambda table: table.oid not in effects.scanned)
-    locks = listing(f"{effects.locks[table.oid]} on {table.name}" for table in blocked)
+    locks = join_names(f"{effects.locks[table.oid]} on {table.name}" for table in blocked)
     locks = f"Locks held: {locks}." if effects.locks_seen else f"That takes {locks}."
     readers_wait = any(effects.locks[table.oid] == "ACCESS EXCLUSIVE" for table in blocked)
     waiting = f"while {'reads and writes' if readers_wait else 'writes'} wait."
     if rewritten := database.large(effects.rewritten):
         old, new = effects.before[rewritten[0].oid], effects.after[rewritten[0].oid]
-        seen = f"The file of {old.name} changed from {old.file} to {new.file}. {locks}"
-        yield problem("rewrite", f"Rewrites {{}} {waiting}", rewritten, seen)
+        evidence = f"The file of {old.name} changed from {old.file} to {new.file}. {locks}"
+        yield problem("rewrite", f"Rewrites {{}} {waiting}", rewritten, evidence)
         return
     if indexed := database.large(effects.built):
-        built = listing(index.name for table in indexed for index in effects.built[table.oid])
-        seen = f"A new index file for {built}. {locks}"
-        yield problem("index", f"Builds an index on {{}} {waiting}", indexed, seen)
-    others = effects.scanned - effects.built.keys() - effects.reach.written_whole
+        built = join_names(index.name for table in indexed for index in effects.built[table.oid])
+        evidence = f"A new index file for {built}. {locks}"
+        yield problem("index", f"Builds an index on {{}} {waiting}", indexed, evidence)
+    others = effects.scanned - effects.built.keys() - effects.access.written_whole
     if scanned := database.large(others):
-        queried = scanned[0].oid in effects.reach.read_whole
-        seen = "Its plan reads without a bound." if queried else "The server counted a full scan."
-        seen = f"{seen} {locks}"
-        yield problem("scan", f"Scans all of {{}} {waiting}", scanned, seen)
+        queried = scanned[0].oid in effects.access.read_whole
+        evidence = (
+            "Its plan reads without a bound." if queried else "The server counted a full scan."
+        )
+        evidence = f"{evidence} {locks}"
+        yield problem("scan", f"Scans all of {{}} {waiting}", scanned, evidence)
 
 
 def _sized(table: Relation, database: Database) -> str:
@@ -144,13 +127,15 @@ def _long_transaction(effects: Effects, database: Database) -> Iterator[Problem]
     blocked = effects.blocked(database)
     if blocked and effects.locked_seconds >= MAX_LOCKED_SECONDS:
         table = blocked[0]
-        seen = f"It held {effects.locks[table.oid]} for {effects.locked_seconds:.1f} s of queries."
-        yield Problem("long-lock", f"Keeps writes to {table.name} waiting.", seen, table)
-    for table in database.large(effects.reach.batches):
+        evidence = (
+            f"It held {effects.locks[table.oid]} for {effects.locked_seconds:.1f} s of queries."
+        )
+        yield Problem("long-lock", f"Keeps writes to {table.name} waiting.", evidence, table)
+    for table in database.large(effects.access.batches):
         rows = effects.batches[table.oid]
-        crosses = rows - effects.reach.batches[table.oid] <= MAX_BATCH < rows
+        crosses = rows - effects.access.batches[table.oid] <= MAX_BATCH < rows
         if crosses and not _commits_in_loop(effects.program):
-            kind = "backfill" if table.oid in effects.reach.written else "scan"
+            kind = "backfill" if table.oid in effects.access.written else "scan"
             message = f"Its batches of {table.name} share a transaction, so they are one batch."
             yield Problem(kind, message, f"Together they allow some {rows:,} rows.", table)
 
@@ -169,30 +154,32 @@ def _commits_in_loop(program: list[Statement]) -> bool:
 
 def _unseen_work(effects: Effects, database: Database) -> Iterator[Problem]:
     """A few rows fit in a loop's first batch, and may enter no branch, so read the text."""
-    program, reach = effects.program, effects.reach
+    program, access = effects.program, effects.access
     has_ddl = any(_DDL.search(part.text) for part in program)
     if has_ddl and not effects.locks_seen:
-        seen = "A block that commits releases its locks before they can be read."
-        yield Problem("stopped", "Its DDL could not be watched: move it out of the block.", seen)
+        evidence = "A block that commits releases its locks before they can be read."
+        yield Problem(
+            "stopped", "Its DDL could not be watched: move it out of the block.", evidence
+        )
     names = [name for part in program for name in _WRITE.findall(part.text)]
     named = database.large(table.oid for name in names for table in database.named(name))
-    written = database.large(reach.written) or named
+    written = database.large(access.written) or named
     until_done = any(part.has("EXIT|WHILE") for part in program)
     if written and _commits_in_loop(program):
         if effects.in_transaction:
-            seen = "The block has a COMMIT, which is an error within a transaction."
-            yield Problem("failure", "Fails after its first batch.", seen, written[0], "2D000")
-    elif written and until_done and reach.pages and any(_in_loops(program)):
+            evidence = "The block has a COMMIT, which is an error within a transaction."
+            yield Problem("failure", "Fails after its first batch.", evidence, written[0], "2D000")
+    elif written and until_done and access.pages and any(_in_loops(program)):
         message = f"Changes {written[0].name} in a loop that never commits, so in one batch."
         yield Problem("backfill", message, "It takes batches until none is left.", written[0])
-    elif any(map(database.has_rows, reach.touched)):
-        parents = {effects.after[oid].parent for oid in reach.written & effects.after.keys()}
-        idle = not (reach.written or effects.blocked(database)) and effects.before == effects.after
-        dynamic = any(part.has("EXECUTE") for part in program) and len(reach.touched) < 2
-        missed = {table.oid for table in named} - reach.written - parents
+    elif any(map(database.has_rows, access.touched)):
+        parents = {effects.after[oid].parent for oid in access.written & effects.after.keys()}
+        idle = not (access.written or effects.blocked(database)) and effects.before == effects.after
+        dynamic = any(part.has("EXECUTE") for part in program) and len(access.touched) < 2
+        missed = {table.oid for table in named} - access.written - parents
         if missed or (idle and (has_ddl or dynamic)):
-            seen = "It reads a table first, and no invented row led it on to its change."
-            yield Problem("stopped", UNREACHED, seen)
+            evidence = "It reads a table first, and no invented row led it on to its change."
+            yield Problem("stopped", UNREACHED, evidence)
 
 
 def _required_columns(
@@ -203,46 +190,17 @@ def _required_columns(
         for number in new.columns.keys() - old.columns.keys():
             column = new.columns[number]
             unset = not (
-                column.has_default or column.had_default or old.oid in effects.reach.written
+                column.has_default or column.had_default or old.oid in effects.access.written
             )
             checked = column.required and not statement.has(r"NOT NULL \S+ NOT VALID")
             if unset and checked and new.kind == "r" and database.has_rows(old.oid):
-                seen = "The new column is NOT NULL, and has no default."
-                yield null_column(new, column.name, seen)
+                evidence = "The new column is NOT NULL, and has no default."
+                yield null_column(new, column.name, evidence)
 
 
-def null_column(table: Relation, column: str, seen: str) -> Problem:
+def null_column(table: Relation, column: str, evidence: str) -> Problem:
     message = f"Fails if the table has any row: {table.name}.{column} would be null."
-    return Problem("required-column", message, seen, table, "23502")
-
-
-def _broken_clients(
-    statement: Statement, effects: Effects, database: Database
-) -> Iterator[Problem]:
-    dropped: list[tuple[Relation, str]] = []
-    renamed: list[tuple[Relation | None, str]] = []
-    for oid in sorted(effects.before.keys() & database.existing.keys()):
-        old, new = effects.before[oid], effects.after.get(oid)
-        if new is None:
-            dropped.append((old, old.name))
-            continue
-        if _truncates(statement, effects) and old.file != new.file:
-            dropped.append((old, f"every row of {old.name}"))
-        if old.name != new.name:
-            renamed.append((old, f"{old.name} to {new.name}"))
-        for number in old.columns.keys() & database.existing[oid].columns.keys():
-            name = old.columns[number].name
-            if number not in new.columns:
-                dropped.append((old, f"{old.name}.{name}"))
-            elif name != new.columns[number].name:
-                renamed.append((old, f"{old.name}.{name} to {new.columns[number].name}"))
-    if statement.starts("ALTER TYPE") and statement.has("RENAME VALUE"):
-        renamed.append((None, "an enum value"))
-    for kind, changes in (("drop", dropped), ("rename", renamed)):
-        if changes:
-            names = listing(name for _, name in changes)
-            message = f"{kind.title()}s {names}, which running clients may still use."
-            yield Problem(kind, message, "It was there before this statement.", changes[0][0])
+    return Problem("required-column", message, evidence, table, "23502")
 
 
 def _lock_advice(effects: Effects, database: Database) -> Iterator[Problem]:
@@ -250,5 +208,5 @@ def _lock_advice(effects: Effects, database: Database) -> Iterator[Problem]:
     if blocked and effects.locks_seen and not effects.has_lock_timeout:
         table = blocked[0]
         message = f"While it waits for its lock, queries on {table.name} queue behind it."
-        seen = f"It takes {effects.locks[table.oid]} on {table.name}, and lock_timeout is 0."
-        yield Problem("lock-timeout", message, seen, table)
+        evidence = f"It takes {effects.locks[table.oid]} on {table.name}, and lock_timeout is 0."
+        yield Problem("lock-timeout", message, evidence, table)

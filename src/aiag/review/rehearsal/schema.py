@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import psycopg
 from psycopg.sql import SQL, Identifier
@@ -15,17 +15,24 @@ from aiag.review.rehearsal.execute import (
     describe,
     execute,
     in_transaction,
-    rehearsal_at_fault,
+    rehearsal_limit,
 )
-from aiag.review.rehearsal.privileges import ADMINISTRATION, DATABASE, MIGRATOR, Prepared
+from aiag.review.rehearsal.privileges import (
+    ADMINISTRATION,
+    DATABASE,
+    MIGRATOR,
+    SERVER_OBJECTS,
+    Prepared,
+    publish_all,
+)
 from aiag.review.rehearsal.server import Connection, Server
 from aiag.review.sql.script import CONTROL, PLACEHOLDER, Script
 from aiag.review.sql.split import Statement
 
-_IRRELEVANT = rf"{HARMLESS_PSQL}|CREATE EXTENSION|GRANT|REVOKE|COMMENT|VACUUM|ANALYZE"
+_IRRELEVANT = rf"{HARMLESS_PSQL}|{SERVER_OBJECTS}|GRANT|REVOKE|COMMENT|VACUUM|ANALYZE"
 # A newer pg_dump sets what an older server does not know.
 _UNREMARKED = "SET|CREATE SCHEMA"
-_OPTIONAL = r"SET|(CREATE|ALTER) FOREIGN TABLE|IMPORT FOREIGN|CREATE SCHEMA PUBLIC$"
+_OPTIONAL = r"SET|\S+ PUBLICATION|(CREATE|ALTER) FOREIGN TABLE|IMPORT FOREIGN|CREATE SCHEMA PUBLIC$"
 # Only a superuser can switch off the triggers of foreign keys, which no schema keeps off.
 _ALL_TRIGGERS = re.compile(r"(ABLE\s+TRIGGER\s+)ALL\b", re.I)
 _WAY_OUT = (
@@ -34,11 +41,18 @@ _WAY_OUT = (
 )
 
 
+@dataclass(frozen=True)
+class LeftOut:
+    """A statement of the schema that could not be run."""
+
+    statement: Statement
+    note: str
+
+
 def load_schema(
     server: Server, scripts: Sequence[Script], ahead: Sequence[Script], prepared: Prepared
-) -> list[str]:
-    """Returns a note on each thing that had to be left out."""
-    left_out = [f"Extension {name} is missing: {why}." for name, why in prepared.missing.items()]
+) -> list[LeftOut]:
+    left_out: list[LeftOut] = []
     for group in ([s for s in scripts if s.is_prelude], [s for s in scripts if not s.is_prelude]):
         with server.connect(MIGRATOR, DATABASE) as connection:  # It takes up the prelude's path.
             for script in group:
@@ -49,7 +63,22 @@ def load_schema(
         for script in ahead[:1]:
             _create_runners_table(connection, script)
         _populate_views(connection)
-    return left_out
+    statements = [statement for script in scripts for statement in script.statements]
+    return [each for each in left_out if not _publish_late(server, each.statement, statements)]
+
+
+def _publish_late(server: Server, statement: Statement, schema: list[Statement]) -> bool:
+    """Make a publication that needed a superuser, and return whether that is settled."""
+    if not statement.starts(r"(CREATE|ALTER) PUBLICATION .* (ALL TABLES|TABLES IN SCHEMA)"):
+        return False
+    name = statement.code.split()[2]
+    later = schema[schema.index(statement) :]
+    try:
+        if not any(each.starts("DROP PUBLICATION") and name in each.code.split() for each in later):
+            publish_all(server, statement)
+    except psycopg.Error:
+        return False
+    return True
 
 
 def _create_runners_table(connection: Connection, script: Script) -> None:
@@ -60,7 +89,7 @@ def _create_runners_table(connection: Connection, script: Script) -> None:
 
 def _load(
     server: Server, connection: Connection, script: Script, prepared: Prepared
-) -> Iterator[str]:
+) -> Iterator[LeftOut]:
     is_dump = "PostgreSQL database dump" in script.text[:500]
     where = script.name
     statement = Statement("BEGIN", 1, "BEGIN")
@@ -77,22 +106,24 @@ def _load(
             sent = replace(statement, text=_ALL_TRIGGERS.sub(r"\1USER", statement.text))
             error = None if prepared.made_early(statement) else _attempt(connection, sent)
             if error and not statement.starts(_UNREMARKED):
-                yield f"{where}: left out of the schema. {describe(error)}"
+                yield LeftOut(statement, f"{where}: left out of the schema. {describe(error)}")
         if script.is_prelude:
             connection.execute("ALTER ROLE CURRENT_USER SET search_path FROM CURRENT")
         connection.execute("COMMIT; RESET ALL; DISCARD TEMP")
     except psycopg.Error as error:
         cause = f"{describe(error)}. {_WAY_OUT}"
-        why = rehearsal_at_fault(error, statement, server, prepared)
+        why = rehearsal_limit(error, statement, server, prepared)
         if why and not PLACEHOLDER.search(statement.text):
             raise NoAnswerError(f"The schema was stopped at {where}: {why}. {cause}") from None
+        if why:
+            cause = f"{describe(error)}. Perhaps {why}."
         raise InputError(
             f"The schema does not load on PostgreSQL {server.binaries.major}. {where}: {cause}"
         ) from None
 
 
 def _attempt(connection: Connection, statement: Statement) -> psycopg.Error | None:
-    """History did run somehow. Returns the error of a statement that the schema can do without."""
+    """Run an old statement by any means. If the schema can do without it, return its error."""
     saved = in_transaction(connection) and not statement.starts(f"{CONTROL}|SET TRANSACTION")
     try:
         with connection.transaction() if saved else nullcontext():

@@ -14,7 +14,7 @@ from typing import Any, Self
 import psycopg
 
 from aiag.errors import NoAnswerError
-from aiag.review.rehearsal.binaries import Binaries, open_to_all
+from aiag.review.rehearsal.binaries import Binaries, is_world_accessible
 from aiag.review.rehearsal.target import Target
 
 Connection = psycopg.Connection[tuple[Any, ...]]
@@ -23,11 +23,11 @@ SUPERUSER = "aiag_superuser"
 _PORT = 5432  # Only names the socket's file: nothing listens on the network.
 _NOBODY = 65534
 _START_SECONDS = 120
-_FILE_SECONDS = 20  # A whole file may take this many times a statement's limit.
+FILE_TIMEOUTS = 20  # A whole file may take this many times a statement's limit.
 
-# The keeper outlives this process. However this process ends, even by SIGKILL, the keeper's
+# The supervisor outlives this process. However this process ends, even by SIGKILL, the supervisor's
 # input closes, and it stops the server and removes the folder.
-_KEEPER = f"""
+_SUPERVISOR = f"""
 folder=$1 bin=$2; shift 2
 trap '' PIPE
 ulimit -c 0
@@ -50,9 +50,9 @@ _SETTINGS = {
     "listen_addresses": "",
     "port": _PORT,
     "unix_socket_permissions": "0700",
-    "max_connections": 12,
+    "max_connections": 24,
     "max_wal_senders": 0,
-    "max_locks_per_transaction": 8192,
+    "max_locks_per_transaction": 4096,
     "shared_buffers": "64MB",
     "dynamic_shared_memory_type": "mmap",
     "fsync": "off",
@@ -67,6 +67,7 @@ _SETTINGS = {
     "timezone": "UTC",
     "log_min_messages": "fatal",
     "log_min_error_statement": "panic",
+    "log_line_prefix": "%p|%v|%e|",  # The process, its transaction and the SQLSTATE.
     # Sends the plan of each query to the client, also from within functions and triggers.
     "session_preload_libraries": "auto_explain",
     "auto_explain.log_min_duration": 0,
@@ -90,14 +91,15 @@ class Server:
         self._owner = _NOBODY if os.geteuid() == 0 else None
 
     def __enter__(self) -> Self:
-        if self._owner and not open_to_all(self.binaries.folder):
+        if self._owner and not is_world_accessible(self.binaries.folder):
             raise NoAnswerError(
                 f"PostgreSQL refuses to run as root, and no other user can enter "
                 f"{self.binaries.folder}. Move it (see AIAG_PG_CACHE), or run as another user."
             )
         self.folder = self.make_folder(self._parent())
+        self.log, self.socket = self.folder / "log", self.folder / f".s.PGSQL.{_PORT}"
         try:
-            self._keeper = self._start_keeper()
+            self._supervisor = self._start_supervisor()
         except OSError as error:
             shutil.rmtree(self.folder)
             raise NoAnswerError(f"PostgreSQL could not be started: {error}") from None
@@ -113,7 +115,7 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self._stop()
-        self._keeper.wait()
+        self._supervisor.wait()
         if hasattr(self, "admin"):
             self.admin.close()
 
@@ -143,30 +145,40 @@ class Server:
 
     @contextmanager
     def timing_file(self) -> Iterator[None]:
-        self._file_deadline = time.monotonic() + _FILE_SECONDS * self._target.timeout
+        """Stop the server if the block, or a statement timed within it, takes too long."""
+        self._file_deadline = time.monotonic() + FILE_TIMEOUTS * self._target.timeout
         try:
             yield
         finally:
             self._deadline = self._file_deadline = float("inf")
 
     def time_statement(self) -> None:
+        """Start the clock for one statement."""
         self._deadline = time.monotonic() + self._target.timeout
 
     def _parent(self) -> Path:
         usual = Path(tempfile.gettempdir()).resolve()
         fits_socket = len(bytes(usual)) < 60 and "," not in str(usual)
-        # Under root the keeper is nobody, who must be able to enter the folder and remove it.
-        usable = not self._owner or (open_to_all(usual) and usual.stat().st_mode & 0o002)
+        # Under root the supervisor is nobody, who must be able to enter the folder and remove it.
+        usable = not self._owner or (is_world_accessible(usual) and usual.stat().st_mode & 0o002)
         return usual if fits_socket and usable else Path("/tmp")
 
-    def _start_keeper(self) -> subprocess.Popen[bytes]:
+    def _start_supervisor(self) -> subprocess.Popen[bytes]:
         settings = _SETTINGS | {"unix_socket_directories": f'"{self.folder}"'}
         if self.binaries.major >= 12:  # Only a custom plan shows the values of variables.
             settings |= {"jit": "off", "plan_cache_mode": "force_custom_plan"}
         options = [f"--{name}={value}" for name, value in settings.items()]
-        with (self.folder / "log").open("wb") as log:
+        with self.log.open("ab") as log:
             return subprocess.Popen(
-                ["/bin/sh", "-c", _KEEPER, "keeper", self.folder, self.binaries.folder, *options],
+                [
+                    "/bin/sh",
+                    "-c",
+                    _SUPERVISOR,
+                    "supervisor",
+                    self.folder,
+                    self.binaries.folder,
+                    *options,
+                ],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -182,7 +194,7 @@ class Server:
         deadline = time.monotonic() + _START_SECONDS
         reason = ""
         while time.monotonic() < deadline and not (self.folder / "ended").exists():
-            if (self.folder / f".s.PGSQL.{_PORT}").exists():
+            if self.socket.exists():
                 try:
                     self.admin = self.connect(SUPERUSER, "postgres")
                     return
@@ -191,7 +203,7 @@ class Server:
                     if "starting up" not in reason and "refused" not in reason:
                         break
             time.sleep(0.01)
-        log = (self.folder / "log").read_text(errors="replace").strip().splitlines()
+        log = self.log.read_text(errors="replace").strip().splitlines()
         raise NoAnswerError(
             f"PostgreSQL {self.binaries.version} did not start: {reason or ' '.join(log[-3:])}"
         )
@@ -204,7 +216,7 @@ class Server:
             if time.monotonic() > self._deadline:
                 self.stopped_because = f"it ran for over {seconds:g} s (--timeout)"
             elif time.monotonic() > self._file_deadline:
-                self.stopped_because = f"its file ran for over {_FILE_SECONDS} times --timeout"
+                self.stopped_because = f"its file ran for over {FILE_TIMEOUTS} times --timeout"
             elif _disk_use(self.folder, unused) > allowed:
                 self.stopped_because = f"it took over {self._target.disk_mb} MB of disk (--disk-mb)"
             if self.stopped_because:
@@ -212,7 +224,7 @@ class Server:
 
     def _stop(self) -> None:
         self._closing.set()
-        if pipe := self._keeper.stdin:
+        if pipe := self._supervisor.stdin:
             with suppress(OSError, ValueError):
                 pipe.write(b"\n")  # A forked child may hold the pipe open too.
                 pipe.close()

@@ -14,11 +14,11 @@ from aiag.review.rehearsal.target import Target
 from aiag.review.seeded.cases import Cases, check_plan, plant
 from aiag.review.seeded.defects import MIGRATION_DEFECTS, Defect
 from aiag.review.sql.script import Script
-from aiag.review.sql.sources import Source, Sources, each_alone
+from aiag.review.sql.sources import Source, Sources, read_each
 from aiag.review.transcript import Change
 
 if TYPE_CHECKING:
-    from aiag.review.rehearsal.stage import Stage
+    from aiag.review.rehearsal.deployed import DeployedSchema
 
 # Nullable columns where a table has any: on others, "WHERE x IS NULL" is no real flaw.
 _COLUMNS = """
@@ -55,7 +55,7 @@ def plant_in_migrations(
     check_plan(defects, per_class, controls)
     rng = Random(seed)
     target = target if isinstance(target, Target) else Target(target)
-    inputs = each_alone(migrations, schema, pg_version=target.pg_version)
+    inputs = read_each(migrations, schema, pg_version=target.pg_version)
     rng.shuffle(inputs)
     beds: list[_MigrationBed] = []
     notes = []
@@ -79,15 +79,15 @@ class _Stages(ExitStack):
     def __init__(self, target: Target, inputs: Sequence[Sources]) -> None:
         super().__init__()
         self.target, self._inputs = target, inputs
-        self._open: tuple[tuple[Script, ...], Stage] | None = None
+        self._open: tuple[tuple[Script, ...], DeployedSchema] | None = None
 
-    def on(self, schema: tuple[Script, ...]) -> "Stage":
-        from aiag.review.rehearsal.stage import staged
+    def on(self, schema: tuple[Script, ...]) -> "DeployedSchema":
+        from aiag.review.rehearsal.deployed import deploy
 
         if self._open is None or self._open[0] != schema or self._open[1].stopped:
             self.close()
             ahead = [each.migrations[0] for each in self._inputs if each.schema == schema]
-            self._open = schema, self.enter_context(staged(self.target, schema, ahead))
+            self._open = schema, self.enter_context(deploy(self.target, schema, ahead))
         return self._open[1]
 
 
@@ -100,7 +100,7 @@ class _MigrationBed:
         end = _LAST_DOWN.sub("", self.text).rstrip("\n").count("\n") + 2
         self.lines: Sequence[int] = [*(each.line for each in self._script.statements), end]
         self._columns: dict[str, list[tuple[str, str, bool]]] = defaultdict(list)
-        for table, column, type_, is_enum in stages.on(self._schema).about_large_tables(_COLUMNS):
+        for table, column, type_, is_enum in stages.on(self._schema).query_large_tables(_COLUMNS):
             self._columns[table].append((column, type_, is_enum))
 
     def names(self, rng: Random) -> Mapping[str, str]:

@@ -9,11 +9,16 @@ from typing import Any
 
 from aiag.errors import InputError
 from aiag.review.findings import Finding
-from aiag.review.sql.folders import changed_since, migrations_in, runner_of, written_in_code
-from aiag.review.sql.script import Script
+from aiag.review.sql import folders
+from aiag.review.sql.git import Changes
+from aiag.review.sql.runners import OTHER_TOOLS, MigrationRunner, OtherTool, apply_advice
+from aiag.review.sql.script import Script, read_text
+from aiag.wording import counted
 
 Source = str | Path | Script
 """A `Path` is a file or a folder. A string is one too, unless it is SQL itself."""
+
+_DJANGO_CODE = re.compile(r"^-- .*OPERATION (THAT )?CANNOT BE WRITTEN AS SQL", re.M)
 
 
 @dataclass(frozen=True)
@@ -29,26 +34,42 @@ class _Reader:
 
     def __init__(self, runner: str | None = None, **how: Any) -> None:
         self._named, self._how = runner, how
-        self._runners: dict[Path, str | None] = {}
+        self._runners: dict[Path, MigrationRunner | None] = {}
+        self.skipped: dict[Path, str] = {}
+        """Those of all the folders that were read."""
 
-    def files(self, source: Source) -> list[Source]:
+    def files(self, source: Source, schema: Source | None = None) -> list[Source]:
         source = _resolve(source)
         if not (isinstance(source, Path) and source.is_dir()):
             return [source]
-        found = migrations_in(source, self._named)
-        self._runners |= {path.resolve(): runner for path, runner in found.items()}
-        return [*found]
+        within = isinstance(schema, Path) and source.resolve() in schema.resolve().parents
+        exclude = [schema] if within and isinstance(schema, Path) else []
+        folder = folders.read_folder(source, self._named, exclude)
+        self._runners |= {
+            path.resolve(): folder.runner for path in (*folder.migrations, *folder.skipped)
+        }
+        self.skipped |= folder.skipped
+        return [*folder.migrations]
+
+    def runner(self, file: Path) -> MigrationRunner | None:
+        if file.resolve() in self._runners:
+            return self._runners[file.resolve()]
+        return folders.runner_of([file] if file.suffix.lower() == ".sql" and file.exists() else [])
 
     def migration(self, file: Source, transaction: bool | None = None) -> Script:
-        runner = self._named
-        if isinstance(file, Path) and not runner:
-            alone = runner_of([file])
-            runner = self._runners.get(file.resolve(), alone.name if alone else None)
+        found = self.runner(file) if isinstance(file, Path) else None
+        runner = self._named or (found.name if found else None)
         return self._read(file, "migration", transaction, runner)
 
     def schema(self, file: Source) -> Script:
         runner = self._runners.get(file.resolve()) if isinstance(file, Path) else None
-        return self._read(file, "schema", None, runner)
+        return self._read(file, "schema", None, runner.name if runner else None)
+
+    def with_prelude(self, prelude: Source | None, files: list[Source]) -> list[Script]:
+        first = (
+            [] if prelude is None else [replace(self.schema(_resolve(prelude)), is_prelude=True)]
+        )
+        return [*first, *map(self.schema, files)]
 
     def _read(self, file: Source, name: str, wrap: bool | None, runner: str | None) -> Script:
         if isinstance(file, str):
@@ -58,7 +79,7 @@ class _Reader:
         )
 
 
-def gather(
+def read_sources(
     migration: Source | Sequence[Source],
     schema: Source | None,
     since: str | None = None,
@@ -66,51 +87,142 @@ def gather(
     prelude: Source | None = None,
     **how: Any,
 ) -> Sources:
-    """`how` are the further arguments of `Script.parse`."""
+    """Sort files into schema and change. `how` are the further arguments of `Script.parse`."""
     reader = _Reader(**how)
     items = [*map(_resolve, [migration] if isinstance(migration, Source) else migration)]
     base = None if schema is None else _resolve(schema)
-    folders = [item for item in (*items, base) if isinstance(item, Path) and item.is_dir()]
-    not_tried = [
-        f"{path} is not SQL, so it was not run."
-        for folder in dict.fromkeys(folders)
-        for path in written_in_code(folder)
-    ]
+    changes = None if since is None else Changes.since(_one_folder(items or [base]), since)
+    if changes:
+        items = [changes.folder]
+    elif not items:
+        raise InputError("Name a migration, or pipe one in with '-'.")
+    if not how.get("runner") and (tool := _other_tool(items)):
+        return _needs_tool(tool, items, changes)
+
+    new = [file for item in items for file in reader.files(item, base)]
+    unrehearsed = dict(reader.skipped)
     history = [] if base is None else reader.files(base)
-    if since is None:
-        new = [file for item in items for file in reader.files(item)]
-        if not new:
-            raise InputError("Name a migration, or pipe one in with '-'.")
-        old = _before(history, new)
-    else:
-        folder = items[0] if items else base
-        if len(items) > 1 or not isinstance(folder, Path) or not folder.is_dir():
-            given = ", ".join(str(item) for item in items if isinstance(item, Path)) or "none"
-            raise InputError(f"--since needs one folder of migrations, and was given {given}.")
-        known, edited = changed_since(folder, since)
-        files = reader.files(folder)
+    if changes:
         # Flyway runs a repeatable migration again whenever it changes.
-        known -= {path for path in edited if path.name.startswith("R__")}
-        new = [path for path in files if path not in known]
-        own = base is None or (isinstance(base, Path) and base.resolve() == folder.resolve())
-        old = history = [path for path in files if path in known] if own else history
-        not_tried += [
-            f"{path} was edited since {since}. It is part of the schema, and was not reviewed."
-            for path in files
-            if path in edited and path in known
-        ]
-    first = [] if prelude is None else [replace(reader.schema(_resolve(prelude)), is_prelude=True)]
-    scripts = [reader.migration(file, transaction) for file in new]
-    applied = [file for file in history if isinstance(file, Path)]
+        applied = changes.tracked - {path for path in changes.edited if path.name[:3] == "R__"}
+        if base is None or (isinstance(base, Path) and base.resolve() == changes.folder.resolve()):
+            history = [file for file in new if file in applied]
+        unchanged = changes.tracked - changes.edited
+        unrehearsed = {path: why for path, why in unrehearsed.items() if path not in unchanged}
+        unrehearsed |= _altered_history(changes, applied & set(new))
+        old, new = history, [file for file in new if file not in applied]
+    else:
+        old = _before(history, new)
+    for path in (item for item in items if isinstance(item, Path) and item in new):
+        if folders.is_code_migration(path):
+            unrehearsed[path] = "It is not SQL."
+        elif path.name[0].isdigit() and (why := folders.why_misnamed(path, reader.runner(path))):
+            unrehearsed[path] = why
+
+    scripts = [reader.migration(file, transaction) for file in new if file not in unrehearsed]
+    older = [file for file in history if isinstance(file, Path)]
+    findings = [
+        *(
+            not_rehearsed(path, why, apply_advice(reader.runner(path)))
+            for path, why in unrehearsed.items()
+        ),
+        *_django_code(scripts),
+        *(_out_of_order(scripts, older) if changes else ()),
+    ]
+    code = [p for p in reader.skipped.keys() - unrehearsed.keys() if folders.is_code_migration(p)]
+    note = f"The schema lacks the work of {counted(len(code), 'older migration')} in code."
     return Sources(
-        (*first, *map(reader.schema, old)),
-        tuple(_with_twins_refused(scripts, applied)),
-        tuple(not_tried),
-        tuple(_out_of_order(scripts, applied)) if since else (),
+        tuple(reader.with_prelude(prelude, old)),
+        tuple(_refuse_duplicate_versions(scripts, older)),
+        (note,) if code and scripts else (),
+        tuple(findings),
     )
 
 
-def each_alone(migrations: Source | Sequence[Source], schema: Source, **how: Any) -> list[Sources]:
+def read_schema(schema: Source | None, prelude: Source | None, **how: Any) -> list[Script]:
+    """Read a schema by itself, after its prelude."""
+    reader = _Reader(**how)
+    return reader.with_prelude(prelude, [] if schema is None else reader.files(schema))
+
+
+def not_rehearsed(file: Path | str, why: str, advice: str, line: int = 1) -> Finding:
+    return Finding.about_file("unrehearsed", str(file), "Was not rehearsed.", why, advice, line)
+
+
+def was_edited(path: Path, changes: Changes) -> bool:
+    """Whether more than the comments or the layout of a SQL file changed."""
+    if path not in changes.edited or path.suffix.lower() != ".sql":
+        return path in changes.edited
+
+    def statements(text: str) -> list[list[str]]:
+        return [each.text.split() for each in Script.parse(text, path.name).statements]
+
+    return statements(changes.old_text(path)) != statements(read_text(path))
+
+
+def edit_reason(revision: str) -> str:
+    return f"It was edited since {revision}, and a database that has applied it will not again."
+
+
+def _one_folder(items: Sequence[Source | None]) -> Path:
+    if len(items) > 1 or not isinstance(items[0], Path) or not items[0].is_dir():
+        given = ", ".join(str(item) for item in items if isinstance(item, Path)) or "none"
+        raise InputError(f"--since needs one folder of migrations, and was given {given}.")
+    return items[0]
+
+
+def _altered_history(changes: Changes, applied: set[Path]) -> dict[Path, str]:
+    edited = [path for path in sorted(applied) if was_edited(path, changes)]
+    reasons = dict.fromkeys(edited, edit_reason(changes.revision))
+    for path in sorted(changes.removed):
+        if folders.is_up_sql(path) or folders.is_code_migration(path):
+            reasons[path] = f"It is in {changes.revision} but not here, so the schema is unknown."
+    return reasons
+
+
+def _other_tool(items: list[Source]) -> OtherTool | None:
+    paths: list[Path] = []
+    texts: list[str] = []
+    for item in items:
+        if not isinstance(item, Path):
+            texts.append(item if isinstance(item, str) else item.text)
+            continue
+        own = [*item.rglob("*")] if item.is_dir() else [item]
+        beside = [] if item.is_dir() else [*item.parent.glob("*"), *item.parent.glob("meta/*")]
+        # A SQL file beside migrations in code is a file of its own, such as sqlmigrate's output.
+        paths += [*own, *(path for path in beside if not folders.is_code_migration(path))]
+        texts += [read_text(path) for path in own if folders.is_up_sql(path) and path.is_file()]
+    return folders.other_tool(paths, texts)
+
+
+def _needs_tool(tool: OtherTool, items: list[Source], changes: Changes | None) -> Sources:
+    if changes and not (changes.added or changes.edited or changes.removed):
+        return Sources((), ())
+    first = items[0]
+    name = (
+        first.name
+        if isinstance(first, Script)
+        else first
+        if isinstance(first, Path)
+        else "migration"
+    )
+    why = f"This belongs to {tool.name}, and only that tool knows what it would send."
+    finding = Finding.about_file(
+        "stopped", str(name), "Was not rehearsed.", why, apply_advice(tool)
+    )
+    return Sources((), (), findings=(finding,))
+
+
+def _django_code(scripts: list[Script]) -> Iterator[Finding]:
+    django = next(tool for tool in OTHER_TOOLS if tool.name == "Django")
+    for script in scripts:
+        for mark in _DJANGO_CODE.finditer(script.text):
+            why = "Django left out an operation that is Python code."
+            line = script.text.count("\n", 0, mark.start()) + 1
+            yield not_rehearsed(script.name, why, apply_advice(django), line)
+
+
+def read_each(migrations: Source | Sequence[Source], schema: Source, **how: Any) -> list[Sources]:
     """Each migration by itself, on the schema that precedes it."""
     reader = _Reader(**how)
     given = [migrations] if isinstance(migrations, Source) else migrations
@@ -128,7 +240,7 @@ def _version(pattern: str, path: Path) -> list[str]:
     return [part.zfill(40) for part in re.split("[._]", found[1])] if found else []
 
 
-def _with_twins_refused(scripts: list[Script], applied: list[Path]) -> Iterator[Script]:
+def _refuse_duplicate_versions(scripts: list[Script], applied: list[Path]) -> Iterator[Script]:
     paths = {path.resolve(): path for path in (*applied, *(Path(s.name) for s in scripts))}
     version = cache(_version)
     for script in scripts:
@@ -155,7 +267,7 @@ def _out_of_order(scripts: list[Script], applied: list[Path]) -> Iterator[Findin
 
 
 def _resolve(source: Source) -> Source:
-    """Afterwards, a string is SQL."""
+    """Turn a string that names a file into a `Path`. Any other string is SQL."""
     if not isinstance(source, str):
         return source
     is_sql = not source or (any(c.isspace() for c in source) and not _names_file(source))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 
 _LETTER = r"A-Za-z_\x80-\U0010ffff"
 # A quote that is never closed runs to the end of the file, where the server reports it.
@@ -22,6 +23,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 NAME = r'(?:"(?:[^"]|"")+"|[^\W\d][\w$]*)'
+_VALUE = re.compile(r"(?:'(?:[^']|'')*'|-?\b\d+\b|\b(?:NULL|true|false)\b)(?:, )?")
 _BLOCK_EDGE = re.compile(r"/\*|\*/")
 _END_OF_DATA = re.compile(r"^\\\.\r?$", re.MULTILINE)
 
@@ -36,6 +38,10 @@ class Statement:
     """The comments above it, within it, and after it on its last line, with their lines."""
     data: str | None = None
     """The rows that follow COPY FROM STDIN."""
+    session: int = 0
+    """If a tool sent it, the number of that connection."""
+    succeeded_on: Literal["empty", "rows"] | None = None
+    """If a tool sent it and the server accepted it, what the tables held."""
 
     def starts(self, pattern: str) -> bool:
         return re.match(rf"(?:{pattern})(?!\w)", self.code) is not None
@@ -44,12 +50,17 @@ class Statement:
         return re.search(rf"(?<!\w)(?:{pattern})(?!\w)", self.code) is not None
 
     @property
+    def shape(self) -> str:
+        """Its text without values, which is the same in each round of a loop."""
+        return _VALUE.sub("", self.text)
+
+    @property
     def body(self) -> list["Statement"]:
         """The statements within a DO block."""
         if not self.starts("DO"):
             return []
         quoted = [
-            self.text[start:end] for kind, start, end in _tokens(self.text) if kind == "string"
+            self.text[start:end] for kind, start, end in tokens(self.text) if kind == "string"
         ]
         body = max(quoted, key=len, default="''")
         if body.startswith("$"):
@@ -67,7 +78,7 @@ def split(sql: str, line: int = 1) -> list[Statement]:
         code: list[str] = []
         first = last = position
         first_line, depth, closed = line, 0, False
-        for kind, start, end in _tokens(sql, position):
+        for kind, start, end in tokens(sql, position):
             token = sql[start:end]
             if closed and (kind not in {"space", "comment"} or "\n" in token):
                 break
@@ -122,7 +133,8 @@ def _nesting(code: list[str], depth: int) -> int:
     return depth
 
 
-def _tokens(sql: str, position: int = 0) -> Iterator[tuple[str, int, int]]:
+def tokens(sql: str, position: int = 0) -> Iterator[tuple[str, int, int]]:
+    """Yield each token's kind, start and end."""
     while match := _TOKEN.match(sql, position):
         kind, end = match.lastgroup or "", match.end()
         if kind == "dollar":

@@ -31,24 +31,30 @@ def fails_for_any_rows(
     error: psycopg.Error, sql: str, connection: Connection, invented: Callable[[str, str], bool]
 ) -> bool:
     """A violation is certain if no column that it is about holds an invented value."""
-    state, said = error.sqlstate or "", error.diag
+    state, diagnostic = error.sqlstate or "", error.diag
     if not state.startswith(_ABOUT_VALUES):
-        return state != "42501" and "at EXECUTE" not in (said.context or "")
+        return state != "42501" and "at EXECUTE" not in (diagnostic.context or "")
     if state == "23502":
-        columns = {said.column_name or ""}
-        listed = re.search(r"INSERT\s+INTO\s+\S+\s*\((.*?)\)", said.context or sql, re.I | re.S)
-        if listed and said.table_name in words(listed[0]) and not columns & words(listed[1]):
+        columns = {diagnostic.column_name or ""}
+        listed = re.search(
+            r"INSERT\s+INTO\s+\S+\s*\((.*?)\)", diagnostic.context or sql, re.I | re.S
+        )
+        if listed and diagnostic.table_name in words(listed[0]) and not columns & words(listed[1]):
             return True
-    elif state in {"23503", "23505"} and (key := _KEY.match(said.message_detail or "")):
+    elif state in {"23503", "23505"} and (key := _KEY.match(diagnostic.message_detail or "")):
         columns = words(key[1])
         if state == "23503" and (not key[2] or invented(key[2], "")):
             return False
-    elif state == "23514" and said.constraint_name:
+    elif state == "23514" and diagnostic.constraint_name:
         query = "SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname = %s"
-        columns = words(f"{sql} {connection.execute(query, [said.constraint_name]).fetchall()}")
+        columns = words(
+            f"{sql} {connection.execute(query, [diagnostic.constraint_name]).fetchall()}"
+        )
     else:
         return False
-    return bool(said.table_name) and not any(invented(said.table_name or "", c) for c in columns)
+    return bool(diagnostic.table_name) and not any(
+        invented(diagnostic.table_name or "", c) for c in columns
+    )
 
 
 def converts_constants(run: list[Statement], error: psycopg.Error, database: Database) -> bool:
@@ -95,7 +101,7 @@ def depends_on_rows(statement: Statement, effects: Effects, database: Database) 
     if statement.starts("ALTER") and statement.has("TYPE (TIMESTAMPTZ|TIMESTAMP)"):
         if not effects.rewritten:
             return "rehearsed in UTC. In another time zone, this change rewrites the table."
-    elif effects.program and any_rows(effects.reach.touched):
+    elif effects.program and any_rows(effects.access.touched):
         return "loops and branches that depend on rows ran as they do on invented ones."
     checks_rows = statement.starts("ALTER") and not (
         effects.rewritten and not statement.has("TYPE")
@@ -107,7 +113,7 @@ def depends_on_rows(statement: Statement, effects: Effects, database: Database) 
     if (
         statement.starts(QUERY)
         and not statement.starts("SELECT")
-        and any_rows(effects.reach.touched)
+        and any_rows(effects.access.touched)
     ):
         return "whether it breaks a constraint on the rows that exist."
     return None

@@ -1,6 +1,5 @@
-"""The recipes of docs/review.md, with the real pg_dump, Alembic and Django."""
+"""Schemas as the real pg_dump and old histories give them."""
 
-import json
 import os
 import subprocess
 import sys
@@ -60,11 +59,6 @@ def shell(server, tmp_path, request):
     return run
 
 
-def errors(done):
-    assert done.returncode == 1 and done.stdout, done.stderr
-    return [f["kind"] for f in json.loads(done.stdout)["findings"] if f["severity"] == "error"]
-
-
 def test_a_dump_as_it_comes(shell, write, tmp_path):
     write("production.sql", PRODUCTION)
     done = shell("psql -v ON_ERROR_STOP=1 -f production.sql; pg_dump --schema-only -C > dump.sql")
@@ -78,56 +72,7 @@ def test_a_dump_as_it_comes(shell, write, tmp_path):
         2,
         "shop.users",
     )
-    assert [note for note in review.not_tried if "line 2" not in note] == [
-        "Extension file_fdw is missing: not on the list of those that a rehearsal installs."
-    ]
-
-
-def test_alembic(shell, write):
-    assert shell("alembic init db").returncode == 0
-    write("alembic.ini", "[alembic]\nscript_location = db\nsqlalchemy.url = postgresql://\n")
-    env = write("db/placeholder").with_name("env.py")
-    env.write_text(env.read_text().replace("fileConfig(config.config_file_name)", "pass"))
-    head = "import sqlalchemy as sa\nfrom alembic import op\n"
-    write(
-        "db/versions/a.py",
-        f"{head}revision, down_revision = 'a', None\ndef upgrade():\n"
-        " op.create_table('users', sa.Column('id', sa.Integer, primary_key=True))",
-    )
-    write(
-        "db/versions/b.py",
-        f"{head}revision, down_revision = 'b', 'a'\ndef upgrade():\n"
-        " op.add_column('users', sa.Column('name', sa.Text, server_default='x', nullable=False))\n"
-        " with op.get_context().autocommit_block():\n"
-        "  op.create_index('fine', 'users', ['name'], postgresql_concurrently=True)\n"
-        " op.alter_column('users', 'id', type_=sa.BigInteger)",
-    )
-    done = shell(
-        "DEPLOYED=a; alembic upgrade $DEPLOYED --sql > schema.sql\n"
-        "alembic upgrade $DEPLOYED:head --sql"
-        " | aiag review - --schema schema.sql --pg-version 14 --no-model --json"
-    )
-    assert errors(done) == ["rewrite"]
-
-
-def test_django(shell, write):
-    model = "from django.db import models\nclass Order(models.Model):\n note = models.TextField()\n"
-    write("shop/__init__.py"), write("shop/models.py", model)
-    write(
-        "settings.py",
-        "import os\nINSTALLED_APPS = ['shop']\nDATABASES = {'default': "
-        "{'ENGINE': 'django.db.backends.postgresql', 'NAME': os.environ['PGDATABASE']}}",
-    )
-    manage = "export DJANGO_SETTINGS_MODULE=settings; python -m django"
-    assert shell(f"{manage} makemigrations shop; python -m django migrate").returncode == 0
-    fields = " gift = models.BooleanField(default=False)\n code = models.IntegerField(null=True, db_index=True)"  # noqa: E501
-    write("shop/models.py", model + fields)
-    done = shell(
-        f"{manage} makemigrations shop >&2; pg_dump --schema-only > schema.sql\n"
-        "python -m django sqlmigrate shop 0002"
-        " | aiag review - --schema schema.sql --pg-version 18 --no-transaction --no-model --json"
-    )
-    assert errors(done) == ["index"]
+    assert all("line 2" in note for note in review.not_tried)
 
 
 def test_a_history_loads_even_where_its_tool_committed_by_itself(write, tmp_path):

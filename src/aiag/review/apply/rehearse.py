@@ -1,0 +1,273 @@
+"""Build the deployed state, run the team's command on it, and rehearse what that sent."""
+
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from aiag.errors import NoAnswerError
+from aiag.review.apply.command import Command, Outcome
+from aiag.review.apply.ledger import Migrations, ledgers, read_entries, tool_tables
+from aiag.review.apply.log import Query, statements_of
+from aiag.review.apply.relay import HOST, PORT
+from aiag.review.apply.scripts import Catalog, Sent, sort_by_migration
+from aiag.review.findings import Finding, apply_waivers
+from aiag.review.rehearsal.deployed import DeployedSchema, deploy
+from aiag.review.rehearsal.execute import QUERY
+from aiag.review.rehearsal.privileges import DATABASE, MIGRATOR
+from aiag.review.rehearsal.results import Rehearsal
+from aiag.review.rehearsal.target import Target
+from aiag.review.rehearsal.trial import TRIAL_DATABASE, Filling
+from aiag.review.rehearsal.trials import MAX_FILLINGS, ROWS
+from aiag.review.sql.git import Changes, repository_root
+from aiag.review.sql.script import BEGIN, ENDS, Script, check_scripts
+from aiag.review.sql.sources import Sources, not_rehearsed
+from aiag.review.sql.split import Statement, split, words
+from aiag.sandbox import Sandbox
+
+_ALREADY_EXISTS = {"42P07", "42701", "42710", "42P06"}
+_NAMES = """SELECT relname FROM pg_class WHERE oid >= 16384 AND relkind IN ('r', 'p', 'm', 'v', 'f')
+UNION SELECT proname FROM pg_proc WHERE oid >= 16384"""
+_CONNECT = (
+    f"Have its settings read DATABASE_URL or the PG* variables, or put {{url}} in the command. "
+    f"It can reach only {HOST}:{PORT}, and gets none of your other variables."
+)
+_PRELUDE = "Correct it. Roles and extensions that it takes for granted go in a --prelude file."
+
+
+def rehearse_command(
+    apply: str,
+    baseline: str | None,
+    since: str | None,
+    schema: Sequence[Script],
+    target: Target,
+    with_schema: bool,
+) -> tuple[Sources, Rehearsal]:
+    """Return what the command sent, with a dump of the schema if asked, and its rehearsal."""
+    root = repository_root(Path.cwd())
+    folder = Path.cwd().resolve().relative_to(root)
+    changes = None if since is None else Changes.since(root, since)
+    if changes and not baseline and all(script.is_prelude for script in schema):
+        baseline = apply
+    try:
+        with deploy(target, schema, []) as deployed, Sandbox(root) as sandbox:
+            if baseline:
+                with Sandbox(root) as old:
+                    if changes:
+                        changes.undo_in(old.folder)
+                    command = Command(baseline, old, folder, target.timeout)
+                    outcome = command.run(deployed.server, DATABASE, record=False)
+                if not outcome.ok:
+                    which = f"The command at {since}" if since else "The --baseline command"
+                    finding = _command_failed(which, baseline, outcome)
+                    return Sources((), ()), Rehearsal(complete=False, findings=(finding,))
+                deployed.read_tables()
+            paths = (path.relative_to(sandbox.folder) for path in sandbox.folder.rglob("*.*"))
+            migrations = Migrations(root, (path for path in paths if (root / path).is_file()))
+            command = Command(apply, sandbox, folder, target.timeout)
+            scripts, result = _Run(command, deployed, migrations, changes).rehearse()
+            dump = (_dump(deployed),) if with_schema and scripts else ()
+            return Sources(dump, tuple(scripts)), result
+    except NoAnswerError as error:
+        return Sources((), ()), Rehearsal.not_run(apply, error)
+
+
+class _Run:
+    """Runs the command on empty tables and then, if its code reads any, on invented rows."""
+
+    def __init__(
+        self,
+        command: Command,
+        deployed: DeployedSchema,
+        migrations: Migrations,
+        changes: Changes | None,
+    ) -> None:
+        self._command, self._deployed = command, deployed
+        self._migrations, self._changes = migrations, changes
+        server = deployed.server
+        deployed.new_trial()
+        self._on_empty = command.run(server, TRIAL_DATABASE)
+        with server.connect(MIGRATOR, TRIAL_DATABASE) as after:
+            deployed.tool_tables = tool_tables(after, statements_of(self._on_empty.queries, False))
+            names = {name for (name,) in after.execute(_NAMES)}
+        with server.connect(MIGRATOR, DATABASE) as before:
+            names |= {name for (name,) in before.execute(_NAMES)}
+            self._entries = read_entries(before, ledgers(deployed.tool_tables))
+        application = {name for name in names if name.lower() not in deployed.tool_tables}
+        self._catalog = Catalog(deployed.tool_tables, application)
+        old = {*map(migrations.named_by, self._entries)}
+        self._new = [file for file in migrations.files if file not in old]
+
+    def rehearse(self) -> tuple[list[Script], Rehearsal]:
+        outcome, name = self._on_empty, self._command.text
+        result = Rehearsal(server_version=self._deployed.server.binaries.version)
+        if self._starts_from_nothing():
+            message = "The command applies old migrations again, since the schema records none."
+            advice = "Add the tool's table to --schema (pg_dump --data-only -t), or use --since."
+            return [], result.with_more([_stopped(name, message, outcome.describe(), advice)])
+        findings: list[Finding] = []
+        sent, filling = self._sort(outcome, outcome.queries, on_rows=False), None
+        unapplied = list(self._migrations.unapplied(self._entries, sent.applied, self._changes))
+        if outcome.ok:
+            advice = "Have the command apply it. If it is no migration, waive unrehearsed."
+            findings += [not_rehearsed(path, why, advice) for path, why in unapplied]
+            findings += self._rolled_back(sent)
+            outcome, sent, filling = self._on_rows(sent)
+        scripts = sent.scripts
+        if not self._on_empty.ok and len(unapplied) == 1:  # Then that is the one that failed.
+            failed = str(unapplied[0][0])
+            scripts = [replace(s, name=failed) if s.name == name else s for s in scripts]
+        if scripts:
+            check_scripts(scripts)
+            result = self._deployed.rehearse_on_copy(scripts, filling)
+        if outcome.blocked:
+            findings.append(_waits_on_itself(name, outcome.blocked))
+        elif not outcome.ok and not any(
+            f.kind in {"failure", "required-column"} and not f.waived for f in result.findings
+        ):
+            which = "The command" if outcome is self._on_empty else "On invented rows, the command"
+            findings.append(_command_failed(which, name, outcome))
+        result = result.with_more(findings)
+        waived = apply_waivers(result.findings, sent.waivers)
+        shown = [
+            s
+            for s in scripts
+            if s.name != name or not all(map(self._catalog.is_bookkeeping, s.steps))
+        ]
+        return shown, result.model_copy(update={"findings": waived})
+
+    def _on_rows(self, on_empty: Sent) -> tuple[Outcome, Sent, Filling | None]:
+        """What code sends can depend on rows, so it must meet some."""
+        outcome, sent, filling = self._on_empty, on_empty, None
+        if tables := self._tables_used(sent):
+            trial = self._deployed.new_trial()
+            trial.run(sent.scripts)
+            filling = Filling(frozenset(), trial.wanted)
+        for _ in range(MAX_FILLINGS):
+            if not filling or tables <= filling.tables:
+                break
+            filling = Filling(filling.tables | tables, filling.wanted)
+            self._deployed.new_trial().fill(filling, ROWS)
+            outcome = self._command.run(self._deployed.server, TRIAL_DATABASE)
+            sent = self._sort(outcome, outcome.queries, on_rows=True)
+            tables = self._tables_used(sent)
+        if outcome.ok or outcome.blocked:
+            return outcome, sent, filling
+        if rest := _after_constraint(outcome, self._on_empty):
+            return self._on_empty, self._sort(self._on_empty, rest, on_rows=True), filling
+        if outcome.error:  # The trials tell a fault of the migration from one of the rows.
+            return outcome, sent, filling
+        return outcome, on_empty, filling
+
+    def _sort(self, outcome: Outcome, queries: list[Query], on_rows: bool) -> Sent:
+        handled = outcome.error if not outcome.run.ok else None
+        kept = [
+            q for i, q in enumerate(queries) if q is handled or not self._was_handled(queries, i)
+        ]
+        statements = statements_of(kept, on_rows)
+        name = self._command.text
+        return sort_by_migration(statements, self._catalog, self._migrations, self._new, name)
+
+    def _was_handled(self, queries: list[Query], index: int) -> bool:
+        """Whether the query failed as a probe does, which the tool expects."""
+        query = queries[index]
+        if not query.sqlstate:
+            return False
+        later = (each.sent for each in queries[index + 1 :] if each.process == query.process)
+        recovers = any(each.starts("ROLLBACK .*TO") for each in split(next(later, "")))
+        return recovers or all(map(self._catalog.is_bookkeeping, split(query.text)))
+
+    def _tables_used(self, sent: Sent) -> set[int]:
+        """Return the application's tables whose rows the code reads or changes."""
+        database = self._deployed.database()
+        steps = (step for script in sent.scripts if script.from_code for step in script.steps)
+        used = [
+            step
+            for step in steps
+            if step.starts(f"{QUERY}|COPY|CALL") and not self._catalog.is_bookkeeping(step)
+        ]
+        names = set[str]().union(*(words(step.text) for step in used))
+        named = {oid for oid, table in database.existing.items() if table.bare_name in names}
+        return set(filter(database.has_rows, named))
+
+    def _starts_from_nothing(self) -> bool:
+        error, names = self._on_empty.error, ledgers(self._deployed.tool_tables)
+        if self._on_empty.ok or self._entries or not error or error.sqlstate not in _ALREADY_EXISTS:
+            return False
+        return any(names & words(query.sent) for query in self._on_empty.queries)
+
+    def _rolled_back(self, sent: Sent) -> Iterator[Finding]:
+        """Report the first change that the command made and did not commit."""
+        pending: dict[int, list[tuple[Script, Statement]]] = {}
+        for script in sent.scripts:
+            for step in script.steps:
+                if step.starts(BEGIN):
+                    pending.setdefault(step.session, [])
+                elif step.starts(ENDS):
+                    lost = pending.pop(step.session, [])
+                    if lost and step.starts("ROLLBACK|ABORT"):
+                        message = "The command left it unapplied."
+                        evidence = f"Its transaction was rolled back: {lost[0][1].text[:200]}"
+                        yield _stopped(lost[0][0].name, message, evidence, "Have it commit.")
+                        return
+                elif step.session in pending and not (
+                    step.starts("SELECT") or self._catalog.is_bookkeeping(step)
+                ):
+                    pending[step.session].append((script, step))
+
+
+def _after_constraint(on_rows: Outcome, on_empty: Outcome) -> list[Query] | None:
+    """If invented rows broke a new constraint, go on with what the tool sent on empty tables."""
+    error = on_rows.error
+    if not error or not (error.sqlstate or "").startswith(("22", "23")):
+        return None
+    same = [index for index, query in enumerate(on_empty.queries) if query.sent == error.sent]
+    if len(same) != 1 or not all(each.starts("ALTER|CREATE") for each in split(error.sent)):
+        return None
+    process = on_empty.queries[same[0]].process
+    rest = on_empty.queries[same[0] + 1 :]
+    done = on_rows.queries[: on_rows.queries.index(error) + 1]
+    return [
+        *done,
+        *(replace(q, process=error.process) if q.process == process else q for q in rest),
+    ]
+
+
+def _stopped(name: str, message: str, evidence: str, advice: str) -> Finding:
+    return Finding.about_file("stopped", name, message, evidence, advice)
+
+
+def _command_failed(which: str, command: str, outcome: Outcome) -> Finding:
+    if not outcome.connected:
+        message = f"{which} never connected to the throwaway server."
+        return _stopped(command, message, outcome.describe(), _CONNECT)
+    advice = _PRELUDE
+    if which.startswith("On invented"):
+        advice = "Invented values may be why. Check the migration on a copy of real rows."
+    return _stopped(command, f"{which} failed.", outcome.describe(), advice)
+
+
+def _waits_on_itself(command: str, query: Query) -> Finding:
+    finding = Finding.about_file(
+        "failure",
+        command,
+        "Hangs: it waits on a lock that the tool itself holds.",
+        "Another of the tool's connections held that lock, and was idle.",
+        "Send it on the tool's own connection, or keep the tool from holding a transaction open.",
+    )
+    return finding.model_copy(update={"statement": query.text.strip()})
+
+
+def _dump(deployed: DeployedSchema) -> Script:
+    server = deployed.server
+    line: list[str | Path] = [
+        server.binaries.folder / "pg_dump",
+        "-s",
+        "-h",
+        server.folder,
+        "-U",
+        MIGRATOR,
+        DATABASE,
+    ]
+    dumped = subprocess.run(line, env={}, capture_output=True, encoding="utf-8", check=False)
+    return Script.parse(dumped.stdout, "schema")
