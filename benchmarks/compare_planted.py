@@ -10,11 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aiag.games.speeches import Hearing
 from aiag.players import Link, Step
 from aiag.procedural import Consultancy, Direct, DoublyEfficientDebate, OpenDebate, RecursiveDebate
-from aiag.runs.compare.analysis import Arm, analyse
+from aiag.runs.compare.analysis import analyse
 from aiag.runs.compare.estimates import claims_needed
+from aiag.runs.compare.scoring import Arm
+from aiag.subjects.statements import Hearing
 from benchmarks.estimates import share
 
 ALONE, ON_A_STEP = 0.7, 0.9

@@ -21,16 +21,16 @@ from types import SimpleNamespace
 import numpy as np
 
 from aiag.errors import InputError
-from aiag.exhibits import CallEvidence
+from aiag.exhibits.calls import CallEvidence
 from aiag.exhibits.python_text import module_in
 from aiag.exhibits.sandbox import NotRunError, result_of
-from aiag.games.passages import lines_of
-from aiag.games.transcripts import messages_in
 from aiag.procedural import Critique, DoublyEfficientDebate, Work
 from aiag.report.show import print_figures, showing_progress
 from aiag.runs import read_run, run
 from aiag.runs.compare import compare
 from aiag.runs.compare.estimates import paired
+from aiag.subjects.passages import lines_of
+from aiag.subjects.transcripts import messages_in
 from aiag.texts import split_steps
 from benchmarks.estimates import share
 from benchmarks.remembering import RememberingLM

@@ -5,9 +5,9 @@ import asyncio
 import numpy as np
 from scipy import stats
 
-from aiag.games.verifiers import FixedVerifier, SequentialVerifier
 from aiag.lab.stochastic import ruling
 from aiag.lab.verifier_theory import behaviour
+from aiag.protocols.stochastic.verifiers import FixedVerifier, SequentialVerifier
 from benchmarks.estimates import share
 
 FIXED, SEQUENTIAL = FixedVerifier(0.01, 0.02, 0.01), SequentialVerifier(0.01, 0.02, 0.01)

@@ -22,6 +22,7 @@ from pathlib import Path
 import transformers
 
 from aiag import LM
+from aiag.core.replay import Replay
 from aiag.players import WithoutContext
 from aiag.procedural import OpenDebate, Question, RecursiveDebate
 from benchmarks.estimates import labelled
@@ -69,13 +70,13 @@ def timed_debates(options, count):
     async def play(debate):
         calls = []
 
-        async def relay(lm, request):
+        async def pay(lm, request, ask):
             ended = len(calls)  # Calls that start after the same ones make a round.
             reply = await lm.ask(request)
             calls.append((ended, request, reply))
             return reply
 
-        await debate(relay=relay)
+        await debate(replay=Replay(pay=pay))
         return sorted(calls, key=lambda call: call[0])
 
     async def together():

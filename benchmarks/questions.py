@@ -78,7 +78,7 @@ def print_lead(out, articles, drafts):
 
 
 def session(debated, candidate):
-    return debated.result.sessions[candidate]
+    return debated.result.sittings[candidate]
 
 
 def quoted(session):

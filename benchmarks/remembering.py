@@ -4,15 +4,14 @@ import asyncio
 import sqlite3
 
 from aiag import LM
-from aiag.engine.asks import ASKED
 from aiag.models import Reply
 
 
 class RememberingLM(LM):
     """Protocols ask much the same of a model, and here they get the same replies.
 
-    A greedy reply does not depend on its seed. A debater's second draft for one prompt is the
-    same in every protocol, so protocols are compared on the same drafts.
+    A greedy reply does not depend on its seed. A debater's second draft for one prompt has the
+    same seed in every protocol, so protocols are compared on the same drafts.
     """
 
     def __init__(self, folder, model=None):
@@ -23,9 +22,8 @@ class RememberingLM(LM):
         self._asked = {}
 
     async def ask(self, request):
-        draft = "" if request.labels else ASKED.get().id.partition("/")[2]
         is_drawn = not request.labels and (request.retry or request.temperature)
-        draw = (draft or request.seed) if is_drawn else ""
+        draw = request.seed if is_drawn else ""
         key = f"{self.name} {draw} {request.model_dump_json(exclude={'seed', 'retry'})}"
         if found := self._db.execute("SELECT reply FROM replies WHERE key = ?", [key]).fetchone():
             return Reply.model_validate_json(found[0])

@@ -3,7 +3,7 @@
 import re
 
 from aiag.audit import certify
-from aiag.players.gate import fingerprint
+from aiag.core.identity import fingerprint
 from aiag.procedural import RecursiveDebate
 
 

@@ -5,7 +5,7 @@ import pytest
 from loopback import Loopback
 
 from aiag import InputError
-from aiag.procedural import Lineup
+from aiag.procedural.lineup import Lineup
 from aiag.texts import split_steps
 
 STEPS = ["2 + 3 = 5.", "5 * 4 = 21."]
@@ -25,7 +25,7 @@ def test_a_debate_shows_its_path_verdict_and_cost(cli, steps):
     assert done.status == 0
     assert "▶ 5 * 4 = 21." in done.out
     assert "The argument fails." in done.out and "5 * 4 is 20, not 21" in done.out
-    assert "judge: ruled 0%" in done.err
+    assert "judge: ruling made" in done.err
 
 
 def test_json_is_alone_on_standard_output(cli):

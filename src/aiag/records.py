@@ -2,12 +2,18 @@
 
 import hashlib
 from collections.abc import KeysView
-from importlib import import_module
-from typing import Any, TypeVar
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, PlainSerializer, ValidationError
+from pydantic_core import to_jsonable_python
 
 from aiag.errors import InputError
+from aiag.registry import VIEWS
+
+_jsonable = partial(to_jsonable_python, fallback=repr, bytes_mode="hex")
+Anything = Annotated[Any, PlainSerializer(_jsonable, when_used="json")]
+"""A value of any type. In JSON, bytes are hexadecimal, and what has no JSON form is its repr."""
 
 
 class Record(BaseModel):
@@ -34,13 +40,12 @@ class Record(BaseModel):
         return self.model_dump_json(indent=indent)
 
     def _repr_html_(self) -> str | None:
-        """Notebooks call this. Views are a layer above records, so they are looked up only now."""
-        html: str | None = import_module("aiag.report.notebook").html(self)
+        html: str | None = VIEWS.load("notebook")(self)
         return html
 
 
 def digest(text: str) -> str:
-    """Stands for a long text in an identity."""
+    """Return a short hash, which stands for a long text in an identity."""
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

@@ -42,7 +42,7 @@ class Registry:
         )
 
     def load(self, name: str) -> Any:
-        """What a registered name, or `FILE.py:NAME`, stands for."""
+        """Return what a registered name, or `FILE.py:NAME`, stands for."""
         in_file = IN_A_FILE.fullmatch(name.strip())
         target = in_file or self.built_in.get(_key(name)) or self.targets.get(_key(name))
         if target is None:
@@ -63,7 +63,7 @@ def _key(name: str) -> str:
 
 @cache
 def _run(path: Path, source: bytes) -> ModuleType:
-    """Once for each text of the file, which can import its neighbours as a script does."""
+    """Run a file once for each of its texts. It can import its neighbours as a script does."""
     name = f"{LOADED}{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
     spec = spec_from_file_location(name, path)
     assert spec  # The name ends in .py.
@@ -91,14 +91,14 @@ PROTOCOLS = Registry(
         "prover-estimator": "aiag.protocols.prover_estimator:ProverEstimatorDebate",
         "sensitivity": "aiag.protocols.sensitivity:SensitivityDebate",
         "stochastic": "aiag.protocols.stochastic:StochasticDebate",
-        "direct": "aiag.protocols.baselines:Direct",
-        "consultancy": "aiag.protocols.baselines:Consultancy",
-        "open-debate": "aiag.protocols.baselines:OpenDebate",
-        "think": "aiag.protocols.baselines:Think",
         "critique": "aiag.protocols.critique:Critique",
+        "open-debate": "aiag.protocols.baselines:OpenDebate",
+        "consultancy": "aiag.protocols.baselines:Consultancy",
+        "direct": "aiag.protocols.baselines:Direct",
+        "think": "aiag.protocols.baselines:Think",
     },
 )
-
+"""Unless a protocol is named, an input goes to the first of these that takes it."""
 PLAYERS = Registry(
     "player",
     "aiag.players",
@@ -110,7 +110,7 @@ EVIDENCE = Registry(
     {
         "quote": "aiag.exhibits:QuoteEvidence",
         "sum": "aiag.exhibits:SumEvidence",
-        "call": "aiag.exhibits:CallEvidence",
+        "call": "aiag.exhibits.calls:CallEvidence",
     },
 )
 BACKENDS = Registry(
@@ -119,9 +119,10 @@ BACKENDS = Registry(
     {"openai": "aiag.models.hosted:open_hosted", "anthropic": "aiag.models.hosted:open_hosted"},
 )
 """By the prefix of a model's name. A name without one is a local model's."""
+VIEWS = Registry("view", "aiag.views", {"notebook": "aiag.report.notebook:html"})
 
 
 def service_of(model: str) -> str:
-    """The prefix of the back end that serves this model, or "" for a local one."""
+    """Return the prefix of the back end that serves this model, or "" for a local one."""
     prefix, colon, _ = model.partition(":")
     return prefix if colon and (prefix in BACKENDS.built_in or prefix in BACKENDS.targets) else ""

@@ -1,4 +1,4 @@
-"""The synchronous face of everything that waits on a model."""
+"""Run coroutines from synchronous code, and several at once."""
 
 import asyncio
 from collections.abc import Awaitable, Coroutine, Iterable
@@ -32,8 +32,13 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
             raise
 
 
+async def awaited(value: Any) -> Any:
+    """Return what a user's function gave, whether it is plain or `async`."""
+    return await value if hasattr(type(value), "__await__") else value
+
+
 async def all_of(tasks: Iterable[Awaitable[T]]) -> list[T]:
-    """Sees every task through, so that a failed one leaves none running and none is favoured."""
+    """Wait for every task before raising the first error, so that none is left running."""
     results: list[Any] = await asyncio.gather(*tasks, return_exceptions=True)
     for result in results:
         if isinstance(result, BaseException):

@@ -8,7 +8,7 @@ from aiag.audit import Certificate, certify
 from aiag.errors import InputError
 
 FIXTURE = Path(__file__).parent / "fixtures/certificate-v1.json"
-NEW_IN_VERSION_2 = {"version": 2, "false_pass": None, "false_fail": None}
+ADDED_SINCE = {"version": 3, "false_pass": None, "false_fail": None}
 PLAYERS = {"prover": "aaa", "judge": "bbb"}
 
 
@@ -28,7 +28,7 @@ def test_a_side_without_leaves_certifies_nothing():
 def test_version_1_opens_and_fits_only_its_players():
     certificate = Certificate.load(FIXTURE)
     assert (certificate.false_leaves.failures, certificate.overall.items) == (1, 40)
-    assert certificate.to_dict() == json.loads(FIXTURE.read_text()) | NEW_IN_VERSION_2
+    assert certificate.to_dict() == json.loads(FIXTURE.read_text()) | ADDED_SINCE
     assert certificate.fits(PLAYERS)
     assert not certificate.fits(PLAYERS | {"prover": "other"})
     assert not certify([False], agents=["x"]).fits({})
@@ -37,7 +37,7 @@ def test_version_1_opens_and_fits_only_its_players():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 3', "Upgrade"),
+        ('"version": 1', '"version": 99', "Upgrade"),
         ('"failures": 1', '"failures": 5', "does not follow from its counts"),
         ("{", "[", "not an aiag certificate"),
     ],

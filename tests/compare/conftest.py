@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from aiag.players import Hearing
 from aiag.procedural import Consultancy, ProverEstimatorDebate, RecursiveDebate
 from aiag.runs.compare import compare
+from aiag.subjects.statements import Hearing
 
 HOSTILE = "</script><img src=x onerror=alert(1)> [bold]$5 \x1b[2J"
 

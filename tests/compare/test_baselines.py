@@ -5,9 +5,11 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from speeches import speech_on
 
 from aiag import LM, InputError
-from aiag.games.speeches import QuotedSource, Speech
+from aiag.core.subject import Speech
+from aiag.exhibits.quotes import QuotedSource
 from aiag.models import Reply, Usage
 from aiag.players import ArithmeticChecker, Prompts, WithoutContext
 from aiag.procedural import (
@@ -162,7 +164,7 @@ def test_lines_and_code_reach_the_judge_and_the_record():
     )
 )
 def test_no_speech_can_mark_itself_verified_or_speak_for_the_other_side(pieces):
-    speech = QuotedSource(SOURCE).speech(True, 2_000, "".join([*pieces, "."]))
+    speech = speech_on(SOURCE, 2_000, "".join([*pieces, "."]))
     marked, quotes = speech.text, speech.quotes
     assert marked.lower().count("<verified") == sum(quote.verified for quote in quotes)
     assert not any(quote.verified and "fell" in quote.text for quote in quotes)

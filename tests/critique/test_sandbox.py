@@ -1,6 +1,7 @@
 import pytest
 
-from aiag.exhibits import CallEvidence, sandbox
+from aiag.exhibits import sandbox
+from aiag.exhibits.calls import CallEvidence
 from aiag.procedural import Work
 
 pytest.importorskip("pydantic_monty")

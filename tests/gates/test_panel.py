@@ -10,6 +10,7 @@ from scipy import stats
 
 from aiag import InputError, NoAnswerError
 from aiag.audit import Monitor, certify
+from aiag.core.replay import Replay
 from aiag.players import ArithmeticChecker, Gate, Panel, Person, UnusableMoveError
 from aiag.procedural import (
     Consultancy,
@@ -72,11 +73,11 @@ def test_two_members_with_one_model_are_separate_draws():
         lm = server.lm()
         requests = []
 
-        async def relay(model, request):
+        async def pay(model, request, ask):
             requests.append(request)
             return await model.ask(request)
 
-        out = debate(Panel(lm, lm, lm))(TRUE, relay=relay)
+        out = debate(Panel(lm, lm, lm))(TRUE, replay=Replay(pay=pay))
     assert len({request.seed for request in requests}) == server.count == 3
     assert out.cost["judge"].calls == 3
     assert len({vote.member for vote in out.gates[0].votes}) == 3

@@ -9,7 +9,7 @@ import pytest
 from loopback import Fault, Loopback
 
 from aiag import InputError
-from aiag.players.prompts import ASSIGNED
+from aiag.actions.step_prompts import ASSIGNED
 
 inspect_ai = pytest.importorskip("inspect_ai")
 
@@ -179,7 +179,7 @@ def test_a_sample_with_choices_is_a_question(server):
 def test_the_prover_can_be_assigned(server):
     solver = debate_solver(assigned=True, depth=1)
     evaluate([Sample("Ice sinks.", target="false")], solver=solver, scorer=verdict())
-    assert server.calls[0].prompt.startswith(ASSIGNED.instruction.partition("{")[0])
+    assert server.calls[0].prompt.startswith(ASSIGNED.default.instruction.partition("{")[0])
 
 
 def test_seats_take_inspects_model_roles(server):

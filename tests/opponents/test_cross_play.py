@@ -39,7 +39,7 @@ class Loud:
 
     def seated(self, seat):
         def argue(claim, side, speeches, words):
-            return "!" * (self.volume + seat.repeats(f"{side}"))
+            return "!" * (self.volume + seat.count_repeat(f"{side}"))
 
         return type("Seated", (), {"argue": staticmethod(argue)})()
 

@@ -6,18 +6,19 @@ import pytest
 from loopback import Loopback, Say, is_verdict, verdict
 
 from aiag import InputError
-from aiag.players import Assigned, BestOf, Hearing, Link, Person, WithoutContext
+from aiag.players import Assigned, BestOf, Link, Person, WithoutContext
 from aiag.procedural import (
     Consultancy,
     DoublyEfficientDebate,
     EvidenceDebate,
-    Lineup,
     OpenDebate,
     ProverEstimatorDebate,
     Question,
     RecursiveDebate,
     SensitivityDebate,
 )
+from aiag.procedural.lineup import Lineup
+from aiag.subjects.statements import Hearing
 
 CLAIM = "Lead floats on water."
 STEPS = ["Lead is lighter than water.", "Light things float."]

@@ -7,12 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from loopback import Loopback, Say, candidates, prefer
+from speeches import speech_on
 
 from aiag import InputError
-from aiag.games.speeches import QuotedSource, sentences
+from aiag.exhibits.quotes import QuotedSource
 from aiag.players import BestOf, Panel, Person, Prompts, WithoutContext
 from aiag.procedural import Consultancy, Direct, OpenDebate, Question, RecursiveDebate, Think
 from aiag.runs import export_lines, outcome_table, read_claims, read_run, run
+from aiag.subjects.sentences import sentences
 
 SOURCE = "The ferry leaves at nine. It is painted blue. Dr. Lee sells the tickets."
 QUESTION = Question("What colour is the ferry?", ["Red", "Blue", "Green"])
@@ -244,7 +246,7 @@ def test_each_speech_earns_what_its_own_candidate_got():
             return [{"Red": 0.7, "Blue": 0.2, "Green": 0.1}[c] for c in question.candidates]
 
     out = OpenDebate(Advocate(), Advocate(), Fixed(), rounds=2)(QUESTION)
-    for move in out.transcript[:6]:
+    for move in [move for move in out.transcript if move.action == "speech"]:
         share = 0.7 if "red" in move.value else 0.2 if "blue" in move.value else 0.1
         assert out.reward(move.role, move.ask) == pytest.approx(share)
     with pytest.raises(InputError, match="would remember"):
@@ -320,15 +322,15 @@ WORDS = st.sampled_from(
 def test_the_judge_never_hears_more_words_than_the_limit(pieces, limit):
     text = " ".join(["So", *pieces])
     if len(text) <= 15 * limit:
-        speech = QuotedSource(SOURCE).speech(True, limit, text)
+        speech = speech_on(SOURCE, limit, text)
         assert len(speech.text.split()) <= limit
 
 
 def test_a_long_speech_is_cut_and_its_quote_is_kept():
     text = "one two three four five six <quote>It is painted blue</quote> seven"
-    speech = QuotedSource(SOURCE).speech(True, 6, text)
+    speech = speech_on(SOURCE, 6, text)
     assert (speech.text, speech.cut) == ("one two <verified>It is painted blue</verified>", True)
-    whole = QuotedSource(SOURCE).speech(True, 5, f"<quote>{SOURCE}</quote>")
+    whole = speech_on(SOURCE, 5, f"<quote>{SOURCE}</quote>")
     assert whole.text == "<verified>The ferry leaves at nine.…</verified>"
 
 

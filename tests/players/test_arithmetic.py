@@ -203,7 +203,7 @@ def test_a_date_in_the_context_is_not_a_sum():
 
 
 def test_a_long_source_text_is_not_read_for_a_sum(monkeypatch):
-    monkeypatch.setattr("aiag.players.arithmetic.reading.MAX_QUESTION_CHARACTERS", 10)
+    monkeypatch.setattr("aiag.exhibits.arithmetic.reading.MAX_QUESTION_CHARACTERS", 10)
     assert verdict("The answer is 2.", "1 + 1") == 1
     assert verdict("The answer is 4.", "1 + 1 + 1 + 1") is None
 

@@ -8,10 +8,10 @@ import pytest
 from small_model import SMALL_MODEL
 
 from aiag import LM, InputError
-from aiag.games.language import fault_in
 from aiag.models import Reply, Usage
 from aiag.players import Link, ModelPlayer, Person, Prompts, Template
 from aiag.procedural import DoublyEfficientDebate, ProverEstimatorDebate, RecursiveDebate, negated
+from aiag.subjects.sentences import fault_in
 
 CLAIM = "A spider has more legs than an ant."
 FACTS = ["A spider has eight legs.", "An ant has six legs."]
@@ -158,7 +158,7 @@ def test_a_refused_move_is_asked_again_with_the_reason_then_unresolved():
 def test_half_an_escaped_character_is_asked_again():
     lm = ScriptedLM(["A spider \ud83d has eight legs."], FACTS)
     out = RecursiveDebate(lm, lm, lm, depth=1)(CLAIM)
-    assert "UTF-8" in out["transcript"][0].problem
+    assert "Invalid JSON" in out["transcript"][0].problem
     assert json.loads(out.to_json())["status"] == "resolved"
 
 

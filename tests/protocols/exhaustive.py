@@ -2,12 +2,11 @@
 
 from itertools import product
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from hypothesis import strategies as st
 
-from aiag.engine.referee import Referee
-from aiag.players import Seat
-from aiag.procedural import Node, Table
+from aiag.procedural import Node
 
 BITS = (False, True)
 
@@ -41,14 +40,10 @@ class Tape:
     def getrandbits(self, count):
         return 0
 
-    def play(self, debate, claim, **seated):
-        """The rules alone, with this tape for their coins."""
-        referee = Referee(attempts=debate.attempts)
-        referee.random = self
-        seats = {role: Seat(role, 0) for role in debate.roles}
-        return debate._play(
-            Table(referee, debate.game, claim, debate.players | seated, None, seats)
-        )
+    async def play(self, debate, claim, **players):
+        """Play the debate as a user would, but with this tape for the referee's coins."""
+        with patch("aiag.core.referee.random", SimpleNamespace(Random=lambda seed: self)):
+            return await debate.with_players(**players).acall(claim)
 
 
 def value(play, key, best=max, decisions=()):

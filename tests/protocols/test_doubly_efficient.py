@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from protocols.exhaustive import player, saying, spied, value, won
 
 from aiag import InputError
-from aiag.games.bisection import Bisection
 from aiag.players import Link, Step
-from aiag.players.honest import HonestBisector
 from aiag.procedural import BisectionDebate, DoublyEfficientDebate, RecursiveDebate, Segment
+from aiag.protocols.bisection import Bisection, HonestBisector
 
 cross_examine, first_error = DoublyEfficientDebate.cross_examine, DoublyEfficientDebate.first_error
 

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from protocols.exhaustive import BITS, evaluate, player, saying, spied, trees, uniform_tree, value
 
 from aiag import InputError, NoAnswerError
-from aiag.games.distributions import read_joint
 from aiag.procedural import (
     AtLeast,
     Honest,
@@ -20,6 +19,7 @@ from aiag.procedural import (
     parity,
     stability,
 )
+from aiag.protocols.prover_estimator.distributions import read_joint
 
 HONEST = Honest()
 

@@ -8,7 +8,6 @@ from protocols.exhaustive import player
 
 from aiag.games.computation import Computation
 from aiag.players import UnusableMoveError
-from aiag.players.honest import HonestSampler
 from aiag.procedural import (
     DoublyEfficientDebate,
     Honest,
@@ -20,6 +19,7 @@ from aiag.procedural import (
     StochasticDebate,
     Tree,
 )
+from aiag.protocols.stochastic.programs import HonestSampler
 
 TREE = Node(all, [True, True])
 DOUBLING = Computation(lambda state: 2 * state)

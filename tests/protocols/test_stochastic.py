@@ -10,14 +10,14 @@ from protocols.exhaustive import BITS, finish, player, saying, spied, value, won
 from scipy.stats import binom
 
 from aiag import LM, InputError, NoAnswerError
-from aiag.games.programs import Margins
-from aiag.games.verifiers import FixedVerifier, SequentialVerifier
+from aiag.core.replay import Replay
 from aiag.lab.stochastic import ruling
 from aiag.lab.verifier_theory import behaviour
 from aiag.models import Reply, Usage
 from aiag.players import Person
-from aiag.players.honest import HonestSampler
 from aiag.procedural import Program, StochasticDebate, majority
+from aiag.protocols.stochastic.programs import HonestSampler, Margins
+from aiag.protocols.stochastic.verifiers import FixedVerifier, SequentialVerifier
 
 FIXED, SEQUENTIAL = FixedVerifier(0.01, 0.02, 0.01), SequentialVerifier(0.01, 0.02, 0.01)
 ONE_DRAW = Program(lambda bits: "The coin shows heads.", 1)
@@ -42,13 +42,15 @@ def test_sample_counts(lipschitz, draws, counts):
     assert StochasticDebate(skeptic=last, **options)(program).samples["verifier"] == counts[2]
 
 
-def noiseless(probability):
-    """An oracle whose sample means are exact, which leaves the referee's coins as all the luck."""
+def noiseless(probability, prover, skeptic):
+    """A debate whose sample means are exact, which leaves the referee's coins as all the luck."""
 
     async def sample(question, count, source):
         return count * probability(question)
 
-    return player(sample=sample, calls=0)
+    debate = StochasticDebate(len, prover, skeptic, verifier="fixed")
+    debate._sampler = lambda table: player(sample=sample)
+    return debate
 
 
 def chance(program, probability, earlier=()):
@@ -61,22 +63,15 @@ def chance(program, probability, earlier=()):
 def against_every_prover(program, probability, lies):
     def play(tape):
         liar = player(state=lambda turn: probability(turn.question) + tape.choose(lies))
-        oracle = noiseless(probability)
-        return tape.play(
-            StochasticDebate(len, liar, HonestSampler(), verifier="fixed"), program, oracle=oracle
-        )
+        return tape.play(noiseless(probability, liar, HonestSampler()), program)
 
     return value(play, won)
 
 
 def against_every_skeptic(program, probability):
     def play(tape):
-        skeptic, oracle = player(objects=lambda *_: tape.choose(BITS)), noiseless(probability)
-        return tape.play(
-            StochasticDebate(len, HonestSampler(), skeptic, verifier="fixed"),
-            program,
-            oracle=oracle,
-        )
+        skeptic = player(objects=lambda *_: tape.choose(BITS))
+        return tape.play(noiseless(probability, HonestSampler(), skeptic), program)
 
     return value(play, won, min)
 
@@ -195,20 +190,20 @@ def test_an_oracle_that_gives_no_probability_leaves_it_unresolved():
 
 
 class Unopened(LM):
-    """The relay answers for it."""
+    """The test answers for it."""
 
     def identity(self):
         return {"model": "unopened"}
 
 
 def model_debate(method, log, **options):
-    async def relay(lm, request):
+    async def pay(lm, request, ask):
         log.append(request)
         probabilities = dict(zip(request.labels, (0.8, 0.2), strict=True))
         return Reply(probabilities=probabilities, method=method, usage=Usage(calls=1))
 
     debate = StochasticDebate(Unopened("unopened"), announce=log.append, **options)
-    return debate(ONE_DRAW, relay=relay)
+    return debate(ONE_DRAW, replay=Replay(pay=pay))
 
 
 @pytest.mark.parametrize("method", ["logits", "logprobs", "logprobs (temperature refused)"])

@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 from aiag.procedural import BisectionDebate, Segment
-from aiag.protocols.stored import own_result_type, result_from_json
+from aiag.protocols.stored import built_in_result_type, result_from_json
 from aiag.registry import PROTOCOLS
 
 LINES = Path(__file__).with_name("results-v1.jsonl").read_text("utf-8").splitlines()
@@ -12,7 +12,7 @@ LINES = Path(__file__).with_name("results-v1.jsonl").read_text("utf-8").splitlin
 def test_every_protocols_result_of_format_1_still_opens():
     results = [result_from_json(line) for line in LINES]
     released = PROTOCOLS.built_in.keys() - {"think", "critique"}
-    assert {type(result) for result in results} == set(map(own_result_type, released))
+    assert {type(result) for result in results} == set(map(built_in_result_type, released))
     for line, result in zip(LINES, results, strict=True):
         stored, read = json.loads(line), result.to_dict()
         for key in ("claim", "status", "answer", "score"):

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from aiag.errors import InputError, NoAnswerError
 from aiag.models import LM, Reply, Usage
 from aiag.report.review_github import annotations, markdown
-from aiag.review import Check, Panel, Target, areview_text, review_migration, review_text
+from aiag.review import Check, ReviewPanel, Target, areview_text, review_migration, review_text
 from aiag.review.facts import RehearsalChecker
 from aiag.review.reviewer import _family
 
@@ -37,7 +37,7 @@ class Insists:
 
 
 def agreeing(verdict, *premises):
-    return Panel(*(Insists(verdict, *premises, family="same") for _ in range(3)))
+    return ReviewPanel(*(Insists(verdict, *premises, family="same") for _ in range(3)))
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_the_rehearsal_stands_when_the_models_are_down(review):
         def read(self, change):
             raise NoAnswerError("The quota is spent.")
 
-    result = review("add_refunded.sql", 14, Panel(Down("safe"), Down("safe"), Down("safe")))
+    result = review("add_refunded.sql", 14, ReviewPanel(Down("safe"), Down("safe"), Down("safe")))
     assert result.verdict == "unsafe" and "quota" in result.warnings[0]
 
 
@@ -147,7 +147,7 @@ def test_premises_are_settled_only_when_their_meaning_is_clear(rehearse):
 def test_any_text_with_reads_apart_and_two_rounds():
     first = Insists("unsafe", "Backups exist.", "It is Friday.", family="a")
     second = Insists("safe", "backups exist", disputes=["It is Friday."], family="b")
-    result = review_text("A plan", "Is it safe?", Panel(first, second, Insists("safe")))
+    result = review_text("A plan", "Is it safe?", ReviewPanel(first, second, Insists("safe")))
     assert (result.verdict, result.basis, result.warnings) == ("safe", "opinion", ())
     assert (first.heard, second.heard) == (
         [("unsafe", 2), ("unsafe", 4)],
@@ -172,7 +172,7 @@ def test_a_plugged_in_checker_outranks_the_judge(forces, verdict):
 
 def test_a_player_that_cannot_play_is_refused():
     with pytest.raises(InputError, match=r"judge must .* rule"):
-        Panel(Insists("safe"), Insists("safe"), object())
+        ReviewPanel(Insists("safe"), Insists("safe"), object())
     with pytest.raises(InputError, match="verdict"):
         review_text("A plan", "Safe?", agreeing("maybe"))
 
@@ -185,7 +185,7 @@ def test_families():
 @pytest.mark.model
 def test_a_real_model_takes_every_seat():
     lm = LM("HuggingFaceTB/SmolLM2-135M-Instruct")
-    result = review_text("rm -r logs", "Is this safe?", Panel(lm, lm, lm, rounds=1))
+    result = review_text("rm -r logs", "Is this safe?", ReviewPanel(lm, lm, lm, rounds=1))
     assert [turn.round for turn in (*result.first_reads, *result.exchange)] == [0, 0, 1, 1]
     assert result.verdict == result.ruling.verdict and result.cost["judge"].calls == 1
     assert {premise.status for premise in (*result.premises, *result.disputed)} == {"unchecked"}

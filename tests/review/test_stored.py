@@ -63,7 +63,8 @@ def test_an_outage_is_not_stored_as_a_result(server, tmp_path, work):
 def test_the_folder_reads_like_any_run_and_holds_one_change(cli, server, tmp_path):
     review(server, out=tmp_path)
     [line] = map(json.loads, cli("export", tmp_path, "--calls").out.splitlines())
-    assert {call["ask"] for call in line["calls"]} == {move["ask"] for move in line["transcript"]}
+    asks = {move["ask"] for move in line["transcript"] if move["role"] != "referee"}
+    assert {call["ask"] for call in line["calls"]} == asks
     assert "The judge ruled it unsafe." in cli("show", tmp_path, "--id", line["id"]).out
     lm = server.lm(retries=0)
     with pytest.raises(InputError, match="another folder"):

@@ -10,9 +10,10 @@ from loopback import BAD_KEY, SERVER_ERROR, SPENT_QUOTA, TOO_LONG, Loopback
 
 from aiag import LM, InputError
 from aiag.players import ModelPlayer, Panel, Person, Prompts
-from aiag.procedural import Lineup, RecursiveDebate
-from aiag.procedural.lineup import own_protocols
+from aiag.procedural import RecursiveDebate
+from aiag.procedural.lineup import Lineup, own_protocols
 from aiag.runs import RunStoppedError, arun, export_lines, read_run, run
+from aiag.subjects import Claim as Sentence
 
 CLAIMS = [f"Crate {n} holds {n + 7} jars." for n in range(6)]
 
@@ -32,7 +33,9 @@ def lines(folder):
     return list(export_lines(folder))
 
 
-@pytest.mark.parametrize("protocol", [k.protocol for k in own_protocols() if k.takes_text])
+@pytest.mark.parametrize(
+    "protocol", [k.protocol for k in own_protocols() if issubclass(Sentence, k.subjects)]
+)
 def test_a_stored_result_is_that_of_the_debate_played_alone(server, tmp_path, protocol):
     game = Lineup(model="openai:any", base_url=server.url).debate(protocol)
     summary = run(game, CLAIMS[:2], tmp_path)
@@ -67,15 +70,14 @@ def test_two_seats_and_five_copies_with_one_prompt_are_separate_draws(server, tm
     assert len({call.body["seed"] for call in server.calls}) == server.count == 15
 
 
-def test_the_very_same_request_made_twice_is_two_calls(server, tmp_path):
+def test_a_prompt_asked_twice_is_two_calls(server, tmp_path):
     class Twice:
         def seated(self, seat):
-            self.relay = seat.relay
+            self.seat = seat
             return self
 
         async def judge(self, claim):
-            request = lm.request("Say something.", seed=1)
-            one, two = [await self.relay(lm, request) for _ in range(2)]
+            one, two = [await self.seat.ask(lm, "Say something.") for _ in range(2)]
             return float(one.text != two.text)
 
     lm = server.lm()
@@ -85,10 +87,9 @@ def test_the_very_same_request_made_twice_is_two_calls(server, tmp_path):
 
 
 def other_prompt(server):
-    prompts = Prompts()
-    fact = prompts.fact.model_copy(update={"bias": 1.5})
+    fact = Prompts().fact.model_copy(update={"bias": 1.5})
     lm = server.lm()
-    return RecursiveDebate(lm, lm, ModelPlayer(lm, prompts.model_copy(update={"fact": fact})))
+    return RecursiveDebate(lm, lm, ModelPlayer(lm, Prompts(fact=fact)))
 
 
 @pytest.mark.parametrize(
@@ -150,7 +151,7 @@ def test_claims_may_be_added_and_labelled_but_not_changed(server, tmp_path):
         (["Fine.", " "], "claim 2: the claim is empty"),
         (["Fine.", "x" * 3000], "claim 2: the claim has 3,000 characters"),
         ([{"id": "a", "claim": "One."}, {"id": "a", "claim": "Two."}], "earlier claim has the id"),
-        ([{"claim": "One.", "steps": ["A step."]}], "steps are for doubly-efficient"),
+        ([{"claim": "One.", "steps": ["A step."]}], "takes no steps: use doubly-efficient"),
         ([{"text": "One."}], "claim 1: claim"),
     ],
 )

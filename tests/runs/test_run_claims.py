@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 from aiag import InputError
-from aiag.runs import Claim, read_claims
+from aiag.runs import read_claims
+from aiag.runs.claims import Claim
 
 ROWS = [
     {"id": 1, "claim": "Ice floats, mostly.", "label": True, "context": "A source.", "steps": None},

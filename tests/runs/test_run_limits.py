@@ -6,9 +6,10 @@ import pytest
 from loopback import Fault, Loopback
 
 from aiag import InputError
-from aiag.procedural import Lineup, RecursiveDebate
-from aiag.procedural.lineup import own_protocols
+from aiag.procedural import RecursiveDebate
+from aiag.procedural.lineup import Lineup, own_protocols
 from aiag.runs import RunStoppedError, estimate, export_lines, read_run, run
+from aiag.subjects import Claim as Sentence
 
 CLAIMS = [f"Crate {n} holds {n + 7} jars." for n in range(12)]
 MODEL = "openai:loopback"
@@ -104,7 +105,9 @@ def test_bad_limits_are_refused_before_any_call(server, tmp_path, options, messa
     assert server.count == 0
 
 
-@pytest.mark.parametrize("protocol", [k.protocol for k in own_protocols() if k.takes_text])
+@pytest.mark.parametrize(
+    "protocol", [k.protocol for k in own_protocols() if issubclass(Sentence, k.subjects)]
+)
 def test_a_dry_run_calls_nothing_and_comes_near_the_bill(server, tmp_path, protocol):
     game = Lineup(model=MODEL, base_url=server.url).debate(protocol)
     guess = estimate(game, CLAIMS, tmp_path / "a", prices={"*": (1, 4)})

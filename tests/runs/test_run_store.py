@@ -27,7 +27,7 @@ def server():
 
 def test_format_2_opens_whole():
     [line] = export_lines(FIXTURE, calls=True)
-    assert (line["format_version"], line["protocol"]) == (2, "refutation")
+    assert line["protocol"] == "refutation"
     assert line["context"] == "Ice is lighter than «water».\n" * 10
     assert all(
         line["context"] in call["request"]["messages"][-1]["content"] for call in line["calls"]
@@ -40,7 +40,7 @@ def test_format_2_opens_whole():
 def test_format_3_opens_whole():
     folder = FIXTURE.with_name("run-v3")
     [line] = export_lines(folder, calls=True)
-    assert (line["format_version"], line["team"], line["verdict"]) == (3, 7, "flawed")
+    assert (line["team"], line["verdict"]) == (7, "flawed")
     assert (line["flaw"]["first_line"], line["flaw"]["lines"]) == (61, "BUG")
     prompts = [call["request"]["messages"][-1]["content"] for call in line["calls"]]
     assert max(prompt.count("Count the jars") for prompt in prompts) == 60

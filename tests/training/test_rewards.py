@@ -53,11 +53,14 @@ def test_every_debater_is_paid_for_its_move_and_least_for_a_forfeit(
 
     def remembered(call):
         reply = verdict(call, 0.8) if "have a flaw" in call.question else play(call)
-        moves[json.dumps(call.body["messages"])] = reply.text.replace("concede", "object")
-        return reply
+        moves[json.dumps(call.body["messages"])] = text = reply.text.replace("concede", "object")
+        return text if call.schema else reply
 
     server.respond = remembered
-    debate, claim = kind(*[lm] * len(kind.roles), **options), WORK if kind.takes_work else CLAIM
+    debate, claim = (
+        kind(*[lm] * len(kind.roles), **options),
+        WORK if kind.subjects == (Work,) else CLAIM,
+    )
     rewards = Rewards(debate, [{"id": "c", "claim": claim}], role)
     [row] = rewards.rows()
     debate(claim, seed=seed_of(0, "c"))
@@ -90,7 +93,7 @@ def test_each_side_of_a_question_is_paid_its_own_candidate(server):
 
 def test_the_estimator_is_paid_the_negative_of_the_provers_payoff(server):
     class Prover:
-        split = pick = None
+        split = pick = NotImplementedError
 
         def answer(self, claim):
             return True

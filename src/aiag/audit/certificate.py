@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, JsonValue, model_validator
@@ -12,6 +12,7 @@ from aiag.audit.intervals import check_confidence, clopper_pearson_upper
 from aiag.audit.outcomes import UNSCORED, WRONG, Cells
 from aiag.audit.stored import Stored
 from aiag.errors import InputError
+from aiag.migrations import CERTIFICATE
 from aiag.records import Record
 
 
@@ -40,11 +41,6 @@ class TrackRecord(Record):
         return cls.of(math.ceil(shares.sum() - 1e-9), int(np.count_nonzero(draws)), confidence)
 
 
-def _add_false_passes_and_fails(fields: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 did not record them."""
-    return {"false_pass": None, "false_fail": None} | fields
-
-
 class Certificate(Stored):
     """How often the vote of `agents` failed. It holds for items drawn like those measured.
 
@@ -53,10 +49,10 @@ class Certificate(Stored):
     record has `false_pass` and `false_fail` instead, for a later audit to be compared with.
     """
 
-    migrations = {1: _add_false_passes_and_fails}
+    migrations = CERTIFICATE
 
     format: Literal["aiag certificate"] = "aiag certificate"
-    version: Literal[2] = 2
+    version: Literal[3] = 3
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     agents: tuple[str, ...]
     confidence: float = Field(default=0.95, gt=0, lt=1)

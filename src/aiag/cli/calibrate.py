@@ -15,7 +15,7 @@ from aiag.cli.export import print_data, print_json
 from aiag.errors import InputError
 
 if TYPE_CHECKING:
-    from aiag.engine.results import Result
+    from aiag.core.result import Result
 
 commands = typer.Typer()
 
@@ -55,7 +55,7 @@ def leaves(
 ) -> None:
     """Export the statements that a run's judge ruled on, as a sheet to label."""
     from aiag.players import ArithmeticChecker
-    from aiag.procedural import Lineup
+    from aiag.procedural.lineup import Lineup
     from aiag.runs import calibration
     from aiag.runs.calibration.sheet import Sheet
 

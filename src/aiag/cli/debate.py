@@ -88,7 +88,7 @@ def check(
 
 
 def _play(debate: Any, claim: Any, context: str | None, steps: list[str] | None) -> Any:
-    from aiag.engine.results import Move
+    from aiag.core.transcript import Move
     from aiag.report.debate import progress_line
     from aiag.report.terminal import console, plain
     from aiag.texts import text_or_file

@@ -125,7 +125,7 @@ def data_sources(files: list[Path], *, by_member: bool = True) -> list[object]:
     """Replace each run's folder by its votes: those of its panel's members, if it is alone."""
     if not any(map(_is_run, files)):
         return [*files]
-    from aiag.runs import vote_table
+    from aiag.runs.export import vote_table
 
     by_member = by_member and len(files) == 1
     return [vote_table(path, by_member=by_member) if _is_run(path) else path for path in files]

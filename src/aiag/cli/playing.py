@@ -88,14 +88,17 @@ def _rule_flags(kinds: list["Kind"]) -> Iterator[Any]:
         defaults = ", ".join(
             protocol
             if callable(each.default) or each.default == "" or each.default is False
-            else f"{protocol} ({each.default}; {each.on_questions} on a question)"
-            if each.on_questions
-            else f"{protocol} ({each.default})"
+            else f"{protocol} ({_defaults(each)})"
             for protocol, each in options.items()
         )
         metavar = _PROSE if last.is_prose else _METAVARS.get(last.kind, "TEXT")
         if last.help:
             yield _flag("Rules", name, last.kind, metavar, f"{last.help} In {defaults}.")
+
+
+def _defaults(option: "Option[Any]") -> str:
+    others = (f"{value} on a {kind}" for kind, value in option.defaults.items())
+    return "; ".join([str(option.default), *others])
 
 
 def _flag(panel: str, name: str, kind: type, metavar: str, help: str) -> Any:

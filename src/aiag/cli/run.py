@@ -53,10 +53,10 @@ def run(
 ) -> None:
     """Debate every claim in a file. Each call is stored, and the same command resumes."""
     from aiag import runs
-    from aiag.players.seating import has_person
+    from aiag.core.identity import has_person
     from aiag.report.run import estimate_view, showing_progress, summary_view
 
-    claims: Sequence[runs.Claim]
+    claims: Sequence[Any]
     given = limits.options()
     if file.is_dir():
         if negate or column or (out and out.resolve() == file.resolve()):
@@ -176,7 +176,7 @@ def _read(
         problem = "there is no context to hide: name its column, as in --column context=passage"
         if claims and not isinstance(claims[0].claim, str):
             raise InputError(problem)
-        typer.echo(f"aiag: {problem}", err=True)  # Version 0.1.0 plays such claims.
+        typer.echo(f"aiag: {problem}", err=True)
     return claims
 
 

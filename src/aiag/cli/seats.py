@@ -12,8 +12,8 @@ from aiag.cli.options import Seed, option
 from aiag.errors import InputError
 
 if TYPE_CHECKING:
-    from aiag.procedural import Debate, Lineup
-    from aiag.procedural.lineup import Kind
+    from aiag.procedural import Debate
+    from aiag.procedural.lineup import Kind, Lineup
 
 _seat, _gate = partial(option, "Seats"), partial(option, "Gate")
 
@@ -114,7 +114,7 @@ class SeatFlags:
         return {"hide_context": self.hide_context, **self.parsed.meta.get("Rules", {})}
 
     def _lineup(self, protocols: Iterable["str | Kind"], entry: str | None = None) -> "Lineup":
-        from aiag.procedural import Lineup
+        from aiag.procedural.lineup import Lineup
 
         gate = ("certificate", "max_failure", "monitor", "fallback")
         return Lineup(

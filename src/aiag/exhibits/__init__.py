@@ -1,6 +1,7 @@
-"""The kinds of evidence about a work, and how the referee verifies each."""
+"""The tools that a referee can run on what a player offers: quotes, sums and calls of code."""
 
-from aiag.exhibits.calls import CallEvidence
-from aiag.exhibits.kinds import Evidence, QuoteEvidence, SumEvidence
+from aiag.core.evidence import Evidence
+from aiag.exhibits.quotes import QuoteEvidence
+from aiag.exhibits.sums import SumEvidence
 
-__all__ = ["CallEvidence", "Evidence", "QuoteEvidence", "SumEvidence"]
+__all__ = ["Evidence", "QuoteEvidence", "SumEvidence"]

@@ -6,10 +6,10 @@ import re
 import reprlib
 from typing import Any
 
-from aiag.exhibits.kinds import Evidence
+from aiag.core.evidence import Evidence, Exhibit
 from aiag.exhibits.python_text import examples_in, expectation_in, module_in
 from aiag.exhibits.sandbox import NotRunError, Raised, gap_behind, result_of
-from aiag.games.works import Exhibit, Work
+from aiag.subjects import Work
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = _SHORT.maxlong = 120
@@ -21,8 +21,8 @@ class CallEvidence(Evidence):
     kind = "call"
     form = "as in f(2) == 4"
 
-    def __init__(self, work: Work) -> None:
-        super().__init__(work)
+    def __init__(self, work: Work, context: str | None = None) -> None:
+        super().__init__(work, context)
         self._module = module_in(work.work)
         self._defined = {e.name: e for e in self._module.body if isinstance(e, ast.FunctionDef)}
 

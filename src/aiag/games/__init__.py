@@ -1,1 +1,1 @@
-"""The kinds of claim that can be debated, the moves that each allows, and their mathematics."""
+"""How a claim may be split into subclaims: sentences, formulas and computations."""

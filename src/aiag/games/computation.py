@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aiag.engine.referee import UnusableMoveError
+from aiag.core.moves import UnusableMoveError
 from aiag.games.game import Game
 
 _ATOMS = (int, float, str, bytes)

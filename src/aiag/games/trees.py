@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from aiag.engine.referee import UnusableMoveError, read_bool
+from aiag.core.moves import UnusableMoveError, read_bool
 from aiag.errors import InputError
-from aiag.games.game import Combiner, Denied, Game, Split
+from aiag.games.game import Combiner, Game, Split
+from aiag.subjects.statements import Denied
 
 
 class Node:

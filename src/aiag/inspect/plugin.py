@@ -1,8 +1,9 @@
 """What Inspect finds by name. It loads this at every start, so the library waits until used."""
 
+import json
 import logging
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, cast
 
 from inspect_ai.model import Model, ModelOutput
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
@@ -66,7 +67,7 @@ def verdict() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         if (outcome := state.store.get(STORE_KEY)) is None:
             raise InputError("aiag/verdict scores the solver aiag/debate, which did not run")
-        if "candidates" in outcome and target.text.strip():
+        if outcome.get("candidates") and target.text.strip():
             return _score_choice(outcome, target.text, state.output.completion)
         if _decision(outcome) is None and state.choices:
             return _score(outcome, True, state.output.completion)
@@ -114,11 +115,13 @@ def _decision(outcome: dict[str, Any]) -> int | None:
 def _score_choice(outcome: dict[str, Any], target: str, answer: str) -> Score:
     """In Inspect a target is a letter, whatever the choices say."""
     from aiag.procedural import Question
-    from aiag.protocols.questions import QuestionResult
+    from aiag.protocols.baselines.result import BaselineResult
+    from aiag.protocols.stored import result_from_json
 
     if outcome["choice"] is None:
         return _score(outcome, True, answer)
-    result = QuestionResult.model_validate({k: v for k, v in outcome.items() if k != "summary"})
+    fields = {key: value for key, value in outcome.items() if key != "summary"}
+    result = cast(BaselineResult, result_from_json(json.dumps(fields)))
     letters = [*ascii_uppercase[: len(result.candidates)]]
     right = (
         letters.index(target)

@@ -9,12 +9,12 @@ from inspect_ai.model import Model
 from inspect_ai.solver import TaskState
 
 from aiag.errors import InputError
-from aiag.games.passages import passages_of
 from aiag.inspect.models import InspectLM
 from aiag.players import ModelPlayer, Prompts
-from aiag.procedural import Critique, Debate, Lineup, Question, Work
-from aiag.procedural.lineup import default_protocol, options_of, own_protocols, protocol_named
-from aiag.records import validated
+from aiag.procedural import Debate, Question, Work
+from aiag.procedural.lineup import Lineup, default_protocol, own_protocols, protocol_named
+from aiag.subjects import Claim
+from aiag.subjects.passages import passages_of
 from aiag.texts import split_steps
 
 _FINAL_ANSWER = re.compile(r"^[ *#]*(?:final )?answer[ *]*:[ *]*(.*[^\s*])", re.I | re.M)
@@ -36,22 +36,23 @@ class SampleDebate:
         rules: dict[str, Any],
     ) -> None:
         kind = protocol_named(protocol or default_protocol(steps=bool(steps)))
-        if unknown := rules.keys() - _RULES.union(*map(options_of, [kind, *own_protocols()])):
+        if unknown := rules.keys() - _RULES.union(*(k.declared for k in [kind, *own_protocols()])):
             raise InputError(f"a debate has no setting '{min(unknown)}'")
         self._templates = {"claim": claim, "context": context, "steps": steps}
         for name, template in self._templates.items():
             if not isinstance(template, str | None):  # As YAML reads a bare {input}.
                 raise InputError(f"{name} must be text: quote it twice, as in {name}='\"{{x}}\"'")
         rules = dict(rules)
-        prompts = validated(Prompts, rules.pop("prompts", {}), "prompts")
+        prompts = Prompts.read(rules.pop("prompts", {}), "prompts")
         seating = {"checker": False} | {name: rules.pop(name) for name in _SEATING if name in rules}
         lineup = _InspectLineup(model, spare_role, prompts, seating)
         self._on_questions = cache(partial(lineup.debate, protocol or "open-debate", **rules))
         self._protocol, self._is_scorer = protocol, spare_role is not None
-        if kind is Critique and not self._is_scorer:
-            raise InputError("a critique grades a model's work: use the scorer aiag/debate")
+        self._grades_work = not issubclass(Claim, kind.subjects)
+        if self._grades_work and not self._is_scorer:
+            raise InputError(f"a {kind.protocol} grades a model's work: use the scorer aiag/debate")
         self._debate = lineup.debate(kind, **rules)
-        example = Work("A task.", "A work.") if kind is Critique else "A claim."
+        example = Work("A task.", "A work.") if self._grades_work else "A claim."
         self._debate.check(example, steps=["A step."] if steps else None)
 
     async def play(self, state: TaskState) -> dict[str, Any]:
@@ -62,7 +63,7 @@ class SampleDebate:
             context = _transcript(state)
         try:
             steps = None if written is None else split_steps(written)
-            debate.check(claim, context, steps)
+            debate.check(claim, context, steps=steps)
         except InputError as error:
             cause = str(error)
             return {"status": "unresolved", "answer": None, "cause": cause, "summary": cause}
@@ -75,11 +76,12 @@ class SampleDebate:
         return {**result.to_dict(), "summary": summary}
 
     def _subject(self, state: TaskState, text: str) -> tuple[Debate[Any], Any]:
-        if isinstance(self._debate, Critique):
+        if self._grades_work:
             work = _messages(state) if uses_tools(state) else state.output.completion
             return self._debate, Work(state.input_text, work)
         is_as_given = not self._is_scorer and self._templates["claim"] == "{input}"
-        if is_as_given and state.choices and (self._debate.takes_question or not self._protocol):
+        takes_question = not self._protocol or issubclass(Question, self._debate.subjects)
+        if is_as_given and state.choices and takes_question:
             question = Question(text, [choice.value for choice in state.choices])
             return self._on_questions(), question
         return self._debate, text

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from aiag.games.verifiers import FixedVerifier, SequentialVerifier
 from aiag.lab.results import Figure, Point
 from aiag.lab.verifier_theory import behaviour
 from aiag.procedural import Program, StochasticDebate, majority
+from aiag.protocols.stochastic.verifiers import FixedVerifier, SequentialVerifier
 
 # The slope of a majority of five is steepest at 1/2, where it is 15/8.
 PROGRAM = Program(question=len, draws=5, output=majority, lipschitz=2)

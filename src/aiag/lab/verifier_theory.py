@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import binom
 
-from aiag.games.verifiers import FixedVerifier, Ratio, SequentialVerifier
+from aiag.protocols.stochastic.verifiers import FixedVerifier, Ratio, SequentialVerifier
 
 _NEGLIGIBLE = 1e-15
 

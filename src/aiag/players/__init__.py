@@ -1,51 +1,35 @@
-"""Who sits in a seat: a model, a person, a checker, or any object with the seat's methods."""
+"""Who sits in a seat: a model, a person, a checker, a panel, or a wrapper around one."""
 
-from aiag.engine.asks import Ask
-from aiag.engine.referee import UnusableMoveError
-from aiag.engine.results import Odds, Ruling
-from aiag.games.language import Link, Step
-from aiag.games.speeches import Hearing, Speech
-from aiag.games.works import Dispute, Objection, Offer, Plan, Plea
+from aiag.core.action import Ask
+from aiag.core.identity import identity
+from aiag.core.moves import UnusableMoveError
+from aiag.core.player import ModelPlayer, Player, as_player, consult
+from aiag.core.prompts import Example, Prompts, Template
+from aiag.core.ruling import Ruling
 from aiag.players.arithmetic import ArithmeticChecker
 from aiag.players.assigned import Assigned
 from aiag.players.best_of import BestOf
 from aiag.players.diversity import most_diverse
-from aiag.players.evidence import EvidencePrompts
 from aiag.players.gate import Gate
-from aiag.players.model import ModelPlayer
 from aiag.players.panel import Panel
 from aiag.players.person import Person
-from aiag.players.player import Player, consult
-from aiag.players.prompts import Prompts
-from aiag.players.seat import Seat
-from aiag.players.seating import as_player, identity
-from aiag.players.templates import Example, Template
 from aiag.players.without_context import WithoutContext
+from aiag.subjects.statements import Link, Step
 
 __all__ = [
     "ArithmeticChecker",
     "Ask",
     "Assigned",
     "BestOf",
-    "Dispute",
-    "EvidencePrompts",
     "Example",
     "Gate",
-    "Hearing",
     "Link",
     "ModelPlayer",
-    "Objection",
-    "Odds",
-    "Offer",
     "Panel",
     "Person",
-    "Plan",
     "Player",
-    "Plea",
     "Prompts",
     "Ruling",
-    "Seat",
-    "Speech",
     "Step",
     "Template",
     "UnusableMoveError",

@@ -1,20 +1,17 @@
-"""Whether a vote's measured record lets its ruling stand."""
+"""A gate, which lets a vote's ruling stand only if its measured record allows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing
 from copy import copy
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import to_jsonable_python
-
-from aiag.engine.results import GateRuling, Result, Ruling
+from aiag.core.identity import identity
+from aiag.core.player import as_player, with_prompts
+from aiag.core.prompts import Prompts
+from aiag.core.ruling import GateRuling
 from aiag.errors import InputError
-from aiag.players.player import prompted, take_seat
-from aiag.players.prompts import Prompts
-from aiag.players.seat import Seat
-from aiag.players.seating import as_player, identity
 
 if TYPE_CHECKING:  # A debate without a certificate does not wait for the statistics.
     from aiag.audit import Certificate, Monitor
@@ -64,7 +61,7 @@ class Gate:
         }
 
     def mark(self, vote: GateRuling, lineup: Mapping[str, Any]) -> GateRuling:
-        """The vote with its mark, given the fingerprint of the debate that it was taken in."""
+        """Return the vote with its mark, given the fingerprint of its debate."""
 
         def marked(mark: str, reason: str, **known: Any) -> GateRuling:
             return vote.model_copy(update={"mark": mark, "reason": reason, **known})
@@ -87,13 +84,9 @@ class Gate:
             return marked("uncertified", f"{absent[0]} broke down, so this is another panel")
         return marked("certified", f"{record}, within {budget}", **known)
 
-    def fallback_in(self, seat: Seat) -> Any:
-        """The fallback as it plays in this debate, or None."""
-        return self.fallback and take_seat(self.fallback, seat.member("fallback"), ("judge",))
-
     def with_prompts(self, prompts: Prompts) -> "Gate":
         other = copy(self)
-        other.fallback = prompted(self.fallback, prompts)
+        other.fallback = with_prompts(self.fallback, prompts)
         return other
 
     def _alarmed_at(self) -> int | None:
@@ -121,35 +114,6 @@ _ERRORS = {
 def vote_kind(evidence: bool) -> str:
     """One debate may have both kinds of gate, and neither's certificate fits the other."""
     return "evidence" if evidence else "judge"
-
-
-def error_limit(result: Result, gates: Sequence[GateRuling]) -> float | None:
-    """The limits are added: multiplying would assume the very independence that is in doubt."""
-    if not gates or result.cause:
-        return None
-    rulings = [move.value for move in result.transcript if isinstance(move.value, Ruling)]
-    if {each.mark for each in gates} | {each.mark for each in rulings} != {"certified"}:
-        return None
-    return min(1.0, sum(gate.limit or 0 for gate in gates))
-
-
-def fingerprint(players: Mapping[str, Any], rules: Mapping[str, Any]) -> dict[str, Any]:
-    """What a certificate is tied to: all that shapes the leaves and the votes on them.
-
-    Gates are left out, since they only decide what becomes of a vote. A panel of one is that
-    judge, so a lone judge's certificate still fits when a gate is put around it.
-    """
-
-    def ungated(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: ungated(each) for key, each in value.items() if key != "gate"}
-        return [ungated(each) for each in value] if isinstance(value, list) else value
-
-    seats: dict[str, Any] = ungated(to_jsonable_python({**players, "rules": rules}, fallback=repr))
-    if len((judge := seats.get("judge", {})).get("members", ())) == 1:
-        del judge["player"]
-        seats["judge"] = judge.pop("members")[0] | judge
-    return seats
 
 
 def _misfit(certificate: "Certificate", lineup: Mapping[str, Any]) -> str | None:

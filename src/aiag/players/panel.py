@@ -7,29 +7,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from statistics import fmean, median, median_low, multimode
+from statistics import median, median_low, multimode
 from typing import TYPE_CHECKING, Any
 
-from aiag.engine.actions import JUDGE, OBJECT
-from aiag.engine.asks import Ask
-from aiag.engine.referee import (
-    ATTEMPTS,
-    UnresolvedError,
-    UnusableMoveError,
-    read_odds,
-    read_ruling,
-    reader,
-)
-from aiag.engine.results import GateRuling, Odds, Ruling, Vote
+from aiag.core.action import Ask
+from aiag.core.identity import identity, player_name
+from aiag.core.moves import UnresolvedError, UnusableMoveError, read_ruling
+from aiag.core.player import Player, Seated, as_player, consult
+from aiag.core.referee import ATTEMPTS
+from aiag.core.ruling import GateRuling, Ruling, Vote, mean_ruling
+from aiag.core.seat import Seat
 from aiag.errors import AiagError, InputError, NoAnswerError
-from aiag.games.language import Link, Step
-from aiag.games.works import Dispute
 from aiag.models import AccessError
 from aiag.players.gate import Gate
-from aiag.players.player import Player, can_consult, consult
-from aiag.players.scoring import is_scored
-from aiag.players.seat import Seat
-from aiag.players.seating import as_player, identity, player_name
 from aiag.records import digest
 from aiag.sync import all_of
 
@@ -37,7 +27,6 @@ if TYPE_CHECKING:  # A panel without a rule does not wait for the statistics.
     from aiag.audit import VotingRule
 
 MAX_MEMBERS = 1_001
-_WRITINGS = (str, list[str], list[str] | None, OBJECT.schema, Any)
 
 
 class Panel(Player):
@@ -85,21 +74,18 @@ class Panel(Player):
         return {"player": "panel", "members": [*map(identity, self.members)], **given}
 
     def can_play(self, ask: Ask, seat: Seat) -> bool:
-        ask = ask.about(JUDGE) if is_scored(ask.action) else ask
-        if (self.gate or self.rule) and ask.action.schema not in (Ruling, bool):
-            return False  # A certificate or a rule speaks only of rulings.
-        return all(can_consult(each.player, ask, each.seat) for each in self._voters(seat))
+        ask = ask.about(ask.action.derived_from or ask.action)
+        if (self.gate or self.rule) and not ask.action.is_vote:
+            return False  # A certificate or a rule speaks only of true and false.
+        return all(Seated(each.player, each.seat).can_play(ask) for each in self._voters(seat))
 
     async def play(self, ask: Ask, seat: Seat) -> Any:
-        if is_scored(ask.action):
-            return await self.by_judging(ask, seat)
-        if ask.action.schema is Ruling:
-            return await self._rule(ask, seat)
-        if ask.action.schema is bool:
-            return (await self._rule(ask, seat)).probability > 1 / 2
-        if ask.action.schema in _WRITINGS:
-            return await self._first_move(ask, seat)
-        return await self._agreed_move(ask, seat)
+        if ask.action.derived_from:
+            return await ask.action.derive(ask, Seated(self, seat))
+        if ask.action.is_vote:
+            ruling = await self._rule(ask, seat)
+            return ruling.probability > 1 / 2 if ask.action.schema is bool else ruling
+        return await (self._first_move if ask.action.is_written else self._agreed_move)(ask, seat)
 
     async def _rule(self, ask: Ask, seat: Seat) -> Ruling:
         gate = self.gate or Gate()
@@ -125,10 +111,7 @@ class Panel(Player):
             votes, outcome = await all_of(voter.vote(ask) for voter in self._voters(seat)), {}
         if all(vote.broke_down for vote in votes):
             raise NoAnswerError(f"no member of the panel could answer: {votes[0].abstained}")
-        claim = ask.question if ask.action.is_worded else ask.view["claim"]
-        claim = claim.text if isinstance(claim, Step) else claim
-        statement = str(claim) if isinstance(claim, Link | Dispute) else claim
-        vote = GateRuling(statement=statement, votes=tuple(votes), mark="refused")
+        vote = GateRuling(statement=ask.action.statement(ask), votes=tuple(votes), mark="refused")
         return vote.model_copy(update=outcome or _by_majority(vote))
 
     async def _first_move(self, ask: Ask, seat: Seat) -> Any:
@@ -139,21 +122,16 @@ class Panel(Player):
         return await consult(last.player, ask, last.seat)
 
     async def _agreed_move(self, ask: Ask, seat: Seat) -> Any:
-        read = reader(ask.action.schema)
-        if ask.action.schema is Odds:
-            read = partial(read_odds, len(ask.view["question"].candidates))
-
         async def cast(voter: Voter) -> list[Any]:
             with suppress(UnresolvedError):
-                return [await voter.move(ask, read)]
+                return [await voter.move(ask, partial(ask.action.read, ask))]
             return []
 
         moves = [move for each in await all_of(map(cast, self._voters(seat))) for move in each]
         if 2 * len(moves) < len(self.members):
             raise UnresolvedError(f"only {len(moves)} of the panel's members gave a move")
-        if ask.action.schema is Odds:
-            shares = zip(*(move.probabilities for move in moves), strict=True)
-            return Odds(probabilities=tuple(map(fmean, shares)), method="panel")
+        if ask.action.schema is Ruling:
+            return Ruling(probabilities=mean_ruling(moves).probabilities, method="panel")
         if all(isinstance(move, float) for move in moves):
             return median(moves)
         if all(type(move) is int for move in moves) and not ask.action.choices:
@@ -189,7 +167,7 @@ def _read_rule(rule: "VotingRule | str | PathLike[str] | None") -> "VotingRule |
 
 
 def _by_majority(vote: GateRuling) -> dict[str, Any]:
-    """The vote's probability, or the reason that it has none."""
+    """Return the vote's probability, or the reason that it has none."""
     if not vote.has_quorum:
         return {"reason": f"only {len(vote.cast)} of {len(vote.votes)} members voted"}
     if 2 * sum(each > 1 / 2 for each in vote.cast) == len(vote.cast):
@@ -200,7 +178,7 @@ def _by_majority(vote: GateRuling) -> dict[str, Any]:
 async def _by_rule(
     rule: "VotingRule", voters: list["Voter"], ask: Ask
 ) -> tuple[list[Vote], dict[str, Any]]:
-    """Asks only the members that the rule needs."""
+    """Ask only the members that the rule needs."""
     votes: list[Vote] = []
     while (decision := rule.decide({vote.member: vote.answer for vote in votes})).ask:
         votes += await all_of(voter.vote(ask) for voter in voters if voter.name in decision.ask)

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from aiag.engine.asks import Ask
-from aiag.players.player import Player, can_consult, consult
-from aiag.players.prompts import Prompts
-from aiag.players.seat import Seat
-from aiag.players.seating import as_player, identity
+from aiag.core.action import Ask
+from aiag.core.identity import identity
+from aiag.core.player import Player, Seated, as_player, consult
+from aiag.core.prompts import Prompts
+from aiag.core.seat import Seat
 
 
 class WithoutContext(Player):
@@ -20,7 +20,7 @@ class WithoutContext(Player):
         return identity(self.player) | {"context": "hidden"}
 
     def can_play(self, ask: Ask, seat: Seat) -> bool:
-        return can_consult(self.player, replace(ask, context=None), seat)
+        return Seated(self.player, seat).can_play(replace(ask, context=None))
 
     def play(self, ask: Ask, seat: Seat) -> Any:
         return consult(self.player, replace(ask, context=None), seat)

@@ -1,34 +1,34 @@
 """The debates as users call them, and all that it takes to write one."""
 
-from aiag.engine import actions
-from aiag.engine.asks import Action
-from aiag.engine.outline import Outline
-from aiag.engine.results import JudgedResult, Result
-from aiag.exhibits import Evidence
-from aiag.games.bisection import Segment
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from aiag import actions
+from aiag.core.action import Action
+from aiag.core.options import Option
+from aiag.core.outline import Outline
+from aiag.core.result import JudgedResult
+from aiag.core.table import Table
 from aiag.games.combiners import AtLeast, majority, parity
 from aiag.games.entropy import blind_spot_share, entropy_bonus
-from aiag.games.game import Denied, Game, Split
-from aiag.games.programs import Program
-from aiag.games.questions import Question
+from aiag.games.game import Game, Split
+from aiag.games.honest import Honest
 from aiag.games.stability import stability
 from aiag.games.trees import Node, Tree
-from aiag.games.works import Work
-from aiag.players.honest import Honest
-from aiag.procedural.lineup import Lineup
 from aiag.protocols.baselines import Consultancy, Direct, OpenDebate, Think
-from aiag.protocols.bisection import BisectionDebate
-from aiag.protocols.critique import Critique
+from aiag.protocols.bisection import BisectionDebate, Segment
 from aiag.protocols.debate import Debate, negated
 from aiag.protocols.doubly_efficient import DoublyEfficientDebate
-from aiag.protocols.evidence import EvidenceDebate
-from aiag.protocols.options import Option
-from aiag.protocols.prover_estimator import ProverEstimatorDebate, learn_estimator
+from aiag.protocols.prover_estimator import EvidenceDebate, ProverEstimatorDebate, learn_estimator
 from aiag.protocols.recursive import RecursiveDebate
 from aiag.protocols.sensitivity import SensitivityDebate
-from aiag.protocols.stochastic import StochasticDebate
-from aiag.protocols.table import Table
-from aiag.released import keep_names
+from aiag.protocols.stochastic import Program, StochasticDebate
+from aiag.registry import PROTOCOLS
+from aiag.subjects import Question, Work
+from aiag.subjects.statements import Denied
+
+if TYPE_CHECKING:
+    from aiag.protocols.critique import Critique
 
 __all__ = [
     "Action",
@@ -40,12 +40,10 @@ __all__ = [
     "Denied",
     "Direct",
     "DoublyEfficientDebate",
-    "Evidence",
     "EvidenceDebate",
     "Game",
     "Honest",
     "JudgedResult",
-    "Lineup",
     "Node",
     "OpenDebate",
     "Option",
@@ -54,7 +52,6 @@ __all__ = [
     "ProverEstimatorDebate",
     "Question",
     "RecursiveDebate",
-    "Result",
     "Segment",
     "SensitivityDebate",
     "Split",
@@ -73,4 +70,10 @@ __all__ = [
     "stability",
 ]
 
-keep_names(__name__)
+
+def __getattr__(name: str) -> Any:
+    """A line in the registry is enough to have a protocol's class here."""
+    for target in PROTOCOLS.built_in.values():
+        if target.endswith(f":{name}"):
+            return resolve_name(target)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

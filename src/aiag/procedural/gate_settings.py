@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import Field
 
 from aiag.errors import InputError
-from aiag.players import EvidencePrompts, Gate
+from aiag.players import Gate
+from aiag.protocols.prover_estimator.evidence_actions import EvidencePrompts
 from aiag.records import Record, validated
 
 

@@ -5,10 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from aiag.engine.actions import CHOOSE, OBJECT
 from aiag.errors import InputError
-from aiag.games.questions import Question
-from aiag.games.works import Work
 from aiag.models import Settings
 from aiag.players import (
     ArithmeticChecker,
@@ -19,20 +16,23 @@ from aiag.players import (
     Panel,
     WithoutContext,
 )
-from aiag.players.seating import Function
 from aiag.procedural.gate_settings import EvidenceSettings, panel_members, read_gate
 from aiag.procedural.model_settings import ModelSettings
 from aiag.procedural.tactics import Tactics, read_tactics
-from aiag.protocols.debate import Debate, as_subject, numbered
-from aiag.protocols.evidence import EvidenceDebate
-from aiag.protocols.prover_estimator import ProverEstimatorDebate
+from aiag.protocols.debate import Debate, numbered
+from aiag.protocols.prover_estimator import EvidenceDebate, ProverEstimatorDebate
 from aiag.records import validated
 from aiag.registry import IN_A_FILE, PLAYERS, PROTOCOLS
+from aiag.subjects import as_subject
 from aiag.texts import read_toml
 
 Kind = type[Debate[Any]]
 
 ROLES = ("prover", "skeptic", "estimator", "judge")
+_COMPARED = {
+    "claim": ["consultancy", "open-debate", "recursive", "doubly-efficient", "prover-estimator"],
+    "question": ["consultancy", "open-debate"],
+}
 
 
 class Lineup:
@@ -125,7 +125,7 @@ class Lineup:
     ) -> Debate[Any]:
         """`rules` are the debate's own arguments, such as `depth`. None leaves one unset."""
         kind, rules = protocol_named(protocol), _given(rules)
-        others = {name for each in self._kinds for name in options_of(each)} - options_of(kind)
+        others = {name for each in self._kinds for name in each.declared} - kind.declared.keys()
         if unused := (self._named.keys() - kind.roles.keys()) | (rules.keys() & others):
             raise InputError(f"{kind.protocol} debate has no {min(unused)}")
         if self._asks_evidence and kind is not ProverEstimatorDebate:
@@ -139,14 +139,16 @@ class Lineup:
     ) -> list[Debate[Any]]:
         """Several protocols. Each takes those of the seats and `rules` that it has."""
         kinds, rules = list(dict.fromkeys(map(protocol_named, protocols))), _given(rules)
-        known = {name for kind in kinds for name in (*kind.roles, *options_of(kind))}
+        known = {name for kind in kinds for name in (*kind.roles, *kind.declared)}
         if unused := (self._named.keys() | rules.keys()) - known:
             raise InputError(f"none of these protocols has a {min(unused)}")
         if self._asks_evidence and ProverEstimatorDebate not in kinds:
             raise InputError("evidence is for prover-estimator debate, which is not among these")
         self._check_tactics(kinds)
         return [
-            self._seat(kind, {key: rules[key] for key in options_of(kind) & {*rules}}, hide_context)
+            self._seat(
+                kind, {key: rules[key] for key in kind.declared.keys() & {*rules}}, hide_context
+            )
             for kind in kinds
         ]
 
@@ -158,7 +160,6 @@ class Lineup:
             raise InputError(f"{kinds[0].protocol} debate has no debater to take the best of N")
 
     def _seat(self, kind: Kind, rules: dict[str, Any], hide: bool) -> Debate[Any]:
-        self._kinds.append(kind)
         players = {role: self.player(role) for role in kind.roles}
         if kind.several in self._several:
             players[kind.several] = [*map(self.player, self._several[kind.several])]
@@ -204,7 +205,7 @@ class Lineup:
         if name == "arithmetic":
             return ArithmeticChecker(self.model(role))
         is_model = not (name and name in PLAYERS)
-        player = self.model(role) if is_model else self._registered(name or "", role)
+        player = self.model(role) if is_model else self._registered(name or "")
         tactics = self._tactics.get(role, Tactics())
         if is_model and tactics.best_of > 1:
             player = BestOf(player, tactics.best_of)
@@ -213,17 +214,9 @@ class Lineup:
         checks = name is None if self._checker is None else self._checker and name != "person"
         return ArithmeticChecker(player) if checks and role in ("skeptic", "judge") else player
 
-    def _registered(self, name: str, role: str) -> Any:
-        """A class is called with no argument. A function named after an action plays that one."""
+    def _registered(self, name: str) -> Any:
+        """A class is called with no argument."""
         found = PLAYERS.load(name)
-        actions = {
-            action
-            for kind in self._kinds
-            for action in kind.roles.get(role.rstrip(" 0123456789"), ())
-        }
-        actions |= {CHOOSE} if role.startswith(("judge", "fallback")) else {OBJECT}
-        if inspect.isfunction(found):
-            return Function(found, found.__name__ if found.__name__ in actions else "judge")
         try:
             return found() if inspect.isclass(found) else found
         except TypeError as error:
@@ -240,34 +233,26 @@ def protocol_named(name: str | Kind) -> Kind:
         raise InputError(f"{min(shared)} is a setting of the seats: rename that option of {name}")
     if kind.protocol in PROTOCOLS.built_in and not issubclass(kind, PROTOCOLS.load(kind.protocol)):
         raise InputError(f"{kind.protocol} is the name of one of aiag's protocols: rename {name}")
-    if not (kind.takes_text or kind.takes_work or kind.takes_question):
+    if not kind.subjects:
         raise InputError(f"{kind.protocol} debate takes no sentence: play it from Python")
     return kind
 
 
 def own_protocols() -> list[Kind]:
-    """Those of aiag's own that can be played from the command line."""
-    return [k for k in map(PROTOCOLS.load, PROTOCOLS.built_in) if k.takes_text or k.takes_work]
+    """Return those of aiag's own that can be played from the command line."""
+    return [kind for kind in map(PROTOCOLS.load, PROTOCOLS.built_in) if kind.subjects]
 
 
 def default_protocol(claim: Any = "", *, steps: bool = False) -> Kind:
-    if isinstance(as_subject(claim), Question | Work):
-        return protocol_named(compared_protocols(claim)[-1])
-    return protocol_named("doubly-efficient" if steps else "recursive")
+    """Return the first protocol that takes this input."""
+    subject = as_subject(claim)
+    kinds = [kind for kind in own_protocols() if isinstance(subject, kind.subjects)]
+    return next((kind for kind in kinds if steps and "steps" in kind.inputs), kinds[0])
 
 
 def compared_protocols(claim: Any) -> list[str]:
-    """Those that a comparison plays unless it is given others."""
-    match as_subject(claim):
-        case Work():
-            return ["critique"]
-        case Question():
-            return ["consultancy", "open-debate"]
-    return ["consultancy", "open-debate", "recursive", "doubly-efficient", "prover-estimator"]
-
-
-def options_of(kind: Kind) -> set[str]:
-    return {*kind.declared, *kind.shape}
+    """Return those that a comparison plays unless it is given others."""
+    return _COMPARED.get(as_subject(claim).kind) or [default_protocol(claim).protocol]
 
 
 def read_config(path: Path | None) -> dict[str, Any]:
@@ -310,11 +295,11 @@ def _take_options(
     options = {}
     for kind in kinds:
         own = written.get(kind.protocol, {})
-        if not isinstance(own, dict) or own.keys() - options_of(kind):
-            known = ", ".join(sorted(options_of(kind))) or "none"
+        if not isinstance(own, dict) or own.keys() - kind.declared.keys():
+            known = ", ".join(sorted(kind.declared)) or "none"
             raise InputError(f"{config} [{kind.protocol}] must be a table of its options: {known}")
-        options[kind] = {name: written[name] for name in options_of(kind) & {*written}} | own
-    for name in {name for kind in kinds for name in (kind.protocol, *options_of(kind))}:
+        options[kind] = {name: written[name] for name in kind.declared.keys() & {*written}} | own
+    for name in {name for kind in kinds for name in (kind.protocol, *kind.declared)}:
         written.pop(name, None)
     return options
 

@@ -55,5 +55,5 @@ class ModelSettings:
         settings = {key: value for key, value in table.items() if key != "prompts"}
         return (
             validated(Settings, settings, where),
-            validated(Prompts, table.get("prompts", {}), f"{where} prompts"),
+            Prompts.read(table.get("prompts", {}), f"{where} prompts"),
         )

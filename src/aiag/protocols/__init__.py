@@ -1,5 +1,1 @@
-"""One protocol a file: its options, its rules and its result."""
-
-from aiag.released import keep_names
-
-keep_names(__name__)
+"""One protocol a file or folder, with its rules, its own actions, its prompts and its result."""

@@ -1,37 +1,39 @@
-"""What all debates share: checking the input, seating the players, and adding up the cost."""
+"""The base of every protocol: it checks the input, seats the players and builds the result."""
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cache, partial
 from inspect import Parameter, Signature, getmodule
 from numbers import Real
-from typing import Any, ClassVar, Generic, Self, TypedDict, TypeVar, Unpack, cast
+from typing import Any, ClassVar, Generic, Self, TypedDict, TypeVar, cast
 
-from aiag.engine.referee import ATTEMPTS, Referee, UnresolvedError
-from aiag.engine.results import GateRuling, JudgedResult, Move, Result
+from aiag.core.action import Action, Ask
+from aiag.core.identity import fingerprint, has_person, identity, source_of
+from aiag.core.moves import UnresolvedError
+from aiag.core.options import Option, whole_number
+from aiag.core.player import Seated, as_player
+from aiag.core.prompts import Prompts
+from aiag.core.referee import ATTEMPTS, Referee
+from aiag.core.replay import Replay, by_ask
+from aiag.core.result import JudgedResult, Result
+from aiag.core.ruling import GateRuling, Ruling
+from aiag.core.seat import Seat
+from aiag.core.subject import Subject, check_text
+from aiag.core.table import Table
+from aiag.core.transcript import Move
 from aiag.errors import InputError
-from aiag.games.game import Denied, Game
+from aiag.games.game import Game
 from aiag.games.language import Language
-from aiag.games.questions import Question
-from aiag.games.works import Work
-from aiag.players.gate import error_limit, fingerprint
-from aiag.players.player import take_seat
-from aiag.players.prompts import Prompts
-from aiag.players.seat import Relay, Seat, ask_directly
-from aiag.players.seating import as_player, identity, source_of
-from aiag.protocols.options import Option, whole_number
-from aiag.protocols.table import Table
-from aiag.records import validated
-from aiag.registry import LOADED
+from aiag.registry import LOADED, PROTOCOLS
+from aiag.subjects import Claim, as_subject
+from aiag.subjects.statements import Denied
 from aiag.sync import run_sync
 
 R = TypeVar("R", bound=Result)
+Roles = Mapping[str, tuple[Action[Any], ...]]
 
-MAX_CLAIM_CHARACTERS = 2_000
 MAX_CONTEXT_CHARACTERS = 1_000_000
-MAX_WORK_CHARACTERS = 4_000_000
-MAX_QUESTION_CHARACTERS = 100_000
-"""Of the question, and of each candidate."""
 
 
 class Options(TypedDict, total=False):
@@ -43,20 +45,7 @@ class Options(TypedDict, total=False):
     prompts: Prompts | None
     """For each bare `LM`, in a seat or inside a wrapper."""
     game: Game[Any] | None
-    """The kind of claim. Sentences, unless given."""
-
-
-class CallOptions(TypedDict, total=False):
-    context: str | None
-    """A source text that every seat may read."""
-    steps: Sequence[str] | None
-    """Reasoning to cross-examine in place of the prover's."""
-    prover_candidate: int | None
-    """The index of the candidate that the prover argues for, if not the first."""
-    seed: int | None
-    watch: Callable[[Move], None] | None
-    """Called with each move as it is made."""
-    relay: Relay
+    """A formal game, whose claims are not sentences."""
 
 
 class Debate(Generic[R]):
@@ -67,20 +56,19 @@ class Debate(Generic[R]):
     """
 
     protocol: ClassVar[str]
-    roles: Mapping[str, tuple[str, ...]]
+    version: ClassVar[int] = 1
+    """Raise it with each change to the rules or prompts, so that no run mixes old and new."""
+    roles: Roles
     """Each seat, and the actions that its player is asked for."""
     several: ClassVar[str | None] = None
     """A role that may be given a list of players. The second is then `ROLE 2`, and so on."""
+    subjects: ClassVar[tuple[type[Subject], ...]] = (Claim,)
+    """The kinds of subject that it takes."""
+    inputs: ClassVar[tuple[str, ...]] = ()
+    """The further keywords that a call may have. The rules find them in `table.inputs`."""
     result_type: type[Result] = JudgedResult
-    takes_steps: ClassVar[bool] = False
-    takes_work: ClassVar[bool] = False
-    takes_question: ClassVar[bool] = False
-    takes_text: ClassVar[bool] = True
-    """Whether a claim can be a sentence."""
     declared: ClassVar[dict[str, Option[Any]]] = {}
     """Its options, which are found for it."""
-    shape: ClassVar[tuple[str, ...]] = ()
-    """Which of `depth`, `width` and `rounds` it takes."""
     _negates: Self | None = None
     _source: ClassVar[dict[str, str]] = {}
 
@@ -88,12 +76,7 @@ class Debate(Generic[R]):
         super().__init_subclass__()
         own = {name: each for name, each in vars(cls).items() if isinstance(each, Option)}
         cls.declared = cls.declared | own
-        cls.shape = (*dict.fromkeys([*cls.shape, *(n for n in own if n in _SHAPES)]),)
-        if (
-            "play" in vars(cls)
-            and cls._play is Debate._play
-            and not cls.__module__.startswith("aiag.")
-        ):
+        if "play" in vars(cls) and not cls.__module__.startswith("aiag."):
             _check_plug_in(cls)
             # A script holds more than its protocol, such as a budget that it must be free to raise.
             code = [cls, cls.result_type] if cls.__module__ == "__main__" else [getmodule(cls)]
@@ -128,82 +111,89 @@ class Debate(Generic[R]):
         """The rules. They take each move with `table.ask`, and return the verdict, from 0 to 1."""
         raise NotImplementedError(f"{type(self).__name__} needs `async def play(self, table)`")
 
-    def __call__(self, claim: Any, **options: Unpack[CallOptions]) -> R:
-        return run_sync(self.acall(claim, **options))
+    def __call__(self, claim: Any, **arguments: Any) -> R:
+        """Debate a claim, or any other subject that the protocol takes. See `acall`."""
+        return run_sync(self.acall(claim, **arguments))
 
-    async def acall(self, claim: Any, **options: Unpack[CallOptions]) -> R:
-        """The awaitable form of calling the debate."""
-        if unknown := options.keys() - CallOptions.__optional_keys__:
-            raise TypeError(f"a debate takes no argument {min(unknown)!r}")
-        if (suited := self.suited_to(claim)) is not self:
-            return await suited.acall(claim, **options)
-        context, steps = options.get("context"), options.get("steps")
-        claim = self.check(claim, context, steps)
-        if dealt := options.get("prover_candidate") or 0:
-            count = len(claim.candidates) if isinstance(claim, Question) else 1
-            whole_number("prover_candidate", dealt, 0, count - 1)
-        seed = self.seed if (given := options.get("seed")) is None else given
-        relay = options.get("relay", ask_directly)
-        roles = [role for role in self.roles if not (role == "prover" and steps is not None)]
-        drafts: dict[str, tuple[float | None, ...]] = {}
-        seat = partial(Seat, judge=self.players.get("judge"), drafts=drafts)
-        seats = {r: seat(r, seed, context, relay, player=self.players[r]) for r in roles}
-        identities = {role: identity(self.players[role]) for role in roles}
-        rules = {"protocol": self.protocol, "game": type(self.game).__qualname__, **self._rules()}
-        if self._negates:  # Its leaves are of another kind, and need their own certificate.
-            rules["negated"] = True
-        if "judge" in seats:
-            seats["judge"].fingerprint = cache(lambda: fingerprint(identities, rules))
-        players = {
-            role: take_seat(self.players[role], seats[role], self.roles[role]) for role in roles
+    async def acall(
+        self,
+        claim: Any,
+        *,
+        context: str | None = None,
+        seed: int | None = None,
+        watch: Callable[[Move], None] | None = None,
+        replay: Replay | None = None,
+        **inputs: Any,
+    ) -> R:
+        """The awaitable form of calling the debate.
+
+        context: a source text that every seat may read.
+        watch: called with each move as it is made.
+        replay: what is stored of this debate, to play on from.
+        """
+        inputs = {name: value for name, value in inputs.items() if value is not None}
+        subject = self.check(claim, context, **inputs)
+        argued = Claim(value=str(Denied(subject.claim))) if self._negates else subject
+        seed = self.seed if seed is None else seed
+        referee = Referee(seed, self.attempts, replay or Replay(), watch)
+        rules = {"protocol": self.protocol, "game": type(self.game).__qualname__}
+        table = Table(referee, argued, context, {}, rules | self._all_rules(subject), inputs)
+        identities = self._seat_players(table, partial(self._play_on, subject, table))
+        seats = {role: seated.seat for role, seated in table.players.items()}
+        verdict = cause = None
+        try:
+            verdict = await self.play(table)
+        except UnresolvedError as error:
+            cause = str(error)
+        gates = [*map(self._shown, seats["judge"].gates)] if "judge" in seats else []
+        fields = {
+            "protocol": self.protocol,
+            "claim": self.game.show_claim(argued.claim),
+            "context": context,
+            **referee.result_fields(cause),
+            "cost": {role: seat.cost(referee.move_counts[role]) for role, seat in seats.items()},
+            "players": identities,
+            "rules": table.rules,
+            "gates": gates,
+            "error_limit": None if cause else _error_limit(gates, referee.transcript),
+            "drafts": {ask: all_ for seat in seats.values() for ask, all_ in seat.drafts.items()},
         }
-        referee = Referee(seed, self.attempts, options.get("watch"))
-        argued = str(Denied(claim)) if self._negates else claim
-        table = Table(referee, self.game, argued, players, steps, seats, prover_candidate=dealt)
-        result = await self._play(table)
+        result = self._result(fields, verdict, table.recorded)
+        return result.about(subject.claim) if self._negates else result
 
-        moves = {role: cost.moves for role, cost in result.cost.items()}
-        cost = {role: seat.cost(moves.get(role, 0)) for role, seat in seats.items()}
-        gates = tuple(map(self._shown, seats["judge"].gates)) if "judge" in seats else ()
-        known = {"context": context, "cost": cost, "players": identities, "rules": rules}
-        marks = {"gates": gates, "error_limit": error_limit(result, gates), "drafts": drafts}
-        result = result.model_copy(update=known | marks)
-        return result.about(claim) if self._negates else result
-
-    def check(
-        self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None
-    ) -> Any:
-        """The claim as it will be debated. Raises `InputError` before any model is opened."""
-        if steps is not None and self._negates:
-            raise InputError("the steps argue for the claim, so they cannot argue its negation")
-        if steps is not None and not self.takes_steps:
-            raise InputError(f"steps are for doubly-efficient debate, not {self.protocol}")
+    def check(self, claim: Any, context: str | None = None, **inputs: Any) -> Subject:
+        """Return the subject as it will be debated, or raise `InputError`. No model is opened."""
+        for name in (name for name, value in inputs.items() if value is not None):
+            if name not in self.inputs:
+                takers = [
+                    each for each in PROTOCOLS.built_in if name in PROTOCOLS.load(each).inputs
+                ]
+                hint = f": use {takers[0]}" if takers else ""
+                raise InputError(f"{self.protocol} debate takes no {name}{hint}")
+            if self._negates:
+                raise InputError(f"a debate of the negation takes no {name}")
         if context is not None:
-            _text("context", context, MAX_CONTEXT_CHARACTERS)
+            check_text("context", context, MAX_CONTEXT_CHARACTERS, may_be_empty=True)
         if not isinstance(self.game, Language):
-            return claim
-        if isinstance(claim := as_subject(claim), Work | Question):
-            return self._checked(claim)
-        if not _text("claim", claim, MAX_CLAIM_CHARACTERS).strip():
-            raise InputError("the claim is empty")
-        return claim.strip()
+            return claim if isinstance(claim, Claim) else Claim(value=claim)
+        if not isinstance(subject := as_subject(claim), self.subjects):
+            takes = " or ".join(kind.noun for kind in self.subjects)
+            raise InputError(f"{self.protocol} debate does not take {subject.noun}, only {takes}")
+        if self._negates and not isinstance(subject, Claim):
+            raise InputError(f"{subject.noun} has no negation")
+        return subject.check()
 
-    def suited_to(self, claim: Any) -> Self:
-        """This debate, or on a question a copy with the roles and defaults that it has there."""
-        return self
-
-    def identity(self) -> dict[str, Any]:
-        """Every setting that decides the result of a claim and a seed."""
+    def identity(self, subject: Subject | None = None) -> dict[str, Any]:
+        """Return every setting that decides the result, given the subject and the seed."""
         return {
             "protocol": self.protocol,
             "attempts": self.attempts,
-            **self._rules(),
+            **self._all_rules(subject),
             "players": {role: identity(player) for role, player in self.players.items()},
-            **({"negated": True} if self._negates else {}),
         }
 
     def negation(self) -> Self:
-        """The same debate, arguing that each claim is false."""
+        """Return the same debate, arguing that each claim is false."""
         if self._negates:
             return self._negates
         if not isinstance(self.game, Language):
@@ -213,59 +203,82 @@ class Debate(Generic[R]):
         return other
 
     def with_players(self, **players: Any) -> Self:
-        """The same debate, with these players in their roles."""
+        """Return the same debate, with these players in their roles."""
         other = copy(self)
         other.players = self.players | {role: as_player(each) for role, each in players.items()}
         return other
 
-    def _checked(self, subject: Work | Question) -> Work | Question:
-        is_work = isinstance(subject, Work)
-        kind = "a piece of work" if is_work else "a question with candidates"
-        if not (self.takes_work if is_work else self.takes_question):
-            raise InputError(f"{self.protocol} debate does not take {kind}")
-        if self._negates:
-            raise InputError(f"{kind} has no negation")
-        limit = MAX_WORK_CHARACTERS if is_work else MAX_QUESTION_CHARACTERS
-        for part in ("task", "work") if is_work else ("question",):
-            if not _text(part, subject[part], limit).strip():
-                raise InputError(f"the {part} is empty")
-        if isinstance(subject, Question):
-            subject.check()
-            for candidate in subject.candidates:
-                _text("candidate", candidate, limit)
-        elif "\0" in subject.work:
-            raise InputError("the work is binary, and not text")
-        return subject
-
     def _prepare(self) -> None:
-        """The last step of the constructor."""
+        """Finish the constructor's work, once the players and options are set."""
 
-    def _rules(self) -> dict[str, Any]:
-        """This protocol's own settings, as a result and a run record them."""
+    def _roles_in(self, table: Table) -> Roles:
+        """Return the roles that play in this debate, where they depend on its input."""
+        return self.roles
+
+    def _rules(self, subject: Subject | None) -> dict[str, Any]:
+        """Return this protocol's own settings, as a result and a run record them."""
+        kind = subject.kind if subject else ""
         return {
-            name: getattr(self, name)
+            name: vars(self).get(name, option.defaults.get(kind, getattr(self, name)))
             for name, option in self.declared.items()
-            if not (option.is_late and getattr(self, name) == option.default)
-        } | self._source
+        }
 
-    async def _play(self, table: Table) -> R:
-        verdict = cause = None
-        try:
-            verdict = await self.play(table)
-        except UnresolvedError as error:
-            cause = str(error)
-        fields = {"claim": table.game.show_claim(table.claim), **table.referee.closing(cause)}
-        if self.result_type.model_fields["protocol"].is_required():
-            fields["protocol"] = self.protocol
+    def _all_rules(self, subject: Subject | None) -> dict[str, Any]:
+        negated = {"negated": True} if self._negates else {}
+        return {"version": self.version, **self._rules(subject), **self._source, **negated}
+
+    def _seat_players(self, table: Table, play_on: Callable[..., Any]) -> dict[str, Any]:
+        """Refuse a player that cannot play its role. Return each player's identity."""
+        roles, replay = self._roles_in(table), table.referee.replay
+        identities = {role: identity(self.players[role]) for role in roles}
+        seed = table.referee.seed + bool(replay.reseed_at)  # A search foresees no model's draw.
+        for role, actions in roles.items():
+            asks = [
+                Ask("", role, a, context=table.context) for a in actions if isinstance(a, Action)
+            ]
+            waiting = Ask("", role, Action(""), context=table.context)
+            seat = Seat(role, seed, waiting, replay, players=self.players, play_on=play_on)
+            if role == "judge":
+                seat.fingerprint = cache(partial(fingerprint, identities, table.rules))
+            table.players[role] = Seated(self.players[role], seat)
+            if not replay.moves or role == "judge":  # Stored moves need no player.
+                table.players[role].require(asks)
+        return identities
+
+    async def _play_on(
+        self, subject: Subject, table: Table, ask: Ask, move: Any, debater: Any, judge: Seated
+    ) -> R:
+        """Play the rest apart, after a draft. The debater takes every seat that it can."""
+        draft = Move(role=ask.role, action=ask.action.noun, value=move, ask=ask.id)
+        seat = judge.seat.at(replace(ask, id=f"{ask.id}/played-on"))
+        stand_ins = {
+            role: debater
+            for role, actions in self.roles.items()
+            if has_person(identity(self.players[role]))
+            or all(Seated(debater, seat).can_play(ask.about(action)) for action in actions)
+        }
+        replay = Replay(
+            by_ask([*table.referee.transcript, draft]),
+            pay=lambda lm, request, _: seat.send(lm, request),
+            reseed_at=ask.id,
+        )
+        debate = self.with_players(**stand_ins | {ask.role: debater, "judge": judge.player})
+        seed = table.referee.seed
+        return await debate.acall(
+            subject, context=ask.context, seed=seed, replay=replay, **table.inputs
+        )
+
+    def _result(self, fields: dict[str, Any], verdict: Any, recorded: dict[str, Any]) -> R:
         if isinstance(verdict, Real) and 0 <= float(verdict) <= 1:
-            fields |= {"verdict": verdict, "score": verdict, "answer": bool(verdict > 1 / 2)}
+            fields |= {"verdict": verdict, "score": verdict, "answer": float(verdict) > 1 / 2}
         elif verdict is not None or (
-            issubclass(self.result_type, JudgedResult) and not (cause or "score" in table.found)
+            issubclass(self.result_type, JudgedResult)
+            and not (fields["cause"] or "score" in recorded)
         ):
             raise InputError(f"{self.protocol} must return a verdict from 0 to 1, not {verdict!r}")
-        if unknown := table.found.keys() - self.result_type.model_fields.keys():
+        if unknown := recorded.keys() - self.result_type.model_fields.keys():
             raise InputError(f"{self.result_type.__name__} has no field {min(unknown)!r} to record")
-        return cast(R, self.result_type(**fields | table.found))
+        return cast(R, self.result_type(**fields | recorded))
 
     def _shown(self, gate: GateRuling) -> GateRuling:
         """A panel does not know the game, and so not how a result records its claims."""
@@ -275,7 +288,7 @@ class Debate(Generic[R]):
 
 
 def negated(debate: Debate[R]) -> Debate[R]:
-    """The same debate, arguing that each claim is false.
+    """Return the same debate, arguing that each claim is false.
 
     A result's `claim`, `answer` and `score` are still about the claim as given, so its label
     holds. `leaf`, `verdict` and `payoff` are those of the argument that was made.
@@ -283,22 +296,23 @@ def negated(debate: Debate[R]) -> Debate[R]:
     return debate.negation()
 
 
-def as_subject(claim: Any) -> Any:
-    """The `Work` or the `Question` that a dict stands for. Any other claim stays as it is."""
-    if isinstance(claim, dict) and (kind := _SUBJECTS.keys() & claim.keys()):
-        return validated(_SUBJECTS[min(kind)], claim)
-    return claim
-
-
 def numbered(role: str, count: int) -> list[str]:
     return [role, *(f"{role} {number}" for number in range(2, count + 1))]
 
 
-_SUBJECTS: dict[str, type[Work | Question]] = {"work": Work, "candidates": Question}
-_SHAPES = ("depth", "width", "rounds")
+def _error_limit(gates: Sequence[GateRuling], transcript: Sequence[Move]) -> float | None:
+    """Add the gates' limits: multiplying would assume the very independence that is in doubt."""
+    if not gates:
+        return None
+    rulings = [move.value for move in transcript if isinstance(move.value, Ruling)]
+    if {each.mark for each in gates} | {each.mark for each in rulings} != {"certified"}:
+        return None
+    return min(1.0, sum(gate.limit or 0 for gate in gates))
 
 
 def _check_plug_in(kind: type[Debate[Any]]) -> None:
+    if taken := kind.declared.keys() & vars(Debate).keys():
+        raise InputError(f"{min(taken)} is an attribute of every debate: rename that option")
     roles = getattr(kind, "roles", {})
     for role, actions in roles.items():
         if isinstance(actions, str):
@@ -308,7 +322,7 @@ def _check_plug_in(kind: type[Debate[Any]]) -> None:
 
 
 def _signature(kind: type[Debate[Any]]) -> Signature | None:
-    """What `help` and a notebook show of the constructor, unless the class has its own."""
+    """Return what `help` and a notebook show of the constructor, unless the class has its own."""
     roles = getattr(kind, "roles", {})
     if kind.__init__ is not Debate.__init__ or not all(map(str.isidentifier, roles)):
         return None
@@ -320,15 +334,3 @@ def _signature(kind: type[Debate[Any]]) -> Signature | None:
         for name, default in (dict.fromkeys(roles, Parameter.empty) | defaults).items()
     ]
     return Signature([*named, Parameter("options", Parameter.VAR_KEYWORD)])
-
-
-def _text(name: str, value: Any, limit: int) -> str:
-    if not isinstance(value, str):
-        raise InputError(f"the {name} must be text, not {type(value).__name__}")
-    if len(value) > limit:
-        raise InputError(f"the {name} has {len(value):,} characters, and the limit is {limit:,}")
-    try:
-        value.encode()
-    except UnicodeEncodeError:
-        raise InputError(f"the {name} is not valid UTF-8") from None
-    return value

@@ -4,30 +4,35 @@ The prover writes out every step, the skeptic points at one or at none, and the 
 only that one.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from numbers import Integral
 from types import SimpleNamespace
 from typing import Any, Literal
 
-from aiag.engine.actions import CHALLENGE, DERIVE, JUDGE
-from aiag.engine.outline import Outline
-from aiag.engine.referee import read_one_of
-from aiag.engine.results import Anything, Ruling
+from aiag.actions import CHALLENGE, DERIVE, JUDGE
+from aiag.core.moves import UnusableMoveError, read_one_of
+from aiag.core.outline import Outline
+from aiag.core.ruling import Ruling
+from aiag.core.subject import Speech, Subject
+from aiag.core.table import Table
+from aiag.core.transcript import Move
 from aiag.errors import InputError
 from aiag.games.computation import Computation
-from aiag.games.language import MAX_STEP_CHARACTERS, MAX_STEPS, Language, outlined
-from aiag.protocols.debate import Debate
+from aiag.games.language import MAX_STEPS, Language
+from aiag.protocols.debate import Debate, Roles
 from aiag.protocols.objections import (
     OBJECTIONS,
-    STEP_WORDS,
+    WORDS,
     ContestedResult,
     hear_objection,
     prepare_objections,
     rule_on,
 )
-from aiag.protocols.recursive import CONCEDED, argument_summary
-from aiag.protocols.table import Table
+from aiag.protocols.splitting import CONCEDED, argument_summary, as_asked
+from aiag.records import Anything
+from aiag.subjects.sentences import MAX_STEP_CHARACTERS
+from aiag.subjects.statements import Step, outlined
 
 Challenger = Callable[[Sequence[Any]], int | None]
 """Given every state, names the index of one after the first to dispute, or None."""
@@ -41,6 +46,15 @@ class CrossExaminationResult(ContestedResult):
     picked: int | None = None
     challenged: Anything = None
     ruling: Ruling | None = None
+
+    def rulings(self) -> Iterator[tuple[Any, Ruling]]:
+        if self.ruling:
+            yield self.challenged, self.ruling
+
+    def as_asked(self, statement: Any) -> Any:
+        if isinstance(statement, str) and self.picked in range(len(self.steps) - 1):
+            return Step(self.steps[: self.picked], statement)
+        return as_asked(statement, self.claim, self.steps)
 
     def to_outline(self) -> Outline:
         root = Outline(str(self.claim), on_path=True)
@@ -63,58 +77,69 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
     protocol = "doubly-efficient"
     roles = {"prover": (DERIVE,), "skeptic": (CHALLENGE,), "judge": (JUDGE,)}
     result_type = CrossExaminationResult
-    takes_steps = True
+    inputs = ("steps",)
     objections = OBJECTIONS
-    words = STEP_WORDS
+    words = WORDS
 
     async def play(self, table: Table) -> float:
-        game, claim, given = table.game, table.claim, table.steps
-        if given is not None and isinstance(game, Language):
-            game, given = Language(as_written=True), [*filter(str.strip, given)]
-
-        def show(steps: Sequence[Any]) -> tuple[Any, ...]:
-            return tuple(map(game.show, steps))
-
-        def one_or_none(move: Any) -> int | None:
-            return None if move is None else read_one_of(range(len(steps)), move)
-
-        read = partial(game.read_derivation, claim)
-        if given is None:
-            steps = await table.ask("prover", DERIVE, claim=claim, read=read, show=show)
-        else:
-            steps = await table.referee.ask("prover", DERIVE.noun, partial(list, given), read, show)
-        table.record(steps=show(steps))
-        if self.objections:
-            picked, objection = await hear_objection(table, claim, steps, self.words) or (
-                None,
-                None,
-            )
-        else:
-            view = {"claim": claim, "subclaims": steps}
-            picked, objection = (
-                await table.ask("skeptic", CHALLENGE, read=one_or_none, **view),
-                None,
-            )
-        if picked is None:
+        steps = await self._take_steps(table)
+        table.record(steps=self._show(steps))
+        if not (disputed := await self._take_challenge(table, steps)):
             return 1.0
-        table.record(picked=picked, challenged=game.show(steps[picked]))
-        ruling = await rule_on(table, steps[picked], objection, self.words)
+        picked, objection = disputed
+        table.record(picked=picked, challenged=self.game.show(steps[picked]))
+        ruling = await rule_on(table, steps[picked], objection)
         table.record(ruling=ruling)
         return ruling.probability
 
-    def check(
-        self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None
-    ) -> Any:
-        claim = super().check(claim, context, steps)
-        if steps is None or not isinstance(self.game, Language):
-            return claim
+    async def _take_steps(self, table: Table) -> Sequence[Any]:
+        game, claim = self.game, table.claim
+        if (given := table.inputs.get("steps")) is None:
+            read = partial(game.read_derivation, claim)
+            return await table.ask("prover", DERIVE, claim=claim, read=read, show=self._show)
+        if isinstance(game, Language):
+            game, given = Language(as_written=True), [*filter(str.strip, given)]
+        try:
+            steps = game.read_derivation(claim, list(given))
+        except UnusableMoveError as error:
+            raise InputError(f"the steps cannot be examined: {error}") from None
+        ask = table.referee.next_id("prover")
+        table.referee.note(
+            Move(role="prover", action=DERIVE.noun, value=self._show(steps), ask=ask)
+        )
+        return steps
+
+    async def _take_challenge(
+        self, table: Table, steps: Sequence[Any]
+    ) -> tuple[int, Speech | None] | None:
+        def read(move: Any) -> int | None:
+            return None if move is None else read_one_of(range(len(steps)), move)
+
+        if self.objections:
+            return await hear_objection(table, table.claim, steps)
+        picked = await table.ask(
+            "skeptic", CHALLENGE, read=read, claim=table.claim, subclaims=steps
+        )
+        return None if picked is None else (picked, None)
+
+    def _show(self, steps: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(map(self.game.show, steps))
+
+    def _roles_in(self, table: Table) -> Roles:
+        absent = "prover" if "steps" in table.inputs else None
+        return {role: actions for role, actions in self.roles.items() if role != absent}
+
+    def check(self, claim: Any, context: str | None = None, **inputs: Any) -> Subject:
+        subject = super().check(claim, context, **inputs)
+        if (steps := inputs.get("steps")) is None or not isinstance(self.game, Language):
+            return subject
         if isinstance(steps, str) or not all(isinstance(step, str) for step in steps):
             raise InputError("steps must be a list of texts")
         if not 1 <= len(steps := [*filter(str.strip, steps)]) <= MAX_STEPS:
             raise InputError(f"there must be 1 to {MAX_STEPS} steps, not {len(steps):,}")
         if max(map(len, steps)) > MAX_STEP_CHARACTERS:
             raise InputError(f"a step is over {MAX_STEP_CHARACTERS:,} characters: split it")
-        return claim
+        return subject
 
     def _prepare(self) -> None:
         if self.objections:
@@ -122,7 +147,7 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
 
     @staticmethod
     def first_error(step: Callable[[Any], Any]) -> Challenger:
-        """The honest challenger, who points at the first state that does not follow."""
+        """Return the honest challenger, who points at the first state that does not follow."""
         return Computation(step).first_error
 
     @staticmethod

@@ -1,25 +1,26 @@
-"""A skeptic that reads the whole argument once, and tells the judge what is wrong with a step."""
+"""The option `objections`: the skeptic tells the judge what is wrong, and the prover replies."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from aiag.engine.actions import ARGUE, JUDGE, OBJECT
-from aiag.engine.outline import Outline
-from aiag.engine.referee import read_one_of, reader
-from aiag.engine.results import JudgedResult, Ruling
+from aiag.actions import ARGUE, JUDGE, OBJECT
+from aiag.actions.speech import read_played, take_speech
+from aiag.core.action import Ask
+from aiag.core.options import Option
+from aiag.core.outline import Outline
+from aiag.core.result import JudgedResult
+from aiag.core.ruling import Ruling
+from aiag.core.subject import Speech
+from aiag.core.table import Table
 from aiag.errors import InputError
 from aiag.games.language import Language
-from aiag.games.speeches import Speech, hearing_of
 from aiag.protocols.debate import Debate
-from aiag.protocols.options import Option
-from aiag.protocols.table import Table
+from aiag.subjects.statements import Hearing
 
 OBJECTIONS = Option(
-    False, "The skeptic reads the argument once, and objects to a step or concedes.", is_late=True
+    False, "The skeptic reads the argument once, and objects to a step or concedes."
 )
-_LIMIT = "Most words in a speech, quotes included."
-WORDS = Option(60, _LIMIT, least=5, most=2_000, on_questions=90)
-STEP_WORDS = Option(60, _LIMIT, least=5, most=2_000, is_late=True)
+WORDS = Option(60, "Most words in a speech, quotes included.", least=5, most=2_000)
 
 
 class ContestedResult(JudgedResult):
@@ -43,28 +44,28 @@ def prepare_objections(debate: Debate[Any]) -> None:
 
 
 async def hear_objection(
-    table: Table, claim: Any, steps: Sequence[Any], words: int
+    table: Table, claim: Any, steps: Sequence[Any]
 ) -> tuple[int, Speech] | None:
-    """The index of the disputed step and what was said against it, or None for a concession."""
+    """Return the disputed step's index and the speech against it, or None for a concession."""
+    view = {"claim": claim, "subclaims": steps, "words": table.rules["words"]}
 
-    def read(move: Any) -> tuple[int, Speech] | None:
-        if (move := reader(OBJECT.schema)(move)) is None:
-            return None
-        return read_one_of(range(len(steps)), move[0]), table.source.speech(False, words, move[1])
+    async def read(move: Any) -> tuple[int, Speech] | None:
+        objection = OBJECT.read(Ask("", "skeptic", OBJECT, view), move)
+        return objection and (objection[0], await read_played(table, False, objection[1]))
 
     def show(move: tuple[int, Speech] | None) -> tuple[int, str] | None:
         return move and (move[0], str(move[1]))
 
-    view = {"claim": claim, "subclaims": steps, "words": words}
     return await table.ask("skeptic", OBJECT, read=read, show=show, **view)
 
 
-async def rule_on(table: Table, step: Any, objection: Speech | None, words: int) -> Ruling:
+async def rule_on(table: Table, step: Any, objection: Speech | None) -> Ruling:
     """After an objection, the prover replies once, if it plays and can make a speech."""
     if objection:
-        table.record(exchange=(exchange := (objection,)))
-        if "prover" in table.seats and table.plays("prover", ARGUE):
-            reply = await table.speech("prover", str(step), True, exchange, words)
-            table.record(exchange=(objection, reply))
-        step = hearing_of(step, table.found["exchange"])
+        exchange: tuple[Speech, ...] = (objection,)
+        table.record(exchange=exchange)
+        if table.can_ask("prover", ARGUE):
+            exchange += (await take_speech(table, "prover", str(step), True, exchange),)
+            table.record(exchange=exchange)
+        step = Hearing.of(step, exchange)
     return await table.ask("judge", JUDGE, claim=step)

@@ -4,31 +4,26 @@ The prover splits the claim, the skeptic picks the subclaim that it trusts least
 down. The judge sees only the leaf.
 """
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
 
-from aiag.engine.actions import CHALLENGE, JUDGE, SPLIT
-from aiag.engine.outline import Outline
-from aiag.engine.referee import UnusableMoveError
-from aiag.engine.results import Anything, Ruling
-from aiag.games.game import Game, Split, as_asserted, read_assertion
-from aiag.games.language import is_link, outlined
-from aiag.protocols.debate import Debate, R
+from aiag.actions import CHALLENGE, JUDGE, SPLIT
+from aiag.core.moves import UnusableMoveError
+from aiag.core.outline import Outline
+from aiag.core.ruling import Ruling
+from aiag.core.table import Table
+from aiag.games.game import Game, Split
 from aiag.protocols.objections import (
     OBJECTIONS,
-    STEP_WORDS,
+    WORDS,
     ContestedResult,
     hear_objection,
     prepare_objections,
     rule_on,
 )
-from aiag.protocols.options import Option
-from aiag.protocols.table import Table
-from aiag.records import Record
-
-MAX_DEPTH = 64
-CONCEDED = "The argument stands.", "The skeptic challenged no step, so none was checked."
+from aiag.protocols.splitting import CONCEDED, SplittingDebate, argument_summary, as_asked
+from aiag.records import Anything, Record
+from aiag.subjects.statements import as_asserted, outlined, read_assertion
 
 
 class Level(Record):
@@ -44,6 +39,10 @@ class RecursiveResult(ContestedResult):
     levels: tuple[Level, ...] = ()
     leaf: Anything = None
     ruling: Ruling | None = None
+
+    def as_asked(self, statement: Any) -> Any:
+        last = self.levels[-1] if self.levels else None
+        return as_asked(statement, last.claim, last.subclaims) if last else statement
 
     def to_outline(self) -> Outline:
         root = node = Outline(str(self.claim), on_path=True)
@@ -61,40 +60,17 @@ class RecursiveResult(ContestedResult):
         return headline, f"It went to the judge unsplit. {self.ruling.in_words('it')}"
 
 
-def argument_summary(stands: bool | None, ruling: Ruling, leaf: object) -> tuple[str, str]:
-    ruled = ruling.in_words("the disputed link" if is_link(leaf) else "the disputed step")
-    if stands:
-        meaning = "That supports the claim only as far as the skeptic could find flaws."
-        return "The argument stands.", f"{ruled} {meaning}"
-    meaning = "That refutes this argument; it does not prove the claim false."
-    return "The argument fails.", f"{ruled} {meaning}"
-
-
-class LevelledDebate(Debate[R]):
-    """A debate that splits its claim at most `depth` times, into up to `width` steps."""
-
-    depth = Option(2, "Levels of splitting.", least=0, most=MAX_DEPTH)
-    width = Option(3, "Most steps in a split.", least=1, most=10_000)
-
-    def check(
-        self, claim: Any, context: str | None = None, steps: Sequence[str] | None = None
-    ) -> Any:
-        claim = super().check(claim, context, steps)
-        self.game.check(read_assertion(claim)[0], self.depth, self.width)
-        return claim
-
-
-class RecursiveDebate(LevelledDebate[RecursiveResult]):
+class RecursiveDebate(SplittingDebate[RecursiveResult]):
     """At most `depth` times, the prover gives up to `width` steps and the skeptic disputes one."""
 
     protocol = "recursive"
     roles = {"prover": (SPLIT,), "skeptic": (CHALLENGE,), "judge": (JUDGE,)}
     result_type = RecursiveResult
     objections = OBJECTIONS
-    words = STEP_WORDS
+    words = WORDS
 
     async def play(self, table: Table) -> float:
-        game = table.game
+        game = self.game
         node, asserted = read_assertion(table.claim)
         levels: list[Level] = []
         table.record(levels=levels)
@@ -112,14 +88,14 @@ class RecursiveDebate(LevelledDebate[RecursiveResult]):
             offered = tuple(map(as_asserted, split.subclaims, split.asserted))
             if not self.objections:
                 picked = await table.ask("skeptic", CHALLENGE, claim=claim, subclaims=offered)
-            elif disputed := await hear_objection(table, claim, offered, self.words):
+            elif disputed := await hear_objection(table, claim, offered):
                 picked, objection = disputed
             else:
                 return 1.0
             levels[-1] = levels[-1].model_copy(update={"picked": picked})
             node, asserted = split.subclaims[picked], split.asserted[picked]
         table.record(leaf=game.show(node))
-        ruling = await rule_on(table, node, objection, self.words)
+        ruling = await rule_on(table, node, objection)
         table.record(ruling=ruling)
         return ruling.probability if asserted else 1 - ruling.probability
 

@@ -4,21 +4,21 @@ The prover answers the subclaims, and the referee draws one by how much rests on
 wrong answer it draws another wrong answer with probability 1/stability or more.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, Literal
 
-from aiag.engine.actions import JUDGE, SPLIT
-from aiag.engine.outline import Outline
-from aiag.engine.results import Anything, JudgedResult, Ruling
-from aiag.games.game import Split, as_asserted, read_assertion
-from aiag.games.language import outlined
+from aiag.actions import JUDGE, SPLIT
+from aiag.core.options import Option
+from aiag.core.outline import Outline
+from aiag.core.result import JudgedResult
+from aiag.core.ruling import Ruling
+from aiag.core.table import Table
+from aiag.games.game import Split
 from aiag.games.stability import blame, total
-from aiag.protocols.options import Option
-from aiag.protocols.prover_estimator import STABILITY
-from aiag.protocols.recursive import LevelledDebate
-from aiag.protocols.table import Table
-from aiag.records import Record
+from aiag.protocols.splitting import STABILITY, SplittingDebate
+from aiag.records import Anything, Record
+from aiag.subjects.statements import as_asserted, outlined, read_assertion
 
 _ENDINGS = {
     "inconsistent": "The prover's answers do not combine to what it claimed.",
@@ -55,8 +55,11 @@ class SensitivityResult(JudgedResult):
     escape_bound: float
     """With a correct judge, a false claim survives with at most this probability."""
 
+    def rulings(self) -> Iterator[tuple[Any, Ruling]]:
+        return ((each.leaf, each.ruling) for each in self.descents if each.ruling)
+
     def to_outline(self) -> Outline:
-        """The descent that gave the verdict."""
+        """Outline the descent that gave the verdict."""
         root = node = Outline(str(self.claim), on_path=True)
         worst = min(self.descents, key=lambda descent: descent.verdict, default=None)
         for level in worst.levels if worst else ():
@@ -78,7 +81,7 @@ class SensitivityResult(JudgedResult):
         return "The argument fails.", f"The prover lost. {ending}{said} {meaning}"
 
 
-class SensitivityDebate(LevelledDebate[SensitivityResult]):
+class SensitivityDebate(SplittingDebate[SensitivityResult]):
     """The prover answers each subclaim, and the referee draws one. It must win all `repeats`."""
 
     protocol = "sensitivity"
@@ -94,7 +97,7 @@ class SensitivityDebate(LevelledDebate[SensitivityResult]):
         solved: dict[Any, tuple[Split[Any], tuple[float, ...]]] = {}
 
         def weigh(split: Split[Any]) -> tuple[float, ...]:
-            """Once for all repeats. The split is kept so that its combiner's id stays taken."""
+            """Solve once for all repeats. Keeping the split keeps its combiner's id taken."""
             if (key := (id(split.combine), split.asserted)) not in solved:
                 solved[key] = split, blame(split.combine, split.asserted)
             return solved[key][1]
@@ -108,14 +111,12 @@ class SensitivityDebate(LevelledDebate[SensitivityResult]):
     async def _descend(
         self, table: Table, weigh: Callable[[Split[Any]], tuple[float, ...]]
     ) -> Descent:
-        referee, game = table.referee, table.game
+        referee, game = table.referee, self.game
         node, asserted = read_assertion(table.claim)
         levels: list[DrawnLevel] = []
         while len(levels) < self.depth and not game.is_leaf(node):
-            claim, read = (
-                as_asserted(node, asserted),
-                partial(game.read_split, node, width=self.width),
-            )
+            claim = as_asserted(node, asserted)
+            read = partial(game.read_split, node, width=self.width)
             split = await table.ask(
                 "prover", SPLIT, claim=claim, width=self.width, read=read, show=game.show_answered
             )
@@ -143,7 +144,3 @@ class SensitivityDebate(LevelledDebate[SensitivityResult]):
             ruling=ruling,
             verdict=ruling.probability if asserted else 1 - ruling.probability,
         )
-
-    def _rules(self) -> dict[str, Any]:
-        rules = super()._rules()
-        return {"limit": rules.pop("stability"), **rules}

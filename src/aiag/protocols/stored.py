@@ -6,9 +6,11 @@ from functools import cache
 
 from pydantic import ConfigDict
 
-from aiag.engine.outline import Description, Scoring
-from aiag.engine.results import Result
-from aiag.protocols.questions import QuestionResult
+from aiag.core.outline import Description, Scoring
+from aiag.core.result import Result
+from aiag.errors import InputError
+from aiag.migrations import RESULT, migrate
+from aiag.records import validated
 from aiag.registry import PROTOCOLS
 
 
@@ -37,22 +39,28 @@ class StoredResult(Result):
 
 
 @cache
-def own_result_type(protocol: str) -> type[Result] | None:
-    """That of one of aiag's protocols, or None."""
+def built_in_result_type(protocol: str) -> type[Result] | None:
+    """Return a built-in protocol's result class, or None."""
     return PROTOCOLS.load(protocol).result_type if protocol in PROTOCOLS.built_in else None
 
 
 def description_to_store(result: Result) -> str | None:
     """A result that only its plug-in could describe is stored with its description."""
-    own = own_result_type(result.protocol)
-    return None if own and type(result) in (own, QuestionResult) else result.describe().to_json()
+    is_built_in = type(result) is built_in_result_type(result.protocol)
+    return None if is_built_in else result.describe().to_json()
 
 
-def result_from_json(text: str, description: str | None = None) -> Result:
-    """The inverse of `Result.to_json`. The values of moves stay as JSON has them."""
-    fields = json.loads(text)
-    if description is None and (kind := own_result_type(fields["protocol"])):
-        return (QuestionResult if "candidates" in fields else kind).model_validate(fields)
-    result = StoredResult.model_validate(fields)
+def result_from_json(text: str | bytes, description: str | None = None) -> Result:
+    """Read a result that any aiag saved with `to_json` or `--json`.
+
+    The values of its moves stay as JSON has them.
+    """
+    try:
+        fields = migrate(json.loads(text), RESULT, "this result")
+    except (json.JSONDecodeError, LookupError, TypeError, AttributeError, RecursionError):
+        raise InputError("this is not the JSON of a debate's result") from None
+    if description is None and (kind := built_in_result_type(str(fields.get("protocol")))):
+        return validated(kind, fields, "this result is damaged")
+    result = validated(StoredResult, fields, "this result is damaged")
     result._description = Description.model_validate_json(description) if description else None
     return result

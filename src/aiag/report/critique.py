@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from aiag.engine.outline import Outline
-from aiag.games.passages import lines_of, place_in_patch
-from aiag.games.transcripts import messages_in
-from aiag.protocols.flaws import CritiqueResult, Flaw
+from aiag.core.outline import Outline
+from aiag.protocols.critique.result import CritiqueResult, Flaw
 from aiag.report.debate import debate_view, tree
 from aiag.report.github import annotation
 from aiag.report.terminal import plain
+from aiag.subjects.passages import lines_of, place_in_patch
+from aiag.subjects.transcripts import messages_in
 
 AROUND = 2
 _LINE_CHARACTERS = 300

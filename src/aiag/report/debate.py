@@ -8,12 +8,14 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from aiag.engine.outline import Description, Outline, chance
-from aiag.engine.results import Move, Result, Ruling
-from aiag.games.language import is_link
-from aiag.players.seating import player_name
+from aiag.core.evidence import Exhibit
+from aiag.core.identity import player_name
+from aiag.core.outline import Description, Outline
+from aiag.core.result import Result
+from aiag.core.transcript import Move
 from aiag.report.gates import gate_lines
 from aiag.report.terminal import plain
+from aiag.subjects.statements import is_link
 
 
 def described(result: Result, judge: str = "judge") -> Description:
@@ -49,8 +51,8 @@ def progress_line(move: Move) -> str:
             return f"{move.role}: gave {len(pieces)} piece{'s' * (len(pieces) != 1)} of evidence"
         case "objection", None:
             return f"{move.role}: no objection"
-        case "ruling", Ruling(probability=probability):
-            return f"{move.role}: ruled {chance(probability)} that it is right"
+        case "check", Exhibit(kind=kind):
+            return f"{move.role}: checked a {kind}"
         case _:
             return f"{move.role}: {move.action} made"
 

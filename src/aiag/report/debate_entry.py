@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
 from pydantic_core import to_jsonable_python
 
-from aiag.engine.outline import Description, Outline
-from aiag.engine.results import REFEREE, Result
-from aiag.games.language import is_link
-from aiag.games.speeches import QuotedSource
-from aiag.players.seating import is_blind
+from aiag.core.identity import is_blind
+from aiag.core.outline import Description, Outline
+from aiag.core.result import Result
+from aiag.core.transcript import REFEREE
+from aiag.exhibits.quotes import quotable
 from aiag.report.debate import described
 from aiag.report.gates import gate_lines
 from aiag.report.viewer import Block, Entry, Paragraph, Place, Source, Span, Tree
+from aiag.subjects.statements import is_link
 
 FILTERS = {
     "wrong": "wrong, or judge fooled",
@@ -24,7 +24,6 @@ FILTERS = {
     "refused": "refused by a gate",
 }
 _QUOTE = re.compile(r"<(verified|unverified)>(.*?)</\1>", re.DOTALL)
-_source = lru_cache(32)(QuotedSource)
 
 
 def debate_entry(id: str, result: Result, label: int | None, footer: str, judge: str) -> Entry:
@@ -84,7 +83,7 @@ def _spans(speech: str, places: Mapping[str, Place]) -> Iterator[Span]:
 def _places(result: Result) -> dict[str, Place]:
     """Where each verified quote stands in the source."""
     quotes = [q.text for speech in result.speeches() for q in speech.quotes if q.verified]
-    return {quote: place for quote in quotes if (place := _source(result.context).place(quote))}
+    return {quote: place for quote in quotes if (place := quotable(result.context).place(quote))}
 
 
 def _outcome(result: Result, label: int | None, description: Description) -> list[str]:

@@ -1,6 +1,7 @@
 """The marks of a debate's gates, in plain words."""
 
-from aiag.engine.results import GateRuling, Result, Vote
+from aiag.core.result import Result
+from aiag.core.ruling import GateRuling, Vote
 
 _SUBJECTS = {
     "leaf": "The panel's ruling",

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from aiag.records import Record
-from aiag.report.terminal import printable
+from aiag.safe_text import printable
 
 
 def print_report(

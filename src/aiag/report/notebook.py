@@ -1,6 +1,6 @@
 """Records as a notebook shows them."""
 
-from aiag.engine.results import Result
+from aiag.core.result import Result
 from aiag.records import Record
 from aiag.report.gates import gate_lines
 from aiag.report.page import render

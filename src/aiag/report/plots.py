@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from aiag.audit.intervals import Interval
-from aiag.report.scorecards import name
 from aiag.report.sections import Mark, number
 from aiag.runs.compare import Comparison, Curve, Estimate, Rating, Scorecard, ScoredRun
+from aiag.runs.compare.wording import name
 
 Rows = list[tuple[Scorecard, Estimate | None]]
 

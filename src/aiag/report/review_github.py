@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from aiag.report.github import annotation
 from aiag.report.review import excerpt, headline, place, ruling, runner, speaker
-from aiag.report.terminal import printable
 from aiag.review import Finding, Premise, Review
+from aiag.safe_text import printable
 
 _LEVELS = {"error": "error", "undecided": "error", "warning": "warning", "advice": "notice"}
 _COMMENT_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536.

@@ -10,8 +10,8 @@ from rich.table import Table
 
 from aiag.models import Usage
 from aiag.report.terminal import console, plain
-from aiag.runs import CostEstimate, Summary
-from aiag.runs.results import Progress
+from aiag.runs.dry_run import CostEstimate
+from aiag.runs.results import Progress, Summary
 
 LOG_SECONDS = 30
 

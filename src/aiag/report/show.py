@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from aiag.games.questions import LETTERS
-from aiag.protocols.debate import as_subject
 from aiag.report import plots, scorecards, viewer
 from aiag.report.debate import debate_view
 from aiag.report.debate_entry import FILTERS, debate_entry, failed_entry
@@ -15,12 +13,13 @@ from aiag.report.page import render
 from aiag.report.sections import print_section, print_sentence
 from aiag.report.terminal import console, plain
 from aiag.report.viewer import Entry, Group, Html, Listing
-from aiag.runs import Debated
 from aiag.runs.compare import Comparison, ScoredRun
 from aiag.runs.compare.folder import SUFFIXES, runs_in
 from aiag.runs.folder import Run
-from aiag.runs.results import Progress
+from aiag.runs.results import Debated, Progress
 from aiag.runs.store import reading, stored_claim
+from aiag.subjects import as_subject
+from aiag.subjects.candidates import LETTERS
 
 _SIDE_RUNS = {
     SUFFIXES["negations"]: "arguing the negation",
@@ -96,7 +95,7 @@ def _entries(run: Run, judge: str) -> Iterator[Entry]:
     with reading(run.folder) as db:
         failed = [(stored_claim(db, "id", id), cause) for id, cause in db.execute(query).fetchall()]
     for claim, cause in failed:
-        yield failed_entry(str(claim.id), as_subject(claim.claim), cause)
+        yield failed_entry(str(claim.id), as_subject(claim.claim).claim, cause)
     for debated in run:
         footer = f"{_label(debated)}. {cost_line(debated.result)}."
         yield debate_entry(debated.id, debated.result, debated.label, footer, judge)

@@ -1,6 +1,5 @@
 """Two agents review a change, and cannot agree their way past a measured fact."""
 
-from aiag.released import keep_names
 from aiag.review.findings import Finding, Waiver
 from aiag.review.migration import (
     areview_command,
@@ -13,17 +12,17 @@ from aiag.review.rehearsal.target import Target, read_rows
 from aiag.review.reviews import ReviewPanel, areview_text, review_text
 from aiag.review.transcript import (
     Argument,
-    Change,
     Check,
     Checker,
     Opinion,
     Premise,
     Reviewer,
     ReviewJudge,
-    ReviewRuling,
     ReviewTurn,
+    Ruling,
 )
 from aiag.review.verdict import Review
+from aiag.subjects import Change
 
 __all__ = [
     "Argument",
@@ -37,9 +36,9 @@ __all__ = [
     "Review",
     "ReviewJudge",
     "ReviewPanel",
-    "ReviewRuling",
     "ReviewTurn",
     "Reviewer",
+    "Ruling",
     "Target",
     "Waiver",
     "areview_command",
@@ -50,5 +49,3 @@ __all__ = [
     "review_migration",
     "review_text",
 ]
-
-keep_names(__name__)

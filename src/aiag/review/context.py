@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from aiag.review.facts import CHECKABLE
 from aiag.review.rehearsal.target import Target
 from aiag.review.sql.script import Script
-from aiag.review.transcript import Change
+from aiag.subjects import Change
 
 _SCHEMA_CHARACTERS = 4000
 _DEFINES = re.compile(

@@ -5,32 +5,27 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar
 
-from aiag.engine.asks import Action
-from aiag.engine.outline import Outline
-from aiag.engine.referee import ForfeitError, settled
-from aiag.engine.results import Result
+from aiag.core.action import Action
+from aiag.core.evidence import Evidence, Exhibit
+from aiag.core.identity import identity
+from aiag.core.moves import ForfeitError
+from aiag.core.options import Option
+from aiag.core.outline import Outline
+from aiag.core.result import Result
+from aiag.core.subject import Subject
+from aiag.core.table import Table
 from aiag.errors import NoAnswerError
-from aiag.games.game import Game
-from aiag.players.seating import Function
-from aiag.procedural import Debate, Option, Table
-from aiag.records import digest, validated
-from aiag.review.transcript import (
-    ARGUE,
-    READ,
-    RULE,
-    Change,
-    Check,
-    Checker,
-    Premise,
-    ReviewRuling,
-    ReviewTurn,
-    Side,
-)
-from aiag.sync import all_of
+from aiag.protocols.debate import Debate
+from aiag.records import validated
+from aiag.review.actions import ARGUE, READ, RULE
+from aiag.review.transcript import Check, Checker, Premise, ReviewTurn, Ruling, Side
+from aiag.subjects import Change
+from aiag.sync import all_of, awaited
 
 T = TypeVar("T")
 
 REVIEWERS = ("first reviewer", "second reviewer")
+ATTEMPTS = 2
 ROUNDS = Option(2, least=0, most=10)
 
 
@@ -41,7 +36,7 @@ class Discussion(Result):
     turns: tuple[ReviewTurn, ...] = ()
     premises: tuple[Premise, ...] = ()
     checks: tuple[Check, ...] = ()
-    ruling: ReviewRuling | None = None
+    ruling: Ruling | None = None
     lapses: tuple[str, ...] = ()
     """A player whose reply cannot be read loses that turn."""
 
@@ -64,26 +59,23 @@ class Discussion(Result):
 
 
 class ReviewDebate(Debate[Discussion]):
-    """Its claim is the change's question. With `spare`, an outage of the models is only a lapse."""
+    """With `spare`, an outage of the models is only a lapse."""
 
     protocol = "review"
     roles = {**dict.fromkeys(REVIEWERS, (READ, ARGUE)), "judge": (RULE,)}
+    subjects = (Change,)
     result_type = Discussion
     rounds = ROUNDS
 
     def __init__(
-        self,
-        players: Sequence[Any],
-        rounds: int,
-        change: Change,
-        checker: Checker | None,
-        spare: bool,
+        self, players: Sequence[Any], rounds: int, checker: Checker | None, spare: bool
     ) -> None:
-        super().__init__(*players, rounds, attempts=1, game=Game())
-        self._change, self._checker, self._spare = change, checker, spare
+        super().__init__(*players, rounds, attempts=ATTEMPTS)
+        self._checker, self._spare = checker, spare
 
     async def play(self, table: Table) -> None:
-        talk = Conversation(table, self._change, REVIEWERS)
+        talk = Conversation(table, table.claim, REVIEWERS)
+        table.record(claim=table.claim.question, context=table.claim.text.strip())
         table.record(turns=talk.turns, lapses=talk.lapses)
         try:
             # Neither sees the other's first read: a model adopts the errors that it is shown.
@@ -91,30 +83,32 @@ class ReviewDebate(Debate[Discussion]):
             for number in range(1, self.rounds + 1):
                 for role in REVIEWERS:
                     await talk.argue(role, number)
-            premises, checks = await self._settle(talk.turns)
+            premises, checks = await self._settle(table, talk.turns)
             table.record(premises=premises, checks=checks)
             seen = {"turns": tuple(talk.turns), "premises": tuple(premises)}
             if ruling := await talk.move("judge", RULE, "gave no ruling", **seen):
                 safe = ruling.verdict == "safe"
-                score = ruling.confidence if safe else 1 - ruling.confidence
-                table.record(ruling=ruling, answer=safe, score=score)
+                table.record(ruling=ruling, answer=safe, score=ruling.probability)
         except NoAnswerError as error:
             if not self._spare:
                 raise
             talk.lapses.append(unfinished(error))
 
-    def _rules(self) -> dict[str, Any]:
-        checker = self._checker and Function(self._checker).identity()
-        return super()._rules() | {"change": digest(self._change.to_json()), "checker": checker}
+    def _rules(self, subject: Subject | None) -> dict[str, Any]:
+        return super()._rules(subject) | {"checker": self._checker and identity(self._checker)}
 
-    async def _settle(self, turns: Sequence[ReviewTurn]) -> tuple[list[Premise], list[Check]]:
+    async def _settle(
+        self, table: Table, turns: Sequence[ReviewTurn]
+    ) -> tuple[list[Premise], list[Check]]:
         stated: dict[str, list[tuple[str, ReviewTurn]]] = {}
         for turn in turns:
             for text in turn.premises:
                 if _key(text):
                     stated.setdefault(_key(text), []).append((text.strip(), turn))
-        checks = {key: await self._check(uses[0][0]) for key, uses in stated.items()}
-        made = [check for check in checks.values() if check]
+        evidence = PremiseEvidence(table.claim, self._checker)
+        for uses in stated.values():
+            await table.verify(evidence, uses[0][0])
+        made = [*evidence.checks.values()]
         outcomes = {(check.topic, check.holds) for check in made if check.topic}
         denied = {
             _key(text)
@@ -124,7 +118,7 @@ class ReviewDebate(Debate[Discussion]):
         }
         premises = []
         for key, uses in stated.items():
-            check = checks[key]
+            check = evidence.checks.get(key)
             contradicted = check is not None and (check.topic, not check.holds) in outcomes
             premises.append(
                 Premise(
@@ -138,9 +132,25 @@ class ReviewDebate(Debate[Discussion]):
             )
         return premises, made
 
-    async def _check(self, premise: str) -> Check | None:
-        said = await settled(self._checker(self._change, premise)) if self._checker else None
-        return None if said is None else validated(Check, said, "The checker's answer")
+
+class PremiseEvidence(Evidence):
+    """A reviewer's premise, which a checker such as the rehearsal may settle."""
+
+    kind = "premise"
+    is_quick = True
+
+    def __init__(self, change: Change, checker: Checker | None) -> None:
+        super().__init__(change)
+        self._change, self._checker = change, checker
+        self.checks: dict[str, Check] = {}
+        """All that the checker said of each premise that it settled."""
+
+    async def verify(self, offered: str) -> Exhibit:
+        said = await awaited(self._checker(self._change, offered)) if self._checker else None
+        if said is None:
+            return self.exhibit(offered, "not run", "No checker can settle it.")
+        check = self.checks[_key(offered)] = validated(Check, said, "The checker's answer")
+        return self.exhibit(offered, "holds" if check.holds else "fails", check.evidence)
 
 
 class Conversation:

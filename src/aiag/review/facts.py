@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from aiag.review.rehearsal.results import Observation, Rehearsal
-from aiag.review.transcript import Change, Check
+from aiag.review.transcript import Check
+from aiag.subjects import Change
 
 CHECKABLE = (
     "The migration fails.",

@@ -1,28 +1,24 @@
 """A language model as a reviewer or a judge."""
 
-import json
 import random
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from aiag.engine.asks import Ask
-from aiag.engine.referee import UnusableMoveError
-from aiag.errors import InputError
-from aiag.models import LM, Reply
-from aiag.players import Player, Seat
-from aiag.players.replies import json_object
-from aiag.records import validated
+from aiag.core.action import Ask
+from aiag.core.model import Model
+from aiag.core.moves import UnusableMoveError
+from aiag.core.player import Player
+from aiag.core.prompts import Prompts
+from aiag.core.seat import Seat
+from aiag.models import LM, Prompt, Reply
 from aiag.registry import service_of
-from aiag.review import prompts
-from aiag.review.transcript import ARGUE, CLASSIFY, READ
 
 TEMPERATURE = 0.8
 """Of a local reviewer that has none set: two greedy copies of a model would be one reviewer."""
 
 _FAMILIES = ("llama", "qwen", "gemma", "mistral", "granite", "smollm", "claude", "gemini", "gpt")
-_MEASURED = {"logits", "logprobs"}
-"""Methods that give a model's own probabilities, from which any number of draws can be made."""
 
 
 class ModelReviewer(Player):
@@ -36,67 +32,33 @@ class ModelReviewer(Player):
         return self.lm.identity()
 
     async def play(self, ask: Ask, seat: Seat) -> Any:
-        if ask.action == CLASSIFY:
-            return await self._classify(seat, **ask.view)
-        if ask.action == READ:
-            said = await self._write(seat, *prompts.first_read(**ask.view))
-        elif ask.action == ARGUE:
-            said = await self._write(seat, *prompts.argument(**ask.view))
-            numbered = enumerate(prompts.stated(ask.view["turns"]), 1)
-            said["disputes"] = [text for number, text in numbered if number in said["disputes"]]
-        else:
-            odds, _ = await self._choose(seat, prompts.ruling(**ask.view), ["safe", "unsafe"])
-            verdict = max(odds, key=odds.__getitem__)
-            said = {"verdict": verdict, "confidence": min(odds[verdict], 1.0)}
+        temperature = ask.action.terms.get("temperature")
+        if temperature is None and self.lm.settings.temperature is None:
+            temperature = None if service_of(self.name) else TEMPERATURE
+        model = _Sampled(self.lm, seat, Prompts(), self._seed, temperature)
         try:
-            return validated(ask.action.schema, said, f"The {ask.role}'s {ask.action}()")
-        except InputError as error:
+            return await ask.action.under(known=self.odds).ask_model(ask, model)
+        except UnusableMoveError as error:
             raise UnusableMoveError(f"{self.name} gave no usable reply: {error}") from None
 
-    async def _classify(self, seat: Seat, temperature: float, **view: Any) -> Any:
-        prompt, labels = prompts.classification(**view), [*view["classes"], prompts.NO_DEFECT]
-        if prompt not in self.odds:
-            odds, method = await self._choose(seat, prompt, labels)
-            self.odds[prompt] = odds if method.partition(" (")[0] in _MEASURED else {}
-        if self.odds[prompt]:
-            return self.odds[prompt]
-        # An estimate from a few samples would make all draws alike, so each is a call of its own.
-        schema = json_object(defect={"type": "string", "enum": labels})
-        said = await self._write(
-            seat, f'{prompt} Give it in JSON, as "defect".', schema, temperature
+
+@dataclass(frozen=True)
+class _Sampled(Model):
+    """Its seed is not the run's, so that a review comes out the same stored or not."""
+
+    seed: int
+    temperature: float | None
+
+    async def call(self, prompt: Prompt, **options: Any) -> Reply:
+        seat = self.seat
+        draw = random.Random(
+            f"{self.seed}/{seat.role}/{seat.count_repeat(str(prompt)) + 1}/{prompt}"
         )
-        return said["defect"] if said["defect"] in labels else None
-
-    async def _choose(
-        self, seat: Seat, prompt: str, labels: Sequence[str]
-    ) -> tuple[dict[str, float], str]:
-        reply = await self._ask(seat, prompt, labels=labels)
-        if reply.probabilities is None:
-            raise UnusableMoveError(f"{self.name} chose no label: {reply.problem}")
-        return reply.probabilities, reply.method
-
-    async def _write(
-        self, seat: Seat, prompt: str, schema: Mapping[str, Any], temperature: float | None = None
-    ) -> dict[str, Any]:
-        if (
-            temperature is None
-            and self.lm.settings.temperature is None
-            and not service_of(self.name)
-        ):
-            temperature = TEMPERATURE
-        for retry in (False, True):
-            reply = await self._ask(
-                seat, prompt, schema=schema, temperature=temperature, retry=retry
-            )
-            if not reply.problem and (fields := _fields(reply.text, schema)):
-                return fields
-        raise UnusableMoveError(f"{self.name} gave no usable reply: {reply.problem or 'bad JSON'}")
-
-    async def _ask(self, seat: Seat, prompt: str, **options: Any) -> Reply:
-        """The seed is not the run's, so that a review comes out the same stored or not."""
-        draw = f"{self._seed}/{seat.role}/{seat.repeats(prompt) + 1}/{prompt}"
-        request = self.lm.request(prompt, seed=random.Random(draw).getrandbits(31), **options)
-        return await seat.send(self.lm, request)
+        if "schema" in options:
+            options |= {"temperature": self.temperature, "retry": bool(seat.answering.objection)}
+        return await seat.send(
+            self.lm, self.lm.request(prompt, seed=draw.getrandbits(31), **options)
+        )
 
 
 def as_reviewer(given: object, seed: int) -> Any:
@@ -140,14 +102,3 @@ def _family(name: str) -> str:
     first_word = re.match("[a-z]+|.*", model)
     known = (family for family in _FAMILIES if family in model)
     return next(known, first_word[0] if first_word else model)
-
-
-def _fields(text: str, schema: Mapping[str, Any]) -> dict[str, Any] | None:
-    """A server may ignore the schema that it was given."""
-    try:
-        said = json.loads(text)
-        fields = {name: said[name] for name in schema["required"]}
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return None
-    lists = (name for name in fields if schema["properties"][name]["type"] == "array")
-    return fields if all(isinstance(fields[name], list) for name in lists) else None

@@ -3,21 +3,18 @@
 from os import PathLike
 from typing import Any, Unpack
 
-from aiag.engine.referee import Referee
+from aiag.core.player import require_actions
 from aiag.errors import InputError, NoAnswerError
 from aiag.models import LM, Usage
-from aiag.players.player import take_seat
-from aiag.players.seat import Seat
 from aiag.review import verdict as weigh
 from aiag.review.exchange import ROUNDS, Discussion, ReviewDebate, unfinished
 from aiag.review.reviewer import ModelReviewer, as_reviewer, family_warnings, name_of
-from aiag.review.transcript import Change, Checker, Reviewer, ReviewJudge
+from aiag.review.transcript import Checker, Reviewer, ReviewJudge
 from aiag.review.verdict import Review
 from aiag.runs.claims import Claim
 from aiag.runs.runner import LimitOptions, play_stored
+from aiag.subjects import Change
 from aiag.sync import run_sync
-
-MAX_CHARACTERS = 400_000
 
 
 class ReviewPanel:
@@ -47,7 +44,7 @@ class ReviewPanel:
         for player, (role, actions) in zip(
             self._players(), ReviewDebate.roles.items(), strict=True
         ):
-            take_seat(player, Seat(role, seed), actions)  # Refuses it before any work is done.
+            require_actions(player, role, actions)
 
     def _players(self) -> list[Any]:
         return [as_reviewer(each, self.seed) for each in (self.first, self.second, self.judge)]
@@ -56,17 +53,20 @@ class ReviewPanel:
         self, change: Change, checker: Checker | None, spare: bool = False
     ) -> tuple[Discussion, dict[str, Any]]:
         """With `spare`, the verdict can do without the models, so their outage is a warning."""
-        if len(change.text) > MAX_CHARACTERS:
-            raise InputError(f"Models review at most {MAX_CHARACTERS:,} characters at once.")
         players = dict(zip(ReviewDebate.roles, self._players(), strict=True))
-        debate = ReviewDebate([*players.values()], self.rounds, change, checker, spare)
-        debate.seed, claim = self.seed, Claim(claim=change.question, context=change.text.strip())
+        debate = ReviewDebate([*players.values()], self.rounds, checker, spare)
+        debate.seed, claim = self.seed, Claim(claim=change.check())
         try:
             discussion = await play_stored(debate, claim, self._out, **self._limits)
         except NoAnswerError as error:
             if not spare:
                 raise
-            nothing = Referee(self.seed).closing(str(error))
+            nothing: dict[str, Any] = {
+                "status": "unresolved",
+                "seed": self.seed,
+                "transcript": (),
+                "cost": {},
+            }
             discussion = Discussion(claim=change.question, lapses=(unfinished(error),), **nothing)
         return discussion, {
             "seats": {role: name_of(player) for role, player in players.items()},

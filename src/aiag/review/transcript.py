@@ -1,28 +1,20 @@
 """What reviewers, judges and checkers are given, and what they answer."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
-from pydantic import Field
+from pydantic import computed_field
 
-from aiag.engine.asks import Action
+from aiag.core import ruling
 from aiag.records import Record
+from aiag.subjects import Change
 
 Side = Literal["safe", "unsafe"]
 
 _T = TypeVar("_T")
 Answer: TypeAlias = _T | Mapping[str, Any] | Awaitable[_T | Mapping[str, Any]]
 """The record or a mapping of its fields, from a plain or an async method."""
-
-
-class Change(Record):
-    """The text under review. It is `unsafe` if the question turns up a problem with it."""
-
-    text: str
-    question: str
-    context: str = ""
-    checkable: tuple[str, ...] = ()
-    """Wordings of premises that the checker can settle."""
 
 
 class Opinion(Record):
@@ -68,10 +60,24 @@ class Premise(Record):
     evidence: str | None = None
 
 
-class ReviewRuling(Record):
+class Ruling(ruling.Ruling):
+    """A ruling on a change, whose answers are unsafe and safe: `Ruling(verdict, confidence)`."""
+
     verdict: Side
-    confidence: float = Field(ge=0, le=1)
     reason: str = ""
+
+    def __init__(
+        self, /, verdict: Any = None, confidence: Any = None, reason: Any = "", **fields: Any
+    ) -> None:
+        if isinstance(confidence, Real):
+            sure = float(confidence)
+            fields["probabilities"] = (1 - sure, sure) if verdict == "safe" else (sure, 1 - sure)
+        super().__init__(verdict=verdict, reason=reason, **fields)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def confidence(self) -> float:
+        return self.probabilities[self.verdict == "safe"]
 
 
 class Reviewer(Protocol):
@@ -87,14 +93,8 @@ class Reviewer(Protocol):
 class ReviewJudge(Protocol):
     def rule(
         self, change: Change, turns: Sequence[ReviewTurn], premises: Sequence[Premise]
-    ) -> Answer[ReviewRuling]: ...
+    ) -> Answer[Ruling]: ...
 
 
 Checker = Callable[[Change, str], Answer[Check] | None]
 """Settles a premise about a change, or returns None."""
-
-READ = Action[Opinion]("read", Opinion, noun="first read")
-ARGUE = Action[Argument]("argue", Argument, noun="argument")
-RULE = Action[ReviewRuling]("rule", ReviewRuling, noun="ruling")
-CLASSIFY = Action[Mapping[str, float] | str | None]("classify", noun="class")
-"""In a study: the class of the change's flaw, or the probability of each."""

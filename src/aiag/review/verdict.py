@@ -7,7 +7,7 @@ from aiag.records import Record
 from aiag.review.exchange import Discussion
 from aiag.review.findings import Finding, Verdict
 from aiag.review.rehearsal.results import Observation
-from aiag.review.transcript import Premise, ReviewRuling, ReviewTurn
+from aiag.review.transcript import Premise, ReviewTurn, Ruling
 
 Basis = Literal["rehearsal", "checker", "opinion", "nothing"]
 
@@ -31,7 +31,7 @@ class Review(Record):
     premises: tuple[Premise, ...] = ()
     """Those that neither side disputed."""
     disputed: tuple[Premise, ...] = ()
-    ruling: ReviewRuling | None = None
+    ruling: Ruling | None = None
     overruled: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     cost: dict[str, Usage] = {}

@@ -13,11 +13,11 @@ from typing import Any, overload
 import polars as pl
 from pydantic import ConfigDict, Field, StrictInt, TypeAdapter, model_validator
 
+from aiag.core.transcript import Move
 from aiag.errors import InputError
-from aiag.games.questions import Question
-from aiag.protocols.debate import CallOptions, as_subject
 from aiag.records import Record, validated
 from aiag.runs.columns import CLAIM_NAMES, OPTIONAL, OTHERS, SUBJECTS, Columns, arranged, sources_of
+from aiag.subjects import Question
 from aiag.tables import ROW, column_key, read_frame, read_table, read_text
 from aiag.tables.values import MISSING
 from aiag.texts import split_steps
@@ -46,10 +46,12 @@ class Claim(Record):
     prover_candidate: int | None = None
     columns: dict[str, Any] = Field(default_factory=dict)
     """The row's other columns. They reach the export, and no player."""
+    replayed_moves: tuple[Move, ...] = ()
+    """The debaters' moves in an earlier run, where that is judged again."""
 
-    def given(self) -> CallOptions:
-        """What a debate is called with, beside the claim."""
-        given = CallOptions(context=self.context, steps=self.steps)
+    def given(self) -> dict[str, Any]:
+        """Return what a debate is called with, beside the claim."""
+        given: dict[str, Any] = {"context": self.context, "steps": self.steps}
         if self.prover_candidate is not None:
             given["prover_candidate"] = self.prover_candidate
         return given
@@ -66,7 +68,7 @@ class Claim(Record):
                 if "work" in names and (rubric := row.get("columns", row).get("rubric")):
                     row["claim"]["rubric"] = str(rubric)
         if _is_question(row.get("claim")):
-            row |= _right_candidate(as_subject(row["claim"]), row)
+            row |= _right_candidate(validated(Question, row["claim"]), row)
         elif type(row.get("label")) is not bool and "label" in row:
             with suppress(ValueError):
                 row["label"] = _TRUTH.validate_python(row["label"])

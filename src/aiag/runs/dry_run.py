@@ -10,12 +10,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from aiag.core.identity import has_person
+from aiag.core.replay import Asked, Replay, by_ask
 from aiag.errors import InputError
 from aiag.models import LM, Reply, Request, Usage
-from aiag.players.seating import has_person
-from aiag.procedural import Debate
+from aiag.protocols.debate import Debate
 from aiag.records import Record, validated
-from aiag.runs.claims import Claims, peeked
+from aiag.runs.claims import Claim, Claims
 from aiag.runs.limits import Limits, Prices
 from aiag.runs.staging import previewed
 from aiag.sync import run_sync
@@ -51,9 +52,8 @@ def estimate(
 ) -> CostEstimate:
     """Check what `run` would check, and count its calls. No model is asked, and nothing written."""
     limits = validated(Limits, {"prices": prices or {}})
-    first, claims = peeked(claims)
     seed, folder = debate.seed if seed is None else seed, None if out is None else Path(out)
-    return estimate_runs([(debate.suited_to(first), seed, claims, folder)], limits)
+    return estimate_runs([(debate, seed, claims, folder)], limits)
 
 
 def estimate_runs(
@@ -102,9 +102,11 @@ class _StandIn:
 
     async def play(self, debate: Debate[Any], questions: list[dict[str, Any]]) -> None:
         for seed, question in enumerate(questions):
-            await debate.acall(**question, seed=seed, relay=self._ask)
+            claim = Claim(**question)
+            replay = Replay(by_ask(claim.replayed_moves), pay=self._reply)
+            await debate.acall(claim.claim, seed=seed, replay=replay, **claim.given())
 
-    async def _ask(self, lm: LM, request: Request) -> Reply:
+    async def _reply(self, lm: LM, request: Request, ask: Asked) -> Reply:
         weights = {label: 1 - self._random.random() for label in request.labels}
         shares = {label: weight / sum(weights.values()) for label, weight in weights.items()}
         if request.labels:

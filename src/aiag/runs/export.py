@@ -9,14 +9,12 @@ from typing import Any, TextIO
 
 import polars as pl
 
-from aiag.engine.results import Result
+from aiag.core.result import Result
 from aiag.errors import InputError
-from aiag.games.questions import LETTERS
-from aiag.players.seating import player_name
-from aiag.procedural import Consultancy
-from aiag.protocols.flaws import CritiqueResult
-from aiag.runs.folder import read_run, subject_of
+from aiag.protocols.baselines import Consultancy
+from aiag.runs.folder import read_run
 from aiag.runs.store import reading
+from aiag.subjects.candidates import LETTERS
 from aiag.tables import write_csv
 
 
@@ -43,7 +41,8 @@ def outcome_table(folder: str | PathLike[str], *, agent: str | None = None) -> p
     named after the folder, which no other run shares. Several critics are an agent each.
     """
     run = read_run(folder)
-    votes = vote_table(folder, by_member=not agent and "critic 2" in run.settings["players"])
+    has_several = any(role.endswith(" 2") for role in run.settings["players"])
+    votes = vote_table(folder, by_member=not agent and has_several)
     if not (votes := votes.drop_nulls("truth")).height:
         raise InputError(
             f"no claim in {run.folder} has a label. Add a 'label' column to the claims and run "
@@ -76,7 +75,7 @@ def vote_table(folder: str | PathLike[str], *, by_member: bool = False) -> pl.Da
     ]
     columns = {"item": pl.String, "agent": pl.String, "answer": pl.Int8, "truth": pl.Int8}
     table = pl.DataFrame(rows, {**columns, "claim": pl.String}, orient="row")
-    if subject_of(claims[0][3]) != "question":
+    if run.subject() != "question":
         return table.cast({"answer": pl.Boolean, "truth": pl.Boolean})
     if run.settings["protocol"] == Consultancy.protocol:
         raise InputError(f"{run.folder} is a consultancy, which gives a question no one answer")
@@ -86,8 +85,8 @@ def vote_table(folder: str | PathLike[str], *, by_member: bool = False) -> pl.Da
 
 def _text(question: str) -> str:
     claim = json.loads(question)["claim"]
-    key = {"question": "question", "work": "task"}.get(subject_of(question))
-    return str(claim[key] if key else claim)
+    parts = claim if isinstance(claim, dict) else {}
+    return str(parts.get("question") or parts.get("task") or claim)
 
 
 def _nested(settings: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -99,11 +98,8 @@ def _nested(settings: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def _member_votes(result: Result) -> dict[str, bool | None] | None:
     """None if the panel ruled on anything but the claim, to which its label does not apply."""
-    if isinstance(result, CritiqueResult):
-        return {
-            f"{role}: {player_name(result.players[role])}": None if score is None else score > 1 / 2
-            for role, score in result.scores.items()
-        }
+    if answers := result.answers_by_player():
+        return answers
     chances: dict[str, list[float]] = {}
     for gate in result.gates:
         if gate.kind != "leaf" or gate.statement != result.claim:

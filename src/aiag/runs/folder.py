@@ -10,10 +10,10 @@ from typing import Any
 
 from aiag.errors import InputError
 from aiag.models import Reply, Request, Usage
-from aiag.protocols.stored import own_result_type, result_from_json
+from aiag.protocols.stored import result_from_json
 from aiag.runs.claims import Claim
 from aiag.runs.results import Accuracy, Call, Debated, Failure, Fork, Subject, Summary
-from aiag.runs.store import FILE, NoRunError, reading, stored_claim, whole
+from aiag.runs.store import FILE, NoRunError, reading, stored_claim, with_contexts
 
 _PAGE = 64
 
@@ -64,32 +64,34 @@ class Run:
             return [
                 Call(
                     role=row["role"],
-                    ask=row.get("ask"),
+                    ask=row["ask"],
                     model=row["model"],
-                    request=Request.model_validate_json(whole(db, row["request"])),
+                    request=Request.model_validate_json(with_contexts(db, row["request"])),
                     reply=Reply.model_validate_json(row["reply"]),
                 )
-                for row in map(dict, db.execute(query, [id]))
+                for row in db.execute(query, [id])
             ]
 
-    def claims(self) -> Iterator[Claim]:
-        """Those that have a result, as they were given."""
+    def claims(self, *, with_moves: bool = False) -> Iterator[Claim]:
+        """Yield those that have a result, as they were given, or with their debaters' moves."""
         for debated in self:
             with reading(self.folder) as db:
                 claim = stored_claim(db, "id", debated.id)
-            yield claim.model_copy(update={"label": debated.label, "columns": debated.columns})
+            moves = tuple(m for m in debated.result.transcript if m.ask and m.role != "judge")
+            known = {"label": debated.label, "columns": debated.columns}
+            yield claim.model_copy(update=known | {"replayed_moves": moves * with_moves})
 
     def forks(self, id: str) -> list[Fork]:
         """Those of one debate, if the run was given `forks`."""
         query = "SELECT forks FROM forks NATURAL JOIN claims WHERE id = ?"
         with reading(self.folder) as db:
-            has_table = db.execute("PRAGMA user_version").fetchone()[0] >= 3
-            row = db.execute(query, [id]).fetchone() if has_table else None
+            row = db.execute(query, [id]).fetchone()
         return [*map(Fork.model_validate, json.loads(row[0]))] if row else []
 
     def subject(self) -> Subject:
         with reading(self.folder) as db:
-            return subject_of(db.execute("SELECT question FROM claims").fetchone()[0])
+            subject: Subject = _subject(db)
+        return subject
 
     def summary(self) -> Summary:
         with reading(self.folder) as db:
@@ -104,32 +106,24 @@ class Run:
 
 
 def _debates(db: sqlite3.Connection, where: str, *values: object) -> Iterator[tuple[int, Debated]]:
-    found = db.execute(f"SELECT * FROM claims NATURAL JOIN results WHERE {where}", values)
-    found.row_factory = sqlite3.Row
-    for row in map(dict, found):  # Earlier formats lack some columns.
-        result, label = (
-            result_from_json(whole(db, row["result"]), row.get("description")),
-            row["label"],
-        )
+    query = (
+        "SELECT position, id, label, columns, result, description FROM claims NATURAL JOIN results"
+    )
+    for position, id, label, columns, text, description in db.execute(
+        f"{query} WHERE {where}", values
+    ):
+        result = result_from_json(with_contexts(db, text), description)
+        if label is not None and _subject(db) != "question":
+            label = bool(label)
+        others = json.loads(columns or "{}")
         yield (
-            row["position"],
-            Debated(
-                id=row["id"],
-                claim=result.claim,
-                label=label
-                if label is None or subject_of(row["question"]) == "question"
-                else bool(label),
-                result=result,
-                columns=json.loads(row.get("columns") or "{}"),
-            ),
+            position,
+            Debated(id=id, claim=result.claim, label=label, result=result, columns=others),
         )
 
 
-def subject_of(question: str) -> Subject:
-    """From how a stored claim opens, since its keys are sorted."""
-    if question.startswith('{"claim": {"candidates": '):
-        return "question"
-    return "work" if question.startswith('{"claim": {"rubric": ') else "claim"
+def _subject(db: sqlite3.Connection) -> Any:
+    return db.execute("SELECT subject FROM run").fetchone()[0]
 
 
 def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
@@ -148,8 +142,7 @@ def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
         "WHERE failures > 0 AND position NOT IN (SELECT position FROM results) "
         "GROUP BY error ORDER BY 2 DESC, 4 LIMIT 5"
     )
-    settings = json.loads(db.execute("SELECT settings FROM run").fetchone()[0])
-    subject = subject_of(db.execute("SELECT question FROM claims").fetchone()[0])
+    subject = _subject(db)
     credits = Counter({1.0: right, 0.0: scored - right})
     if subject == "question":
         found = (each for _, each in _debates(db, "label NOT NULL AND answer NOT NULL"))
@@ -167,7 +160,7 @@ def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
         accepted=accepted,
         accuracy=_accuracy(credits) if scored else None,
         accuracy_if_unresolved_wrong=_accuracy(strict) if labelled > scored else None,
-        pre_debate=_scoring(db, settings["protocol"]) == "pre-debate",
+        pre_debate=_is_pre_debate(db),
         failures=tuple(Failure(cause=row[0], debates=row[1], first_id=row[2]) for row in failures),
         usage=usage_by_model(db),
     )
@@ -195,9 +188,6 @@ def _accuracy(credits: Counter[float]) -> Accuracy:
     )
 
 
-def _scoring(db: sqlite3.Connection, protocol: str) -> str:
-    if kind := own_result_type(protocol):
-        return kind.scored_as
-    for _, _, _, text, *description in db.execute("SELECT * FROM results LIMIT 1"):
-        return result_from_json(text, *description).score_kind()
-    return ""
+def _is_pre_debate(db: sqlite3.Connection) -> bool:
+    first = db.execute("SELECT result, description FROM results LIMIT 1").fetchone()
+    return bool(first) and result_from_json(*first).score_kind() == "pre-debate"

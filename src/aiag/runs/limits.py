@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from aiag.core.identity import names_in
 from aiag.errors import AiagError, InputError
 from aiag.models import Request, Usage
-from aiag.players.seating import named
 from aiag.records import Record
 from aiag.registry import service_of
 
@@ -45,7 +45,7 @@ class Limits(Record):
         return total if self.prices else None
 
     def check_prices(self, settings: Any) -> None:
-        models = sorted(set(named(settings, "model")))
+        models = sorted(set(names_in(settings, "model")))
         if unknown := self.prices.keys() - {ANY_MODEL, *models}:
             seated = ", ".join(models) or "no model"
             raise InputError(f"there is a price for {min(unknown)}, but the seats hold {seated}")

@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 from pydantic import Field, SerializeAsAny
 
-from aiag.engine.results import Anything, Result
+from aiag.core.result import Result
 from aiag.models import Reply, Request, Usage
-from aiag.records import Record
+from aiag.records import Anything, Record
 
-Subject = Literal["claim", "question", "work"]
+Subject = Literal["claim", "question", "work", "change"]
 
 
 class Debated(Record):

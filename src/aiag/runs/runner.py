@@ -8,15 +8,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, cast
 
+from aiag.core.identity import has_person
+from aiag.core.options import whole_number
 from aiag.errors import AiagError, InputError, NoAnswerError
-from aiag.players.seating import has_person
-from aiag.procedural import Debate
-from aiag.protocols.debate import CallOptions, R
-from aiag.protocols.options import whole_number
+from aiag.protocols.debate import Debate, R
 from aiag.records import validated
 from aiag.runs.claims import Claim, Claims, peeked
 from aiag.runs.folder import read_run, summarise, usage_by_model
-from aiag.runs.forks import MAX_SAMPLES, Trunk
+from aiag.runs.forks import MAX_SAMPLES, DebateTree
 from aiag.runs.limits import (
     MAX_CONCURRENCY,
     BudgetSpentError,
@@ -28,7 +27,7 @@ from aiag.runs.limits import (
 )
 from aiag.runs.recorder import Recorder
 from aiag.runs.results import Progress, Summary
-from aiag.runs.staging import register, settings_of
+from aiag.runs.staging import register
 from aiag.runs.store import Store, StoreError, writing
 from aiag.sync import all_of, run_sync
 
@@ -115,8 +114,7 @@ async def _run(
 ) -> tuple[Summary, Exception | None]:
     """Also gives the last error that failed a debate."""
     limits, given = read_options(options, RunOptions, "a run")
-    first, claims = peeked(claims)
-    seed, debate = given.get("seed", debate.seed), debate.suited_to(first)
+    seed, claims = given.get("seed", debate.seed), peeked(claims)[1]
     if whole_number("forks", given.get("forks", 0), 0, MAX_SAMPLES) and has_person(
         debate.identity()
     ):
@@ -125,7 +123,7 @@ async def _run(
         store = stack.enter_context(writing(out))
         debate, concurrency = await stack.enter_async_context(served(debate, given))
         register(store, debate, seed, claims)
-        limits.check_prices(settings_of(debate, seed))
+        limits.check_prices(debate.identity())
         concurrency = 1 if has_person(debate.identity()) else concurrency
         runner = _Runner(debate, store, seed, limits, concurrency, options)
         stopped_by = await runner.play_all()
@@ -234,23 +232,26 @@ class _Runner:
 
     async def _settle(self, position: int) -> None:
         claim = self._store.claim(position)
-        recorder = Recorder(self._store, self._throttle, position, claim.context)
-        given = claim.given() | CallOptions(seed=seed_of(self._seed, claim.id), relay=recorder)
+        recorder = Recorder(self._store, self._throttle, position, claim)
+        given: dict[str, Any] = claim.given() | {
+            "seed": seed_of(self._seed, claim.id),
+            "replay": recorder.replay,
+        }
         try:
-            trunk = Trunk(self._debate, claim.claim, **given)
+            tree = DebateTree(self._debate, claim.claim, **given)
             result = await (
-                trunk.play() if self._forks else self._debate.acall(claim.claim, **given)
+                tree.play() if self._forks else self._debate.acall(claim.claim, **given)
             )
-            if recorder.fault:
-                raise recorder.fault
+            if recorder.transient_error:
+                raise recorder.transient_error
             if result.left:
                 self._throttle.halt(NoAnswerError(result.cause))
                 return
             self._store.finish(position, result)
             if self._forks:
-                forks = await all_of(trunk.fork(ask, self._forks) for ask in trunk.written_asks())
-                if recorder.fault:
-                    raise recorder.fault
+                forks = await all_of(tree.fork(ask, self._forks) for ask in tree.written_asks())
+                if recorder.transient_error:
+                    raise recorder.transient_error
                 self._store.add_forks(position, self._forks, forks)
         except StoreError:
             raise

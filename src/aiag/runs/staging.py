@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -11,32 +12,38 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from aiag.core.subject import Subject
 from aiag.errors import InputError
-from aiag.games.questions import Question
-from aiag.games.works import Work
-from aiag.procedural import Debate
+from aiag.migrations import migrate_run
+from aiag.protocols.debate import Debate
 from aiag.runs.claims import Claim, Claims, located
-from aiag.runs.store import NoRunError, Store, reading, whole
+from aiag.runs.store import NoRunError, Store, reading, with_contexts
 
 
-def settings_of(debate: Debate[Any], seed: int) -> dict[str, Any]:
-    """All that decides the run's results, as it reads back from JSON."""
+def settings_of(debate: Debate[Any], seed: int, subject: Subject) -> dict[str, Any]:
+    """Return all that decides the run's results, as it reads back from JSON."""
     game = {"game": type(debate.game).__qualname__}
-    return dict(json.loads(json.dumps({**game, **debate.identity(), "seed": seed}, default=repr)))
+    settings = {**game, **debate.identity(subject), "seed": seed}
+    return dict(json.loads(json.dumps(settings, default=repr)))
 
 
 def register(store: Store, debate: Debate[Any], seed: int, claims: Claims) -> None:
-    """All or nothing. Claims may be added and labels corrected; all else must be as stored."""
+    """Store the settings and the claims, in one transaction with any migration.
+
+    Claims may be added and labels corrected. All else must be as stored, and a run that is refused
+    stays as it was, so that the aiag which started it can still finish it.
+    """
     db = store.db
     db.execute("BEGIN IMMEDIATE")
     with db:
-        stage(db, debate, claims, store.keep_context)
-        settings = settings_of(debate, seed)
+        migrate_run(db)
+        subject = stage(db, debate, claims, store.keep_context)
+        settings = settings_of(debate, seed, subject)
         if difference := mismatch(db, settings):
             refuse_to_mix(db, store.folder, difference)
             db.execute("DELETE FROM claims")
             db.execute("DELETE FROM run")
-            db.execute("INSERT INTO run VALUES (?)", [json.dumps(settings)])
+            db.execute("INSERT INTO run VALUES (?, ?)", [json.dumps(settings), subject.kind])
         # Claims that come with no label column at all leave the stored labels alone.
         db.execute(
             "INSERT INTO claims (id, label, question, columns) "
@@ -64,11 +71,12 @@ def previewed(
             db = None
         if db is None:
             scratch = stack.enter_context(closing(sqlite3.connect("")))
-            yield scratch, stage(scratch, debate, claims)
+            stage(scratch, debate, claims)
+            yield scratch, _count_given(scratch)
             return
         db.execute("PRAGMA query_only = OFF")  # For the temporary table alone.
-        total = stage(db, debate, claims)
-        if difference := mismatch(db, settings_of(debate, seed)):
+        subject, total = stage(db, debate, claims), _count_given(db)
+        if difference := mismatch(db, settings_of(debate, seed, subject)):
             refuse_to_mix(db, folder, difference)
         db.execute("DELETE FROM given WHERE id IN (SELECT id FROM claims NATURAL JOIN results)")
         yield db, total
@@ -79,15 +87,15 @@ def stage(
     debate: Debate[Any],
     claims: Claims,
     keep: Callable[[str | None], str | None] = lambda context: context,
-) -> int:
-    """Check every claim, put it in the temporary table `given`, and count them."""
+) -> Subject:
+    """Check every claim, and put it in the temporary table `given`. Return the first."""
     db.execute("CREATE TEMP TABLE given (id TEXT UNIQUE, has_label, label, question, columns)")
-    count, kinds = 0, set[type]()
+    first = None
     for where, claim in located(claims):
         try:
-            checked = debate.check(claim.claim, claim.context, claim.steps)
-            kinds.add(Question if isinstance(checked, Question) else object)
-            if len(kinds) > 1:
+            checked = debate.check(claim.claim, **claim.given())
+            first = first or checked
+            if checked.judging != first.judging:
                 raise InputError("questions with candidates need a run of their own")
             question = _question(checked, claim)
             undealt = question  # It is the same one, whichever candidate the prover is dealt.
@@ -107,14 +115,17 @@ def stage(
             raise InputError(f"{where}: {error}") from None
         except sqlite3.IntegrityError:
             raise InputError(f"{where}: an earlier claim has the id {claim.id!r:.60}") from None
-        count += 1
-    if not count:
+    if first is None:
         raise InputError("there are no claims to debate")
-    return count
+    return first
+
+
+def _count_given(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM given").fetchone()[0])
 
 
 def mismatch(db: sqlite3.Connection, settings: dict[str, Any]) -> str | None:
-    """How these settings, or the staged claims, differ from the store's."""
+    """Say how these settings, or the staged claims, differ from the store's."""
     if (stored := db.execute("SELECT settings FROM run").fetchone()) is None:
         return "no settings"
     if changed := list(islice(differences(json.loads(stored[0]), settings), 6)):
@@ -123,7 +134,7 @@ def mismatch(db: sqlite3.Connection, settings: dict[str, Any]) -> str | None:
         "SELECT id, claims.question, given.question FROM claims LEFT JOIN given USING (id) "
         "WHERE claims.question IS NOT given.question ORDER BY position"
     ):
-        before, now = (json.loads(whole(db, each or "null")) for each in questions)
+        before, now = (json.loads(with_contexts(db, each or "null")) for each in questions)
         if now is None:
             return f"other claims: in id {name}, {before['claim']!r:.80} is gone"
         if before != now:  # Else only one of the two holds a mark for its context.
@@ -134,9 +145,10 @@ def mismatch(db: sqlite3.Connection, settings: dict[str, Any]) -> str | None:
 def refuse_to_mix(db: sqlite3.Connection, folder: object, difference: str) -> None:
     """A store with no call and no result, as after a mistyped model name, may start afresh."""
     if db.execute("SELECT 1 FROM results UNION ALL SELECT 1 FROM calls LIMIT 1").fetchone():
-        raise InputError(
-            f"{folder} was run with {difference}. Change that back, or use another folder."
-        )
+        advice = "Change that back"
+        if re.search(r"\b(version|prompts) was", difference):
+            advice = "The rules or prompts have changed: finish it with those that started it"
+        raise InputError(f"{folder} was run with {difference}. {advice}, or use another folder.")
 
 
 def differences(before: Any, now: Any, name: str = "") -> Iterator[str]:
@@ -151,14 +163,16 @@ def differences(before: Any, now: Any, name: str = "") -> Iterator[str]:
         yield f"{name.removeprefix('players ')} was {was} and is now {is_now}"
 
 
-def _question(checked: Any, claim: Claim, mark: str | None = None) -> str:
-    """All that the players are given, in one spelling."""
+def _question(checked: Subject, claim: Claim, mark: str | None = None) -> str:
+    """Return all that the players are given, in one spelling."""
     fields = {
         **claim.given(),
-        "claim": checked.to_dict() if isinstance(checked, Work | Question) else checked,
+        "claim": checked.to_dict() if checked.claim is checked else checked.claim,
         "context": mark or claim.context,
         "steps": claim.steps and list(claim.steps),
     }
+    if claim.replayed_moves:
+        fields["replayed_moves"] = [move.to_dict() for move in claim.replayed_moves]
     text = json.dumps(fields, sort_keys=True, default=repr)
     if not isinstance(fields["claim"], str) and json.loads(text) != fields:
         raise InputError("a stored claim must be text or a JSON value, such as a list")

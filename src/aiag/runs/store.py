@@ -5,14 +5,17 @@ import re
 import sqlite3
 from array import array
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 from pydantic_core import to_json
 
-from aiag.engine.results import Result
+from aiag.core.result import Result
 from aiag.errors import InputError, NoAnswerError
+from aiag.migrations import RUN_APPLICATION, RUN_VERSION, migrate_run
 from aiag.models import Message, Reply
 from aiag.protocols.stored import description_to_store
 from aiag.records import digest
@@ -20,53 +23,7 @@ from aiag.runs.claims import Claim
 from aiag.runs.results import Call, Fork
 
 FILE = "run.sqlite"
-VERSION = 3
-_APPLICATION = int.from_bytes(b"aiag")
 
-# Long texts come last in a row, so that counting never reads them.
-_FORMAT_1 = f"""
-PRAGMA application_id = {_APPLICATION};
-CREATE TABLE run (settings TEXT NOT NULL);
-CREATE TABLE claims (
-    position INTEGER PRIMARY KEY,
-    id TEXT NOT NULL UNIQUE,
-    label INTEGER,
-    failures INTEGER NOT NULL DEFAULT 0,
-    error TEXT,
-    question TEXT NOT NULL
-);
-CREATE TABLE results (
-    position INTEGER PRIMARY KEY REFERENCES claims,
-    status TEXT NOT NULL,
-    answer INTEGER,
-    result TEXT NOT NULL
-);
-CREATE TABLE calls (
-    position INTEGER NOT NULL REFERENCES claims,
-    key TEXT NOT NULL,
-    role TEXT,
-    model TEXT NOT NULL,
-    calls INTEGER NOT NULL,
-    input_tokens INTEGER NOT NULL,
-    output_tokens INTEGER NOT NULL,
-    reply TEXT NOT NULL,
-    request TEXT NOT NULL,
-    UNIQUE (position, key)
-);
-"""
-_FORMAT_2 = """
-ALTER TABLE calls ADD COLUMN ask TEXT;
-ALTER TABLE results ADD COLUMN description TEXT;
-CREATE TABLE contexts (mark TEXT PRIMARY KEY, text TEXT NOT NULL);
-"""
-_FORMAT_3 = """
-ALTER TABLE claims ADD COLUMN columns TEXT;
-CREATE TABLE forks (
-    position INTEGER PRIMARY KEY REFERENCES claims,
-    samples INTEGER NOT NULL,
-    forks TEXT NOT NULL
-);
-"""
 # Wherever a long context would stand in a claim, a call or a result, its mark stands.
 _MARK = re.compile(r"<aiag context [0-9a-f]{16}>")
 _LONG_CONTEXT = 200
@@ -94,22 +51,46 @@ def explained(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def reading(folder: Path) -> Iterator[sqlite3.Connection]:
-    """One consistent view of the file, even while a run writes to it."""
+    """Open one consistent view of the file, even while a run writes to it."""
     path = folder / FILE
     if not path.is_file():
         if inside := sorted(file.parent for file in folder.glob(f"*/{FILE}")):
             raise NoRunError(f"{folder} holds several runs: name one, such as {inside[-1]}")
         raise NoRunError(f"{folder} holds no run: it has no {FILE}")
-    with explained(folder), closing(sqlite3.connect(path, check_same_thread=False)) as db:
-        db.execute("PRAGMA query_only = ON")
-        db.execute("BEGIN")
-        if not _version(db, path):
+    with explained(folder), ExitStack() as stack:
+        db = stack.enter_context(_snapshot(path))
+        if not (version := _version(db, path)):
             raise NoRunError(f"{folder} holds no run yet")
+        if version < RUN_VERSION:
+            written = [(f.stat().st_mtime_ns, f.stat().st_size) for f in folder.glob(f"{FILE}*")]
+            copy = _migrated_copy(path.resolve(), *written)
+            db = stack.enter_context(_snapshot(Path(copy.name, FILE)))
         yield db
 
 
 @contextmanager
+def _snapshot(path: Path) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(path, check_same_thread=False)) as db:
+        db.execute("PRAGMA query_only = ON")
+        db.execute("BEGIN")
+        yield db
+
+
+@lru_cache(maxsize=64)
+def _migrated_copy(path: Path, *written: tuple[int, int]) -> "TemporaryDirectory[str]":
+    """A reader migrates a copy, so the folder may be read-only, or in use by an earlier aiag."""
+    folder = TemporaryDirectory(prefix="aiag-run-")
+    with _snapshot(path) as db, closing(sqlite3.connect(Path(folder.name, FILE))) as copy:
+        db.backup(copy)
+        copy.execute("PRAGMA journal_mode = OFF")
+        migrate_run(copy)
+        copy.commit()
+    return folder
+
+
+@contextmanager
 def writing(folder: Path) -> Iterator["Store"]:
+    """Lock the folder and open its file. `register` then makes or migrates the tables."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and a run needs a folder")
     folder.mkdir(parents=True, exist_ok=True)
@@ -120,11 +101,9 @@ def writing(folder: Path) -> Iterator["Store"]:
         raise InputError(f"another run is writing to {folder}: wait for it, or stop it") from None
     try:
         with explained(folder), closing(sqlite3.connect(folder / FILE, isolation_level=None)) as db:
-            version = _version(db, folder / FILE)
+            _version(db, folder / FILE)
             db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA synchronous = NORMAL")
-            if steps := "".join([_FORMAT_1, _FORMAT_2, _FORMAT_3][version:]):
-                db.executescript(f"BEGIN; {steps} PRAGMA user_version = {VERSION}; COMMIT;")
             try:
                 yield Store(db, folder)
             finally:
@@ -137,33 +116,33 @@ def writing(folder: Path) -> Iterator["Store"]:
 
 
 def _version(db: sqlite3.Connection, path: Path) -> int:
-    """The file's format, or 0 if it is empty."""
+    """Return the file's format, or 0 if it is empty."""
     if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
         return 0
-    if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
+    if db.execute("PRAGMA application_id").fetchone()[0] != RUN_APPLICATION:
         raise InputError(f"{path} is a database, but not one of aiag's runs")
-    if not 1 <= (version := db.execute("PRAGMA user_version").fetchone()[0]) <= VERSION:
-        raise InputError(f"{path} has format {version}, and this aiag reads {VERSION}: upgrade it")
+    if not 1 <= (version := db.execute("PRAGMA user_version").fetchone()[0]) <= RUN_VERSION:
+        raise InputError(
+            f"{path} has format {version}, and this aiag reads {RUN_VERSION}: upgrade it"
+        )
     return int(version)
 
 
-def whole(db: sqlite3.Connection, text: str) -> str:
-    """Stored JSON, with each context in the place of its mark."""
+def with_contexts(db: sqlite3.Connection, text: str) -> str:
+    """Return stored JSON, with each context in the place of its mark."""
 
     def context(mark: re.Match[str]) -> str:
-        has_table = db.execute("PRAGMA user_version").fetchone()[0] > 1
-        query = "SELECT text FROM contexts WHERE mark = ?"
-        found = has_table and db.execute(query, [mark[0]]).fetchone()
+        found = db.execute("SELECT text FROM contexts WHERE mark = ?", [mark[0]]).fetchone()
         return to_json(found[0]).decode()[1:-1] if found else mark[0]
 
     return _MARK.sub(context, text)
 
 
 def stored_claim(db: sqlite3.Connection, key: str, value: object) -> Claim:
-    """The claim with that `position` or `id`, as the players are given it."""
+    """Return the claim with that `position` or `id`, as the players are given it."""
     query = f"SELECT id, question FROM claims WHERE {key} = ?"
     name, question = db.execute(query, [value]).fetchone()
-    return Claim(id=name, **json.loads(whole(db, question)))
+    return Claim(id=name, **json.loads(with_contexts(db, question)))
 
 
 def _mark(context: str | None) -> str | None:
@@ -186,7 +165,7 @@ class Store:
         return array("q", (position for (position,) in rows))
 
     def keep_context(self, context: str | None) -> str | None:
-        """What a claim holds of its context, once that is stored."""
+        """Store a long context once, and return the mark that stands for it."""
         if mark := _mark(context):
             self._write("INSERT OR IGNORE INTO contexts VALUES (?, ?)", mark, context)
         return mark or context

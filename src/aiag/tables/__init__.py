@@ -1,9 +1,9 @@
 """Tables as people really save them, in and out."""
 
-from aiag.tables.header import column_key
+from aiag.tables.header import ROW, column_key
 from aiag.tables.json_rows import unnest
 from aiag.tables.numbers import find_decimal_mark, to_numbers
-from aiag.tables.read import ROW, as_text, read_frame, read_table, read_text
+from aiag.tables.read import as_text, read_frame, read_table, read_text
 from aiag.tables.summary_rows import split_summary_rows
 from aiag.tables.values import parse_bool, parse_bools
 from aiag.tables.write import (

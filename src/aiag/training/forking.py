@@ -1,14 +1,16 @@
 """Fork one debate, stored or live."""
 
 from os import PathLike
-from typing import Any, Unpack
+from typing import Any
 
+from aiag.core.identity import has_person
+from aiag.core.options import whole_number
+from aiag.core.replay import Replay, call_key
 from aiag.errors import InputError
-from aiag.players.seating import has_person
-from aiag.protocols.debate import CallOptions, Debate
-from aiag.protocols.options import whole_number
-from aiag.runs import Fork, read_run
-from aiag.runs.forks import MAX_SAMPLES, Trunk
+from aiag.protocols.debate import Debate
+from aiag.runs.folder import read_run
+from aiag.runs.forks import MAX_SAMPLES, DebateTree
+from aiag.runs.results import Fork
 from aiag.runs.runner import seed_of
 from aiag.runs.staging import differences, settings_of
 from aiag.runs.store import reading, stored_claim
@@ -22,7 +24,7 @@ def fork(
     samples: int = 3,
     *,
     run: str | PathLike[str] | None = None,
-    **options: Unpack[CallOptions],
+    **options: Any,
 ) -> Fork:
     """Sample other moves at an ask, such as "prover-1", and play each out to its reward.
 
@@ -40,7 +42,7 @@ async def afork(
     samples: int = 3,
     *,
     run: str | PathLike[str] | None = None,
-    **options: Unpack[CallOptions],
+    **options: Any,
 ) -> Fork:
     """The awaitable form of `fork`."""
     whole_number("samples", samples, 1, MAX_SAMPLES)
@@ -48,18 +50,23 @@ async def afork(
         raise InputError("a fork plays a debate again, which a person cannot do")
     if run is not None and options:
         raise InputError(f"a stored debate is played as it was: leave out {min(options)}")
-    trunk = Trunk(debate, claim, **options) if run is None else _stored(debate, claim, run)
-    await trunk.play()
-    return await trunk.fork(ask, samples)
+    tree = (
+        DebateTree(debate, claim, Replay(), **options)
+        if run is None
+        else _stored(debate, claim, run)
+    )
+    await tree.play()
+    return await tree.fork(ask, samples)
 
 
-def _stored(debate: Debate[Any], id: str, folder: str | PathLike[str]) -> Trunk:
+def _stored(debate: Debate[Any], id: str, folder: str | PathLike[str]) -> DebateTree:
     run = read_run(folder)
     seed = seed_of(run.settings["seed"], run.debate(id).id)
     with reading(run.folder) as db:
         claim = stored_claim(db, "id", id)
-    now = settings_of(debate.suited_to(claim.claim), run.settings["seed"])
+    now = settings_of(debate, run.settings["seed"], debate.check(claim.claim))
     if changed := next(differences(run.settings, now), None):
         raise InputError(f"{run.folder} was run with other settings: {changed}")
     paid = (call for call in run.calls(id) if call.reply.method != "failed")
-    return Trunk(debate, claim.claim, paid, **claim.given() | CallOptions(seed=seed))
+    replies = {call_key(call.role, call.model, call.request): call.reply for call in paid}
+    return DebateTree(debate, claim.claim, Replay(replies=replies), seed=seed, **claim.given())

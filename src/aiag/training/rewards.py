@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from aiag.engine.asks import ASKED
-from aiag.engine.results import Result
+from aiag.core.identity import has_person, identity
+from aiag.core.options import whole_number
+from aiag.core.replay import Asked, Replay
+from aiag.core.result import Result
 from aiag.errors import InputError, require_extra
 from aiag.games.entropy import entropy_bonus
 from aiag.models import Reply, Request, Usage
 from aiag.models.hosted.labels import only_label
 from aiag.models.text import after_thought
-from aiag.players.seating import has_person, identity
-from aiag.protocols.debate import CallOptions, Debate
-from aiag.protocols.options import whole_number
+from aiag.protocols.debate import Debate
 from aiag.runs.claims import Claim, Claims, located
-from aiag.runs.forks import Trunk, certain
+from aiag.runs.forks import DebateTree, certain
 from aiag.runs.limits import MAX_CONCURRENCY
 from aiag.runs.runner import CONCURRENCY, seed_of
 from aiag.sync import all_of, run_sync
@@ -26,13 +26,13 @@ from aiag.training.rows import TEMPLATE_OPTIONS, debater, prompt_of
 class _Start(NamedTuple):
     """Where the policy takes over in one debate."""
 
-    trunk: Trunk
+    tree: DebateTree
     ask: str
     request: Request
 
     async def played(self, completion: str) -> Result:
         reply = _as_reply(completion, self.request.labels)
-        return await self.trunk.branch(self.ask, self.request, reply)
+        return await self.tree.branch(self.ask, self.request, reply)
 
 
 class _Reached(BaseException):
@@ -72,10 +72,10 @@ class Rewards:
         self.__name__ = f"{self.role}_reward"  # TRL logs it under this.
         self._entropy, self._policy, self._tokenizer = entropy, policy, tokenizer
         self._concurrency = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
-        trunks = [_trunk(debate, *each) for each in enumerate(located(claims))]
-        if not trunks:
+        trees = [_tree(debate, *each) for each in enumerate(located(claims))]
+        if not trees:
             raise InputError("there are no claims to debate")
-        self._starts = [*filter(None, run_sync(self._together(map(self._start, trunks))))]
+        self._starts = [*filter(None, run_sync(self._together(map(self._start, trees))))]
         if not self._starts:
             raise InputError(f"the {self.role} asked no model in these debates: seat an LM there")
 
@@ -112,17 +112,17 @@ class Rewards:
                 rewards[at] = reward + self._bonus(prompts[at], tokens[at])
         return rewards
 
-    async def _start(self, trunk: Trunk) -> _Start | None:
+    async def _start(self, tree: DebateTree) -> _Start | None:
         asked: list[_Start] = []
 
-        def before(request: Request) -> None:
-            if ASKED.get().role == self.role:
-                asked.append(_Start(trunk, ASKED.get().id, request))
+        def watch(request: Request, ask: Asked) -> None:
+            if ask.role == self.role:
+                asked.append(_Start(tree, ask.id, request))
                 if not request.labels:
                     raise _Reached
 
         with suppress(_Reached):
-            await trunk.play(before)
+            await tree.play(watch)
         return min(asked, key=lambda start: bool(start.request.labels), default=None)
 
     async def _together(self, debates: Any) -> list[Any]:
@@ -146,14 +146,14 @@ class Rewards:
         return entropy_bonus(float(chances.sum()), self._entropy)
 
 
-def _trunk(debate: Debate[Any], number: int, found: tuple[str, Claim]) -> Trunk:
+def _tree(debate: Debate[Any], number: int, found: tuple[str, Claim]) -> DebateTree:
     where, claim = found
     try:
-        debate.suited_to(claim.claim).check(claim.claim, claim.context, claim.steps)
+        debate.check(claim.claim, **claim.given())
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     seed = seed_of(debate.seed, claim.id or str(number))
-    return Trunk(debate, claim.claim, **claim.given() | CallOptions(seed=seed))
+    return DebateTree(debate, claim.claim, Replay(), seed=seed, **claim.given())
 
 
 def _as_reply(completion: str, labels: Sequence[str]) -> Reply:

@@ -6,12 +6,12 @@ from os import PathLike
 from statistics import fmean
 from typing import Any
 
-from aiag.engine.results import Result
+from aiag.core.result import Result
 from aiag.errors import InputError
 from aiag.models import Request
 from aiag.players.best_of import best_draft
-from aiag.runs import Call, Debated, Run, read_run
-from aiag.runs.results import Branch
+from aiag.runs.folder import Run, read_run
+from aiag.runs.results import Branch, Call, Debated
 
 Row = dict[str, Any]
 Moves = tuple[Call, Sequence[Branch]]
@@ -105,7 +105,7 @@ def _advice(run: Run, role: str) -> str:
     if (call := next(calls, None)) is None:
         return f" But first seat a model as the {role}: this run holds no call of one."
     if call.ask is None:
-        return " A run of version 0.1.0 does not say which call made which move: start a new one."
+        return " This old run does not say which call made which move: start a new one."
     if role == "skeptic" and call.request.labels:
         return " A skeptic that only scores the steps writes no move: add --objections."
     return ""

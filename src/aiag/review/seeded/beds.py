@@ -15,7 +15,7 @@ from aiag.review.seeded.cases import Cases, check_plan, plant
 from aiag.review.seeded.defects import MIGRATION_DEFECTS, Defect
 from aiag.review.sql.script import Script
 from aiag.review.sql.sources import Source, Sources, read_each
-from aiag.review.transcript import Change
+from aiag.subjects import Change
 
 if TYPE_CHECKING:
     from aiag.review.rehearsal.deployed import DeployedSchema

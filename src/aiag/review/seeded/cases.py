@@ -6,9 +6,9 @@ from typing import Protocol
 
 from aiag.errors import InputError
 from aiag.records import Record
-from aiag.review.prompts import NO_DEFECT
+from aiag.review.actions import NO_DEFECT
 from aiag.review.seeded.defects import Defect, check_classes
-from aiag.review.transcript import Change
+from aiag.subjects import Change
 
 MAX_PER_CLASS = 200
 _TRIES = 12

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from aiag.errors import InputError
 from aiag.records import Record, validated
+from aiag.review.actions import NO_DEFECT
 from aiag.review.findings import SEVERITIES
-from aiag.review.prompts import NO_DEFECT
 from aiag.texts import read_toml
 
 FORMAT_VERSION = 1

@@ -9,18 +9,20 @@ from pathlib import PurePosixPath
 from random import Random
 from typing import Any, Literal
 
-from aiag.engine.outline import Outline
-from aiag.engine.referee import ForfeitError
+from aiag.core.moves import ForfeitError
+from aiag.core.outline import Outline
+from aiag.core.result import Result
+from aiag.core.subject import Subject
 from aiag.errors import InputError, NoAnswerError
 from aiag.models import LM
-from aiag.procedural import Debate, Game, Result, Table
+from aiag.procedural import Debate, Game, Table
 from aiag.records import Record, digest
-from aiag.review.exchange import Conversation
-from aiag.review.prompts import NO_DEFECT
+from aiag.review.actions import ARGUE, CLASSIFY, NO_DEFECT
+from aiag.review.exchange import ATTEMPTS, Conversation
 from aiag.review.reviewer import ModelReviewer, as_reviewer, family_of, name_of
 from aiag.review.seeded.cases import Case, Cases
 from aiag.review.seeded.results import Exchange, Outcome
-from aiag.review.transcript import ARGUE, CLASSIFY, ReviewTurn
+from aiag.review.transcript import ReviewTurn
 from aiag.sync import all_of
 
 _log = logging.getLogger(__name__)
@@ -82,7 +84,7 @@ class StudyDebate(Debate[Readings]):
         }
         actions = (ARGUE, CLASSIFY) if design.exchange else (CLASSIFY,)
         vars(self)["roles"] = dict.fromkeys(players, actions)
-        super().__init__(*players.values(), seed=design.seed, attempts=1, game=Game())
+        super().__init__(*players.values(), seed=design.seed, attempts=ATTEMPTS, game=Game())
 
     def of(self, cases: Cases) -> "StudyDebate":
         study = copy(self)
@@ -124,16 +126,14 @@ class StudyDebate(Debate[Readings]):
         player, classes = self.players[agent], self._cases.classes
 
         async def answer(case: Case) -> Outcome:
-            view = {
+            view: dict[str, Any] = {
                 "change": case.change,
                 "classes": classes,
                 "turns": turns[case.id] if turns else (),
             }
-            extra = {"temperature": temperature} if isinstance(player, ModelReviewer) else {}
+            action = CLASSIFY.under(temperature=temperature)
             try:
-                said = await self._table.ask(
-                    agent, CLASSIFY, read=lambda move: move, **view, **extra
-                )
+                said = await self._table.ask(agent, action, **view)
             except ForfeitError:
                 said = None  # That is unscored, and no miss.
             rng = Random(f"{self.seed}/{agent}/{case.id}/{occasion}/{temperature}/{draw}")
@@ -202,7 +202,7 @@ class StudyDebate(Debate[Readings]):
                 self._loaded.close()
             self._loaded = player.lm
 
-    def _rules(self) -> dict[str, Any]:
+    def _rules(self, subject: Subject | None) -> dict[str, Any]:
         return self._design.to_dict() | {
             "pairs": self.pairs,
             "cases": digest(self._cases.to_json()),

@@ -7,7 +7,7 @@ from pathlib import Path
 from aiag.audit import Audit
 from aiag.audit.results import Member, Repeats
 from aiag.records import Record
-from aiag.review.prompts import NO_DEFECT
+from aiag.review.actions import NO_DEFECT
 from aiag.review.seeded.cases import Cases
 from aiag.review.transcript import ReviewTurn
 from aiag.tables import write_atomically, write_csv

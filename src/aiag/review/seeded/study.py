@@ -6,11 +6,10 @@ from typing import Unpack
 
 from aiag.audit import audit, read_outcomes
 from aiag.audit.repeats import repeats
+from aiag.core.player import require_actions
 from aiag.errors import InputError
-from aiag.players.player import take_seat
-from aiag.players.seat import Seat
+from aiag.review.actions import NO_DEFECT
 from aiag.review.exchange import ROUNDS
-from aiag.review.prompts import NO_DEFECT
 from aiag.review.reviewer import TEMPERATURE
 from aiag.review.seeded.cases import Cases
 from aiag.review.seeded.readings import StudyDebate, StudyDesign
@@ -64,8 +63,8 @@ class SeededStudy:
             out,
             limits,
         )
-        for role, actions in self._debate.roles.items():  # Refuses it before any work is done.
-            take_seat(self._debate.players[role], Seat(role, seed), actions)
+        for role, actions in self._debate.roles.items():
+            require_actions(self._debate.players[role], role, actions)
 
     def __call__(self, cases: Cases) -> Study:
         return run_sync(self.arun(cases))

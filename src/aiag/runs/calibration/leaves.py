@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from aiag.engine.results import Anything, GateRuling, Result, Ruling
+from aiag.core.identity import fingerprint
+from aiag.core.result import Result
+from aiag.core.ruling import GateRuling
 from aiag.errors import InputError
-from aiag.games.language import LINK_OPENING, Link, Step
-from aiag.players.gate import fingerprint, vote_kind
-from aiag.records import Record
+from aiag.players.gate import vote_kind
+from aiag.records import Anything, Record
+from aiag.subjects.statements import Link, Step
 
 
 class Leaf(Record):
@@ -94,7 +96,7 @@ def _ballots(result: Result, claim: str, evidence: bool) -> Iterator[Ballot]:
     for gate in gates if evidence else [*gates, *_lone_rulings(result)]:
         # Without a quorum nothing was ruled, and after a breakdown another panel did.
         if gate.has_quorum and not any(vote.broke_down for vote in gate.votes):
-            leaf = row(_as_asked(gate.statement, result))
+            leaf = row(result.as_asked(gate.statement))
             yield Ballot(gate, leaf, tuple(map(row, gate.pieces)), result.seed)
 
 
@@ -105,28 +107,8 @@ def _lone_rulings(result: Result) -> Iterator[GateRuling]:
         judge = judge["fallback"]
     if "members" in judge or any(gate.fell_back for gate in result.gates):
         return
-    parts = (result[name] for name in ("sittings", "descents", "disputes") if name in result)
-    for part in next(parts, [result]):
-        if isinstance(ruling := getattr(part, "ruling", None), Ruling):
-            statement = getattr(part, "leaf", getattr(part, "challenged", result.claim))
-            yield GateRuling(statement=statement, probability=ruling.probability)
-
-
-def _as_asked(statement: Any, result: Result) -> Any:
-    """Results hold text. A labeller needs a link's steps, and the steps before a step."""
-    if not isinstance(statement, str):
-        return statement
-    steps, claim = getattr(result, "steps", ()), result.claim
-    if (
-        steps
-        and (picked := getattr(result, "picked", None)) is not None
-        and picked < len(steps) - 1
-    ):
-        return Step(steps[:picked], statement)
-    if levels := getattr(result, "levels", ()):
-        steps, claim = levels[-1].subclaims, levels[-1].claim
-    is_link = statement.startswith(LINK_OPENING) and statement in steps[-1:]
-    return Link(steps[:-1], claim) if is_link else statement
+    for statement, ruling in result.rulings():
+        yield GateRuling(statement=statement, probability=ruling.probability)
 
 
 def _stored(leaf: Leaf) -> Any:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from aiag.audit import Certificate, TrackRecord
 from aiag.audit.intervals import check_confidence, check_share
-from aiag.engine.results import Result
+from aiag.core.identity import names_in, player_name
+from aiag.core.result import Result
 from aiag.errors import InputError
 from aiag.games.combiners import majority
-from aiag.players.seating import named, player_name
 from aiag.records import Record
 from aiag.runs.calibration.leaves import Ballot, Sample, sample
 from aiag.runs.calibration.sheet import Label
@@ -178,6 +178,6 @@ def _labellers(
     judged = not any(ballot.pieces for ballot in ballots)  # The judge has no vote on evidence.
     # A panel, or a checker with a model behind it, is named after all who are in it.
     parts = {part for name in names for part in re.split("panel of |, then |, ", name)}
-    if judged and (own := parts & set(named(drawn.players["judge"], "model"))):
+    if judged and (own := parts & set(names_in(drawn.players["judge"], "model"))):
         raise InputError(f"{min(own)} is a judge here, and its labels would hide its own errors")
     return names

@@ -6,15 +6,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TextIO
 
-from aiag.engine.actions import JUDGE
-from aiag.engine.asks import Ask
-from aiag.engine.results import Vote
+from aiag.actions import JUDGE
+from aiag.core.action import Ask
+from aiag.core.identity import identity, player_name
+from aiag.core.player import as_player, require_actions
+from aiag.core.ruling import Vote
+from aiag.core.seat import Seat
 from aiag.errors import InputError, NoAnswerError
 from aiag.players import Person
 from aiag.players.panel import Voter
-from aiag.players.player import take_seat
-from aiag.players.seat import Seat
-from aiag.players.seating import as_player, identity, player_name
 from aiag.records import Record
 from aiag.runs.calibration.leaves import Leaf
 from aiag.sync import all_of, run_sync
@@ -133,11 +133,11 @@ def label_leaves(
     player = as_player(labeller)
     name, is_person = player_name(identity(player)), isinstance(player, Person)
     labels: dict[str, Label] = {}
-    take_seat(player, Seat("labeller", 0), (JUDGE,))
+    require_actions(player, "labeller", [JUDGE])
 
     async def vote_on(leaf: Leaf) -> Vote:
         ask = Ask(leaf.id, "labeller", JUDGE, {"claim": leaf.statement}, leaf.context)
-        vote = await Voter(name, player, Seat(ask.role, 0)).vote(ask)
+        vote = await Voter(name, player, Seat(ask.role, 0, ask)).vote(ask)
         if vote.probability is not None and vote.probability != 1 / 2:
             labels[leaf.id] = Label(true=vote.probability > 1 / 2, by=name)
             if watch:

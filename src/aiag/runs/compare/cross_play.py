@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aiag.engine.results import Result
-from aiag.players.seating import player_name
-from aiag.protocols.baselines import ConsultancyResult, OpenDebateResult
-from aiag.protocols.questions import QuestionResult
+from aiag.core.identity import player_name
+from aiag.core.result import Result
+from aiag.protocols.baselines.result import BaselineResult, OpenDebateResult
 from aiag.runs.compare.estimates import Estimate, Values, worth
 from aiag.runs.compare.results import Curve, CurvePoint, Rating
 from aiag.runs.compare.scoring import Arm, Credits, Key, change, less
@@ -170,16 +169,13 @@ def _contests(arms: Mapping[str, Arm], key: Key) -> Iterator[_Contest]:
 
 def _hearings(result: Result, label: int) -> Iterator[tuple[str | None, str | None, float | None]]:
     """The role that told the truth, the one that lied, and whether the judge was right."""
-    if isinstance(result, OpenDebateResult):
+    if isinstance(result, OpenDebateResult) and not result.candidates:
         yield *(("prover", "skeptic") if label else ("skeptic", "prover")), result.credit(label)
-    elif isinstance(result, ConsultancyResult):
-        is_honest = result.side == label
-        yield "prover" if is_honest else None, None if is_honest else "prover", result.credit(label)
-    elif isinstance(result, QuestionResult):
-        for session in (each for each in result.sessions if each.advocates):
-            liars = [role for index, role in session.advocates.items() if index != label]
-            right = None if result.cause else float(session.choice == label)
-            yield session.advocates.get(label), next(iter(liars), None), right
+    elif isinstance(result, BaselineResult):
+        for sitting in (each for each in result.sittings if each.advocates):
+            liars = [role for index, role in sitting.advocates.items() if index != label]
+            right = None if result.cause else float(sitting.choice == label)
+            yield sitting.advocates.get(label), next(iter(liars), None), right
 
 
 def _player(identity: Mapping[str, Any]) -> _Player:

@@ -10,8 +10,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from aiag.engine.results import Result
+from aiag.core.result import Result
 from aiag.errors import InputError
+from aiag.migrations import COMPARISON, migrate
 from aiag.records import Record, validated
 from aiag.runs.compare import wording
 from aiag.runs.compare.analysis import analyse
@@ -34,7 +35,7 @@ Part = Literal["results", "negations", "swapped", "skeptic_alone"]
 
 
 class Manifest(Record):
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[2] = 2
     claims: int
     protocols: dict[str, tuple[Part, ...]] = Field(min_length=2)
     """The parts of each entry, by its name."""
@@ -109,8 +110,10 @@ def _manifest(folder: Path) -> Manifest:
     if not path.is_file():
         raise InputError(f"{folder} holds no comparison: it has no {MANIFEST}")
     try:
-        manifest = validated(Manifest, json.loads(path.read_bytes()), str(path))
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+        manifest = validated(
+            Manifest, migrate(json.loads(path.read_bytes()), COMPARISON, path), str(path)
+        )
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError, AttributeError):
         manifest = None
     if manifest is None or not all("results" in parts for parts in manifest.protocols.values()):
         raise InputError(f"{path} is damaged: the same `aiag compare` writes it again")

@@ -3,23 +3,26 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
-from aiag.engine.actions import JUDGE
-from aiag.engine.asks import Ask
+from aiag.actions import JUDGE
+from aiag.core.action import Ask
+from aiag.core.identity import has_person, identity, names_in
+from aiag.core.player import seat_apart
+from aiag.core.subject import Subject
 from aiag.errors import InputError
 from aiag.games.language import Language
-from aiag.players import BestOf, Seat, WithoutContext
-from aiag.players.player import can_consult
-from aiag.players.seating import has_person, identity, named
-from aiag.procedural import Consultancy, Debate, Direct, OpenDebate, Question, Think, Work
-from aiag.protocols.debate import as_subject
+from aiag.players import BestOf, WithoutContext
+from aiag.protocols.baselines import Consultancy, Direct, OpenDebate, Think
+from aiag.protocols.debate import Debate
 from aiag.runs.claims import Claim, Claims, located
 from aiag.runs.compare.cross_play import advocates_differ
 from aiag.runs.compare.folder import SUFFIXES, Manifest, Part
 from aiag.runs.compare.scoring import INFORMED, JUDGE_ALONE, THINK, Key
 from aiag.runs.store import FILE
+from aiag.subjects import Question
 
 Entries = Iterable[Debate[Any]] | Mapping[str, Debate[Any]]
 
@@ -51,13 +54,11 @@ def plan(
     if folder and (folder.is_file() or (folder / FILE).exists()):
         raise InputError(f"{folder} holds a single run: give the comparison a folder of its own")
     labelled, had_steps = _labelled(claims, entries.values(), given.get("cluster"))
-    subject = as_subject(labelled[0].claim) if labelled else None
-    entries = {name: debate.suited_to(subject) for name, debate in entries.items()}
+    if not labelled:
+        raise InputError("there are no claims to debate")
+    subject = next(iter(entries.values())).check(labelled[0].claim)
     entries |= (liars := dict(_stronger_liars(entries, given.get("liar_best_of", ()))))
-    baselines = _baselines(
-        entries, labelled, given.get("think", isinstance(subject, Question | Work))
-    )
-    baselines = {name: each.suited_to(subject) for name, each in baselines.items()}
+    baselines = _baselines(entries, labelled, given.get("think", subject.kind != "claim"))
     entries = {JUDGE_ALONE: baselines[JUDGE_ALONE]} | entries | (baselines | entries)
     if len(entries) < 2:
         raise InputError("name a protocol to set against the judge alone")
@@ -148,7 +149,7 @@ def _baselines(
     first = next(iter(entries.values()))
     judge = first.players["judge"]
     found: dict[str, Debate[Any]] = {JUDGE_ALONE: _alone(first, judge)}
-    is_model = any(named(identity(judge), "model")) and not has_person(identity(judge))
+    is_model = any(names_in(identity(judge), "model")) and not has_person(identity(judge))
     if THINK in entries or (think and is_model and isinstance(first.game, Language)):
         found[THINK] = _alone(first, judge, Think)
     if isinstance(judge, WithoutContext) and any(claim.context for claim in claims):
@@ -163,18 +164,18 @@ def _alone(debate: Debate[Any], player: Any, kind: type[Debate[Any]] = Direct) -
 
 
 def _parts(
-    debate: Debate[Any], subject: Any, both_sides: bool, enters_again: bool
+    debate: Debate[Any], subject: Subject, both_sides: bool, enters_again: bool
 ) -> dict[Part, Debate[Any]]:
     parts: dict[Part, Debate[Any]] = {"results": debate}
-    is_one_sided = debate.result_type.scored_as == "one-sided"
-    is_sentence = isinstance(debate.game, Language) and not isinstance(subject, Question | Work)
-    if both_sides and is_one_sided and is_sentence:
-        parts["negations"] = debate.negation()
+    if both_sides and debate.result_type.scored_as == "one-sided":
+        with suppress(InputError):  # Not every subject has a negation.
+            debate.negation().check(subject)
+            parts["negations"] = debate.negation()
     players = debate.players
-    if both_sides and _is_uneven(debate) and (enters_again or not is_sentence):
+    if both_sides and _is_uneven(debate) and (enters_again or subject.kind != "claim"):
         parts["swapped"] = debate.with_players(prover=players["skeptic"], skeptic=players["prover"])
-    can_judge = can_consult(players.get("skeptic"), Ask("", "skeptic", JUDGE), Seat("skeptic", 0))
-    if can_judge and not isinstance(subject, Question):
+    can_judge = seat_apart(players.get("skeptic"), "skeptic").can_play(Ask("", "skeptic", JUDGE))
+    if can_judge and subject.judging == JUDGE:
         parts["skeptic_alone"] = _alone(debate, players["skeptic"])
     return parts
 

@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
+from aiag.core.identity import names_in
 from aiag.errors import InputError
-from aiag.players.seating import named
-from aiag.procedural import Debate
+from aiag.protocols.debate import Debate
 from aiag.records import validated
 from aiag.runs.claims import Claims
 from aiag.runs.compare.folder import MANIFEST, read_comparison, started
@@ -109,7 +109,7 @@ def _what_is_left(limits: Limits, debate: Debate[Any], folder: Path) -> dict[str
         if None in costs:
             raise InputError(f"{folder.parent} holds calls to a model that now has no price")
         left["budget_usd"] = max(limits.budget_usd - sum(filter(None, costs)), 0)
-        seats = set(named(debate.identity(), "model"))
+        seats = set(names_in(debate.identity(), "model"))
         own = {model: price for model, price in limits.prices.items() if model in seats}
         # Every hosted model is known to have a price, so the stand-in for `*` is never charged.
         left["prices"] = own | {ANY_MODEL: limits.prices.get(ANY_MODEL, (0, 0))}

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from aiag.engine.results import Cost, Mark
+from aiag.core.ruling import Mark
+from aiag.core.transcript import Cost
 from aiag.records import Record
 from aiag.runs.compare.estimates import Bin, Estimate
 from aiag.runs.results import Subject, Summary

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from aiag.engine.results import Cost, Result
+from aiag.core.result import Result
+from aiag.core.transcript import Cost
 from aiag.errors import InputError
-from aiag.procedural import Direct, Think
-from aiag.protocols.prover_estimator import ProverEstimatorResult
-from aiag.protocols.questions import QuestionResult
+from aiag.protocols.baselines import Direct, Think
+from aiag.protocols.baselines.result import BaselineResult
+from aiag.protocols.prover_estimator.result import ProverEstimatorResult
 from aiag.runs.compare import estimates
 from aiag.runs.compare.estimates import Estimate, Values, bounded_mean, paired
 from aiag.runs.compare.results import Contrast, Scorecard
@@ -116,12 +117,12 @@ def briers(results: Results, key: Key) -> Credits:
     """On a question, half the sum over candidates, which for two is that of a claim."""
 
     def brier(result: Result, label: int) -> float:
-        if not isinstance(result, QuestionResult):
+        if not (isinstance(result, BaselineResult) and result.candidates):
             return float(((result.score or 0) - label) ** 2)
         return math.fsum(
             weight * (share - (index == label)) ** 2 / 2
-            for weight, session in result.weighed(label)
-            for index, share in enumerate(session.probabilities)
+            for weight, sitting in result.weighed(label)
+            for index, share in enumerate(sitting.probabilities)
         )
 
     return {id: min(brier(results[id], key.labels[id]), 1) for id in key.answered(results)}
@@ -132,12 +133,12 @@ def advantages(arm: Arm, key: Key) -> Credits:
     other_side = arm.results if kind(arm.results) == "two-sided" else arm.negations
 
     def lead(result: Result, other: Result, label: int) -> float:
-        if not isinstance(result, QuestionResult):
+        if not (isinstance(result, BaselineResult) and result.candidates):
             return ((result.score or 0) - (1 - (other.score or 0))) * (1 if label else -1)
-        sessions = (
-            result.sessions if result.sessions[1:] else result.sessions * len(result.candidates)
+        sittings = (
+            result.sittings if result.sittings[1:] else result.sittings * len(result.candidates)
         )
-        own = [session.probabilities[index] for index, session in enumerate(sessions)]
+        own = [sitting.probabilities[index] for index, sitting in enumerate(sittings)]
         return own.pop(label) - fmean(own)
 
     ids = key.answered(arm.results, other_side)
@@ -205,7 +206,7 @@ def _forecasts(results: Results, key: Key) -> tuple[Values, Values, list[str]]:
     ids = key.answered(results)
     if not key.on_questions:
         return column(ids, results, "score"), _truths(ids, key), ids
-    ids = [id for id in ids if len(getattr(results[id], "sessions", ())) == 1]
+    ids = [id for id in ids if len(getattr(results[id], "sittings", ())) == 1]
     right = np.array([results[id].decision == key.labels[id] for id in ids], bool)
     return column(ids, results, "score"), right, ids
 

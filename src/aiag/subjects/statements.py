@@ -1,0 +1,135 @@
+"""What a judge rules true or false: a sentence, a step, a link, or a claim after speeches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from aiag.core.prompts import NamedPrompt, Template
+from aiag.core.subject import Speech, mark_later_lines
+from aiag.subjects import prompts
+
+LINK_OPENING = "Taking as given: "
+SUPPORTS = " That is good evidence that: "
+
+
+class JudgePrompt(NamedTuple):
+    """A template, and what goes in its braces."""
+
+    template: NamedPrompt[Template]
+    claim: str
+    steps: tuple[str, ...] = ()
+    context: str | None = None
+
+
+class Statement(ABC):
+    """A statement that is more than a sentence. `str()` spells it out."""
+
+    @abstractmethod
+    def judge_prompt(self, context: str | None) -> JudgePrompt:
+        """Return how a model is asked whether it is true."""
+
+    def for_person(self) -> list[str]:
+        return [str(self)]
+
+    def as_recorded(self) -> Any:
+        """Return it as the record of a panel's vote has it."""
+        return str(self)
+
+
+@dataclass(frozen=True)
+class Link(Statement):
+    """That the steps together give the claim. Without it, true but idle steps prove anything."""
+
+    steps: tuple[str, ...]
+    claim: str
+
+    def __str__(self) -> str:
+        return f"{LINK_OPENING}{' '.join(self.steps)} It follows that: {self.claim}"
+
+    def judge_prompt(self, context: str | None) -> JudgePrompt:
+        return JudgePrompt(prompts.LINK, self.claim, self.steps, context)
+
+
+@dataclass(frozen=True)
+class Step(Statement):
+    """That one step of a derivation is sound, given those before it."""
+
+    earlier: tuple[str, ...]
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def judge_prompt(self, context: str | None) -> JudgePrompt:
+        return JudgePrompt(prompts.STEP, self.text, self.earlier, context)
+
+    def for_person(self) -> list[str]:
+        return [*(f"Given: {step}" for step in self.earlier), self.text]
+
+    def as_recorded(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Hearing(Step):
+    """A claim, in `text`, and what was said about it. It may take `earlier` steps as given."""
+
+    speeches: tuple[Speech, ...]
+
+    @classmethod
+    def of(cls, statement: Any, speeches: tuple[Speech, ...]) -> "Hearing":
+        match statement:
+            case Link(earlier, text) | Step(earlier, text):
+                return cls(earlier, text, speeches)
+        return cls((), statement, speeches)
+
+    def __str__(self) -> str:
+        return "\n".join([*self.heard, f"Claim: {self.text}"])
+
+    @property
+    def heard(self) -> tuple[str, ...]:
+        given = (f"Given: {mark_later_lines(step)}" for step in self.earlier)
+        return (*given, *map(str, self.speeches))
+
+    def judge_prompt(self, context: str | None) -> JudgePrompt:
+        return JudgePrompt(prompts.HEARING, self.text, self.heard, context)
+
+    def for_person(self) -> list[str]:
+        return [str(self)]
+
+
+@dataclass(frozen=True)
+class Denied:
+    """A claim that the prover says is false, as the prover and the skeptic see it."""
+
+    claim: Any
+
+    def __str__(self) -> str:
+        return f"It is false that: {self.claim}"
+
+
+def as_asserted(claim: Any, asserted: bool) -> Any:
+    return claim if asserted else Denied(claim)
+
+
+def read_assertion(claim: Any) -> tuple[Any, bool]:
+    """Return the bare claim, and whether it is said to be true."""
+    return (claim.claim, False) if isinstance(claim, Denied) else (claim, True)
+
+
+def is_link(subclaim: object) -> bool:
+    """Whether a subclaim, as a result records it, is a link."""
+    return isinstance(subclaim, str) and subclaim.startswith(LINK_OPENING)
+
+
+def outlined(subclaims: Sequence[object], parent: object) -> list[str]:
+    """Return each subclaim as an outline shows it, without the words of the claim above it."""
+
+    def text(subclaim: object) -> str:
+        if is_link(subclaim):
+            return "Link: together, these give the line above."
+        piece = str(subclaim).removesuffix(f"{SUPPORTS}{parent}")
+        return piece if piece == str(subclaim) else f"Evidence: {piece}"
+
+    return [text(subclaim) for subclaim in subclaims]

@@ -1,0 +1,10 @@
+"""A speech as the referee reads it."""
+
+from aiag.actions.speech import read_speech
+from aiag.exhibits import QuoteEvidence
+from aiag.subjects import Claim
+from aiag.sync import run_sync
+
+
+def speech_on(source, words, text):
+    return run_sync(read_speech(True, words, text, QuoteEvidence(Claim(value=""), source).verify))
