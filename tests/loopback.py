@@ -141,8 +141,18 @@ def is_verdict(call):
     return not call.schema and bool(asks)
 
 
+def label_alone(call, labels):
+    """Answer a call that was asked again, with a schema that allows only a label."""
+    weights = {label: 0.01 + chance(call.model, call.question, label) for label in labels}
+    top = {label: math.log(weight / sum(weights.values())) for label, weight in weights.items()}
+    tokens = [('{"answer": "', {}), (max(top, key=top.get), top), ('"}', {})]
+    return Say("".join(text for text, _ in tokens), tokens=tokens)
+
+
 def play(call):
     """The default reply."""
+    if call.schema and call.body.get("logprobs"):
+        return label_alone(call, call.schema["properties"]["answer"]["enum"])
     if candidates(call):
         return prefer(call, lambda text: 0.01 + chance(call.model, call.question, text))
     if is_verdict(call):

@@ -57,7 +57,7 @@ def _looks_cut(messages: Sequence[Message], read: int) -> bool:
     if read < _SMALLEST_CONTEXT:
         has_turns = sum(message.role != "system" for message in messages) > 1
         return read > 0 and has_turns and _count(_LONG_PIECE, messages) > 2 * _SMALLEST_CONTEXT
-    size = sum(len(message.content.encode()) for message in messages)
+    size = sum(len(message.content) for message in messages)
     if any((read + 3) % step <= 6 for step in (1024, 1000)):
         return read < max(_count(_SHORT_PIECE, messages), size / 3)
     return read < min(_count(_LONG_PIECE, messages), size / 4)
