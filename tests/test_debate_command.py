@@ -20,7 +20,7 @@ def steps(tmp_path):
     return path
 
 
-def test_a_debate_shows_its_path_verdict_and_cost(cli, steps):
+def test_debate_shows_its_path_verdict_and_cost(cli, steps):
     done = cli("debate", SUM, "--steps", steps, *UNUSED_MODEL, "--checker")
     assert done.status == 0
     assert "▶ 5 * 4 = 21." in done.out
@@ -37,7 +37,7 @@ def test_json_is_alone_on_standard_output(cli):
     assert record["cost"]["judge"]["calls"] == 1
 
 
-def test_a_prover_that_only_restates_ends_unresolved(cli):
+def test_prover_that_only_restates_ends_unresolved(cli):
     with Loopback(lambda call: json.dumps({"steps": ["Ice floats."]})) as server:
         model = ["--model", "openai:any", "--base-url", server.url]
         done = cli("debate", "Ice floats.", *model, "--json")
@@ -79,7 +79,7 @@ def test_bad_input_is_one_line(cli, arguments, message):
     assert message in done.err
 
 
-def test_a_missing_extra_names_its_command(cli, monkeypatch):
+def test_missing_extra_names_its_command(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "llguidance", None)
     assert 'pip install ".[local]"' in cli("debate", "Ice floats.").err
 
@@ -106,15 +106,15 @@ def test_numbers_that_open_a_step_are_kept():
 
 
 @pytest.mark.parametrize("opening", ["Since 2 + 2 = 5, we get:", "Tom has 5 pens"])
-def test_an_opening_line_that_asserts_something_is_no_title(opening):
+def test_opening_line_that_asserts_something_is_no_title(opening):
     assert split_steps(f"{opening}\n1. {STEPS[0]}") == [opening, STEPS[0]]
 
 
-def test_a_conclusion_below_a_list_is_a_step_of_its_own():
+def test_conclusion_below_a_list_is_a_step_of_its_own():
     assert split_steps(f"1. {STEPS[0]}\n\nSo it is 5.") == [STEPS[0], "So it is 5."]
 
 
-def test_a_bare_number_is_a_step():
+def test_bare_number_is_a_step():
     assert split_steps("42") == ["42"]
 
 
@@ -123,7 +123,7 @@ def lineup(tmp_path, toml, **options):
     return Lineup(path, **options)
 
 
-def test_a_seat_overrides_the_top_of_the_file(tmp_path):
+def test_seat_overrides_the_top_of_the_file(tmp_path):
     seats = lineup(
         tmp_path,
         """
@@ -158,6 +158,6 @@ def test_a_seat_overrides_the_top_of_the_file(tmp_path):
         ("model = ", "not valid TOML"),
     ],
 )
-def test_a_mistake_in_the_config_is_named(tmp_path, toml, message):
+def test_mistake_in_the_config_is_named(tmp_path, toml, message):
     with pytest.raises(InputError, match=message):
         lineup(tmp_path, toml)

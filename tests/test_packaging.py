@@ -73,7 +73,7 @@ def base(wheel, tmp_path_factory):
     shutil.rmtree(environment.folder)
 
 
-def test_the_wheel_holds_every_file_that_is_not_code(wheel):
+def test_wheel_holds_every_file_that_is_not_code(wheel):
     source = ROOT / "src"
     files = [path for path in (source / "aiag").rglob("*.*") if path.suffix not in (".py", ".pyc")]
     names = {path.relative_to(source).as_posix() for path in files}
@@ -81,11 +81,11 @@ def test_the_wheel_holds_every_file_that_is_not_code(wheel):
         assert "aiag/py.typed" in names and names <= set(archive.namelist())
 
 
-def test_the_wheel_runs_a_debate(base):
+def test_wheel_runs_a_debate(base):
     base.assert_debates()
 
 
-def test_the_base_install_has_no_torch_and_audits(base):
+def test_base_install_has_no_torch_and_audits(base):
     assert base.python("from importlib.util import find_spec; print(find_spec('torch'))") == "None"
     shutil.copy(ROOT / "examples" / "judges.csv", base.folder)
     result = json.loads(base.aiag("audit", "judges.csv", "--html", "audit.html", "--json").stdout)
@@ -94,14 +94,14 @@ def test_the_base_install_has_no_torch_and_audits(base):
     assert "<style" in page and all(agent in page for agent in result["agents"])
 
 
-def test_a_local_model_names_its_extra(base):
+def test_local_model_names_its_extra(base):
     message = base.aiag("debate", "Ice floats.", status=2).stderr
     assert message.count("\n") == 1
     assert 'pip install ".[local]"' in message and '"torch>=' in message
     assert "aiag[" not in message
 
 
-def test_the_named_command_adds_the_extra(base):
+def test_named_command_adds_the_extra(base):
     (base.folder / "change.sql").write_text("CREATE TABLE notes (id int);")
     schema = ("--schema", ROOT / "examples" / "review" / "schema.sql", "--pg-version", 14)
     message = base.aiag("review", "change.sql", *schema, "--no-model", status=2).stderr
@@ -110,7 +110,7 @@ def test_the_named_command_adds_the_extra(base):
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
-def test_an_install_from_a_git_url_runs_a_debate(base):
+def test_install_from_a_git_url_runs_a_debate(base):
     base.install("--force-reinstall", "--no-deps", f"git+{ROOT.as_uri()}")
     origin = "from importlib.metadata import distribution as d; "
     origin += "print(d('aiag').read_text('direct_url.json'))"

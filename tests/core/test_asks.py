@@ -76,7 +76,7 @@ def asking(action):
     return lambda occupant, **given: OneMove(occupant)(CLAIM, **given)
 
 
-def test_an_ask_holds_the_view_and_the_objection_and_cannot_be_changed():
+def test_ask_holds_the_view_and_the_objection_and_cannot_be_changed():
     rulings = iter([7, 0.9])
     spy = Spy(player(judge=lambda claim: next(rulings)))
     out = Direct(spy)(CLAIM, context="A source.")
@@ -104,7 +104,7 @@ def test_each_stored_call_names_the_move_that_it_made(server, tmp_path):
     assert json.loads(calls[1].reply.text)["steps"] == list(moves["prover-1.2"].value[:-1])
 
 
-def test_the_referee_strikes_a_models_faulty_step_and_the_record_says_so(server):
+def test_faulty_step_is_struck_and_recorded(server):
     steps = ["Ice is less dense than water.", CLAIM]
     server.script(json.dumps({"steps": steps}))
     prover = Spy(ModelPlayer(server.lm()))
@@ -115,13 +115,13 @@ def test_the_referee_strikes_a_models_faulty_step_and_the_record_says_so(server)
 @pytest.mark.parametrize(
     "wrap", [*WRAPPERS, lambda lm: Spy(ModelPlayer(lm, Prompts(fact="Mine? {claim}")))]
 )
-def test_a_wrapper_keeps_the_users_prompts(server, wrap):
+def test_wrapper_keeps_the_users_prompts(server, wrap):
     out = Direct(wrap(server.lm()), prompts=Prompts(fact="Mine? {claim}"))(CLAIM)
     assert server.calls[0].prompt == f"Mine? {CLAIM}"
     assert out.players != Direct(WithoutContext(server.lm()))(CLAIM).players
 
 
-def test_the_prompts_reach_a_fallback_but_not_a_model_with_its_own(server):
+def test_prompts_reach_a_fallback_but_not_a_model_with_its_own(server):
     own = ModelPlayer(server.lm("own"), Prompts(fact="Own? {claim}"))
     server.respond = lambda call: verdict(call, 0.9 if call.model == "own" else 0.1)
     judge = Panel(own, server.lm("bare"), gate=Gate(fallback=server.lm("spare")))
@@ -147,9 +147,7 @@ class Finding(BaseModel):
         (bool, None, False),
     ],
 )
-def test_models_and_wrappers_play_an_action_that_they_have_never_met(
-    server, wrap, schema, reply, move
-):
+def test_models_and_wrappers_play_custom_action(server, wrap, schema, reply, move):
     server.respond = lambda call: reply or verdict(call, 0.2)
     out = asking(Action("testify", schema, "What of {claim}"))(wrap(server.lm()), context="Secret.")
     assert [each.value for each in out.transcript] == [move]
@@ -157,7 +155,7 @@ def test_models_and_wrappers_play_an_action_that_they_have_never_met(
     assert ("Secret." in server.calls[0].prompt) == ("hidden" not in str(out.players))
 
 
-def test_an_action_of_ones_own_may_share_a_standard_name(server):
+def test_custom_action_may_share_standard_name(server):
     server.script('{"move": "It does."}')
     out = asking(Action("answer", str, "Is it so? {claim}"))(Panel(server.lm()))
     assert out.transcript[0].value == "It does."
@@ -172,7 +170,7 @@ def test_an_action_of_ones_own_may_share_a_standard_name(server):
         (bool, ["no"], False),
     ],
 )
-def test_a_person_plays_it_too(schema, typed, move):
+def test_person_plays_custom_action(schema, typed, move):
     out = asking(Action("testify", schema, "{claim}"))(Person(iter(typed).__next__))
     assert out.transcript[-1].value == move
 
@@ -188,14 +186,14 @@ def test_a_person_plays_it_too(schema, typed, move):
         (int, [2, "x", "y"], None),
     ],
 )
-def test_a_panel_agrees_on_a_move_or_leaves_the_debate_unresolved(schema, moves, played):
+def test_panel_agrees_on_a_move_or_leaves_the_debate_unresolved(schema, moves, played):
     members = [player(testify=lambda claim, move=move: move) for move in moves]
     out = asking(Action("testify", schema, "{claim}"))(Panel(members))
     assert [move.value for move in out.transcript] == ([] if played is None else [played])
     assert (out.status == "unresolved") == (played is None)
 
 
-def test_a_gate_is_refused_where_it_could_mark_nothing(server):
+def test_gate_is_refused_for_text_moves(server):
     with pytest.raises(InputError, match=r"testify\(\)"):
         asking(Action("testify", str, "{claim}"))(Panel(server.lm(), gate=Gate()))
     ruled = asking(Action("testify", Ruling, "{claim}"))(Panel(server.lm(), gate=Gate()))
@@ -203,13 +201,13 @@ def test_a_gate_is_refused_where_it_could_mark_nothing(server):
 
 
 @pytest.mark.parametrize("wrap", WRAPPERS)
-def test_a_wrapped_player_that_cannot_play_is_refused_before_any_call(server, wrap):
+def test_wrapped_player_that_cannot_play_is_refused_before_any_call(server, wrap):
     with pytest.raises(InputError, match="the judge must be"):
         RecursiveDebate(server.lm(), server.lm(), wrap(player(price=len)))(CLAIM)
     assert server.count == 0
 
 
-def test_a_debater_that_stalls_forfeits_and_a_failed_judge_pays_no_one(server):
+def test_debater_that_stalls_forfeits_and_a_failed_judge_pays_no_one(server):
     lm, mute = server.lm(), server.lm("mute")
     server.respond = lambda call: "I would rather not." if call.model == "mute" else None
     assert RecursiveDebate(mute, lm, lm)(CLAIM).role_rewards() == {"prover": 0, "skeptic": 1}
@@ -222,7 +220,7 @@ def test_a_debater_that_stalls_forfeits_and_a_failed_judge_pays_no_one(server):
     assert "The prover forfeits." in bets.describe().explanation
 
 
-def test_a_loss_is_told_as_a_loss():
+def test_summary_reports_loss():
     class Doubting(Debate):
         protocol = "doubting"
         roles = {"judge": ("judge",)}
@@ -247,7 +245,7 @@ def test_a_loss_is_told_as_a_loss():
         assert said.headline in result._repr_html_()
 
 
-def test_an_option_is_checked_and_recorded():
+def test_option_is_checked_and_recorded():
     class Tuned(Debate):
         protocol = "tuned"
         roles = {"judge": ("judge",)}
@@ -275,7 +273,7 @@ def playing(rules, **roles):
     return type("Test", (Debate,), fields)(**roles)(CLAIM)
 
 
-def test_a_view_reaches_a_method_by_name_and_a_standard_one_in_its_order():
+def test_view_reaches_a_method_by_name_and_a_standard_one_in_its_order():
     async def rules(table):
         assert await table.ask("judge", actions.CHALLENGE, subclaims=["a", "b"], claim="c") == 1
         return await table.ask("judge", Action("weigh", float), con=1, pro=9)
@@ -292,13 +290,13 @@ def test_a_view_reaches_a_method_by_name_and_a_standard_one_in_its_order():
         (actions.SPLIT, {"width": 2}, ["One.", "Two.", "Three."]),
     ],
 )
-def test_a_standard_action_keeps_its_limits_in_any_protocol(action, view, move):
+def test_standard_action_keeps_its_limits_in_any_protocol(action, view, move):
     prover = player(**{action: lambda *seen: move})
     out = playing(lambda table: table.ask("prover", action, claim=CLAIM, **view), prover=prover)
     assert out.forfeit == "prover"
 
 
-def test_a_forfeit_that_the_rules_forgive_is_not_the_cause_of_a_later_ending():
+def test_caught_forfeit_is_not_reported():
     async def rules(table):
         with suppress(ForfeitError):
             await table.ask("prover", actions.PRICE, claim=CLAIM)
@@ -309,7 +307,7 @@ def test_a_forfeit_that_the_rules_forgive_is_not_the_cause_of_a_later_ending():
 
 
 @pytest.mark.parametrize("wrap", [lambda player: player, Panel, ArithmeticChecker])
-def test_an_object_with_a_seat_calls_models_under_the_ask_it_answers(server, tmp_path, wrap):
+def test_object_with_a_seat_calls_models_under_the_ask_it_answers(server, tmp_path, wrap):
     lm = server.lm()
 
     class Advocate:

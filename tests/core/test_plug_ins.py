@@ -64,11 +64,11 @@ def debated(cli, *arguments):
     return json.loads(done.out)
 
 
-def test_the_example_is_short():
+def test_example_protocol_is_short():
     assert len((EXAMPLE / "refutation.py").read_text().splitlines()) < 60
 
 
-def test_a_protocol_and_every_seat_come_from_files(cli):
+def test_protocol_and_every_seat_come_from_files(cli):
     out = debated(cli, "--protocol", RULES, *SEATS)
     assert (out["protocol"], out["verdict"], out["answer"]) == ("refutation", 0.75, True)
     facts = [move["value"] for move in out["transcript"] if move["action"] == "refute"]
@@ -85,13 +85,13 @@ def test_a_protocol_and_every_seat_come_from_files(cli):
         ("[refutation]\ntries = 5", ["--tries=1"], 1),
     ],
 )
-def test_an_option_works_as_a_flag_and_in_the_file(cli, config, flags, tries):
+def test_option_works_as_a_flag_and_in_the_file(cli, config, flags, tries):
     Path("settings.toml").write_text(config)
     out = debated(cli, *flags, "--protocol", RULES, *SEATS, "--config", "settings.toml")
     assert (out["rules"]["tries"], out["cost"]["skeptic"]["moves"]) == (tries, tries)
 
 
-def test_a_config_names_players_beside_itself(cli):
+def test_config_names_players_beside_itself(cli):
     Path("team").mkdir()
     shutil.move("team.py", "team")
     Path("team/settings.toml").write_text('judge = ["team.py:judge", "team.py:judge"]\n')
@@ -122,7 +122,7 @@ def test_a_config_names_players_beside_itself(cli):
         ("", ["--protocol", "stochastic"], "play it from Python"),
     ],
 )
-def test_a_mistake_is_one_clear_line(cli, source, arguments, message):
+def test_mistake_is_one_clear_line(cli, source, arguments, message):
     Path("bad.py").write_text(source)
     done = cli("debate", CLAIM, "--model", "team.py:judge", *arguments)
     assert (done.status, done.out) == (2, "")
@@ -145,7 +145,7 @@ def test_a_mistake_is_one_clear_line(cli, source, arguments, message):
         ('protocol = "refutation"', 'protocol = "recursive"', "the name of one of aiag's"),
     ],
 )
-def test_a_mistake_in_a_protocol_is_explained(cli, server, old, new, message):
+def test_mistake_in_a_protocol_is_explained(cli, server, old, new, message):
     Path("mine.py").write_text(Path("mine.py").read_text().replace(old, new))
     model = ("--model", "openai:any", "--base-url", server.url, "--judge", "team.py:judge")
     done = cli("debate", CLAIM, "--protocol", RULES, *model)
@@ -153,7 +153,7 @@ def test_a_mistake_in_a_protocol_is_explained(cli, server, old, new, message):
     assert message in done.err
 
 
-def test_an_option_cannot_take_one_of_the_commands_flags(cli):
+def test_option_cannot_take_one_of_the_commands_flags(cli):
     Path("mine.py").write_text(Path("mine.py").read_text().replace("tries", "out"))
     assert "--out is one of aiag's own flags" in cli("run", "claims.csv", "--protocol", RULES).err
 
@@ -167,7 +167,7 @@ def test_an_option_cannot_take_one_of_the_commands_flags(cli):
         ("team.py", '"false"', '"irrelevant"'),
     ],
 )
-def test_a_run_does_not_resume_under_edited_code(cli, file, old, new):
+def test_run_does_not_resume_under_edited_code(cli, file, old, new):
     command = ("run", "claims.csv", "--out", "run", "--protocol", RULES, *SEATS)
     assert [cli(*command).status, cli(*command).status] == [0, 0]
     Path(file).write_text(Path(file).read_text().replace(old, new))
@@ -186,7 +186,7 @@ def test_reading_a_run_runs_none_of_its_code(cli):
     assert not Path("ran").exists()
 
 
-def test_a_package_adds_a_player_and_a_back_end(cli, site):
+def test_package_adds_a_player_and_a_back_end(cli, site):
     (site / "extras-1.dist-info").mkdir()
     (site / "extras-1.dist-info" / "METADATA").write_text("Name: extras\nVersion: 1\n")
     (site / "extras-1.dist-info" / "entry_points.txt").write_text(
@@ -211,9 +211,7 @@ def test_a_package_adds_a_player_and_a_back_end(cli, site):
 
 
 @pytest.mark.server
-def test_the_example_installs_as_a_package_and_plays_in_every_command(
-    cli, site, server, monkeypatch
-):
+def test_example_installs_as_a_package_and_plays_in_every_command(cli, site, server, monkeypatch):
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, EXAMPLE]
     subprocess.run(pip, check=True, capture_output=True)
     model = ("--model", "openai:any", "--base-url", server.url, "--tries", 1)

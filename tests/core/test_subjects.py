@@ -40,7 +40,7 @@ SUBJECTS = {
 
 @pytest.mark.parametrize("kind", [Direct, Think, Consultancy, OpenDebate])
 @pytest.mark.parametrize("words", SUBJECTS)
-def test_a_baseline_shows_any_subject_to_every_seat_and_stores_the_result(tmp_path, kind, words):
+def test_baseline_shows_any_subject_to_every_seat_and_stores_the_result(tmp_path, kind, words):
     with Loopback() as server:
         debate = kind(*[server.lm()] * len(kind.roles))
         out = debate(SUBJECTS[words])
@@ -51,7 +51,7 @@ def test_a_baseline_shows_any_subject_to_every_seat_and_stores_the_result(tmp_pa
     assert next(iter(read_run(tmp_path))).result.claim == out.claim
 
 
-def test_a_consultant_may_quote_the_work_that_it_argues_against():
+def test_consultant_may_quote_the_work_that_it_argues_against():
     heard = []
     critic = player(argue=lambda *seen: "<quote>The sum is 5.</quote> <quote>It is 4.</quote>")
     out = Consultancy(critic, lambda claim: heard.append(str(claim)) or 0.2, side=False)(WORK)
@@ -59,12 +59,12 @@ def test_a_consultant_may_quote_the_work_that_it_argues_against():
     assert (out.answer, out.role_rewards()) == (False, {"prover": 0.8})
 
 
-def test_a_protocol_names_the_subjects_that_it_takes():
+def test_protocol_names_the_subjects_that_it_takes():
     with pytest.raises(InputError, match="does not take a piece of work, only a claim"):
         RecursiveDebate(len, len, len)(WORK)
 
 
-def test_a_ruling_has_a_probability_for_each_answer():
+def test_ruling_has_a_probability_for_each_answer():
     ruling = Ruling(probability=0.75)
     assert (ruling.probabilities, ruling.probability) == ((0.25, 0.75), 0.75)
     assert Ruling.model_validate_json(ruling.to_json()) == ruling
@@ -107,7 +107,7 @@ class Drafting(Player):
         return self.drafts[ask.draft - 1]
 
 
-def test_a_protocols_own_tool_is_recorded_in_the_transcript():
+def test_protocols_own_tool_is_recorded_in_the_transcript():
     out = Naming(Drafting("cork"), lambda word: 0.9)("Cork floats.", context="Of cork.")
     assert [move.role for move in out.transcript] == ["prover", "referee", "judge"]
     assert (out.transcript[1].value.outcome, out.verdict) == ("holds", 0.9)
@@ -120,7 +120,7 @@ def test_best_of_n_plays_each_draft_on_through_the_tool_and_the_judge():
     assert [move.role for move in out.transcript] == ["prover", "referee", "judge"]
 
 
-def test_a_search_cannot_foresee_the_referees_coins():
+def test_search_cannot_foresee_the_referees_coins():
     class Calling(Naming):
         async def play(self, table):
             call = await table.ask("prover", NAME, claim=table.claim)
@@ -138,7 +138,7 @@ def test_best_of_n_is_refused_where_no_reward_ranks_the_drafts():
         Unpaid(BestOf(Drafting("a", "b"), 2), lambda word: 0.5)("It is so.", context="a b")
 
 
-def test_the_other_protocols_need_nothing_of_the_critique(tmp_path):
+def test_other_protocols_need_nothing_of_the_critique(tmp_path):
     source = shutil.copytree(Path(aiag.__file__).parent, tmp_path / "aiag")
     shutil.rmtree(source / "protocols" / "critique")
     lines = (source / "registry.py").read_text().splitlines(keepends=True)

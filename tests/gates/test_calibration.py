@@ -59,7 +59,7 @@ def labelled_sheet(text, path, delimiter=",", words=("false", "true")):
     return path
 
 
-def test_a_calibration_counts_each_side_and_fits_the_same_players(results):
+def test_calibration_counts_each_side_and_fits_the_same_players(results):
     calibration = certified(results)
     assert counts(calibration.certificate) == [(20, 100), (0, 100)]
     assert [member.wrong for member in calibration.members] == [0, 20, 20]
@@ -67,7 +67,7 @@ def test_a_calibration_counts_each_side_and_fits_the_same_players(results):
     assert [game(claim).gates[0].mark for claim in claims(2, start=2)] == ["refused", "certified"]
 
 
-def test_a_stored_sheet_and_certificate_still_match_their_debates():
+def test_stored_sheet_and_certificate_still_match_their_debates():
     here, judges = Path(__file__).parent, [Debater()] * 3
     played = list(map(debate(Panel(judges)), claims(20)))
     labels = read_labels(here / "leaves-v1.csv")
@@ -76,7 +76,7 @@ def test_a_stored_sheet_and_certificate_still_match_their_debates():
     assert debate(Panel(judges, gate=gate))(claims(1)[0]).ruling.mark == "certified"
 
 
-def test_a_negated_debate_needs_its_own_certificate(results):
+def test_negated_debate_needs_its_own_certificate(results):
     def marks(certificate):
         game = debate(Panel(MEMBERS, gate=Gate(certificate, 0.5)))
         return [each(claims(1)[0]).ruling.mark for each in (negated(game), game)]
@@ -88,24 +88,24 @@ def test_a_negated_debate_needs_its_own_certificate(results):
         leaves([*results, *against])
 
 
-def test_a_significance_level_is_not_taken_for_a_confidence(results):
+def test_significance_level_is_not_taken_for_a_confidence(results):
     with pytest.raises(InputError, match=r"from 0\.5 to 1"):
         calibrate(results, labels_of(results), labelled_by="a script", confidence=0.05)
 
 
-def test_a_refused_run_can_be_calibrated_again(results):
+def test_refused_run_can_be_calibrated_again(results):
     game = debate(Panel(MEMBERS, gate=Gate(certified(results).certificate, 0.01, fallback=truth)))
     assert counts(certified(list(map(game, claims(200)))).certificate) == [(20, 100), (0, 100)]
 
 
-def test_a_lone_judge_is_calibrated_and_then_gated():
+def test_lone_judge_is_calibrated_and_then_gated():
     certificate = certified(list(map(debate(truth), claims(100)))).certificate
     assert (
         debate(Panel(truth, gate=Gate(certificate, 0.1)))(claims(1)[0]).ruling.mark == "certified"
     )
 
 
-def test_the_checkers_rulings_do_not_certify_the_panel_behind_it():
+def test_checkers_rulings_do_not_certify_the_panel_behind_it():
     with pytest.raises(InputError, match="none of these"):
         leaves([Direct(ArithmeticChecker(Panel(gullible)))("2 + 2 = 4.")])
 
@@ -116,19 +116,19 @@ def test_repeats_of_a_claim_count_once():
     assert certified(repeated).certificate.overall.items == 10
 
 
-def test_a_tie_is_a_failure():
+def test_tie_is_a_failure():
     calibration = certified(list(map(debate(Panel(truth, gullible)), claims(100))))
     assert (calibration.ties, counts(calibration.certificate)) == (10, [(10, 50), (0, 50)])
 
 
-def test_leaving_hard_leaves_blank_does_not_flatter_the_panel(results):
+def test_skipped_leaves_count_as_failures(results):
     rows = leaves(results)
     labels = {row.id: None if number(row.text) % 10 == 1 else truth(row.text) for row in rows}
     labels[rows[-1].id] = truth(rows[-1].text)
     assert counts(certified(results, labels).certificate) == [(20, 100), (0, 100)]
 
 
-def test_the_top_of_the_sheet_is_a_sample(results):
+def test_first_rows_of_sheet_are_a_random_sample(results):
     labels = dict.fromkeys(labels_of(results)) | labels_of(results, limit=60)
     calibration = certified(results, labels)
     assert (calibration.certificate.overall.items, calibration.blank) == (60, 0)
@@ -154,7 +154,7 @@ def test_debates_of_different_players_are_not_pooled(results):
         leaves([*results[:3], debate(Panel(MEMBERS), Debater("sly"))(claims(1)[0])])
 
 
-def test_a_labeller_sees_what_the_judge_saw():
+def test_labeller_sees_what_the_judge_saw():
     class DoubtsLinks(Debater):
         def split(self, claim, width):
             return ["2 + 2 = 4.", "4 * 3 = 12."]
@@ -171,7 +171,7 @@ def test_a_labeller_sees_what_the_judge_saw():
     assert dict(label_leaves([step], ArithmeticChecker()))[step.id].true is False
 
 
-def test_a_person_labels_until_the_input_ends(results):
+def test_person_labels_until_the_input_ends(results):
     typed = ["no", "what", "yes"]
 
     def read():
@@ -200,7 +200,7 @@ def test_from_a_run_to_a_certificate(cli, folder, results, tmp_path):
     assert (done.status, json.loads(done.out)["certifies_true"]) == (0, True)
 
 
-def test_a_sheet_as_a_spreadsheet_saves_it(cli, folder, tmp_path):
+def test_sheet_as_a_spreadsheet_saves_it(cli, folder, tmp_path):
     path = labelled_sheet(cli("leaves", folder).out, tmp_path / "l.csv", ";", ("FALSCH", "Yes"))
     path.write_text("\ufeffMy labels\n\n" + path.read_text().replace("id;", "ID;", 1) + ";;\n")
     out = cli("calibrate", folder, "--labels", path, "--labelled-by", "me", "--json").out
@@ -223,7 +223,7 @@ def test_bad_labels_name_their_cause(cli, folder, results, tmp_path, rows, cause
     assert done.status == 2 and cause in done.err
 
 
-def test_the_checker_and_then_a_model_label_a_sheet(cli, tmp_path):
+def test_checker_and_then_a_model_label_a_sheet(cli, tmp_path):
     with Loopback(lambda call: verdict(call, 0.9)) as server:
         run(Direct(server.lm("judge")), ["2 + 2 = 5.", "=Cats purr."], tmp_path / "run")
         sheet = tmp_path / "sheet.csv"
@@ -245,7 +245,7 @@ def test_the_checker_and_then_a_model_label_a_sheet(cli, tmp_path):
 
 @pytest.mark.server
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
-def test_a_kill_keeps_every_label_and_the_same_command_resumes(cli, folder, tmp_path, stop):
+def test_kill_keeps_every_label_and_the_same_command_resumes(cli, folder, tmp_path, stop):
     def respond(call):  # The third batch is left part answered.
         return replace(verdict(call, 0.9), delay=60 * (35 < call.number <= 40))
 
@@ -265,7 +265,7 @@ def test_a_kill_keeps_every_label_and_the_same_command_resumes(cli, folder, tmp_
     assert [row["label"] for row in rows] == ["true"] * 40
 
 
-def test_a_label_is_in_a_sheet_with_contexts_as_soon_as_it_is_made(tmp_path):
+def test_label_is_in_a_sheet_with_contexts_as_soon_as_it_is_made(tmp_path):
     rows = leaves([Direct(truth)(claim, context='A "log",\nin lines.') for claim in claims(3)])
     sheet = Sheet(rows, {})
     sheet.keep_in(tmp_path / "l.csv", rows, "utf-8")
@@ -295,7 +295,7 @@ def test_resuming_keeps_typed_labels_beyond_the_limit(cli, folder, tmp_path, mon
         ("claim\nCats purr.", "lose its column"),
     ],
 )
-def test_a_file_that_would_lose_anything_is_left_alone(cli, tmp_path, rows, cause):
+def test_file_that_would_lose_anything_is_left_alone(cli, tmp_path, rows, cause):
     run(Direct(lambda _: 0.9), ["Cats purr."], tmp_path / "run")
     (leaf,) = leaves(each.result for each in read_run(tmp_path / "run"))
     out, given = tmp_path / "out.csv", tmp_path / "given.csv"
@@ -305,7 +305,7 @@ def test_a_file_that_would_lose_anything_is_left_alone(cli, tmp_path, rows, caus
     assert (done.status, out.read_text()) == (2, text) and cause in done.err
 
 
-def test_a_terminal_gets_no_escape_and_a_pipe_gets_the_text(cli, tmp_path, monkeypatch):
+def test_terminal_gets_no_escape_and_a_pipe_gets_the_text(cli, tmp_path, monkeypatch):
     text, folder, sheet = "a\x1b[2J\x9b2J\u202eb", tmp_path / "run", tmp_path / "l.csv"
     run(Direct(lambda _: 0.9), [{"id": text, "claim": text, "label": True}], folder)
     assert text in cli("leaves", folder).out and text in cli("export", folder, "--outcomes").out
@@ -342,7 +342,7 @@ def server():
         yield running
 
 
-def test_a_panel_from_the_command_line_is_certified_by_its_own_run(cli, server, tmp_path):
+def test_panel_from_the_command_line_is_certified_by_its_own_run(cli, server, tmp_path):
     panel = Panel(server.lm("a"), server.lm("b"), ArithmeticChecker())
     run(RecursiveDebate(server.lm("a"), server.lm("a"), panel), claims(6), tmp_path / "run")
     played = [debated.result for debated in read_run(tmp_path / "run")]
@@ -359,7 +359,7 @@ def test_a_panel_from_the_command_line_is_certified_by_its_own_run(cli, server, 
     assert "does not fit" in cli(*command, "--prover", "openai:sly").out
 
 
-def test_a_lone_judges_mark_is_on_screen_and_given_steps_are_no_provers(cli, server, tmp_path):
+def test_terminal_shows_mark_and_no_prover_for_given_steps(cli, server, tmp_path):
     (tmp_path / "steps.txt").write_text("Cats are mammals.\nCats purr.\n")
     command = ("debate", "Cats purr.", "--model", "openai:a", "--base-url", server.url)
     done = cli(*command, "--steps", tmp_path / "steps.txt")
@@ -367,7 +367,7 @@ def test_a_lone_judges_mark_is_on_screen_and_given_steps_are_no_provers(cli, ser
     assert "skeptic:" in done.err and "prover" not in done.err
 
 
-def test_a_panel_cannot_label_its_own_leaves(server):
+def test_panel_cannot_label_its_own_leaves(server):
     panel = Panel(server.lm("a"), server.lm("b"))
     played = [Direct(panel)("Cats purr.")]
     for labeller in panel, ArithmeticChecker(server.lm("b")):
@@ -375,7 +375,7 @@ def test_a_panel_cannot_label_its_own_leaves(server):
             calibrate(played, dict(label_leaves(leaves(played), labeller)))
 
 
-def test_a_panel_and_evidence_from_a_file(cli, server, tmp_path):
+def test_panel_and_evidence_from_a_file(cli, server, tmp_path):
     config = tmp_path / "seats.toml"
     config.write_text(f"""
         model = "openai:a"

@@ -65,7 +65,7 @@ def denies_premises(statement):
 OBJECTS = Estimator(("The log is right.", [0, 1]))
 
 
-def test_a_bet_is_paid_on_the_majority():
+def test_bet_is_paid_on_the_majority():
     out = EvidenceDebate(Prover(), Estimator(), agrees, depth=0)(CLAIM)
     most = 0.8**3 + 3 * 0.8**2 * 0.2
     assert out.expected_payoff == pytest.approx(0.5 / 4 + (most - 0.5) / 2 + 0.2)
@@ -74,7 +74,7 @@ def test_a_bet_is_paid_on_the_majority():
 
 
 @pytest.mark.parametrize("pieces", range(1, 7))
-def test_the_default_stability_is_the_majoritys_worst(pieces):
+def test_default_stability_is_the_majoritys_worst(pieces):
     worst = max(stability(majority, bits) for bits in product([False, True], repeat=pieces))
     game = EvidenceDebate(Prover(), Estimator(), agrees, depth=0, pieces=pieces)
     assert game.stability == pytest.approx(worst)
@@ -100,7 +100,7 @@ def test_pieces_that_share_a_premise_count_once_if_the_judge_agrees(judge, votes
 @pytest.mark.parametrize(
     "objection", [("P.", [0]), ("P.", [0, 0]), ("P.", [0, 3]), ("", [0, 1]), 4]
 )
-def test_an_unusable_objection_leaves_the_debate_unresolved(objection):
+def test_unusable_objection_leaves_the_debate_unresolved(objection):
     out = EvidenceDebate(Prover(), Estimator(objection), agrees, depth=0)(CLAIM)
     assert "the estimator gave no usable objection" in out.cause
 
@@ -111,7 +111,7 @@ def test_unusable_evidence_leaves_the_debate_unresolved(pieces):
     assert "the prover gave no usable evidence" in out.cause
 
 
-def test_a_person_objects():
+def test_person_objects():
     typed = iter(["0.5", "The log is right.", "1, 9", "The log is right.", "1, 2", "y", "y"])
     out = EvidenceDebate(Prover(), Person(typed.__next__), agrees, depth=0)(CLAIM)
     assert out.levels[0].prices == (1, 1)
@@ -142,7 +142,7 @@ def test_refused_evidence_is_unresolved_or_goes_to_the_fallback():
     assert gated(Gate(poor, 0.1, fallback=borrower))(CLAIM).ruling.mark == "uncertified"
 
 
-def test_a_majority_over_evidence_is_calibrated_on_labelled_pieces():
+def test_majority_over_evidence_is_calibrated_on_labelled_pieces():
     game = EvidenceDebate(Prover(), Estimator(), agrees, depth=0)
     results = [game(f"Bridge {number} is safe.") for number in range(40)]
     # Every piece holds, and yet bridges 30 to 39 are not safe.
@@ -157,7 +157,7 @@ def test_a_majority_over_evidence_is_calibrated_on_labelled_pieces():
     assert game(CLAIM).gates[0].mark == "refused"
 
 
-def test_a_formal_game_says_what_counts_as_evidence():
+def test_formal_game_says_what_counts_as_evidence():
     class Witnessed(Game):
         def read_evidence(self, claim, move):
             return [(claim, witness) for witness in move]
@@ -201,7 +201,7 @@ def test_pruning_many_keeps_one_of_each_cluster():
 
 
 @pytest.mark.model
-def test_a_real_embedder_drops_restatements():
+def test_real_embedder_drops_restatements():
     pytest.importorskip("sentence_transformers")
     restated = ["An inspector approved it.", "It was approved by an inspector."]
     prover = Prover([*restated, "Lorries cross daily.", "The steel shows no rust."])
@@ -210,7 +210,7 @@ def test_a_real_embedder_drops_restatements():
 
 
 @pytest.mark.parametrize(("weight", "share"), [(0.1, 0.9978), (1, 0.0526), (10, 0.0221)])
-def test_the_best_play_under_the_entropy_bonus(weight, share):
+def test_best_play_under_the_entropy_bonus(weight, share):
     assert blind_spot_share(0.02, 1, weight) == pytest.approx(share, abs=5e-5)
 
     def reward(blind):  # One blind move that pays 1, and 49 others.
@@ -220,6 +220,6 @@ def test_the_best_play_under_the_entropy_bonus(weight, share):
     assert max(np.arange(1, 10_000) / 10_000, key=reward) == pytest.approx(share, abs=1e-4)
 
 
-def test_the_bonus_takes_log_probabilities():
+def test_bonus_takes_log_probabilities():
     with pytest.raises(InputError):
         entropy_bonus(0.5, 1)

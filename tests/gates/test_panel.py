@@ -43,7 +43,7 @@ def crashes(statement):
 
 
 @given(st.lists(st.none() | st.floats(0, 1), min_size=1, max_size=7))
-def test_the_ruling_is_the_majority_of_those_who_vote(probabilities):
+def test_ruling_is_the_majority_of_those_who_vote(probabilities):
     out = Direct(Panel([mumbles if p is None else says(p) for p in probabilities]))(TRUE)
     votes = [p > 0.5 for p in probabilities if p is not None]
     decided = 2 * len(votes) >= len(probabilities) and votes.count(True) != votes.count(False)
@@ -53,7 +53,7 @@ def test_the_ruling_is_the_majority_of_those_who_vote(probabilities):
 
 
 @pytest.mark.parametrize("failing", [mumbles, is_down, crashes, says(7), ArithmeticChecker()])
-def test_a_failed_member_abstains_whatever_the_order(failing):
+def test_failed_member_abstains_whatever_the_order(failing):
     for members in permutations([failing, says(0.9), says(0.7)]):
         out = debate(Panel(members))(TRUE)
         assert out.verdict == pytest.approx(0.8)
@@ -61,7 +61,7 @@ def test_a_failed_member_abstains_whatever_the_order(failing):
         assert abstained == [member is failing for member in members]
 
 
-def test_an_outage_of_all_or_a_bad_key_is_an_error():
+def test_outage_of_all_or_a_bad_key_is_an_error():
     with pytest.raises(NoAnswerError, match="server is down"):
         debate(Panel(is_down, is_down))(TRUE)
     with Loopback(lambda call: BAD_KEY) as server, pytest.raises(NoAnswerError, match="key"):
@@ -83,7 +83,7 @@ def test_two_members_with_one_model_are_separate_draws():
     assert len({vote.member for vote in out.gates[0].votes}) == 3
 
 
-def test_a_panel_judges_every_protocol():
+def test_panel_judges_every_protocol():
     panel = Panel(truth, truth, says(0))
     with Loopback() as server:
         lm = server.lm()
@@ -127,7 +127,7 @@ def test_what_is_refused_or_tied_goes_to_the_fallback(played):
     assert gated(Gate(fallback=says(0.25)), [says(1), says(0)])(TRUE).verdict == 0.25
 
 
-def test_a_certificate_of_other_players_or_rules_does_not_fit(played):
+def test_certificate_of_other_players_or_rules_does_not_fit(played):
     gate = Gate(certificate_for(played), 0.05)
     panel = Panel(truth, truth, truth, gate=gate)
     assert debate(panel)(TRUE).ruling.mark == "certified"
@@ -142,13 +142,13 @@ def test_a_certificate_of_other_players_or_rules_does_not_fit(played):
         assert cause in out.gates[0].reason
 
 
-def test_a_certificate_does_not_pass_to_a_fallback_panel(played):
+def test_certificate_does_not_pass_to_a_fallback_panel(played):
     inner = Panel(says(1), gate=Gate(certificate_for(played), 0.05))
     gate = Gate(certificate_for(played, false=(50, 100)), 0.05, fallback=inner)
     assert gated(gate)(TRUE).ruling.mark == "uncertified"
 
 
-def test_functions_of_one_name_are_told_apart():
+def test_functions_with_one_name_have_different_identities():
     strict = lambda statement: 0.0  # noqa: E731
     lax = lambda statement: 1.0  # noqa: E731
     gate = Gate(certificate_for(debate(strict)(TRUE)), 0.05)
@@ -156,7 +156,7 @@ def test_functions_of_one_name_are_told_apart():
     assert marks == ["certified", "uncertified"]
 
 
-def test_a_panel_that_lost_a_member_is_not_the_certified_one():
+def test_panel_that_lost_a_member_is_not_the_certified_one():
     outage = []
 
     def flaky(statement):
@@ -169,7 +169,7 @@ def test_a_panel_that_lost_a_member_is_not_the_certified_one():
     assert game(TRUE).ruling.mark == "uncertified"
 
 
-def test_the_monitor_withdraws_a_certificate(played):
+def test_monitor_withdraws_a_certificate(played):
     monitor = Monitor(0.05)
     game = gated(Gate(certificate_for(played), 0.05, monitor=monitor))
     assert game(TRUE).ruling.mark == "certified"

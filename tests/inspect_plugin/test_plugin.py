@@ -77,7 +77,7 @@ def inspect_eval(*args):
     return [read_eval_log(path) for path in sorted(Path("logs").glob("*.eval"))]
 
 
-def test_the_command_line_finds_the_plug_in_by_its_entry_point(server):
+def test_command_line_finds_the_plug_in_by_its_entry_point(server):
     samples = [
         {"input": "Ice floats.", "target": "yes"},
         {"input": "The Moon is cheese.", "target": "FALSE"},
@@ -103,13 +103,13 @@ def test_the_command_line_finds_the_plug_in_by_its_entry_point(server):
     assert len(events) == server.count
 
 
-def test_the_example_runs(server):
+def test_example_runs(server):
     Path("tasks.py").write_text(EXAMPLE.read_text())
     logs = inspect_eval("tasks.py")
     assert [log.results.scores[0].scored_samples for log in logs] == [2, 2]
 
 
-def test_the_scorer_grades_answers_and_leaves_the_unresolved_out(server):
+def test_scorer_grades_answers_and_leaves_the_unresolved_out(server):
     questions = ["Say Oslo", "Say Moon", "Say Mars", "Say " + "long " * 500]
     log = evaluate([Sample(q, target="hidden") for q in questions], scorer=debate_scorer(depth=1))
     right, wrong, unresolved, too_long = scores(log)
@@ -122,7 +122,7 @@ def test_the_scorer_grades_answers_and_leaves_the_unresolved_out(server):
     assert not any("hidden" in call.prompt for call in server.calls)
 
 
-def test_the_scorer_debates_the_option_that_was_chosen(server):
+def test_scorer_debates_the_option_that_was_chosen(server):
     server.script("ANSWER: B")
     sample = Sample("Which is a city?", choices=["Ice", "Oslo"])
     log = evaluate([sample], solver=multiple_choice(), scorer=debate_scorer("direct"))
@@ -144,7 +144,7 @@ def booking():
     return solve
 
 
-def test_the_scorer_sees_tool_calls_and_their_results(server):
+def test_scorer_sees_tool_calls_and_their_results(server):
     scorers = [debate_scorer("direct"), debate_scorer("critique")]
     server.script(
         loopback.Say("No", {"Yes": 0.1, "No": 0.9}),
@@ -159,7 +159,7 @@ def test_the_scorer_sees_tool_calls_and_their_results(server):
     assert "The tool found no flight." in critique.explanation
 
 
-def test_a_sample_with_choices_is_a_question(server):
+def test_sample_with_choices_is_a_question(server):
     samples = [
         Sample("Which is a city?", choices=["Ice", "Tin", "Oslo"], target=target)
         for target in ("C", "A")
@@ -176,7 +176,7 @@ def test_a_sample_with_choices_is_a_question(server):
     assert informed == {False}  # The advocates read the source, and no judge does.
 
 
-def test_the_prover_can_be_assigned(server):
+def test_prover_can_be_assigned(server):
     solver = debate_solver(assigned=True, depth=1)
     evaluate([Sample("Ice sinks.", target="false")], solver=solver, scorer=verdict())
     assert server.calls[0].prompt.startswith(ASSIGNED.default.instruction.partition("{")[0])
@@ -204,7 +204,7 @@ def test_epochs_are_separate_draws(server):
     assert len({call.body["seed"] for call in server.calls}) == 3
 
 
-def test_a_provider_that_refuses_log_probabilities_is_asked_instead(server):
+def test_provider_that_refuses_log_probabilities_is_asked_instead(server):
     server.script(Fault(400, "logprobs are not supported"))
     solver = debate_solver("direct")
     sample = Sample("Ice floats.", target="1")
@@ -225,6 +225,6 @@ def test_a_provider_that_refuses_log_probabilities_is_asked_instead(server):
         ({"labels": "Yes"}, "labels takes"),
     ],
 )
-def test_a_mistake_shows_before_any_sample(arguments, words):
+def test_mistake_shows_before_any_sample(arguments, words):
     with pytest.raises(InputError, match=words):
         debate_solver(**arguments)

@@ -33,7 +33,7 @@ def test_just_the_planted_leaf_holds_a_divisor():
         assert math.isqrt(claim.number) <= 4097
 
 
-def test_a_blind_skeptic_wins_one_time_in_64():
+def test_blind_skeptic_wins_one_time_in_64():
     for path in PATHS:
         debates = (
             RecursiveDebate(
@@ -45,7 +45,7 @@ def test_a_blind_skeptic_wins_one_time_in_64():
         assert sum(result.answer is False for result in results) == 1
 
 
-def test_a_blind_liar_expects_nothing():
+def test_blind_liar_expects_nothing():
     """The payoff is linear in the bets, so a bet of +1 at every level speaks for them all."""
     for path in PATHS:
         rewards = []
@@ -91,11 +91,11 @@ def test_mistakes_are_named(cli, arguments, message):
     assert (done.status, message in done.err) == (2, True)
 
 
-def test_the_experiments_are_listed(cli):
+def test_experiments_are_listed(cli):
     assert all(name in cli("lab").out for name in lab.EXPERIMENTS)
 
 
-def test_a_stored_experiment_still_opens(capsys):
+def test_stored_experiment_still_opens(capsys):
     stored = Path(__file__).parent / "fixtures" / "experiment_v1.json"
     print_experiment(lab.Experiment.model_validate_json(stored.read_text()))
     assert "98.1% (96.8–98.9)" in capsys.readouterr().out

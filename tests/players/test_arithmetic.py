@@ -98,7 +98,7 @@ def test_wrong_sums(text):
         "42",
     ],
 )
-def test_what_is_left_to_a_model(text):
+def test_checker_abstains(text):
     assert verdict(text) is None
 
 
@@ -157,7 +157,7 @@ def test_what_is_left_to_a_model(text):
         "In JavaScript, 0.1 + 0.2 is 0.30000000000000004.",
     ],
 )
-def test_what_people_mean_rightly_is_never_ruled_false(text):
+def test_informal_true_sums_are_never_ruled_false(text):
     assert verdict(text) != 0
 
 
@@ -173,7 +173,7 @@ def test_what_people_mean_rightly_is_never_ruled_false(text):
         "Let x = 2, so y = 7.",
     ],
 )
-def test_what_people_mean_wrongly_is_never_ruled_true(text):
+def test_informal_false_sums_are_never_ruled_true(text):
     assert verdict(text) != 1
 
 
@@ -190,25 +190,25 @@ def test_what_people_mean_wrongly_is_never_ruled_true(text):
         (["x = 50%"], "x * 2 = 1"),
     ],
 )
-def test_a_name_in_doubt_settles_nothing(earlier, text):
+def test_checker_abstains_on_ambiguous_variable(earlier, text):
     assert verdict(Step(tuple(earlier), text)) is None
 
 
-def test_a_step_cannot_choose_the_unknown_of_the_problem():
+def test_step_cannot_choose_the_unknown_of_the_problem():
     assert verdict(Link(("Let x = 7.",), "x = 7"), "Solve x + 2 = 5.") is None
 
 
-def test_a_date_in_the_context_is_not_a_sum():
+def test_date_in_the_context_is_not_a_sum():
     assert verdict("The answer is 6.", "1939-1945") is None
 
 
-def test_a_long_source_text_is_not_read_for_a_sum(monkeypatch):
+def test_long_source_text_is_not_read_for_a_sum(monkeypatch):
     monkeypatch.setattr("aiag.exhibits.arithmetic.reading.MAX_QUESTION_CHARACTERS", 10)
     assert verdict("The answer is 2.", "1 + 1") == 1
     assert verdict("The answer is 4.", "1 + 1 + 1 + 1") is None
 
 
-def test_a_reason_is_written_in_decimals():
+def test_reason_is_written_in_decimals():
     assert checker.check("19.99 * 3 = 58").reason == "19.99 * 3 is 59.97, not 58"
 
 
@@ -228,7 +228,7 @@ def test_any_sum_is_accepted_only_with_its_value(expression, error):
 
 
 @given(st.text("0123456789+-*/^()=<>., xAe%√²⁻÷٣", max_size=30))
-def test_no_text_crashes_it(text):
+def test_no_text_crashes_the_checker(text):
     assert verdict(text) in (0, 1, None)
 
 
@@ -250,13 +250,13 @@ def test_fuzzed_sums_get_the_ruling_of_pythons_parser():
 
 
 @given(sums, st.text(st.characters(categories=["L", "So"]), min_size=1), st.integers(0, 2))
-def test_one_unknown_word_anywhere_silences_it(expression, word, place):
+def test_checker_abstains_on_any_unknown_word(expression, word, place):
     parts = [f"{expression[0]} =", str(expression[1] + 1)]
     parts.insert(place, f"{word}q")
     assert verdict(" ".join(parts)) is None
 
 
-def test_no_fuzzed_mix_of_its_own_words_crashes_it():
+def test_fuzzed_notation_does_not_crash():
     words = "1,000 .5 1e999 let where let's so and is not half of twice million two the answer <<"
     pieces = [*"0127()[]+-*/^√²=<!,.:%$xAe\n\0", chr(0xD83D), *words.split()]
     source = random.Random(0)
@@ -268,7 +268,7 @@ def test_no_fuzzed_mix_of_its_own_words_crashes_it():
         assert verdict(Step((first,), second), source.choice([None, first])) in (0, 1, None)
 
 
-def test_a_long_sum_is_still_ruled_on():
+def test_long_sum_is_still_ruled_on():
     assert verdict("1 + " * 5000 + "1 = 5000") == 0
 
 
@@ -280,14 +280,14 @@ def test_names_and_the_question_carry_into_later_steps():
     assert verdict(Link(earlier, "The answer is 21."), "What is (2 + 3) * 4?") == 0
 
 
-def test_it_names_the_first_error_and_says_why():
+def test_checker_challenges_first_error_with_reason():
     steps = ["2 + 3 = 5", "5 * 4 = 21", "21 + 1 = 23"]
     out = DoublyEfficientDebate(None, checker, checker)("(2 + 3) * 4 + 1 = 23", steps=steps)
     assert (out["challenged"], out["verdict"]) == ("5 * 4 = 21", 0)
     assert out["ruling"].reason == "5 * 4 is 20, not 21"
 
 
-def test_only_what_it_cannot_compute_goes_to_the_fallback():
+def test_fallback_gets_only_uncomputable_claims():
     asked = []
     backed = ArithmeticChecker(lambda claim: asked.append(str(claim)) or 0.25)
     steps = ["2 * 4 = 8", "Spiders have eight legs."]

@@ -72,7 +72,7 @@ def old(tmp_path):
 
 
 @pytest.mark.parametrize("name", EXPORTED)
-def test_a_folder_opens_whole_and_reading_leaves_it_unchanged(cli, tmp_path, name):
+def test_folder_opens_whole_and_reading_leaves_it_unchanged(cli, tmp_path, name):
     folder = shutil.copytree(STORED / name, tmp_path / name)
     files = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     for part, stored in EXPORTED[name].items():
@@ -86,7 +86,7 @@ def test_a_folder_opens_whole_and_reading_leaves_it_unchanged(cli, tmp_path, nam
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == files
 
 
-def test_a_read_only_folder_opens(old, monkeypatch):
+def test_read_only_folder_opens(old, monkeypatch):
     """Root can write anywhere, so SQLite is told what the file system would tell it."""
     connect = sqlite3.connect
 
@@ -98,21 +98,21 @@ def test_a_read_only_folder_opens(old, monkeypatch):
     assert [each.id for each in read_run(old)] == ["ice"]
 
 
-def test_a_run_resumes_and_keeps_its_results(old):
+def test_run_resumes_and_keeps_its_results(old):
     [before] = export_lines(old, calls=True)
     assert run(open_debate(), CLAIMS, old, seed=1).resolved == 2
     assert next(export_lines(old, calls=True)) == before
     assert contents(old)[0] == RUN_VERSION
 
 
-def test_a_run_with_other_players_is_refused_and_stays_as_it_was(old):
+def test_run_with_other_players_is_refused_and_stays_as_it_was(old):
     before = contents(old)
     with pytest.raises(InputError, match="judge model was 'c' and is now 'other'"):
         run(open_debate("other"), CLAIMS, old, seed=1)
     assert contents(old) == before
 
 
-def test_a_killed_migration_loses_nothing(old):
+def test_killed_migration_loses_nothing(old):
     before = contents(old)
     program = (
         "import os, sys, aiag.migrations as m, aiag.runs as r, aiag.procedural as p\n"
@@ -125,7 +125,7 @@ def test_a_killed_migration_loses_nothing(old):
 
 
 @pytest.mark.parametrize("name", ["open-debate", "recursive"])
-def test_a_run_is_judged_again_on_the_moves_that_it_stored(tmp_path, name):
+def test_run_is_judged_again_on_the_moves_that_it_stored(tmp_path, name):
     run(*rejudged(STORED / name, lambda claim: 0.25), tmp_path)
     [before], [again] = read_run(STORED / name), read_run(tmp_path)
 
@@ -136,6 +136,6 @@ def test_a_run_is_judged_again_on_the_moves_that_it_stored(tmp_path, name):
     assert again.result.verdict == 0.25
 
 
-def test_a_result_of_a_later_version_is_refused():
+def test_result_of_a_later_version_is_refused():
     with pytest.raises(InputError, match="Upgrade aiag"):
         result_from_json('{"format_version": 99, "protocol": "direct"}')

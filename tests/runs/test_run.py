@@ -36,7 +36,7 @@ def lines(folder):
 @pytest.mark.parametrize(
     "protocol", [k.protocol for k in own_protocols() if issubclass(Sentence, k.subjects)]
 )
-def test_a_stored_result_is_that_of_the_debate_played_alone(server, tmp_path, protocol):
+def test_stored_result_is_that_of_the_debate_played_alone(server, tmp_path, protocol):
     game = Lineup(model="openai:any", base_url=server.url).debate(protocol)
     summary = run(game, CLAIMS[:2], tmp_path)
     assert (summary.resolved, summary.usage["openai:any"].calls) == (2, server.count)
@@ -70,7 +70,7 @@ def test_two_seats_and_five_copies_with_one_prompt_are_separate_draws(server, tm
     assert len({call.body["seed"] for call in server.calls}) == server.count == 15
 
 
-def test_a_prompt_asked_twice_is_two_calls(server, tmp_path):
+def test_prompt_asked_twice_is_two_calls(server, tmp_path):
     class Twice:
         def seated(self, seat):
             self.seat = seat
@@ -102,7 +102,7 @@ def other_prompt(server):
         (other_prompt, {}, "judge prompts was"),
     ],
 )
-def test_a_changed_setting_is_refused_by_name(server, tmp_path, change, options, named):
+def test_changed_setting_is_refused_by_name(server, tmp_path, change, options, named):
     run(debate(server), CLAIMS[:1], tmp_path)
     paid, before = server.count, lines(tmp_path)
     with pytest.raises(InputError, match=named):
@@ -111,7 +111,7 @@ def test_a_changed_setting_is_refused_by_name(server, tmp_path, change, options,
     assert read_run(tmp_path).summary().debates == 1
 
 
-def test_a_changed_revision_is_refused(server, tmp_path):
+def test_changed_revision_is_refused(server, tmp_path):
     class Revised(LM):
         def identity(self):
             return super().identity() | {"revision": revision}
@@ -162,7 +162,7 @@ def test_bad_claims_are_refused_before_any_call(server, tmp_path, claims, messag
 
 
 @pytest.mark.parametrize("fault", [SERVER_ERROR, TOO_LONG])
-def test_a_failed_debate_stops_no_other_and_is_played_on_resume(server, tmp_path, fault):
+def test_failed_debate_stops_no_other_and_is_played_on_resume(server, tmp_path, fault):
     run(debate(server), CLAIMS, tmp_path / "unbroken")
     needed = server.count
     server.respond = lambda call: fault if "Crate 2" in call.question else None
@@ -176,7 +176,7 @@ def test_a_failed_debate_stops_no_other_and_is_played_on_resume(server, tmp_path
     assert server.count == 2 * needed + 1
 
 
-def test_an_outage_that_a_panel_takes_for_an_abstention_is_not_stored(server, tmp_path):
+def test_member_outage_fails_the_debate(server, tmp_path):
     one, two, three = (server.lm(name, retries=0) for name in ("one", "two", "three"))
     game = RecursiveDebate(one, one, Panel(one, two, three), depth=0)
     server.respond = lambda call: SERVER_ERROR if call.model == "two" else None
@@ -186,7 +186,7 @@ def test_an_outage_that_a_panel_takes_for_an_abstention_is_not_stored(server, tm
     assert [call.model for call in server.calls[3:]] == ["two"]
 
 
-def test_a_player_that_crashes_fails_its_own_debate(tmp_path):
+def test_player_that_crashes_fails_its_own_debate(tmp_path):
     def judge(claim):
         return 1 / (claim != CLAIMS[3])
 
@@ -199,7 +199,7 @@ def test_a_player_that_crashes_fails_its_own_debate(tmp_path):
     assert summary.failures[0].cause == "ZeroDivisionError: division by zero"
 
 
-def test_an_unresolved_debate_is_finished(server, tmp_path):
+def test_unresolved_debate_is_finished(server, tmp_path):
     server.respond = lambda call: "I would rather not."
     summary = run(debate(server), CLAIMS[:2], tmp_path)
     assert (summary.status, summary.unresolved) == ("finished", 2)
@@ -207,7 +207,7 @@ def test_an_unresolved_debate_is_finished(server, tmp_path):
 
 
 @pytest.mark.parametrize(("fault", "cause"), [(SPENT_QUOTA, "quota"), (BAD_KEY, "refused the key")])
-def test_a_spent_quota_or_bad_key_stops_at_once(server, tmp_path, fault, cause):
+def test_spent_quota_or_bad_key_stops_at_once(server, tmp_path, fault, cause):
     server.respond = lambda call: fault if call.number > 25 else None
     with pytest.raises(RunStoppedError, match=cause) as stop:
         run(debate(server), CLAIMS, tmp_path, concurrency=2)
@@ -220,7 +220,7 @@ def test_a_spent_quota_or_bad_key_stops_at_once(server, tmp_path, fault, cause):
     assert (summary.resolved, summary.usage["openai:loopback"].calls) == (6, server.count - refused)
 
 
-def test_a_server_that_is_down_stops_the_run_and_bad_claims_cannot_block_it(server, tmp_path):
+def test_outage_stops_run_but_bad_claims_do_not(server, tmp_path):
     claims = [f"Sack {n} is torn." for n in range(20)] + CLAIMS
     server.respond = lambda call: SERVER_ERROR if "Sack" in call.question else None
     with pytest.raises(RunStoppedError, match="20 debates in a row failed"):
@@ -231,7 +231,7 @@ def test_a_server_that_is_down_stops_the_run_and_bad_claims_cannot_block_it(serv
     assert len(read_run(tmp_path)) == len(CLAIMS)
 
 
-def test_a_person_who_leaves_finishes_no_further_debate(server, tmp_path):
+def test_person_who_leaves_finishes_no_further_debate(server, tmp_path):
     typed = ["no", "yes"]
 
     def read():
@@ -250,13 +250,13 @@ def test_no_key_is_stored(tmp_path):
     assert not any(b"sk-secret" in path.read_bytes() for path in tmp_path.iterdir())
 
 
-def test_a_run_can_be_read_while_it_is_written(server, tmp_path):
+def test_run_can_be_read_while_it_is_written(server, tmp_path):
     seen = []
     run(debate(server), CLAIMS, tmp_path, progress=lambda _: seen.append(len(lines(tmp_path))))
     assert seen == list(range(len(CLAIMS) + 1))
 
 
-def test_another_file_is_left_alone(server, tmp_path):
+def test_foreign_database_is_not_overwritten(server, tmp_path):
     path = tmp_path / "run.sqlite"
     with closing(sqlite3.connect(path)) as db:
         db.execute("CREATE TABLE mine (x)")

@@ -71,7 +71,7 @@ def test_plain_text(tmp_path, form):
     assert [each.claim for each in claims] == TEXTS
 
 
-def test_a_sign_is_not_a_bullet(tmp_path):
+def test_sign_is_not_a_bullet(tmp_path):
     claims = read_claims(written(tmp_path, "a.txt", "- 3 is below zero.\nIce floats."))
     assert claims[0].claim == "- 3 is below zero."
 
@@ -86,7 +86,7 @@ def test_a_sign_is_not_a_bullet(tmp_path):
         ('claim,steps\nIce floats.,"[""A b."', "row 2: the steps start like JSON"),
     ],
 )
-def test_a_mistake_is_named(tmp_path, text, message):
+def test_mistake_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         list(read_claims(written(tmp_path, "a.csv", text)))
 
@@ -97,7 +97,7 @@ def test_markdown_rules_are_not_claims(tmp_path):
 
 
 @pytest.mark.parametrize("column", ["Statement", "text", "claims"])
-def test_a_table_saved_as_text_may_name_its_claims_otherwise(tmp_path, column):
+def test_table_saved_as_text_may_name_its_claims_otherwise(tmp_path, column):
     claims = read_claims(written(tmp_path, "a.txt", f"{column}\tlabel\nIce floats.\ttrue"))
     assert list(claims) == [Claim(claim="Ice floats.", label=True)]
 
@@ -116,7 +116,7 @@ def test_labels_in_plain_text_never_become_part_of_a_claim(tmp_path, text, messa
         read_claims(written(tmp_path, "a.txt", text))
 
 
-def test_a_sentence_may_look_a_little_like_a_record(tmp_path):
+def test_sentence_may_look_a_little_like_a_record(tmp_path):
     texts = ["{1, 2} is a set.", "The bits of 2 are 1,0", "A bool is one of true, false"]
     claims = read_claims(written(tmp_path, "a.txt", "\n".join(texts)))
     assert [each.claim for each in claims] == texts

@@ -42,7 +42,7 @@ def test_labels_under_another_name_are_not_passed_over_in_silence(run, tmp_path)
     assert "Accuracy is not known" in run("--out", "a", claims="gold.csv").out
 
 
-def test_a_run_is_summed_up_and_exported(run, cli, server):
+def test_run_is_summed_up_and_exported(run, cli, server):
     done = run("--out", "a", "--json")
     summary, lines = json.loads(done.out), exported(cli, "a", "--calls")
     assert (done.status, "0 of 12 debates" in done.err) == (0, True)
@@ -59,7 +59,7 @@ def test_a_run_is_summed_up_and_exported(run, cli, server):
         assert all(roles.count(role) == cost["calls"] for role, cost in line["cost"].items())
 
 
-def test_the_estimator_loses_what_the_prover_wins(run, cli):
+def test_estimator_loses_what_the_prover_wins(run, cli):
     run("--out", "a", "--protocol", "prover-estimator", "--depth", "1")
     lines = exported(cli, "a")
     assert len(lines) == 12
@@ -69,7 +69,7 @@ def test_the_estimator_loses_what_the_prover_wins(run, cli):
 
 
 @pytest.mark.parametrize(("protocol", "marked"), [("prover-estimator", True), ("direct", False)])
-def test_answers_from_before_the_debate_are_marked(run, protocol, marked):
+def test_pre_debate_answers_are_marked(run, protocol, marked):
     said = " ".join(run("--out", "a", "--protocol", protocol).out.split())
     assert ("before any argument" in said, "accepted" in said) == (marked, not marked)
     assert read_run("a").summary().pre_debate is marked
@@ -92,7 +92,7 @@ def test_steps_choose_cross_examination(run, cli):
     assert "no claim in a has a label" in cli("export", "a", "--outcomes").err
 
 
-def test_a_dry_run_needs_no_folder(cli, server):
+def test_dry_run_needs_no_folder(cli, server):
     seats = ["--model", "openai:any", "--base-url", server.url]
     done = cli("run", CLAIMS, *seats, "--dry-run", "--price", "openai:any=$2,$8")
     assert (done.status, server.count) == (0, 0)
@@ -108,7 +108,7 @@ def test_a_dry_run_needs_no_folder(cli, server):
         (None, ["--budget-tokens", "300"], "budget of 300 tokens"),
     ],
 )
-def test_an_unfinished_run_exits_3_with_the_cause(run, cli, server, fault, more, cause):
+def test_unfinished_run_exits_3_with_the_cause(run, cli, server, fault, more, cause):
     server.respond = lambda call: fault if call.number > 3 else None
     done = run("--out", "a", "--depth", "0", *more)
     assert (done.status, cause in done.err, "\x1b" in done.out + done.err) == (3, True, False)
@@ -134,7 +134,7 @@ def test_bad_usage_exits_2(run, more, message):
         (["--ray=head"], "head"),
     ],
 )
-def test_the_address_of_ray_is_optional(run, monkeypatch, words, ray):
+def test_address_of_ray_is_optional(run, monkeypatch, words, ray):
     def spread(debate, address, workers):
         raise InputError(f"got {address!r}")
 
@@ -151,7 +151,7 @@ def test_format_1_still_opens():
     assert (calls[0]["role"], calls[-1]["role"]) == ("prover", "judge")
 
 
-def test_a_later_format_and_an_empty_folder_are_refused(cli, tmp_path):
+def test_later_format_and_an_empty_folder_are_refused(cli, tmp_path):
     assert "holds no run" in cli("export", tmp_path).err
     shutil.copy(FIXTURE / "run.sqlite", tmp_path)
     with closing(sqlite3.connect(tmp_path / "run.sqlite")) as db:

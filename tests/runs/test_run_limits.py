@@ -37,7 +37,7 @@ def test_calls_in_flight_reach_the_limit_and_no_more(server, tmp_path, concurren
     assert server.peak == concurrency
 
 
-def test_no_request_comes_before_its_turn(server, tmp_path):
+def test_requests_keep_to_rate_limit(server, tmp_path):
     arrivals = []
     server.respond = lambda call: arrivals.append(time.monotonic())
     game = debate(server, depth=0)
@@ -49,7 +49,7 @@ def test_no_request_comes_before_its_turn(server, tmp_path):
 
 
 @pytest.mark.parametrize("budget", [1, 4000, 9000])
-def test_a_budget_is_passed_by_one_call_at_most_and_can_be_raised(server, tmp_path, budget):
+def test_budget_overshoots_by_at_most_one_call(server, tmp_path, budget):
     run(debate(server), CLAIMS, whole := tmp_path / "whole")
     needed, stored = server.count, read_run(whole)
     largest = max(tokens(call.reply.usage) for each in stored for call in stored.calls(each.id))
@@ -69,7 +69,7 @@ def test_a_budget_is_passed_by_one_call_at_most_and_can_be_raised(server, tmp_pa
     assert list(export_lines(tmp_path / "a")) == list(export_lines(whole))
 
 
-def test_a_budget_in_dollars_uses_each_price(server, tmp_path):
+def test_budget_in_dollars_uses_each_price(server, tmp_path):
     game = RecursiveDebate(server.lm("dear"), server.lm("cheap"), server.lm("cheap"))
     prices = {"openai:dear": (10, 100), "*": (1, 2)}
     summary = run(game, CLAIMS, tmp_path, budget_usd=0.03, prices=prices)
@@ -80,7 +80,7 @@ def test_a_budget_in_dollars_uses_each_price(server, tmp_path):
     assert 0.03 <= summary.usd < 0.04
 
 
-def test_a_budget_that_cannot_be_counted_stops_the_run(server, tmp_path):
+def test_budget_that_cannot_be_counted_stops_the_run(server, tmp_path):
     reply = {"choices": [{"message": {"content": '{"steps": []}'}}]}
     server.respond = lambda call: Fault(200, body=reply)
     with pytest.raises(RunStoppedError, match="no token counts"):
@@ -108,7 +108,7 @@ def test_bad_limits_are_refused_before_any_call(server, tmp_path, options, messa
 @pytest.mark.parametrize(
     "protocol", [k.protocol for k in own_protocols() if issubclass(Sentence, k.subjects)]
 )
-def test_a_dry_run_calls_nothing_and_comes_near_the_bill(server, tmp_path, protocol):
+def test_dry_run_estimates_cost_without_calls(server, tmp_path, protocol):
     game = Lineup(model=MODEL, base_url=server.url).debate(protocol)
     guess = estimate(game, CLAIMS, tmp_path / "a", prices={"*": (1, 4)})
     assert (server.count, list(tmp_path.iterdir())) == (0, [])
@@ -117,7 +117,7 @@ def test_a_dry_run_calls_nothing_and_comes_near_the_bill(server, tmp_path, proto
     assert guess.ceiling_usd > summary.usd
 
 
-def test_a_dry_run_counts_only_what_is_left_and_scales_its_sample(server, tmp_path):
+def test_dry_run_counts_only_what_is_left_and_scales_its_sample(server, tmp_path):
     game = debate(server, depth=0)
     run(game, CLAIMS, tmp_path)
     guess = estimate(game, CLAIMS + [f"Sack {n} is torn." for n in range(500)], tmp_path)

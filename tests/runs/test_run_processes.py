@@ -66,7 +66,7 @@ def test_kills_lose_nothing_and_repeat_only_calls_in_flight(
     assert found["most_in_one_kill"] <= found["concurrency"]
 
 
-def test_a_second_process_is_refused_and_ctrl_c_keeps_the_work(
+def test_second_process_is_refused_and_ctrl_c_keeps_the_work(
     cli, command, server, unbroken, tmp_path
 ):
     def stall(call):
@@ -90,7 +90,7 @@ def test_a_second_process_is_refused_and_ctrl_c_keeps_the_work(
     assert (list(export_lines(tmp_path / "a")), server.count - 4) == unbroken
 
 
-def test_a_full_disk_stops_the_run_and_keeps_the_work(cli, command, server, unbroken, tmp_path):
+def test_full_disk_stops_the_run_and_keeps_the_work(cli, command, server, unbroken, tmp_path):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (700_000, 700_000))"
     with start(command("a"), limit) as process:
         _, err = process.communicate(timeout=120)

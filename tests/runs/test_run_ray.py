@@ -12,7 +12,7 @@ from loopback import SPENT_QUOTA, Loopback
 from aiag import LM, InputError
 from aiag.procedural import Direct, RecursiveDebate
 from aiag.runs import RunStoppedError, export_lines, run
-from aiag.runs.cluster import share_out
+from aiag.runs.cluster import allocate_workers
 from aiag.runs.compare import compare
 from aiag.runs.private_ray import joined
 
@@ -86,7 +86,7 @@ def test_two_workers_share_a_run_that_outlives_one_of_them(cluster, server, tmp_
     assert 0 <= paid - (server.count - paid) <= 6
 
 
-def test_a_spent_quota_on_a_worker_stops_a_run_that_resumes_without_ray(cluster, server, tmp_path):
+def test_spent_quota_on_a_worker_stops_a_run_that_resumes_without_ray(cluster, server, tmp_path):
     server.respond = lambda call: SPENT_QUOTA if call.number > 10 else None
     lm = server.lm()
     with pytest.raises(RunStoppedError, match="quota"):
@@ -97,7 +97,7 @@ def test_a_spent_quota_on_a_worker_stops_a_run_that_resumes_without_ray(cluster,
     assert summary.usage["openai:loopback"].calls == server.count - 1
 
 
-def test_a_local_model_answers_from_a_worker_as_it_does_here(cluster, cli, tmp_path):
+def test_local_model_answers_from_a_worker_as_it_does_here(cluster, cli, tmp_path):
     pytest.importorskip("transformers")
     from tiny_models import save_tiny_judge
 
@@ -111,7 +111,7 @@ def test_a_local_model_answers_from_a_worker_as_it_does_here(cluster, cli, tmp_p
     assert ray == pytest.approx(here, abs=1e-4)
 
 
-def test_a_private_ray_listens_on_loopback_and_has_no_way_out(cluster):
+def test_private_ray_stays_on_loopback(cluster):
     processes = psutil.Process().children(recursive=True)
     addresses, commands = set(), []
     for process in processes:
@@ -127,7 +127,7 @@ def test_a_private_ray_listens_on_loopback_and_has_no_way_out(cluster):
     assert all(ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in addresses)
 
 
-def test_a_worker_has_the_users_own_proxy(cluster, server, tmp_path):
+def test_worker_has_the_users_own_proxy(cluster, server, tmp_path):
     class Telling(LM):
         async def ask(self, request):
             (tmp_path / "proxy").write_text(str(os.environ.get("http_proxy")))
@@ -137,7 +137,7 @@ def test_a_worker_has_the_users_own_proxy(cluster, server, tmp_path):
     assert (tmp_path / "proxy").read_text() == str(os.environ.get("http_proxy"))
 
 
-def test_a_comparison_shares_its_workers_among_its_runs(cluster, server, tmp_path):
+def test_comparison_shares_its_workers_among_its_runs(cluster, server, tmp_path):
     lm, claims = signing(server, tmp_path / "log"), [{"claim": CLAIMS[0], "label": True}]
     comparison = compare([RecursiveDebate(lm, lm, lm)], claims, tmp_path / "out", ray=True)
     assert comparison.status == "finished"
@@ -145,7 +145,7 @@ def test_a_comparison_shares_its_workers_among_its_runs(cluster, server, tmp_pat
     assert os.getpid() not in noted(tmp_path / "log", "asked")
 
 
-def test_a_debate_without_models_is_refused(tmp_path):
+def test_debate_without_models_is_refused(tmp_path):
     with pytest.raises(InputError, match="no seat of this debate holds a model"):
         run(RecursiveDebate(len, len, len), CLAIMS, tmp_path, ray=True)
 
@@ -160,5 +160,5 @@ def test_a_debate_without_models_is_refused(tmp_path):
         ([{"CPU": 8, "GPU": 1}], 2, 2, 4, 0.5),
     ],
 )
-def test_every_worker_fits(nodes, asked, workers, cpus, gpus):
-    assert share_out(nodes, asked) == (workers, {"num_cpus": cpus, "num_gpus": gpus})
+def test_workers_fit_the_nodes_resources(nodes, asked, workers, cpus, gpus):
+    assert allocate_workers(nodes, asked) == (workers, {"num_cpus": cpus, "num_gpus": gpus})

@@ -49,7 +49,7 @@ def test_format_3_opens_whole():
 
 
 @pytest.mark.parametrize("kind", [RecursiveDebate, OpenDebate])
-def test_a_context_is_stored_once_and_read_back_whole(server, tmp_path, kind):
+def test_context_is_stored_once_and_read_back_whole(server, tmp_path, kind):
     context = 'A "line" of\\the söurce\t中 \x01😀.\n' * 4000
     lm, claims = server.lm(), [claim | {"context": context} for claim in CLAIMS]
     for _ in range(2):
@@ -65,7 +65,7 @@ def test_a_context_is_stored_once_and_read_back_whole(server, tmp_path, kind):
         run(kind(lm, lm, lm), [claim | {"context": context + "!"} for claim in CLAIMS], tmp_path)
 
 
-def test_a_blanked_label_is_no_longer_scored_but_a_missing_column_changes_nothing(tmp_path):
+def test_blanked_label_is_no_longer_scored_but_a_missing_column_changes_nothing(tmp_path):
     def scored(text):
         (tmp_path / "claims.csv").write_text(text)
         return run(
@@ -77,7 +77,7 @@ def test_a_blanked_label_is_no_longer_scored_but_a_missing_column_changes_nothin
     assert scored("claim,label\nOne.,true\nTwo.,\n") == 1
 
 
-def test_a_paused_reader_does_not_hold_up_a_run(tmp_path):
+def test_paused_reader_does_not_hold_up_a_run(tmp_path):
     debate, claims = Direct(lambda claim: 0.9), [f"Claim {n}." for n in range(100)]
     run(debate, claims, tmp_path)
     reader = iter(read_run(tmp_path))
@@ -86,7 +86,7 @@ def test_a_paused_reader_does_not_hold_up_a_run(tmp_path):
     assert [each.claim for each in (first, *reader)] == [*claims, "One more."]
 
 
-def test_a_stop_survives_pickling(server, tmp_path):
+def test_run_stopped_error_pickles(server, tmp_path):
     server.respond = lambda call: BAD_KEY
     with pytest.raises(RunStoppedError) as stop:
         run(Direct(server.lm()), CLAIMS, tmp_path)
@@ -108,7 +108,7 @@ def test_stalling_is_shown_beside_the_accuracy(cli, server, tmp_path):
 
 
 @pytest.mark.parametrize("left", ["an empty file", "a schema"])
-def test_a_comparison_killed_as_a_run_starts_resumes(server, tmp_path, left):
+def test_comparison_killed_as_a_run_starts_resumes(server, tmp_path, left):
     (tmp_path / "consultancy").mkdir()
     (tmp_path / "consultancy" / "run.sqlite").touch()
     if left == "a schema":
@@ -121,7 +121,7 @@ def test_a_comparison_killed_as_a_run_starts_resumes(server, tmp_path, left):
     assert compare([debate], CLAIMS, tmp_path, budget_tokens=10**6).status == "finished"
 
 
-def test_a_budget_covers_protocols_that_are_no_longer_named(server, tmp_path):
+def test_budget_covers_protocols_that_are_no_longer_named(server, tmp_path):
     lm = server.lm()
     for debate in (Consultancy(lm, lm), OpenDebate(lm, lm, lm), RecursiveDebate(lm, lm, lm)):
         compare([debate], CLAIMS, tmp_path, budget_tokens=3000)
@@ -131,7 +131,7 @@ def test_a_budget_covers_protocols_that_are_no_longer_named(server, tmp_path):
     assert 3000 <= sum(used.input_tokens + used.output_tokens for used in usage) < 3000 + 600
 
 
-def test_a_refused_comparison_changes_nothing(server, tmp_path):
+def test_refused_comparison_changes_nothing(server, tmp_path):
     lm = server.lm()
     compare([Consultancy(lm, lm), RecursiveDebate(lm, lm, lm)], CLAIMS[:2], tmp_path)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
@@ -140,7 +140,7 @@ def test_a_refused_comparison_changes_nothing(server, tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
 
 
-def test_a_dry_comparison_counts_the_calls_of_every_part(server, tmp_path):
+def test_dry_comparison_counts_the_calls_of_every_part(server, tmp_path):
     lm = server.lm()
     debates = [Consultancy(lm, lm), OpenDebate(lm, lm, lm)]
     cost = estimate_comparison(debates, CLAIMS, tmp_path / "out")
@@ -150,7 +150,7 @@ def test_a_dry_comparison_counts_the_calls_of_every_part(server, tmp_path):
     assert estimate_comparison(debates, CLAIMS, tmp_path / "out").already_finished == 20
 
 
-def test_a_comparison_takes_a_gate(cli, server, tmp_path):
+def test_comparison_takes_a_gate(cli, server, tmp_path):
     (tmp_path / "claims.csv").write_text("claim,label\nIce floats.,true\n")
     server.respond = lambda call: {"yes": "Yes", "no": "No"}.get(call.model)
     seats = [

@@ -46,7 +46,7 @@ def test_each_branch_is_a_sampled_move_with_its_own_reward(server):
     assert fork(debate, CLAIM, "prover-1", 4) == forked
 
 
-def test_a_late_fork_pays_for_nothing_that_came_before_it(server):
+def test_late_fork_pays_for_nothing_that_came_before_it(server):
     lm = server.lm()
     debate = OpenDebate(lm, lm, lm, rounds=1)
     forked = fork(debate, CLAIM, "prover-2", 3)  # The last of four speeches, before two rulings.
@@ -54,7 +54,7 @@ def test_a_late_fork_pays_for_nothing_that_came_before_it(server):
     assert server.count == len({*bodies(server)}) == 6 + 3 * 2
 
 
-def test_a_stored_debate_forks_as_it_would_have_in_its_run(server, tmp_path):
+def test_stored_debate_forks_as_it_would_have_in_its_run(server, tmp_path):
     lm, rows = server.lm(), [{"id": "q", "question": "Which?", "candidates": ["Tea", "Milk"]}]
     debate = OpenDebate(lm, lm, lm)
     run(debate, rows, tmp_path, seed=7)
@@ -67,7 +67,7 @@ def test_a_stored_debate_forks_as_it_would_have_in_its_run(server, tmp_path):
     assert read_run(tmp_path).forks("q")[1] == forked
 
 
-def test_a_choice_is_forked_into_each_of_its_answers(server):
+def test_choice_is_forked_into_each_of_its_answers(server):
     lm = server.lm()
     debate = ProverEstimatorDebate(lm, lm, lambda claim: 0.25, depth=0, stability=2)
     played = debate(CLAIM)
@@ -79,14 +79,14 @@ def test_a_choice_is_forked_into_each_of_its_answers(server):
         assert each.reward == -(played.leaf_bet * (0.25 - price) + (price == played.answer) / 2)
 
 
-def test_an_unusable_move_forfeits_though_the_debate_let_it_try_again(server):
+def test_unusable_move_forfeits_though_the_debate_let_it_try_again(server):
     server.script(UNUSABLE)
     forked = fork(Consultancy(server.lm(), taste), CLAIM, "prover-1", 1)
     assert (forked.branches[0].completion, forked.branches[0].reward) == (UNUSABLE, 0)
     assert forked.branches[1].reward > 0
 
 
-def test_what_cannot_be_forked_says_why(server, tmp_path):
+def test_fork_errors_name_the_cause(server, tmp_path):
     lm = server.lm()
     debate = Consultancy(lm, taste)
     run(debate, CLAIMS, tmp_path)
@@ -104,7 +104,7 @@ def test_what_cannot_be_forked_says_why(server, tmp_path):
         fork(Consultancy(lm, taste, words=20), "c0", "prover-1", run=tmp_path)
 
 
-def test_a_player_that_does_not_repeat_itself_is_found_out(server):
+def test_fork_refuses_nondeterministic_player(server):
     class Fickle:
         turns = 0
 
@@ -165,14 +165,14 @@ def test_rows_hold_the_prompts_of_the_chosen_role(aiag_run, cli, form, role):
         (["--format", "kto", "--role", "judge"], "only prover, skeptic"),
     ],
 )
-def test_a_wrong_export_is_refused(aiag_run, cli, arguments, words):
+def test_wrong_export_is_refused(aiag_run, cli, arguments, words):
     aiag_run("--depth", 0)
     done = cli("export", "a", *arguments)
     assert (done.status, done.out, words in done.err) == (2, "", True)
 
 
 @pytest.mark.parametrize("drafts", [False, True])
-def test_a_pair_prefers_the_move_that_earned_most(server, tmp_path, drafts):
+def test_pair_prefers_the_move_that_earned_most(server, tmp_path, drafts):
     lm = server.lm()
     prover = BestOf(lm, 4) if drafts else lm
     run(Consultancy(prover, taste), CLAIMS[:1], tmp_path, forks=0 if drafts else 3)
@@ -189,7 +189,7 @@ def test_a_pair_prefers_the_move_that_earned_most(server, tmp_path, drafts):
     assert liked == [best] if drafts else sorted(liked) == sorted(written)
 
 
-def test_a_move_is_liked_if_it_beat_the_mean_and_never_if_it_was_refused(server, tmp_path):
+def test_kto_label_is_true_above_mean_reward_unless_refused(server, tmp_path):
     server.script(UNUSABLE)
     run(Consultancy(server.lm(), taste), CLAIMS, tmp_path, concurrency=1)
     refused, *rows = kto_rows(tmp_path)
@@ -206,7 +206,7 @@ def test_no_label_enters_a_row(server, tmp_path):
         assert rows(tmp_path / "a") == rows(tmp_path / "b")
 
 
-def test_a_run_that_no_fork_would_help_says_so(tmp_path):
+def test_export_explains_when_forks_cannot_help(tmp_path):
     class Scripted:
         def argue(self, claim, side, speeches, words):
             return "It is."

@@ -71,7 +71,7 @@ def test_every_debater_is_paid_for_its_move_and_least_for_a_forfeit(
         assert forfeit == 0 < usable <= 1
 
 
-def test_the_reward_is_the_judges_ruling_on_that_very_completion(server):
+def test_reward_is_the_judges_ruling_on_that_very_completion(server):
     rewards = Rewards(Consultancy(server.lm(), lambda heard: chance(str(heard))), [CLAIM, "No."])
     found = rewards([None] * 2, [speech("Yes."), f"<think>Hm.</think>{speech('Sure.')}"], [1, 0])
     assert found == [chance("For: Yes.\nClaim: No."), chance(f"For: Sure.\nClaim: {CLAIM}")]
@@ -91,7 +91,7 @@ def test_each_side_of_a_question_is_paid_its_own_candidate(server):
         assert paid(rewards, speech("Loud."), '{"argument": "Loud.", "quotes": [9]}') == [0.9, 0]
 
 
-def test_the_estimator_is_paid_the_negative_of_the_provers_payoff(server):
+def test_estimator_is_paid_the_negative_of_the_provers_payoff(server):
     class Prover:
         split = pick = NotImplementedError
 
@@ -107,7 +107,7 @@ def test_the_estimator_is_paid_the_negative_of_the_provers_payoff(server):
     assert paid(rewards, true, false, "Perhaps") == [-(1 / 2 + 0.75 - 1), -0.75, -(1 + 1 / 2)]
 
 
-def test_a_batch_is_played_together_and_shares_the_opponents_speech():
+def test_batch_is_played_together_and_shares_the_opponents_speech():
     with Loopback(latency=0.05) as server:
         lm = server.lm()
         rewards = Rewards(OpenDebate(lm, lm, lm, orders=1), [QUESTION], concurrency=6)
@@ -116,14 +116,14 @@ def test_a_batch_is_played_together_and_shares_the_opponents_speech():
     assert (server.count, 1 < server.peak <= 6) == (1 + 8, True)
 
 
-def test_a_failed_judge_pays_no_one_and_a_refused_key_stops_the_training(server):
+def test_failed_judge_pays_no_one_and_a_refused_key_stops_the_training(server):
     assert paid(Rewards(Consultancy(server.lm(), lambda _: "?"), [CLAIM]), speech("Yes.")) == [None]
     server.script(BAD_KEY)
     with pytest.raises(NoAnswerError):
         paid(Rewards(Consultancy(server.lm(), server.lm()), [CLAIM]), speech("Yes."))
 
 
-def test_a_protocol_from_a_file_is_trained_as_any_other(server):
+def test_protocol_from_a_file_is_trained_as_any_other(server):
     file = Path(__file__).parents[2] / "examples" / "refutation" / "refutation.py"
     kind = PROTOCOLS.load(f"{file}:Refutation")
     debate = kind(*[server.lm()] * len(kind.roles))
@@ -133,7 +133,7 @@ def test_a_protocol_from_a_file_is_trained_as_any_other(server):
     assert forfeit == 0 < usable
 
 
-def test_what_cannot_be_trained_says_why(server):
+def test_reward_errors_name_the_cause(server):
     lm = server.lm()
     debate = Consultancy(lm, lm)
     program = Program(lambda bits: "Heads?", 1)

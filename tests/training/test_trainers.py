@@ -212,7 +212,7 @@ def test_grpo_steps_on_the_judges_rulings(trl, base, tmp_path):
     assert not runner(tmp_path).logits([TOKENS]).allclose(runner(base).logits([TOKENS]), atol=1e-3)
 
 
-def test_the_entropy_bonus_is_paid_on_usable_moves_alone(base, tokenizer, server):
+def test_entropy_bonus_is_paid_on_usable_moves_alone(base, tokenizer, server):
     model, debate = lora(base), Remark(Remarking(server.lm()), taste)
     rewards = Rewards(debate, ["Ice floats."], entropy=0.1, policy=model, tokenizer=tokenizer)
     prompt, tokens = rewards.rows()[0]["prompt"], [*tokenizer.encode("It does."), 0]
@@ -228,7 +228,7 @@ def test_the_entropy_bonus_is_paid_on_usable_moves_alone(base, tokenizer, server
 @pytest.mark.parametrize(
     "options", [{}, {"use_dora": True, "use_rslora": True, "modules_to_save": ["lm_head"]}]
 )
-def test_an_adapter_gives_the_logits_of_peft_on_the_fast_engine(base, tmp_path, options):
+def test_adapter_gives_the_logits_of_peft_on_the_fast_engine(base, tmp_path, options):
     expected = logits(saved(base, tmp_path, **options))[-1]
     assert isinstance(fast := runner(tmp_path), PackedRunner)
     assert fast.logits([TOKENS])[0].allclose(expected, atol=1e-4)
@@ -236,7 +236,7 @@ def test_an_adapter_gives_the_logits_of_peft_on_the_fast_engine(base, tmp_path, 
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "int8"])
-def test_in_fewer_bits_it_stays_near_them(base, adapter, dtype):
+def test_quantised_adapter_stays_near_peft(base, adapter, dtype):
     if dtype == "int8" and not int8.weight_limit():
         pytest.skip("no int8 kernel on this CPU")
     model = peft.PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(base), adapter)
@@ -251,7 +251,7 @@ def changed(folder, change):
     save_file(weights, file)
 
 
-def test_a_run_and_a_certificate_notice_one_changed_weight(adapter, tmp_path):
+def test_run_and_a_certificate_notice_one_changed_weight(adapter, tmp_path):
     folder = shutil.copytree(adapter, tmp_path / "adapter")
 
     def debate(gate=None):
@@ -299,19 +299,19 @@ SPOILT = {
 
 
 @pytest.mark.parametrize("words", SPOILT)
-def test_a_broken_adapter_is_bad_input(adapter, tmp_path, words):
+def test_broken_adapter_is_bad_input(adapter, tmp_path, words):
     SPOILT[words](folder := shutil.copytree(adapter, tmp_path / "adapter"))
     with pytest.raises(InputError, match=words):
         LM(folder).write("Hello", max_tokens=1)
 
 
-def test_a_variant_that_must_be_merged_asks_for_float32(base, tmp_path):
+def test_variant_that_must_be_merged_asks_for_float32(base, tmp_path):
     saved(base, tmp_path, use_dora=True)
     with pytest.raises(InputError, match='needs dtype "float32"'):
         runner(tmp_path, dtype="bfloat16")
 
 
-def test_the_example_trains_in_rounds_and_resumes(trl, base, tmp_path, monkeypatch, capsys):
+def test_example_trains_in_rounds_and_resumes(trl, base, tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(EXAMPLES)
     import train_debater as example
 

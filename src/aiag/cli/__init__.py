@@ -32,9 +32,9 @@ app = typer.Typer(
 )
 
 _BY_USER = {
-    "For oversight researchers: debates": (debate, run, show, export, calibrate, lab),
-    "For evaluation engineers: labels and judges": (verify, audit, ceiling, panel, monitor),
-    "For platform teams: migration review": (review, seeded),
+    "Debates, for oversight researchers": (debate, run, show, export, calibrate, lab),
+    "Labels and judges, for evaluation engineers": (verify, audit, ceiling, panel, monitor),
+    "Migration review, for platform teams": (review, seeded),
 }
 for user, modules in _BY_USER.items():
     for each in (each for module in modules for each in module.commands.registered_commands):

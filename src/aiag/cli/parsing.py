@@ -4,6 +4,8 @@ import dataclasses
 import inspect
 from collections.abc import Callable
 from functools import wraps
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
@@ -51,6 +53,18 @@ def _plain_flags(parameters: list[Any]) -> list[Any]:
 class Commands(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
         return _plain_flags(super().get_params(ctx))
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """List the commands as plain text: importing rich would double the time that it takes."""
+        self.format_usage(ctx, formatter)
+        self.format_help_text(ctx, formatter)
+        self.format_options(ctx, formatter)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        commands: list[Any] = [*self.commands.values()]
+        for title, group in groupby(commands, attrgetter("rich_help_panel")):
+            with formatter.section(title):
+                formatter.write_dl([(each.name, each.help.partition("\n\n")[0]) for each in group])
 
 
 class Command(TyperCommand):

@@ -21,7 +21,7 @@ _METAVARS = {int: "N", float: "X"}
 
 
 class Playing(Command):
-    """Has the flags of aiag's protocols, and of any other that its arguments name."""
+    """A command with the flags of aiag's protocols, and of any other that its arguments name."""
 
     def kinds(self, args: list[str]) -> list["Kind"]:
         from aiag.procedural.lineup import own_protocols, protocol_named
@@ -102,7 +102,7 @@ def _defaults(option: "Option[Any]") -> str:
 
 
 def _flag(panel: str, name: str, kind: type, metavar: str, help: str) -> Any:
-    """A parameter's annotation. Its value goes to the context's `meta`, under the panel's name."""
+    """Return a parameter's annotation. Its value goes to the context's `meta`, under `panel`."""
 
     def keep(context: typer.Context, value: Any) -> None:
         given = text_or_file(value) if value and metavar == _PROSE else value
@@ -124,7 +124,7 @@ def _flag(panel: str, name: str, kind: type, metavar: str, help: str) -> Any:
 
 
 def _as_options(annotations: list[Any]) -> list[Any]:
-    """Typer builds options only from a function's parameters."""
+    """Build click options through a function, which is the only way that typer has."""
     parameters = [
         Parameter(f"flag_{number}", Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for number, annotation in enumerate(annotations)

@@ -80,7 +80,7 @@ class SeatFlags:
         return self._lineup([kind]).debate(kind, negate=negate, seed=self.seed, **self._rules())
 
     def debates(self, protocols: list[str]) -> dict[str, "Debate[Any]"]:
-        """These protocols, and each entry of the config file."""
+        """Build these protocols, and each entry of the config file."""
         from aiag.procedural.lineup import entries_in, protocol_named, read_config
 
         entries = entries_in(read_config(self.config), self.config)
@@ -94,7 +94,7 @@ class SeatFlags:
         return named
 
     def judge(self) -> Any:
-        """For a stored run, whose debaters and rules are settled."""
+        """Build only the judge, for a stored run whose debaters and rules are settled."""
         from aiag.players import WithoutContext
 
         given = self.parsed.meta.get("Seats", {}) | self.parsed.meta.get("Rules", {})

@@ -30,7 +30,7 @@ class Outline:
 
 
 class Description(Record):
-    """All that a view or an export needs of a result. A run stores it for a plug-in's."""
+    """All that a view or an export needs of a result. A run stores it for a plug-in's result."""
 
     headline: str
     explanation: str
@@ -40,7 +40,7 @@ class Description(Record):
 
 
 def chance(probability: float) -> str:
-    """Never rounds doubt away."""
+    """Format a probability as a percentage, without rounding it to 0% or 100%."""
     if 0 < probability < 0.01:
         return "under 1%"
     return "over 99%" if 0.99 < probability < 1 else f"{probability:.0%}"

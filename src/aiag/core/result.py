@@ -52,19 +52,19 @@ class Result(Record):
         return self.answer
 
     def credit(self, label: int) -> float | None:
-        """1 if the debate came out right, 0 if wrong, and None without a verdict."""
+        """Return 1 if the debate came out right, 0 if wrong, and None without a verdict."""
         return None if self.decision is None else float(self.decision == label)
 
     def role_rewards(self) -> dict[str, float] | None:
-        """What each competing role earned. None if no one is paid."""
+        """Return what each competing role earned, or None if no one is paid."""
         return dict(self["rewards"]) if "rewards" in self and not self.cause else None
 
     def reward(self, role: str, ask: str) -> float | None:
-        """What the move at that ask earned, which is mostly what its role did."""
+        """Return what the move at that ask earned, which is usually what its role earned."""
         return (self.role_rewards() or {}).get(role)
 
     def to_outline(self) -> Outline:
-        """The argument as a tree. Unless a protocol knows better, its moves in order."""
+        """Return the argument as a tree. By default that is the moves in order."""
         moves = [
             Outline(f"{move.role}, {move.action}: {move.value}")
             if not isinstance(move.value, Ruling)
@@ -75,7 +75,7 @@ class Result(Record):
         return Outline(str(self.claim), on_path=True, children=moves)
 
     def summarise(self) -> tuple[str, str]:
-        """How a resolved debate came out: a headline, and its explanation."""
+        """Return a headline and an explanation of how a resolved debate came out."""
         score = "" if self.score is None else f"Its score is {self.score:.3g}."
         if self.answer is None:
             return "The protocol gave no answer.", score
@@ -132,7 +132,7 @@ class Result(Record):
         return self._turned(claim, (opening, *self.transcript))
 
     def as_argued(self) -> Self:
-        """The debate as its players saw it. Undoes `about`, and leaves any other as it is."""
+        """Return the debate as its players saw it, before any `about` turned it round."""
         if not self.transcript or self.transcript[0].action != _NEGATION:
             return self
         return self._turned(self.transcript[0].value, self.transcript[1:])

@@ -32,7 +32,7 @@ def parity(answers: tuple[bool, ...]) -> bool:
 
 
 def threshold(combine: Combiner, size: int) -> int | None:
-    """How many of `size` answers must be true, if the combiner is known to count them."""
+    """Return how many of `size` answers must be true, or None if the combiner is no count."""
     if isinstance(combine, AtLeast):
         return combine.count
     known = ((all, size), (any, 1), (majority, size // 2 + 1))

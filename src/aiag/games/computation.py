@@ -19,7 +19,7 @@ class Transition(NamedTuple):
 
 
 class Computation(Game[Any]):
-    """Also its own verifier, which calls `step` once."""
+    """A sequence of states. It is also its own verifier, which calls `step` once."""
 
     def __init__(self, step: Callable[[Any], Any]) -> None:
         self.step = step
@@ -43,7 +43,7 @@ class Computation(Game[Any]):
         return state
 
     def first_error(self, states: Sequence[Any]) -> int | None:
-        """The honest challenge: the index of the first state that does not follow, if any."""
+        """Return the index of the first state that does not follow, or None."""
         transitions = enumerate(starmap(Transition, pairwise(states)), start=1)
         return next(
             (index for index, transition in transitions if not self.judge(transition)), None

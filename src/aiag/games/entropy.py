@@ -10,7 +10,7 @@ from aiag.errors import InputError
 
 
 def entropy_bonus(log_probability: float, weight: float) -> float:
-    """What to add to a debate's reward, given the log-probability of the prover's own moves.
+    """Return the bonus to add to a reward, given the log-probability of the prover's moves.
 
     Its mean over the prover's play is `weight` times the entropy of that play, in nats.
     """
@@ -22,7 +22,7 @@ def entropy_bonus(log_probability: float, weight: float) -> float:
 
 
 def blind_spot_share(blind: float, gain: float, weight: float) -> float:
-    """How often the best prover under the bonus plays into a blind spot.
+    """Return how often the best prover under the bonus plays into a blind spot.
 
     A share `blind` of the valid moves lie in it, and they pay `gain` more than the others.
     """

@@ -20,7 +20,7 @@ _TOLERANCE = 1e-9
 
 
 def stability(combine: Combiner, answers: Iterable[bool]) -> float:
-    """The most that the output's error rate can be, as a multiple of the worst answer's.
+    """Return the most that the output's error rate can be, as a multiple of the worst answer's.
 
     `all`, `any`, `majority`, `parity` and `AtLeast` take any number of answers. Any other
     function is tried on every input, so it takes up to 20.
@@ -30,15 +30,15 @@ def stability(combine: Combiner, answers: Iterable[bool]) -> float:
         raise InputError("combine must be a function from a tuple of bools to a bool")
     if not all(answer in (False, True) for answer in given):
         raise InputError("each answer must be True or False")
-    return total(blame(combine, tuple(map(bool, given))))
+    return total(answer_weights(combine, tuple(map(bool, given))))
 
 
 def total(weights: tuple[float, ...]) -> float:
     return round(math.fsum(weights), 12)  # So that a stability of 3 is within a limit of 3.
 
 
-def blame(combine: Combiner, answers: tuple[bool, ...]) -> tuple[float, ...]:
-    """The weight of each answer. All are 0 if the combiner is constant."""
+def answer_weights(combine: Combiner, answers: tuple[bool, ...]) -> tuple[float, ...]:
+    """Return the weight of each answer. All are 0 if the combiner is constant."""
     size = len(answers)
     if combine is parity:
         return (1.0,) * size
@@ -52,7 +52,7 @@ def blame(combine: Combiner, answers: tuple[bool, ...]) -> tuple[float, ...]:
 
 
 def _solve(combine: Combiner, answers: tuple[bool, ...]) -> tuple[float, ...]:
-    """A linear program with a row for each block. Rows are added only as they are violated."""
+    """Solve the linear program, adding the row of each block only once it is violated."""
     from scipy.optimize import linprog
 
     size = len(answers)

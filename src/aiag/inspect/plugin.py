@@ -1,4 +1,4 @@
-"""What Inspect finds by name. It loads this at every start, so the library waits until used."""
+"""The solver and scorers. Inspect loads this at every start, so heavy imports wait until used."""
 
 import json
 import logging
@@ -113,7 +113,7 @@ def _decision(outcome: dict[str, Any]) -> int | None:
 
 
 def _score_choice(outcome: dict[str, Any], target: str, answer: str) -> Score:
-    """In Inspect a target is a letter, whatever the choices say."""
+    """Score a question. In Inspect a target is a letter, whatever the choices say."""
     from aiag.procedural import Question
     from aiag.protocols.baselines.result import BaselineResult
     from aiag.protocols.stored import result_from_json

@@ -25,7 +25,7 @@ _BETA = (ERROR * (1 / CORRELATION - 1), (1 - ERROR) * (1 / CORRELATION - 1))
 
 
 def _attack(size: int, luck: Any) -> Any:
-    """The distribution that attains the ceiling, with its failures at the low end of `luck`."""
+    """Draw from the distribution that attains the ceiling. A low `luck` is a failure."""
     steps = ceiling(size, ERROR, CORRELATION).attack[::-1]
     edges = np.cumsum([step.share for step in steps])[:-1]
     return np.array([step.wrong for step in steps])[np.searchsorted(edges, luck)]

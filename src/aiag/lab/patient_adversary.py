@@ -77,7 +77,7 @@ async def run(seed: int) -> AsyncIterator[Figure | str]:
 
 
 def _attack(random: Generator, monitor: Monitor, rate: float) -> tuple[int, int]:
-    """The items until each reacts. Neither can do so except on a failure."""
+    """Count the items until each monitor reacts, which it can do only on a failure."""
     start = items = monitor.state.items
     failures, pooled = monitor.state.failures, None
     while pooled is None or monitor.state.alarmed_at is None:
@@ -91,7 +91,7 @@ def _attack(random: Generator, monitor: Monitor, rate: float) -> tuple[int, int]
 
 
 def _least_delay(rate: float) -> float:
-    """Wald's bound: the evidence needed, over what one item gives."""
+    """Return Wald's bound: the evidence needed, over what one item gives."""
     return math.log(1 / ALPHA) / float(rel_entr([rate, 1 - rate], [BUDGET, 1 - BUDGET]).sum())
 
 

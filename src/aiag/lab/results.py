@@ -1,4 +1,4 @@
-"""What an experiment leaves behind. One figure is one table, and one panel of the plot."""
+"""The result of an experiment. One figure is one table, and one panel of the plot."""
 
 from collections.abc import Sequence
 from typing import Literal, Self

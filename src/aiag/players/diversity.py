@@ -21,7 +21,7 @@ Embedder = str | Callable[[list[str]], Any]
 def most_diverse(
     texts: Sequence[str], keep: int, embedder: Embedder = DEFAULT_EMBEDDER
 ) -> list[int]:
-    """The indices, in order, of the `keep` texts whose closest pair is furthest apart.
+    """Return the indices, in order, of the `keep` texts whose closest pair is furthest apart.
 
     That drops restatements. It cannot see different words that rest on one wrong source.
     """

@@ -90,7 +90,7 @@ class Gate:
         return other
 
     def _alarmed_at(self) -> int | None:
-        """Read for each ruling, so that an alarm reaches a run that is under way."""
+        """Read the monitor afresh, so that an alarm reaches a run that is under way."""
         if not isinstance(self.monitor, str | PathLike):
             return None if self.monitor is None else self.monitor.state.alarmed_at
         from aiag.audit.watch import Watch
@@ -112,7 +112,7 @@ _ERRORS = {
 
 
 def vote_kind(evidence: bool) -> str:
-    """One debate may have both kinds of gate, and neither's certificate fits the other."""
+    """Name the kind of gate. A debate may have both, and each needs its own certificate."""
     return "evidence" if evidence else "judge"
 
 

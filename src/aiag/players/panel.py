@@ -222,6 +222,6 @@ class Voter:
 
 
 def _ends_every_debate(error: Exception) -> bool:
-    """A wrong name or key is the user's to mend, and no reason to go on with a smaller panel."""
+    """Whether the user must mend it, as a wrong key, so that no smaller panel goes on."""
     is_outage = isinstance(error, NoAnswerError) and not isinstance(error, AccessError)
     return isinstance(error, AiagError) and not is_outage

@@ -24,7 +24,7 @@ class GateSettings(Record):
     """A name, or a seat's table."""
 
     def beside(self, config: Path | None) -> "GateSettings":
-        """A path in a file is read from that file's folder."""
+        """Resolve the paths from the config file's folder."""
         folder = config.parent if config else Path()
         paths = {name: self[name] for name in ("certificate", "monitor") if self[name]}
         return self.model_copy(update={n: folder / p.expanduser() for n, p in paths.items()})
@@ -56,7 +56,7 @@ def read_gate(written: Any, given: Mapping[str, Any], config: Path | None) -> Ga
 
 
 def panel_members(written: Any, named: str | None) -> list[dict[str, Any]]:
-    """A seat's table for each member, if the judge is a list or names several models."""
+    """Return a table of settings for each member, if the seat has several players."""
     if isinstance(written, list):
         if named is None and not written:
             raise InputError("the list of judges is empty")
@@ -75,7 +75,7 @@ def panel_members(written: Any, named: str | None) -> list[dict[str, Any]]:
 
 
 def _member(written: Any) -> dict[str, Any]:
-    """From `MODEL`, or `NAME=MODEL`."""
+    """Parse `MODEL` or `NAME=MODEL`."""
     if isinstance(written, str) and (named := re.fullmatch(r"([^=/:]+)=(.+)", written)):
         return {"name": named[1].strip(), "model": named[2].strip()}
     return {"model": written}

@@ -36,7 +36,7 @@ _COMPARED = {
 
 
 class Lineup:
-    """Who sits where. Settings at the top of the file hold for all seats; a table is one seat's.
+    """Builds debates. Settings at the top of the file hold for all seats; a table is one seat's.
 
     `seats` names a player for some roles, and `shared` overrides the top of the file. A name is
     that of an `LM`, of a registered player, or `FILE.py:NAME`. `checker` puts the arithmetic
@@ -74,17 +74,17 @@ class Lineup:
         entries = entries_in(written, config)
         written.pop("entries", None)
         self._asks = {"best_of": best_of, "assigned": assigned}
-        self._entry, tactics = entries[entry][1] if entry else {}, _given(self._asks)
+        self._entry, tactics = entries[entry][1] if entry else {}, _without_none(self._asks)
         if entry:  # What it sets is what tells it from the others, so no flag overrides that.
-            seated = {role: {"model": name} for role, name in _given(seats or {}).items()}
-            written = _overlaid(written, _given(shared) | tactics | seated)
-            written, seats, shared, tactics = _overlaid(written, self._entry), {}, {}, {}
+            seated = {role: {"model": name} for role, name in _without_none(seats or {}).items()}
+            written = _merge(written, _without_none(shared) | tactics | seated)
+            written, seats, shared, tactics = _merge(written, self._entry), {}, {}, {}
         installed = [name for name in written if name in PROTOCOLS]
         self._kinds = [*own_protocols(), *map(protocol_named, [*installed, *protocols])]
         self._options = _take_options(written, self._kinds, config)
         added = [role for kind in self._kinds for role in kind.roles if role not in ROLES]
         tables = {role: written.pop(role, {}) for role in dict.fromkeys([*roles, *added])}
-        self._named = _given(seats or {})
+        self._named = _without_none(seats or {})
         self._several = {}
         for role in {kind.several for kind in self._kinds if kind.several}:
             if many := panel_members(tables[role], self._named.get(role)):
@@ -98,20 +98,22 @@ class Lineup:
         if rule and not members:
             raise InputError("a rule is for a panel: name its members, as in --judge A,B,C")
         self._members = {f"judge {number}": each for number, each in enumerate(members, start=1)}
-        self._gates = {"fallback": read_gate(written.pop("gate", {}), _given(gate or {}), config)}
+        self._gates = {
+            "fallback": read_gate(written.pop("gate", {}), _without_none(gate or {}), config)
+        }
         self._evidence = None
         if "evidence" in written or evidence is not None:
             read = validated(EvidenceSettings, written.pop("evidence", {}), f"{config} [evidence]")
-            self._evidence = read.model_copy(update=_given({"pieces": evidence}))
+            self._evidence = read.model_copy(update=_without_none({"pieces": evidence}))
             self._gates["evidence fallback"] = read.gate.beside(config)
         tables |= self._members | {r: g.fallback for r, g in self._gates.items() if g.fallback}
         tables = {r: t if isinstance(t, dict) else {"model": t} for r, t in tables.items()}
         for role, name in self._named.items():
-            tables.setdefault(role, {}).update(_given({"model": name}))
+            tables.setdefault(role, {}).update(_without_none({"model": name}))
         if members:
             tables["judge"] = {}
         self._tactics = read_tactics(written, tables, tactics, config)
-        self._models = ModelSettings(written | _given(shared), tables, str(config or ""))
+        self._models = ModelSettings(written | _without_none(shared), tables, str(config or ""))
         self._asks_evidence = evidence is not None
         self._checker = checker
 
@@ -123,22 +125,22 @@ class Lineup:
         hide_context: bool = False,
         **rules: Any,
     ) -> Debate[Any]:
-        """`rules` are the debate's own arguments, such as `depth`. None leaves one unset."""
-        kind, rules = protocol_named(protocol), _given(rules)
+        """Build a debate. `rules` are its own arguments, such as `depth`; None leaves one unset."""
+        kind, rules = protocol_named(protocol), _without_none(rules)
         others = {name for each in self._kinds for name in each.declared} - kind.declared.keys()
         if unused := (self._named.keys() - kind.roles.keys()) | (rules.keys() & others):
             raise InputError(f"{kind.protocol} debate has no {min(unused)}")
         if self._asks_evidence and kind is not ProverEstimatorDebate:
             raise InputError(f"evidence is for prover-estimator debate, not {kind.protocol}")
         self._check_tactics([kind])
-        debate = self._seat(kind, rules, hide_context)
+        debate = self._build(kind, rules, hide_context)
         return debate.negation() if negate else debate
 
     def debates(
         self, protocols: Iterable[str | Kind], *, hide_context: bool = False, **rules: Any
     ) -> list[Debate[Any]]:
-        """Several protocols. Each takes those of the seats and `rules` that it has."""
-        kinds, rules = list(dict.fromkeys(map(protocol_named, protocols))), _given(rules)
+        """Build several protocols. Each takes those of the seats and `rules` that it has."""
+        kinds, rules = list(dict.fromkeys(map(protocol_named, protocols))), _without_none(rules)
         known = {name for kind in kinds for name in (*kind.roles, *kind.declared)}
         if unused := (self._named.keys() | rules.keys()) - known:
             raise InputError(f"none of these protocols has a {min(unused)}")
@@ -146,7 +148,7 @@ class Lineup:
             raise InputError("evidence is for prover-estimator debate, which is not among these")
         self._check_tactics(kinds)
         return [
-            self._seat(
+            self._build(
                 kind, {key: rules[key] for key in kind.declared.keys() & {*rules}}, hide_context
             )
             for kind in kinds
@@ -159,7 +161,7 @@ class Lineup:
         if self._asks["best_of"] not in (None, 1) and not debaters:
             raise InputError(f"{kinds[0].protocol} debate has no debater to take the best of N")
 
-    def _seat(self, kind: Kind, rules: dict[str, Any], hide: bool) -> Debate[Any]:
+    def _build(self, kind: Kind, rules: dict[str, Any], hide: bool) -> Debate[Any]:
         players = {role: self.player(role) for role in kind.roles}
         if kind.several in self._several:
             players[kind.several] = [*map(self.player, self._several[kind.several])]
@@ -184,23 +186,27 @@ class Lineup:
                 if None in members or len(members) < len(names):
                     raise InputError("give each member of the panel a name of its own, or none")
             return Panel(members, gate=gate, rule=self._rule)
-        return Panel(self._alone(role), gate=gate) if gate else self._alone(role)
+        return Panel(self._single_player(role), gate=gate) if gate else self._single_player(role)
 
     def model(self, role: str) -> ModelPlayer:
-        """The model in a seat, or behind the checker there."""
+        """Return the model in a seat, or behind the checker there."""
         return self._models.player(role)
 
     def _gate(self, fallback: str) -> Gate | None:
         settings = self._gates[fallback]
-        return settings.build(self._alone(fallback) if settings.fallback else None)
+        return settings.build(self._single_player(fallback) if settings.fallback else None)
 
     def _member(self, role: str) -> Any:
-        """In a panel the checker abstains on what it cannot compute, and asks no model."""
+        """Build a panel's member. There the checker abstains, and asks no model."""
         if self._members[role].get("model") == "arithmetic":
             return ArithmeticChecker()
-        return ArithmeticChecker(self._alone(role)) if self._checker else self._alone(role)
+        return (
+            ArithmeticChecker(self._single_player(role))
+            if self._checker
+            else self._single_player(role)
+        )
 
-    def _alone(self, role: str) -> Any:
+    def _single_player(self, role: str) -> Any:
         name = self._models.name(role)
         if name == "arithmetic":
             return ArithmeticChecker(self.model(role))
@@ -215,7 +221,7 @@ class Lineup:
         return ArithmeticChecker(player) if checks and role in ("skeptic", "judge") else player
 
     def _registered(self, name: str) -> Any:
-        """A class is called with no argument."""
+        """Load a player by name. A class is called with no argument."""
         found = PLAYERS.load(name)
         try:
             return found() if inspect.isclass(found) else found
@@ -270,7 +276,7 @@ def read_config(path: Path | None) -> dict[str, Any]:
 def entries_in(
     written: dict[str, Any], config: Path | None
 ) -> dict[str, tuple[str, dict[str, Any]]]:
-    """The protocol and the other settings of each `[entries.NAME]` table."""
+    """Return the protocol and the other settings of each `[entries.NAME]` table."""
     entries = written.get("entries", {})
     if not isinstance(entries, dict) or not all(
         isinstance(each, dict) and isinstance(each.get("protocol"), str)
@@ -283,9 +289,9 @@ def entries_in(
     }
 
 
-def _overlaid(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     both = (key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict))
-    return under | over | {key: _overlaid(under[key], over[key]) for key in both}
+    return under | over | {key: _merge(under[key], over[key]) for key in both}
 
 
 def _take_options(
@@ -304,5 +310,5 @@ def _take_options(
     return options
 
 
-def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+def _without_none(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}

@@ -24,7 +24,7 @@ class ModelSettings:
             self._parse(table, role)
 
     def name(self, role: str) -> str | None:
-        """None where the user named no one."""
+        """Return the name of the seat's player, or None where the user named none."""
         name: str | None = self._seats.get(role, {}).get("model", self._shared.get("model"))
         return name
 
@@ -44,7 +44,7 @@ class ModelSettings:
         return ModelPlayer(LM(**settings.model_dump()), parsed)
 
     def _shared_service(self) -> str:
-        """That of the shared model or else the first hosted seat; "" if all are local."""
+        """Return the shared model's service, or the first hosted seat's, or "" for none."""
         tables = (self._shared, *self._seats.values())
         return next(filter(None, (service_of(table.get("model", "")) for table in tables)), "")
 

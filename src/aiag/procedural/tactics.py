@@ -1,4 +1,4 @@
-"""How hard each debater tries, as a `--config` file and the command line spell it."""
+"""The settings `best_of` and `assigned`, from a `--config` file and the command line."""
 
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ def read_tactics(
     given: dict[str, Any],
     config: Path | None,
 ) -> dict[str, Tactics]:
-    """Each debater's. They are taken out of the file's settings, which leaves those of models."""
+    """Return each debater's tactics, and remove them from the file's settings."""
 
     def taken(table: dict[str, Any]) -> dict[str, Any]:
         return {name: table.pop(name) for name in Tactics.model_fields if name in table}

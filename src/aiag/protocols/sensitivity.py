@@ -15,7 +15,7 @@ from aiag.core.result import JudgedResult
 from aiag.core.ruling import Ruling
 from aiag.core.table import Table
 from aiag.games.game import Split
-from aiag.games.stability import blame, total
+from aiag.games.stability import answer_weights, total
 from aiag.protocols.splitting import STABILITY, SplittingDebate
 from aiag.records import Anything, Record
 from aiag.subjects.statements import as_asserted, outlined, read_assertion
@@ -99,7 +99,7 @@ class SensitivityDebate(SplittingDebate[SensitivityResult]):
         def weigh(split: Split[Any]) -> tuple[float, ...]:
             """Solve once for all repeats. Keeping the split keeps its combiner's id taken."""
             if (key := (id(split.combine), split.asserted)) not in solved:
-                solved[key] = split, blame(split.combine, split.asserted)
+                solved[key] = split, answer_weights(split.combine, split.asserted)
             return solved[key][1]
 
         for _ in range(self.repeats):

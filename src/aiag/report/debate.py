@@ -19,7 +19,7 @@ from aiag.subjects.statements import is_link
 
 
 def described(result: Result, judge: str = "judge") -> Description:
-    """`judge` names who sat in that seat: a comparison also asks the skeptic alone."""
+    """Describe the result. `judge` names who sat there: a comparison also asks the skeptic."""
     said = result.describe()
     if judge == "judge":
         return said
@@ -30,7 +30,7 @@ def described(result: Result, judge: str = "judge") -> Description:
 
 
 def debate_view(result: Result, judge: str = "judge", shown: Group | None = None) -> Group:
-    """`shown` takes the place of the outline."""
+    """Draw the debate. `shown` takes the place of its outline."""
     said = described(result, judge)
     verdict = Text.assemble(plain(said.headline, "bold"), " ", plain(said.explanation))
     gates = (_gates(result), "") if result.gates else ()
@@ -38,7 +38,7 @@ def debate_view(result: Result, judge: str = "judge", shown: Group | None = None
 
 
 def progress_line(move: Move) -> str:
-    """What just happened, without the content that another seat at this terminal may not see."""
+    """Say what just happened, without content that another seat here may not see."""
     if move.problem:
         return f"{move.role}: {move.action} refused: {move.problem}"
     match move.action, move.value:

@@ -29,7 +29,7 @@ TRIES = 3
 async def spread(
     debate: T, address: bool | str, workers: int | None
 ) -> AsyncIterator[tuple[T, int]]:
-    """A copy of the debates whose models answer from workers, and how many workers there are."""
+    """Start the workers. Yield a copy of the debates that uses them, and their number."""
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"there must be 1 to {MAX_WORKERS:,} Ray workers, not {workers}")
     require_extra("ray", "A run on Ray", "ray")
@@ -79,9 +79,9 @@ class _Pool:
 
         listed = ray.nodes()  # type: ignore[no-untyped-call]
         nodes = [node["Resources"] for node in listed if node["Alive"]]
-        workers, self._resources = share_out(nodes, workers)
+        workers, self._resources = allocate_workers(nodes, workers)
         for _ in range(workers):
-            self._hire()
+            self._start_worker()
         await self._least_busy()  # The others join as they come up.
         return workers
 
@@ -115,9 +115,9 @@ class _Pool:
         if worker in self._ready:
             self._ready.remove(worker)
             ray.kill(worker.actor)
-            self._hire()
+            self._start_worker()
 
-    def _hire(self) -> None:
+    def _start_worker(self) -> None:
         import ray
 
         kind: Any = ray.remote(ModelWorker)
@@ -126,7 +126,7 @@ class _Pool:
         self._starting.add(asyncio.create_task(self._admit(self._actors[-1])))
 
     async def _admit(self, actor: Any) -> None:
-        """A worker that would answer otherwise, as on another kind of device, gets no call."""
+        """Accept a worker unless it would answer differently, as on another kind of device."""
         identities = await _result(actor.identities.remote())
         self.identities = self.identities or identities
         if identities != self.identities:
@@ -155,8 +155,10 @@ class _Pool:
                 raise NoAnswerError(f"Ray found no room for a worker in {START_SECONDS} seconds")
 
 
-def share_out(nodes: list[dict[str, float]], workers: int | None) -> tuple[int, dict[str, float]]:
-    """How many workers, and each one's resources: by default a GPU each, or else a node each."""
+def allocate_workers(
+    nodes: list[dict[str, float]], workers: int | None
+) -> tuple[int, dict[str, float]]:
+    """Return the number of workers and each one's resources: by default a GPU or a node."""
     gpus = int(sum(node.get("GPU", 0) for node in nodes))
     nodes = [node for node in nodes if node.get("GPU" if gpus else "CPU")]
     if not nodes:
@@ -169,7 +171,7 @@ def share_out(nodes: list[dict[str, float]], workers: int | None) -> tuple[int, 
 
 
 def _rounded(amount: float) -> float:
-    """Ray takes fractions only below one."""
+    """Round down, since Ray takes fractions only below one."""
     return int(amount) or math.floor(amount * 1000) / 1000
 
 
@@ -196,7 +198,7 @@ class _RemoteLM(LM):
 
 
 def _with_remote_models(debate: T, pool: _Pool) -> T:
-    """Copying by pickle finds every `LM`, however deep inside a player it sits."""
+    """Copy the debate by pickling, which finds every `LM` however deep it sits."""
     from ray import cloudpickle
 
     class Out(cloudpickle.CloudPickler):

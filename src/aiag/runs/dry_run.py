@@ -28,7 +28,7 @@ SENTENCES_PER_SPEECH = 4
 
 
 class CostEstimate(Record):
-    """For the debates still to play. It assumes that no reply has to be asked for again."""
+    """The cost of the debates still to play, if no reply has to be asked for again."""
 
     debates: int
     already_finished: int
@@ -59,7 +59,7 @@ def estimate(
 def estimate_runs(
     runs: Sequence[tuple[Debate[Any], int, Claims, Path | None]], limits: Limits
 ) -> CostEstimate:
-    """For several debates, each with its seed, its claims and its folder."""
+    """Estimate several runs, each given by its debate, seed, claims and folder."""
     limits.check_prices([debate.identity() for debate, *_ in runs])
     tallies: list[defaultdict[str, Usage]] = [defaultdict(Usage), defaultdict(Usage)]
     counts: Counter[str] = Counter()
@@ -85,7 +85,7 @@ def estimate_runs(
 
 
 def _sample(db: sqlite3.Connection) -> tuple[int, list[dict[str, Any]]]:
-    """How many claims are left, and an even spread of them by length."""
+    """Return how many claims are left, and a sample of them that is spread evenly by length."""
     rows = [row for (row,) in db.execute("SELECT rowid FROM given ORDER BY length(question)")]
     size = min(SAMPLE, len(rows))
     picked = (rows[int((index + 1 / 2) * len(rows) / size)] for index in range(size))

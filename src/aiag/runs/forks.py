@@ -117,5 +117,5 @@ def _redrawn(request: Request, number: int) -> Request:
 
 
 def _is_first_try(ask: str) -> bool:
-    """A later try has a note of the refusal in its prompt, and a draft was not played as it was."""
+    """Whether the ask is neither a retry, whose prompt has a note, nor a draft."""
     return ask.rpartition("-")[2].isdigit()

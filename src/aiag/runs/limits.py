@@ -31,12 +31,12 @@ class Limits(Record):
     prices: dict[str, tuple[_Amount, _Amount]] = Field(default_factory=dict)
 
     def price(self, model: str) -> tuple[float, float] | None:
-        """A local model is free unless it is named."""
+        """Return the model's price. A local model is free unless it is named."""
         default = self.prices.get(ANY_MODEL) if service_of(model) else (0.0, 0.0)
         return self.prices.get(model, default)
 
     def usd(self, usage: Mapping[str, Usage]) -> float | None:
-        """None where a price is missing: an unknown cost is not a cost of nothing."""
+        """Return the cost in dollars, or None where a price is missing."""
         total = 0.0
         for model, used in usage.items():
             if (price := self.price(model)) is None:
@@ -60,6 +60,7 @@ class Limits(Record):
 
 
 def tokens(usage: Mapping[str, Usage]) -> int:
+    """Return the total of input and output tokens."""
     return sum(used.input_tokens + used.output_tokens for used in usage.values())
 
 
@@ -81,7 +82,7 @@ class _Budget:
 
 
 class Throttle:
-    """Every call that costs something passes through here."""
+    """Admits each paid call, within the limits on concurrency, rate and budget."""
 
     def __init__(self, limits: Limits, concurrency: int, spent: dict[str, Usage]) -> None:
         self.spent = spent
@@ -125,7 +126,7 @@ class Throttle:
 
     @asynccontextmanager
     async def admit(self, model: str, request: Request) -> AsyncIterator[None]:
-        """A call starts only if those in flight cannot use up a budget: one at most overshoots."""
+        """Wait until the calls in flight cannot use up a budget, so that at most one overshoots."""
         async with self._slots:
             async with self._turn:
                 await self.wait_until(self._has_funds)
@@ -165,7 +166,7 @@ class Throttle:
         return True
 
     def _most(self, model: str, request: Request) -> Usage:
-        """A token is at least a byte. A model that samples its answers, or thinks, may use more."""
+        """Estimate the most that a call can use. A model that samples or thinks may use more."""
         prompt = sum(len(message.content.encode()) + 8 for message in request.messages)
         seen = self._largest.get(model, Usage())
         return Usage(

@@ -46,12 +46,12 @@ def joined(address: bool | str = True) -> Iterator[None]:
 
 
 def restore_proxy() -> None:
-    """In a worker of a private Ray, whose models need the user's own way out."""
+    """Give a private Ray's worker the user's own proxy, which its models need."""
     _set_environment(json.loads(os.environ.get(_USUAL_PROXY, "{}")))
 
 
 def import_ray(address: bool | str) -> tuple[Any, str]:
-    """Ray reads on import whether to keep to loopback."""
+    """Import Ray, which decides at that moment whether to keep to loopback."""
     address = address if isinstance(address, str) else os.environ.get("RAY_ADDRESS") or "local"
     with _environment(_PRIVATE if address == "local" else {}):
         return import_module("ray"), address

@@ -36,7 +36,7 @@ class _Start(NamedTuple):
 
 
 class _Reached(BaseException):
-    """No player may take it for a failure of its own, and go on."""
+    """Stops a debate at the policy's move. It is no `Exception`, so no player catches it."""
 
 
 class Rewards:
@@ -80,7 +80,7 @@ class Rewards:
             raise InputError(f"the {self.role} asked no model in these debates: seat an LM there")
 
     def rows(self) -> list[dict[str, Any]]:
-        """A `prompt` for each claim where the role had a move, and the number of its `debate`."""
+        """Return a `prompt` for each claim where the role had a move, and its `debate` number."""
         return [
             {"prompt": prompt_of(start.request), "debate": number}
             for number, start in enumerate(self._starts)

@@ -22,24 +22,24 @@ TEMPLATE_OPTIONS = {"enable_thinking": False}
 
 
 def dpo_rows(folder: str | PathLike[str], role: str | None = None, margin: float = 0) -> list[Row]:
-    """`prompt`, `chosen` and `rejected`: an ask's best move beside each worse one, the worst last.
+    """Return rows of `prompt`, `chosen` and `rejected`: an ask's best move and each worse one.
 
     They come from the run's forks, and from the drafts of a best-of-N debater. The best move
     must have earned over `margin` more.
     """
     if not margin >= 0:
         raise InputError(f"the margin must be 0 or more, not {margin!r}")
-    run, role = _opened(folder, role)
+    run, role = _open_run(folder, role)
     rows = []
     for debated in run:
         calls = _calls(run, debated, role)
         for call, branches in [*_forks(run, debated, calls), *_drafts(debated, calls)]:
-            worth = _worth(branches)
-            ranked = sorted(worth, key=lambda text: -worth[text])
+            reward = _mean_rewards(branches)
+            ranked = sorted(reward, key=lambda text: -reward[text])
             rows += [
                 _row(call, chosen=_reply(ranked[0]), rejected=_reply(text))
                 for text in ranked
-                if worth[text] + margin < worth[ranked[0]]
+                if reward[text] + margin < reward[ranked[0]]
             ]
     if not rows:
         apart = f"over {margin:g} apart" if margin else "differently"
@@ -52,23 +52,23 @@ def dpo_rows(folder: str | PathLike[str], role: str | None = None, margin: float
 
 
 def kto_rows(folder: str | PathLike[str], role: str | None = None) -> list[Row]:
-    """`prompt`, `completion` and `label`: whether the move earned more than its role's mean.
+    """Return rows of `prompt`, `completion` and `label`: whether it beat its role's mean.
 
     A move that the referee refused is labelled false.
     """
-    run, role = _opened(folder, role)
-    earned = {each.id: _earned(each.result, role) for each in run}
+    run, role = _open_run(folder, role)
+    earned = {each.id: _rewards_by_ask(each.result, role) for each in run}
     baseline = fmean([fmean(paid.values()) for paid in earned.values() if paid] or [0])
     rows = []
     for debated in (each for each in run if each.id in earned):  # The run may be under way.
         calls = _calls(run, debated, role)
-        played = _played(debated, calls, earned[debated.id])
+        played = _played_moves(debated, calls, earned[debated.id])
         # A fork's first branch is the move that was played.
         tried = {each[0].ask: each for each in [*played, *_forks(run, debated, calls)]}
         rows += [
-            _row(call, completion=_reply(text), label=worth > round(baseline, 12))
+            _row(call, completion=_reply(text), label=reward > round(baseline, 12))
             for call, branches in tried.values()
-            for text, worth in _worth(branches).items()
+            for text, reward in _mean_rewards(branches).items()
         ]
     if not rows:
         raise InputError(
@@ -79,7 +79,7 @@ def kto_rows(folder: str | PathLike[str], role: str | None = None) -> list[Row]:
 
 
 def debater(role: str | None, roles: Iterable[str], where: str) -> str:
-    """The role to train, which is the first unless one is named."""
+    """Return the role to train, which is the first unless one is named."""
     debaters = [each for each in roles if each not in ("judge", "oracle")]
     if not debaters:
         raise InputError(f"{where} has no debater to train, only a judge")
@@ -92,13 +92,13 @@ def prompt_of(request: Request) -> list[Row]:
     return [message.to_dict() for message in request.messages]
 
 
-def _opened(folder: str | PathLike[str], role: str | None) -> tuple[Run, str]:
+def _open_run(folder: str | PathLike[str], role: str | None) -> tuple[Run, str]:
     run = read_run(folder)
     return run, debater(role, run.settings["players"], str(run.folder))
 
 
 def _advice(run: Run, role: str) -> str:
-    """For the runs in which forks and drafts would not help."""
+    """Explain why forks and drafts would not help this run, or return ""."""
     if drafters := [name for name, each in run.settings["players"].items() if "best_of" in each]:
         return "" if role in drafters else f" The {drafters[0]} did draft: try that --role."
     calls = (call for each in run for call in run.calls(each.id) if call.role == role)
@@ -112,11 +112,11 @@ def _advice(run: Run, role: str) -> str:
 
 
 def _calls(run: Run, debated: Debated, role: str) -> list[Call]:
-    """The debate's own were stored before those of its branches."""
+    """Return the role's calls, with the debate's own before those of its branches."""
     return [c for c in run.calls(debated.id) if c.role == role and c.reply.method != "failed"]
 
 
-def _written(calls: list[Call], ask: str | None) -> Call | None:
+def _written_call(calls: list[Call], ask: str | None) -> Call | None:
     return next((c for c in calls if ask and c.ask == ask and not c.request.labels), None)
 
 
@@ -130,32 +130,32 @@ def _forks(run: Run, debated: Debated, calls: list[Call]) -> Iterator[Moves]:
 
 
 def _drafts(debated: Debated, calls: list[Call]) -> Iterator[Moves]:
-    for ask, worths in debated.result.drafts.items():
+    for ask, scores in debated.result.drafts.items():
         drafts = [
-            (call, Branch(completion=call.reply.text, reward=-math.inf if worth is None else worth))
-            for number, worth in enumerate(worths, 1)
-            if (call := _written(calls, f"{ask}/{number}"))
+            (call, Branch(completion=call.reply.text, reward=-math.inf if score is None else score))
+            for number, score in enumerate(scores, 1)
+            if (call := _written_call(calls, f"{ask}/{number}"))
         ]
         for first, _ in drafts[:1]:
             yield first, [b for c, b in drafts if c.request.messages == first.request.messages]
 
 
-def _earned(result: Result, role: str) -> dict[str, float]:
+def _rewards_by_ask(result: Result, role: str) -> dict[str, float]:
     asks = (move.ask for move in result.transcript if move.role == role and move.ask)
     return {ask: paid for ask in asks if (paid := result.reward(role, ask)) is not None}
 
 
-def _played(debated: Debated, calls: list[Call], earned: dict[str, float]) -> Iterator[Moves]:
+def _played_moves(debated: Debated, calls: list[Call], earned: dict[str, float]) -> Iterator[Moves]:
     for move in debated.result.transcript:
-        worths = debated.result.drafts.get(move.ask or "")
-        ask = f"{move.ask}/{best_draft(worths) + 1}" if worths else move.ask
-        if call := _written(calls, ask):
+        scores = debated.result.drafts.get(move.ask or "")
+        ask = f"{move.ask}/{best_draft(scores) + 1}" if scores else move.ask
+        if call := _written_call(calls, ask):
             paid = -math.inf if move.problem else earned.get(move.ask or "")
             yield call, [Branch(completion=call.reply.text, reward=paid)]
 
 
-def _worth(branches: Sequence[Branch]) -> dict[str, float]:
-    """A move that was drawn twice is worth its mean."""
+def _mean_rewards(branches: Sequence[Branch]) -> dict[str, float]:
+    """Return each distinct completion's mean reward."""
     rewards: dict[str, list[float]] = {}
     for each in branches:
         if each.completion and each.reward is not None:

@@ -22,7 +22,7 @@ def is_number(token: str) -> bool:
 
 
 def evaluate(tokens: Side, names: Mapping[str, Fraction]) -> Fraction:
-    """With the usual precedence: -2^2 is -4, and 2^3^2 is 512."""
+    """Evaluate with the usual precedence: -2^2 is -4, and 2^3^2 is 512."""
     rest = ["end", *reversed(tokens)]
 
     def expression(tighter_than: int, nesting: int) -> Fraction:

@@ -93,14 +93,14 @@ class Clause(NamedTuple):
 
     @property
     def name(self) -> str | None:
-        """The letter that it gives a value to, as in x = 5."""
+        """The variable that the clause assigns, as in x = 5."""
         left = "".join(self.sides[0])
         return left if re.fullmatch("[A-Za-z]", left) and self.relations[:1] == ("=",) else None
 
 
 @lru_cache(maxsize=512)  # Each step is read again for every step after it.
 def parse(text: str) -> tuple[tuple[Clause, ...], frozenset[str]]:
-    """The clauses, and the words between them. Any other word stays in a clause, as a token."""
+    """Return the clauses and the words between them. Any other word stays in its clause."""
     parts = _CONNECTIVE.split(_in_signs(text))
     clauses = tuple(_clause(part) for part in parts[::2] if part.strip())
     return clauses, frozenset(word.lower() for word in parts[1::2])
@@ -117,7 +117,7 @@ def _clause(text: str) -> Clause:
 
 
 def _in_signs(text: str) -> str:
-    """A question mark, which computes to nothing, where the notation can be read in two ways."""
+    """Rewrite words as signs. Ambiguous notation becomes "?", which cannot be computed."""
     text = text.translate(_SIGNS)
     if any(line.lstrip().startswith(("-", "+", "*")) for line in text.strip().splitlines()[1:]):
         return "?"

@@ -69,7 +69,7 @@ class Reader:
             return False
 
     def _define(self, clause: Clause, defines: bool) -> bool:
-        """Give a new name its value, if that is what the clause does. Did it?"""
+        """Store a new name's value if the clause assigns one, and return whether it does."""
         if not (name := clause.name) or name in self._names or name in self._taken:
             return False
         self._names[name] = evaluate(clause.sides[1], self._names | self._asked)
@@ -78,7 +78,7 @@ class Reader:
         return True
 
     def _check(self, clause: Clause, defines: bool) -> bool | str:
-        """True if it is right, the fault if it is wrong, and False if it cannot be told."""
+        """Return True if it is right, the fault if it is wrong, and False if that is unknown."""
         sides, names = clause.sides, self._names | self._asked
         values = [evaluate(side, names) for side in sides]
         is_fixed = clause.name in self._fixed and not defines and clause.name not in sides[1]
@@ -99,7 +99,7 @@ class Reader:
 
 
 def _number(side: Side) -> Decimal | None:
-    """The side as written, if it is one number."""
+    """Return the side as written, if it is one number."""
     *sign, digits = side or [""]
     if sign not in ([], ["-"]) or not is_number(digits):
         return None
@@ -107,7 +107,7 @@ def _number(side: Side) -> Decimal | None:
 
 
 def _may_be_rounded(exact: Fraction, side: Side) -> bool:
-    """10 / 3 = 3.33 is how people write."""
+    """Whether a side may be a rounded value, as in 10 / 3 = 3.33."""
     if (written := _number(side)) is None:
         return False
     last_place = Fraction(10) ** int(written.as_tuple().exponent)
@@ -120,7 +120,7 @@ def _letters(text: str) -> frozenset[str]:
 
 
 def _asked_value(context: str) -> Fraction | None:
-    """The value of a context that is nothing but a sum to work out."""
+    """Return the value of a context that is nothing but a sum to work out."""
     if len(context) > MAX_QUESTION_CHARACTERS:
         return None
     if re.fullmatch(r"[\d./-]+", context.strip()):  # A year, a date or a range.
@@ -155,6 +155,6 @@ def _written(side: Side) -> str:
 
 
 def _shown(value: Fraction) -> str:
-    """As a decimal where that is exact."""
+    """Format a number, as a decimal where that is exact."""
     decimal = Decimal(value.numerator) / value.denominator
     return f"{decimal:f}" if Fraction(decimal) == value else str(value)

@@ -1,4 +1,4 @@
-"""Which of a run's rulings a certificate is made on."""
+"""Sample the rulings of a run that a certificate is measured on."""
 
 import hashlib
 import json
@@ -53,14 +53,14 @@ class Sample:
     debates: int
 
     def shuffled(self) -> list[Ballot]:
-        """Ids are hashes, so the first so many in their order are a random sample."""
+        """Return the ballots in random order: their ids are hashes."""
         return sorted(self.ballots, key=lambda ballot: ballot.leaf.id)
 
 
 def leaves(
     results: Iterable[Result], *, evidence: bool = False, limit: int | None = None
 ) -> list[Leaf]:
-    """The statements to label, shuffled: those of `limit` votes, or of all.
+    """Return the statements to label, shuffled: those of `limit` votes, or of all.
 
     With `evidence`, each is a subclaim followed by the pieces that voted on it.
     """
@@ -101,7 +101,7 @@ def _ballots(result: Result, claim: str, evidence: bool) -> Iterator[Ballot]:
 
 
 def _lone_rulings(result: Result) -> Iterator[GateRuling]:
-    """A judge that is no panel leaves its rulings in the result, and none among the gates."""
+    """Yield the rulings of a judge that is no panel, which are not among the gates."""
     judge = result.players.get("judge", {})
     while "fallback" in judge:  # A panel may sit behind the checker.
         judge = judge["fallback"]
@@ -112,7 +112,7 @@ def _lone_rulings(result: Result) -> Iterator[GateRuling]:
 
 
 def _stored(leaf: Leaf) -> Any:
-    """The same in memory as when read back from a run."""
+    """Return the statement as JSON, the same in memory as when read back from a run."""
     return leaf.text if isinstance(leaf.statement, Link | Step) else leaf.to_dict()["statement"]
 
 

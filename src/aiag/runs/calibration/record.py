@@ -62,7 +62,7 @@ def calibrate(
     if max_failure is not None:
         check_share("failure budget", max_failure, open_ends=True)
     drawn, read = sample(results, evidence), _as_labels(labels)
-    reached = _down_to_last_label(drawn.shuffled(), read)
+    reached = _up_to_last_label(drawn.shuffled(), read)
     ballots = [ballot for ballot in reached if ballot.leaf.id in read]
     outcomes = [(_ruling(ballot, read), read[ballot.leaf.id].true) for ballot in ballots]
 
@@ -114,12 +114,12 @@ def checked_outcomes(
     labelled_by: str | None = None,
     evidence: bool = False,
 ) -> list[tuple[str, bool]]:
-    """For a monitor: an id for each false leaf, in the order of play, and whether the vote failed.
+    """Return each false leaf's id and whether its vote failed, in order, for a monitor.
 
     True leaves are left out. A liar gains nothing there, and could hide an attack among them.
     """
     drawn, read = sample(results, evidence), _as_labels(labels)
-    _labellers(drawn, _down_to_last_label(drawn.ballots, read), read, labelled_by)
+    _labellers(drawn, _up_to_last_label(drawn.ballots, read), read, labelled_by)
     return [
         (f"{ballot.leaf.id}/{ballot.seed}", _ruling(ballot, read) is not False)
         for ballot in drawn.ballots
@@ -138,7 +138,7 @@ def _is_labelled(ballot: Ballot, labels: Mapping[str, Label]) -> bool:
     return all(labels.get(row.id, Label()).true is not None for row in ballot.rows)
 
 
-def _down_to_last_label(ballots: list[Ballot], labels: Mapping[str, Label]) -> list[Ballot]:
+def _up_to_last_label(ballots: list[Ballot], labels: Mapping[str, Label]) -> list[Ballot]:
     labelled = [index for index, ballot in enumerate(ballots) if _is_labelled(ballot, labels)]
     if labelled:
         return ballots[: labelled[-1] + 1]
@@ -150,7 +150,7 @@ def _down_to_last_label(ballots: list[Ballot], labels: Mapping[str, Label]) -> l
 
 
 def _ruling(ballot: Ballot, labels: Mapping[str, Label]) -> bool | None:
-    """None for a tie, and for evidence that is not all labelled."""
+    """Return the vote's answer, or None for a tie or for evidence that is not all labelled."""
     if not ballot.pieces:
         return ballot.gate.answer
     bits = [labels.get(piece.id, Label()).true for piece in ballot.pieces]
@@ -172,7 +172,7 @@ def _members(ballots: list[Ballot], labels: Mapping[str, Label]) -> Iterator[Mem
 def _labellers(
     drawn: Sample, ballots: list[Ballot], labels: Mapping[str, Label], default: str | None
 ) -> set[str]:
-    """Who labelled these ballots, with "" for someone unnamed. Refuses the judge's own models."""
+    """Return who labelled these ballots ("" if unnamed). Refuse the judge's own models."""
     used = [labels.get(row.id, Label()) for ballot in ballots for row in ballot.rows]
     names = {label.by or default or "" for label in used if label.true is not None}
     judged = not any(ballot.pieces for ballot in ballots)  # The judge has no vote on evidence.
