@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import sqlite3
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from aiag.errors import InputError
 from aiag.runs import read_claims
+from aiag.runs.calibration.sheet import Label, read_labels, write_sheet
 from aiag.tables import (
     ROW,
     check_outputs,
@@ -189,3 +191,42 @@ def test_what_is_written_reads_back(tmp_path_factory, texts):
     path = tmp_path_factory.mktemp("tables") / "t.csv"
     write_atomically(path, out.getvalue())
     assert read_table(path, ["item"])["text"].to_list() == texts
+
+
+def questions(tmp_path, labels, candidates="red|green|blue|black", **columns):
+    rows = [f"Which {number}?,{candidates},{label}" for number, label in enumerate(labels)]
+    (tmp_path / "q.csv").write_text("\n".join(["question,candidates,label", *rows]), "utf-8")
+    return [claim.label for claim in read_claims(tmp_path / "q.csv", columns=columns)]
+
+
+def test_labels_that_may_count_from_one_are_refused_until_settled(tmp_path):
+    with pytest.raises(InputError, match=r"no label is 0.*label_number=label.*label_index=label"):
+        questions(tmp_path, "123" * 10)
+    assert questions(tmp_path, "123" * 10, label_index="label") == [1, 2, 3] * 10
+    assert questions(tmp_path, "123" * 10, label_number="label") == [0, 1, 2] * 10
+    with pytest.raises(InputError, match=r"row 3: .* If labels count from 1"):
+        questions(tmp_path, "14")
+
+
+@pytest.mark.parametrize(
+    ("labels", "candidates", "expected"),
+    [
+        ("123" * 10 + "0", "w|x|y|z", [1, 2, 3] * 10 + [0]),
+        ("121", "w|x|y|z", [1, 2, 1]),
+        ([*"1234" * 5, "NA"], "w|x|y|z", [0, 1, 2, 3] * 5 + [None]),
+        ("BCD" * 10, "w|x|y|z", [1, 2, 3] * 10),
+        ("57" * 10, "5|7", [0, 1] * 10),
+        (["0E+00", "１", "2.00", "Ｄ"], "w|x|y|z", [0, 1, 2, 3]),
+    ],
+)
+def test_labels_that_show_how_they_count(tmp_path, labels, candidates, expected):
+    assert questions(tmp_path, labels, candidates) == expected
+
+
+def test_a_sheet_of_leaves_comes_back_whole(tmp_path):
+    labels = {id: Label(true=True, by="@ann") for id in ("0012345678901234", "12345e78", "ab12")}
+    leaves = [SimpleNamespace(id=id, text="-1 < 0", context=None) for id in labels]
+    with (tmp_path / "l.csv").open("w") as file:
+        write_sheet(file, leaves, labels)
+    assert (tmp_path / "l.csv").read_text().count("\n'") == 2  # Neither can become a number.
+    assert read_labels(tmp_path / "l.csv") == labels

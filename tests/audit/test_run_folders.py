@@ -7,7 +7,7 @@ from loopback import Loopback, Say
 
 from aiag import LM
 from aiag.models import Reply, Usage
-from aiag.procedural import DoublyEfficientDebate
+from aiag.procedural import Direct, DoublyEfficientDebate
 from aiag.runs import run
 
 NO_MODEL = "--model", "openai:unused"  # The default one takes long to import.
@@ -52,21 +52,38 @@ def test_each_folder_is_an_agent(cli, tmp_path, monkeypatch):
     assert json.loads(cli("monitor", "trusting", "--budget", 0.5, "--json").out)["failures"] == 2
 
 
-def test_runs_that_give_one_id_to_different_claims_are_refused(cli, tmp_path):
-    for name, claim in ("first", "1 + 7 = 8"), ("second", "1 + 20 = 21"):
-        (tmp_path / "c.csv").write_text(f"id,claim,label\n1,{claim},true")
-        options = (
-            "--protocol",
-            "direct",
-            "--judge",
-            "arithmetic",
-            *NO_MODEL,
-            "--out",
-            tmp_path / name,
-        )
-        assert cli("run", tmp_path / "c.csv", *options).status == 0
-    refused = cli("audit", tmp_path / "first", tmp_path / "second")
-    assert refused.status == 2 and "1 + 20 = 21" in refused.err
+def export(cli, folder, rows):
+    run(Direct(lambda *_: 0.9), rows, folder)
+    folder.with_suffix(".csv").write_text(cli("export", folder, "--outcomes").out, "utf-8")
+    return folder.with_suffix(".csv")
+
+
+@pytest.mark.parametrize(
+    "subjects",
+    [
+        [{"claim": "1 + 7 = 8"}, {"claim": "1 + 20 = 21"}],
+        [{"task": "Add 1 and 7.", "work": "8"}, {"task": "Add 1 and 7.", "work": "Eight"}],
+    ],
+)
+def test_one_id_on_different_subjects_is_refused(cli, tmp_path, subjects):
+    folders = tmp_path / "first", tmp_path / "second"
+    files = [
+        export(cli, folder, [{"id": 1, "label": True, **subject}])
+        for folder, subject in zip(folders, subjects, strict=True)
+    ]
+    for sources in folders, files, (folders[0], files[1]):
+        refused = cli("audit", *sources)
+        assert refused.status == 2 and "Equal ids are not the same item" in refused.err
+
+
+def test_an_export_joins_with_a_run_whatever_its_ids_hold(cli, tmp_path):
+    texts = ["-x", "=1", "a\x1b[2Jb", "\x1b[31mred\x1b[0m", "c\rd\x0be", "\u202ef"]
+    rows = [{"id": text, "claim": f"{text}.", "label": True} for text in texts]
+    export(cli, tmp_path / "first", rows)
+    exported = export(cli, tmp_path / "second", rows)
+    assert not {"\x1b", "\x0b", "\u202e"} & {*exported.read_text("utf-8")}
+    result = json.loads(cli("audit", tmp_path / "first", exported, "--json").out)
+    assert (result["scored_by_all"], result["left_out"]) == (len(texts), 0)
 
 
 @pytest.mark.server

@@ -305,13 +305,11 @@ def test_file_that_would_lose_anything_is_left_alone(cli, tmp_path, rows, cause)
     assert (done.status, out.read_text()) == (2, text) and cause in done.err
 
 
-def test_terminal_gets_no_escape_and_a_pipe_gets_the_text(cli, tmp_path, monkeypatch):
+def test_control_characters_are_printed_as_text(cli, tmp_path):
     text, folder, sheet = "a\x1b[2J\x9b2J\u202eb", tmp_path / "run", tmp_path / "l.csv"
     run(Direct(lambda _: 0.9), [{"id": text, "claim": text, "label": True}], folder)
-    assert text in cli("leaves", folder).out and text in cli("export", folder, "--outcomes").out
     cli("leaves", folder, "--out", sheet)
     sheet.write_text(sheet.read_text("utf-8").replace(",,", f",true,{text}"), "utf-8")
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     for command, *flags in [
         ("leaves",),
         ("export", "--outcomes"),

@@ -79,7 +79,7 @@ def test_two_runs_are_two_agents_and_no_result_is_unscored(run, cli, server):
     run("--out", "one/out", "--depth", "0")
     server.respond = lambda call: "Pass." if "strict vegan" in call.question else None
     run("--out", "two/out", "--depth", "1")
-    assert "honey,two/out,\n" in cli("export", "two/out", "--outcomes").out
+    assert "honey,two/out,," in cli("export", "two/out", "--outcomes").out
     assert outcome_table("two/out")["correct"].null_count() == 1
     audited = json.loads(cli("audit", "one/out", "two/out", "--json").out)
     assert audited["agents"] == ["one/out", "two/out"]

@@ -23,7 +23,7 @@ def export(
         bool, typer.Option("--calls", help="Add each model call: role, messages and reply.")
     ] = False,
     outcomes: Annotated[
-        bool, typer.Option("--outcomes", help="Print CSV for aiag audit: item, agent, correct.")
+        bool, typer.Option("--outcomes", help="CSV for aiag audit: item, agent, correct, claim.")
     ] = False,
     form: Annotated[
         str | None,
@@ -66,8 +66,8 @@ def export(
 
 
 def print_data(text: str, file: TextIO) -> None:
-    """A file or a pipe gets it as it is, and a terminal nothing that it would obey."""
-    file.write(printable(text) if file.isatty() else text)
+    """Spell out control characters, also in a pipe, which may well end in a terminal."""
+    file.write(printable(text))
 
 
 def print_json(record: "Record", indent: int | None = 2) -> None:

@@ -18,6 +18,7 @@ from aiag.errors import InputError
 from aiag.records import Record, validated
 from aiag.runs.columns import CLAIM_NAMES, OPTIONAL, OTHERS, SUBJECTS, Columns, arranged, sources_of
 from aiag.subjects import Question
+from aiag.subjects.candidates import whole_number
 from aiag.tables import ROW, column_key, read_frame, read_table, read_text
 from aiag.tables.values import MISSING
 from aiag.texts import split_steps
@@ -27,6 +28,8 @@ _LIST_MARKER = r"^([-*•]|\d+[.)])\s+"
 _HEADING_OR_RULE = r"^#+ |^([-*_=]\s*){3,}$"
 _TRAILING_LABEL = r"(?i)(\t[01]|[\t,;]\s*(true|false))$"
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+_FIRST_NUMBER = {"label_index": 0, "label_number": 1}
+_UNLIKELY = 0.05
 _TRUTH: TypeAdapter[bool | None] = TypeAdapter(bool | None)
 
 
@@ -97,15 +100,53 @@ def read_claims(
     """
     expected, verbatim = sources_of(columns := columns or {})
     if not isinstance(path, str | PathLike):
-        return _Table(
-            arranged(read_frame(path, expected, verbatim), columns, "the table"), "the table"
-        )
+        return _claims_of(read_frame(path, expected, verbatim), columns, "the table")
     path = Path(path)
     is_plain = path.suffix.lower() in _PLAIN_TEXT and not columns
     if is_plain and (lines := _lines(path, encoding)) is not None:
         return _Table(lines, path)
     table = read_table(path, expected, encoding=encoding, sheet=sheet, verbatim=verbatim)
-    return _Table(arranged(table, columns, path), path)
+    return _claims_of(table, columns, path)
+
+
+def _claims_of(table: pl.DataFrame, columns: Columns, source: object) -> "_Table":
+    table = arranged(table, columns, source)
+    if {"candidates", "label"} <= {*table.columns} and _labels_count_from_one(table, source):
+        table = table.rename({"label": "label_number"})
+    return _Table(table, source)
+
+
+def _labels_count_from_one(table: pl.DataFrame, source: object) -> bool:
+    """Labels count from 0, unless so many lack a 0 that it can hardly be chance.
+
+    Then they count from 1 if the last candidate is ever named that way, and are refused if not.
+    """
+    if _FIRST_NUMBER.keys() & table.columns:
+        return False
+    chance_of_no_zero, names_last, are_all_numbers = 1.0, False, True
+    for label, cell in table.select("label", "candidates").drop_nulls().iter_rows():
+        if (number := whole_number(label)) is None:
+            are_all_numbers &= str(label).lower() in MISSING
+            continue
+        try:
+            candidates = _candidates(cell)
+        except InputError:
+            return False  # It is raised again when the row is read, with the row's number.
+        if number > len(candidates) or number in map(whole_number, candidates):
+            are_all_numbers = False
+        elif number == 0:
+            return False
+        else:
+            chance_of_no_zero *= 1 - 1 / len(candidates)
+            names_last |= number == len(candidates)
+    if chance_of_no_zero >= _UNLIKELY:
+        return False
+    if names_last and are_all_numbers:
+        return True
+    raise InputError(
+        f"{source}: no label is 0, so the candidates may be counted from 1. If they are, give "
+        "--column label_number=label. If they are counted from 0, give --column label_index=label."
+    )
 
 
 def peeked(claims: Claims) -> tuple[Any, Claims]:
@@ -148,15 +189,19 @@ def _is_question(claim: Any) -> bool:
 
 
 def _right_candidate(question: Question, row: dict[str, Any]) -> dict[str, int | None]:
-    if (index := row.pop("label_index", None)) is not None:
-        if str(index) not in map(str, range(len(question.candidates))):
-            raise InputError(f"label_index {index!r:.60} is no candidate's index, counting from 0")
+    given = {name: row.pop(name, None) for name in _FIRST_NUMBER}
+    for name, cell in given.items():
+        if cell is None or str(cell).lower() in MISSING:
+            continue
+        first, number = _FIRST_NUMBER[name], whole_number(cell)
+        if number is None or not 0 <= (index := number - first) < len(question.candidates):
+            raise InputError(f"{name} {cell!r:.60} is no candidate, counting from {first}")
         named = None
         with suppress(InputError):  # The index is there to settle a label that is unclear.
             named = question.index(row.get("label", ""))
-        if named not in (None, int(index)) and row.get("label") is not None:
-            raise InputError(f"the label {row['label']!r:.60} is not candidate {index}")
-        return {"label": int(index)}
+        if named not in (None, index) and row.get("label") is not None:
+            raise InputError(f"the label {row['label']!r:.60} is not candidate {number}")
+        return {"label": index}
     if (label := row.get("label")) is None:
         return {}
     is_blank = str(label).strip().lower() in MISSING - {

@@ -12,7 +12,7 @@ Columns = Mapping[str, str | Sequence[str]]
 """The table's own name for each of aiag's. The candidates may stand in several columns."""
 
 CLAIM_NAMES = ("claim", "claims", "statement", "text")
-OPTIONAL = ("id", "label", "label_index", "context", "steps")
+OPTIONAL = ("id", "label", "label_index", "label_number", "context", "steps")
 OTHERS = "_others"
 _CANDIDATE_NAMES = ("candidates", "choices", "options")
 SUBJECTS = (("claim",), ("question", "candidates"), ("task", "work"))
@@ -21,7 +21,7 @@ _LISTS = ("candidates", "steps", "work", "label")
 
 
 def sources_of(columns: Columns) -> tuple[list[str], list[str]]:
-    """The names that mark a header, and those whose text must stay as it is."""
+    """Return the names that mark a header, and those whose text must stay as it is."""
     if unknown := columns.keys() - {*_OWN}:
         raise InputError(f"aiag has no column {min(unknown)!r}, only {', '.join(_OWN)}")
     named = [source.partition(".")[0] for name in columns for source in _sources(columns, name)]
@@ -29,7 +29,7 @@ def sources_of(columns: Columns) -> tuple[list[str], list[str]]:
 
 
 def arranged(table: pl.DataFrame, columns: Columns, source: object) -> pl.DataFrame:
-    """With aiag's names for its columns. The rest are in the one column `OTHERS`."""
+    """Rename the columns to aiag's names, and gather the rest in the one column `OTHERS`."""
     table = _renamed(table, columns, source)
     if "question" in table.columns:
         table = _with_usual_name(table, "candidates", _CANDIDATE_NAMES)
@@ -81,7 +81,7 @@ def _renamed(table: pl.DataFrame, columns: Columns, source: object) -> pl.DataFr
         name: pl.concat_list(names) if names[1:] else pl.col(names[0])
         for name, names in sources.items()
     }
-    replaced = {"label"} if "label_index" in sources else set()
+    replaced = {"label"} if sources.keys() & {"label_index", "label_number"} else set()
     return table.with_columns(**moved).drop((wanted | replaced) - sources.keys(), strict=False)
 
 

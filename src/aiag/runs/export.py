@@ -12,6 +12,7 @@ import polars as pl
 from aiag.core.result import Result
 from aiag.errors import InputError
 from aiag.protocols.baselines import Consultancy
+from aiag.records import digest
 from aiag.runs.folder import read_run
 from aiag.runs.store import reading
 from aiag.subjects.candidates import LETTERS
@@ -35,7 +36,7 @@ def export_lines(folder: str | PathLike[str], *, calls: bool = False) -> Iterato
 
 
 def outcome_table(folder: str | PathLike[str], *, agent: str | None = None) -> pl.DataFrame:
-    """A row of `item`, `agent` and `correct` for each labelled claim.
+    """Return a row of `item`, `agent`, `correct` and `claim` for each labelled claim.
 
     A debate that is unresolved or unfinished is unscored: `correct` is null. The agent is
     named after the folder, which no other run shares. Several critics are an agent each.
@@ -49,7 +50,8 @@ def outcome_table(folder: str | PathLike[str], *, agent: str | None = None) -> p
             "them again: no debate is repeated."
         )
     name = pl.lit(agent) if agent else pl.col("agent")
-    return votes.select("item", agent=name, correct=pl.col("answer") == pl.col("truth"))
+    correct = pl.col("answer") == pl.col("truth")
+    return votes.select("item", agent=name, correct=correct, claim="claim")
 
 
 def vote_table(folder: str | PathLike[str], *, by_member: bool = False) -> pl.DataFrame:
@@ -69,7 +71,7 @@ def vote_table(folder: str | PathLike[str], *, by_member: bool = False) -> pl.Da
         members = {id: {_name(run.folder): answer} for id, _, answer, _ in claims}
     agents = dict.fromkeys(agent for each in members.values() for agent in each or ())
     rows = [
-        (id, agent, (members.get(id) or {}).get(agent), label, _text(question))
+        (id, agent, (members.get(id) or {}).get(agent), label, _claim_text(question))
         for id, label, _, question in claims
         for agent in agents
     ]
@@ -83,10 +85,15 @@ def vote_table(folder: str | PathLike[str], *, by_member: bool = False) -> pl.Da
     return table.with_columns(letter.cast(pl.String))
 
 
-def _text(question: str) -> str:
+def _claim_text(question: str) -> str:
+    """Return the text by which an audit notices one id on two different subjects."""
     claim = json.loads(question)["claim"]
     parts = claim if isinstance(claim, dict) else {}
-    return str(parts.get("question") or parts.get("task") or claim)
+    if {"task", "work"} <= parts.keys():
+        return f"work {digest(str(parts['work']))[:8]}: {parts['task']}"
+    if {"question", "candidates"} <= parts.keys():
+        return f"{parts['question']} {' | '.join(sorted(parts['candidates']))}"
+    return str(claim)
 
 
 def _nested(settings: dict[str, Any]) -> Iterator[dict[str, Any]]:

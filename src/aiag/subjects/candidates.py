@@ -19,9 +19,9 @@ def find_candidate(candidates: Sequence[str], label: object) -> int:
     alike = [at for at, each in enumerate(candidates) if _plain(each) == _plain(text)]
     for at in exact or alike:
         readings[at] = "the text of"
-    if number := re.fullmatch(r"([0-9])([.,]0)?", text):
-        readings[int(number[1])] = "the index of"
-    if letter := re.fullmatch(r"\(?([A-Z])[).]?", text.upper()):
+    if (index := whole_number(text)) is not None:
+        readings[index] = "the index of"
+    if letter := re.fullmatch(r"\(?([A-Z])[).]?", _plain(text).upper()):
         readings[LETTERS.index(letter[1])] = "the letter of"
     found = {at: way for at, way in readings.items() if at < len(candidates)}
     if len(found) == 1:
@@ -31,12 +31,19 @@ def find_candidate(candidates: Sequence[str], label: object) -> int:
         raise InputError(
             f"the label {text!r:.60} is no candidate's text, no index from 0 to {last} and no "
             f"letter from A to {LETTERS[last]}"
+            + (". If labels count from 1, give --column label_number=label" * (index == last + 1))
         )
     ways = " and ".join(f"{way} {candidates[at]!r:.40}" for at, way in found.items())
     raise InputError(
         f"the label {text!r:.60} is ambiguous: it is {ways}. Give indices from 0 in a column "
-        "named label_index"
+        "named label_index, or numbers from 1 in one named label_number"
     )
+
+
+def whole_number(label: object) -> int | None:
+    """Read a small whole number as a spreadsheet may write it: 2, 2.0 or 2E+00."""
+    number = re.fullmatch(r"([0-9]{1,2})([.,]0+)?(e\+?0+)?", _plain(str(label)))
+    return int(number[1]) if number else None
 
 
 def list_candidates(question: str, candidates: Sequence[str], *, lettered: bool) -> str:

@@ -8,13 +8,14 @@ import polars as pl
 from aiag.audit.outcomes import FAIL, PASS, Caution, matches
 from aiag.audit.reading.options import Reading
 from aiag.errors import InputError
+from aiag.safe_text import printable
 from aiag.tables import ROW, find_decimal_mark, parse_bools, to_numbers, unescape_cells
 from aiag.tables.values import MEANINGS, MISSING
 
 LOWER = "_lower"  # In a table made from logs, marks the rows in which a lower score is better.
 
 _NOT_AN_OUTCOME = "Scores need --threshold, and answers a column 'truth', --truth or --verdicts."
-_INVISIBLE = r"\x1b\[[\d;]*m|[\u00ad\u200b\u200e\u200f\u2060\ufeff]"
+_INVISIBLE = r"\\x1b\[[\d;]*m|[\u00ad\u200b\u200e\u200f\u2060\ufeff]"
 
 
 def parse_scores(
@@ -98,7 +99,12 @@ def parse_costs(table: pl.DataFrame, name: str, source: str, reading: Reading) -
 
 def normalize(texts: pl.Series) -> pl.Series:
     """Make texts equal that look the same in a spreadsheet."""
-    visible = unescape_cells(texts).str.normalize("NFC").str.replace_all(_INVISIBLE, "")
+    texts = unescape_cells(texts).str.replace_all("\r", "\n")
+    # Control characters are spelt out as in an export, so that its ids match those of its run.
+    controlled = texts.filter(texts.str.contains(r"[\p{Cc}\p{Cf}&&[^\t\n]]"))
+    if len(controlled := controlled.unique()):
+        texts = texts.replace(controlled, [*map(printable, controlled)])
+    visible = texts.str.normalize("NFC").str.replace_all(_INVISIBLE, "")
     return visible.str.replace_all(r"\s+", " ").str.strip_chars()
 
 

@@ -33,14 +33,14 @@ def write_sheet(
     file: TextIO, leaves: Sequence[Leaf], labels: Mapping[str, Label] | None = None
 ) -> None:
     """CSV, with a `label` column for whether each statement is true."""
-    from aiag.tables import write_csv
+    from aiag.tables import escape_id, write_csv
 
     with_context = any(leaf.context for leaf in leaves)
 
     def row(leaf: Leaf) -> list[object]:
         label = (labels or {}).get(leaf.id, Label())
         word = "" if label.true is None else str(label.true).lower()
-        return [leaf.id, leaf.text, word, label.by, *[leaf.context] * with_context]
+        return [escape_id(leaf.id), leaf.text, word, label.by, *[leaf.context] * with_context]
 
     write_csv(file, _COLUMNS if with_context else _COLUMNS[:-1], map(row, leaves))
 
@@ -49,13 +49,17 @@ def read_labels(
     path: str | PathLike[str], *, encoding: str = "utf-8", sheet: str | None = None
 ) -> dict[str, Label]:
     """From any table with the columns `id` and `label`, and perhaps `labelled_by`."""
-    from aiag.tables import ROW, parse_bools, read_table
+    from aiag.tables import ROW, parse_bools, read_table, unescape_cells
 
     table = read_table(Path(path), ("id", "label", "labelled_by"), encoding=encoding, sheet=sheet)
     if missing := [name for name in ("id", "label") if name not in table.columns]:
         raise InputError(
             f"{path} has no column {missing[0]!r}: start from the sheet of aiag leaves"
         )
+    escaped = [name for name in ("id", "labelled_by") if name in table.columns]
+    if lists := [name for name in escaped if table[name].dtype.is_nested()]:
+        raise InputError(f"{path}: column {lists[0]!r} holds lists, not text")
+    table = table.with_columns(unescape_cells(table[name]) for name in escaped)
     sources = table["labelled_by"] if "labelled_by" in table.columns else [None] * table.height
     labels: dict[str, Label] = {}
     for row, leaf, true, by in zip(
@@ -91,12 +95,12 @@ class Sheet:
 
     def add(self, leaf: str, label: Label) -> None:
         """As a row at the end, which `read_labels` takes and `save` moves to its place."""
-        from aiag.tables import write_csv
+        from aiag.tables import escape_id, write_csv
 
         self.labels[leaf] = label
         if self.path:
             with self.path.open("a", encoding="utf-8") as file:
-                write_csv(file, [leaf, "", str(label.true).lower(), label.by or ""], [])
+                write_csv(file, [escape_id(leaf), "", str(label.true).lower(), label.by or ""], [])
 
     def save(self, encoding: str = "utf-8") -> None:
         """Takes in all that the file holds, or else leaves it alone."""
