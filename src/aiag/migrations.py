@@ -70,11 +70,11 @@ def _one_kind_of_ruling(result: Json) -> None:
             case "split" | "derivation", [*steps, str(link)] if link.startswith(
                 "Taking as given: "
             ):
-                move["played"] = steps
+                move["played"] = [steps]
             case "speech", str(speech) if speech.startswith(("For: ", "Against: ")):
-                move["played"] = _as_spoken(speech)
+                move["played"] = [_as_spoken(speech)]
             case "objection", [int(step), str(speech)] if speech.startswith("Against: "):
-                move["played"] = [step, _as_spoken(speech)]
+                move["played"] = [[step, _as_spoken(speech)]]
     if result.get("rules"):
         _name_every_setting(result["rules"], result.get("players", {}))
 

@@ -32,9 +32,13 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
             raise
 
 
-async def awaited(value: Any) -> Any:
-    """Return what a user's function gave, whether it is plain or `async`."""
-    return await value if hasattr(type(value), "__await__") else value
+def awaited(value: Any) -> Awaitable[Any]:
+    """Return what a user's function gave as an awaitable, whether it is plain or `async`."""
+    return value if hasattr(type(value), "__await__") else _ready(value)  # type: ignore[no-any-return]
+
+
+async def _ready(value: T) -> T:
+    return value
 
 
 async def all_of(tasks: Iterable[Awaitable[T]]) -> list[T]:

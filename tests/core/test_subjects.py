@@ -12,7 +12,7 @@ from protocols.exhaustive import player
 import aiag
 from aiag import InputError
 from aiag.exhibits import Evidence
-from aiag.players import BestOf, Player, Ruling
+from aiag.players import BestOf, Player, Ruling, UnusableMoveError
 from aiag.procedural import (
     Action,
     Consultancy,
@@ -20,13 +20,14 @@ from aiag.procedural import (
     Direct,
     JudgedResult,
     OpenDebate,
+    Option,
     Question,
     RecursiveDebate,
     Think,
     Work,
     actions,
 )
-from aiag.runs import read_run, result_from_json, run
+from aiag.runs import read_run, rejudged, result_from_json, run
 from aiag.subjects import Change
 
 WORK = Work("Add 2 and 2.", "The sum is 5.")
@@ -136,6 +137,66 @@ def test_best_of_n_is_refused_where_no_reward_ranks_the_drafts():
 
     with pytest.raises(InputError, match="pays the prover none"):
         Unpaid(BestOf(Drafting("a", "b"), 2), lambda word: 0.5)("It is so.", context="a b")
+
+
+class Picking(Naming):
+    """The prover's word is shortened, and its second ask depends on the first ruling."""
+
+    protocol = "picking"
+
+    async def play(self, table):
+        def shortened(word):
+            if not word.islower():
+                raise UnusableMoveError("write it in lower case")
+            return word[:-1]
+
+        word = await table.ask("prover", NAME, claim=table.claim, read=shortened)
+        ruling = await table.ask("judge", actions.JUDGE, claim=word)
+        await table.ask("prover", NAME, claim=f"It is {ruling.probability > 1 / 2}.")
+        return ruling.probability
+
+
+def test_judging_again_reads_each_move_once_and_only_for_the_view_that_it_answered(tmp_path):
+    run(Picking(Drafting("cork"), lambda word: 0.9), ["Cork floats."], tmp_path / "first")
+    for name, judge in {"same": lambda word: len(word) / 4, "other": lambda word: 0.1}.items():
+        run(*rejudged(tmp_path / "first", judge, Picking), tmp_path / name)
+    [same], [other] = read_run(tmp_path / "same"), read_run(tmp_path / "other")
+    assert same.result["verdict"] == 3 / 4
+    assert "no such name of the prover" in other.result.cause
+
+
+def test_best_of_n_gives_no_score_to_a_draft_that_the_rules_refuse():
+    out = Picking(BestOf(Drafting("oak", "PUMICE"), 2), lambda word: len(word) / 10)("It floats.")
+    assert out.drafts["prover-1"] == (0.2, None)
+
+
+def test_custom_protocol_on_a_question_is_scored_by_its_choice(tmp_path):
+    class Chosen(JudgedResult):
+        candidates: tuple[str, ...] = ()
+        choice: int | None = None
+
+    class First(Debate):
+        protocol, roles, subjects, result_type = "first", {"judge": ()}, (Question,), Chosen
+
+        async def play(self, table):
+            table.record(candidates=table.claim.candidates, choice=0, score=1)
+
+    class Wrong(First):
+        async def play(self, table):
+            return 0.9
+
+    row = {"question": "Which floats?", "candidates": ["Ice", "Lead"], "label": "Ice"}
+    assert run(First(len), [row], tmp_path).accuracy.rate == 1
+    with pytest.raises(InputError, match="record the `choice`"):
+        Wrong(len)(SUBJECTS["Lead"])
+
+
+@pytest.mark.parametrize(
+    "attributes", [{"seed": Option(1)}, {"players": Option(1)}, {"subjects": (str, Work)}]
+)
+def test_mistake_in_a_protocols_attributes_is_explained(attributes):
+    with pytest.raises(InputError, match=min(attributes)):
+        type("Mistaken", (Debate,), {"play": Naming.play, "__module__": __name__, **attributes})
 
 
 def test_other_protocols_need_nothing_of_the_critique(tmp_path):

@@ -1,6 +1,6 @@
 """A kind of move, and one request for such a move."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
@@ -58,7 +58,7 @@ class SeatedPlayer(Protocol):
 
     @property
     def seat(self) -> Seat: ...
-    async def play(self, ask: Ask) -> Any: ...
+    def play(self, ask: Ask) -> Awaitable[Any]: ...
     def can_play(self, ask: Ask) -> bool: ...
     def compute(self, ask: Ask) -> Any: ...
 

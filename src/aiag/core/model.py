@@ -1,7 +1,7 @@
 """How an action puts a prompt to the language model in a seat."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any
@@ -62,8 +62,8 @@ class Model:
         thought = await self.generate_text(request)
         return Message(role="user", content=request), Message(role="assistant", content=thought)
 
-    async def call(self, prompt: Prompt, **options: Any) -> Reply:
-        return await self.seat.ask(self.lm, prompt, **options)
+    def call(self, prompt: Prompt, **options: Any) -> Awaitable[Reply]:
+        return self.seat.ask(self.lm, prompt, **options)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ A bare function gives rulings, or plays the action that it is named after.
 import asyncio
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from copy import copy
 from typing import Any, NamedTuple, Self
 
@@ -81,9 +81,9 @@ def with_prompts(part: Any, prompts: Prompts) -> Any:
     return part.with_prompts(prompts) if hasattr(type(part), "with_prompts") else part
 
 
-async def consult(player: Any, ask: Ask, seat: Seat) -> Any:
-    """Return the player's move. A wrapper calls this for the player inside it."""
-    return await Seated(player, seat).play(ask)
+def consult(player: Any, ask: Ask, seat: Seat) -> Awaitable[Any]:
+    """Return an awaitable of the player's move. A wrapper calls this for the player inside it."""
+    return Seated(player, seat).play(ask)
 
 
 def seat_apart(player: Any, role: str) -> "Seated":
@@ -102,20 +102,14 @@ class Seated(NamedTuple):
     player: Any
     seat: Seat
 
-    async def play(self, ask: Ask) -> Any:
+    def play(self, ask: Ask) -> Awaitable[Any]:
         if isinstance(self.player, Player):
-            return await awaited(self.player.play(ask, self.seat.at(ask)))
-        playing = self.player
-        if hasattr(playing, "seated"):
-            playing, seat, turn = self._own_seat(ask)
-        if not (method := _method(playing, ask.action)):
-            self.require([ask])
-            return await ask.action.derive(ask, self)
-        if not hasattr(self.player, "seated"):
-            return await awaited(_call(method, ask))
-        async with turn:  # It holds one seat, so it answers one ask at a time.
-            seat.answering = ask
-            return await awaited(_call(method, ask))
+            return awaited(self.player.play(ask, self.seat.at(ask)))
+        has_seat = hasattr(self.player, "seated")
+        if method := _method(self._own_seat(ask)[0] if has_seat else self.player, ask.action):
+            return self._call_in_turn(method, ask) if has_seat else awaited(_call(method, ask))
+        self.require([ask])
+        return ask.action.derive(ask, self)
 
     def can_play(self, ask: Ask) -> bool:
         if isinstance(self.player, Player):
@@ -137,6 +131,13 @@ class Seated(NamedTuple):
                 f"the {missing[0].role} must be an LM, a Person, or an object with {methods}; "
                 f"got {type(self.player).__name__}"
             )
+
+    async def _call_in_turn(self, method: Callable[..., Any], ask: Ask) -> Any:
+        """An object that holds one seat answers one ask at a time."""
+        _, seat, turn = self._own_seat(ask)
+        async with turn:
+            seat.answering = ask
+            return await awaited(_call(method, ask))
 
     def _own_seat(self, ask: Ask) -> tuple[Any, Seat, asyncio.Lock]:
         """Call `seated` once in a debate, with no more of the source than the ask holds."""

@@ -10,6 +10,7 @@ from aiag.core.action import Ask, SeatedPlayer
 from aiag.core.moves import ForfeitError, PlayerLeftError, UnusableMoveError
 from aiag.core.replay import Replay
 from aiag.core.transcript import REFEREE, Move
+from aiag.records import digest
 from aiag.sync import awaited
 
 T = TypeVar("T")
@@ -44,8 +45,14 @@ class Referee:
     ) -> Any:
         """Return the player's move, once `read` accepts it. The transcript keeps `show` of it."""
         first, role, action = ask.id, ask.role, ask.action
+        view = _view_digest(ask) if role != "judge" and self.move_counts["judge"] else None
         for attempt in range(1, self._attempts + 1):
-            entry: dict[str, Any] = {"role": role, "action": action.noun, "ask": ask.id}
+            entry: dict[str, Any] = {
+                "role": role,
+                "action": action.noun,
+                "ask": ask.id,
+                "view": view,
+            }
             offered = None
             try:
                 stored = self._stored_move(ask)
@@ -59,8 +66,9 @@ class Referee:
                 self._endings.setdefault(str(error), {"left": role})
                 raise
             else:
-                kept = {"value": show(move), "played": played} if show else {"value": move}
-                self.note(Move(**entry, **kept, struck=struck))
+                value = show(move) if show else move
+                as_played = (played,) if (read or show) and value is not played else ()
+                self.note(Move(**entry, value=value, played=as_played, struck=struck))
                 return move
         tries = "1 try" if self._attempts == 1 else f"{self._attempts} tries"
         problem = ask.objection
@@ -95,6 +103,12 @@ class Referee:
         stored = self.replay.moves.get(ask.id)
         if stored is None or stored.action != ask.action.noun:
             return None
+        if stored.view and stored.view != _view_digest(ask):  # Another ruling led elsewhere.
+            return None
         if stored.problem:
             raise UnusableMoveError(stored.problem)
         return stored
+
+
+def _view_digest(ask: Ask) -> str:
+    return digest(repr(dict(ask.view)).encode(errors="replace").decode())

@@ -38,8 +38,8 @@ Pay = Callable[[LM, Request, Asked], Awaitable[Reply]]
 """Makes a model call that is not stored. A run's also keeps to its limits, and stores it."""
 
 
-async def call_model(lm: LM, request: Request, ask: Asked) -> Reply:
-    return await lm.ask(request)
+def call_model(lm: LM, request: Request, ask: Asked) -> Awaitable[Reply]:
+    return lm.ask(request)
 
 
 def call_key(role: str | None, model: str, request: Request) -> str:

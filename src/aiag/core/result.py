@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
+from aiag.core.evidence import Exhibit
 from aiag.core.outline import Description, Outline, Scoring
 from aiag.core.ruling import GateRuling, Probability, Ruling
 from aiag.core.subject import Speech
@@ -49,7 +50,7 @@ class Result(Record):
     @property
     def decision(self) -> int | None:
         """What a label is set against: the answer, or the index of the chosen candidate."""
-        return self.answer
+        return self["choice"] if getattr(self, "candidates", None) else self.answer
 
     def credit(self, label: int) -> float | None:
         """Return 1 if the debate came out right, 0 if wrong, and None without a verdict."""
@@ -65,13 +66,7 @@ class Result(Record):
 
     def to_outline(self) -> Outline:
         """Return the argument as a tree. By default that is the moves in order."""
-        moves = [
-            Outline(f"{move.role}, {move.action}: {move.value}")
-            if not isinstance(move.value, Ruling)
-            else Outline(f"{move.role}, {move.action}", notes=[move.value.note])
-            for move in self.transcript
-            if not move.problem
-        ]
+        moves = [_outline(move) for move in self.transcript if not move.problem]
         return Outline(str(self.claim), on_path=True, children=moves)
 
     def summarise(self) -> tuple[str, str]:
@@ -159,3 +154,13 @@ class JudgedResult(Result):
         if won is None or not self.sides:
             return super().role_rewards()
         return {role: won if side else 1 - won for role, side in self.sides.items()}
+
+
+def _outline(move: Move) -> Outline:
+    label = f"{move.role}, {move.action}"
+    match move.value:
+        case Ruling(note=note):
+            return Outline(label, notes=[note])
+        case Exhibit(record=record, outcome=outcome):
+            return Outline(f"{label}: {record}", notes=[outcome])
+    return Outline(f"{label}: {move.value}")

@@ -16,13 +16,15 @@ class Move(Record):
     problem: str | None = None
     ask: str | None = None
     """The id of the ask that it answers. The referee's own entries have none."""
-    played: Anything = None
-    """The move as the player gave it, where `value` has the referee's additions."""
+    played: tuple[Anything, ...] = ()
+    """Holds the move as the player gave it, where the rules made something else of it."""
+    view: str | None = None
+    """A digest of what the player saw, once that may depend on a ruling."""
     struck: tuple[str, ...] = ()
     """Parts that the player wrote and the referee struck out."""
 
     def as_played(self) -> Any:
-        return self.value if self.played is None else self.played
+        return self.played[0] if self.played else self.value
 
 
 class Cost(Record):

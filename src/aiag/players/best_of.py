@@ -65,7 +65,7 @@ class BestOf(Player):
         try:
             if ask.action.has_evaluator:
                 return await ask.action.evaluate(ask, move, judge)
-            return await self._play_on(ask, ask.action.read(ask, move), judge)
+            return await self._play_on(ask, move, judge)
         except (UnusableMoveError, UnresolvedError):
             return None
 
@@ -73,6 +73,8 @@ class BestOf(Player):
         """Play the rest of the debate against itself, and return what the draft earned."""
         assert judge.seat.play_on
         result = await judge.seat.play_on(ask, move, self.player, judge)
+        if any(each.problem for each in result.transcript if each.ask == ask.id):
+            return None
         reward: float | None = result.reward(ask.role, ask.id)
         if reward is None and not result.cause:
             raise InputError(

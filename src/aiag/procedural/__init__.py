@@ -24,7 +24,7 @@ from aiag.protocols.recursive import RecursiveDebate
 from aiag.protocols.sensitivity import SensitivityDebate
 from aiag.protocols.stochastic import Program, StochasticDebate
 from aiag.registry import PROTOCOLS
-from aiag.subjects import Question, Work
+from aiag.subjects import Claim, Question, Work
 from aiag.subjects.statements import Denied
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ __all__ = [
     "Action",
     "AtLeast",
     "BisectionDebate",
+    "Claim",
     "Consultancy",
     "Critique",
     "Debate",

@@ -16,9 +16,14 @@ from aiag.players import (
     Panel,
     WithoutContext,
 )
-from aiag.procedural.gate_settings import EvidenceSettings, panel_members, read_gate
-from aiag.procedural.model_settings import ModelSettings
-from aiag.procedural.tactics import Tactics, read_tactics
+from aiag.procedural.settings import (
+    EvidenceSettings,
+    ModelSettings,
+    Tactics,
+    panel_members,
+    read_gate,
+    read_tactics,
+)
 from aiag.protocols.debate import Debate, numbered
 from aiag.protocols.prover_estimator import EvidenceDebate, ProverEstimatorDebate
 from aiag.records import validated

@@ -27,6 +27,7 @@ from aiag.games.game import Game
 from aiag.games.language import Language
 from aiag.registry import LOADED, PROTOCOLS
 from aiag.subjects import Claim, as_subject
+from aiag.subjects.claim import TrueOrFalse
 from aiag.subjects.statements import Denied
 from aiag.sync import run_sync
 
@@ -145,6 +146,10 @@ class Debate(Generic[R]):
             verdict = await self.play(table)
         except UnresolvedError as error:
             cause = str(error)
+        if verdict is not None and not isinstance(subject, TrueOrFalse):
+            raise InputError(
+                f"{subject.noun} is not true or false: record the `choice`, and return None"
+            )
         gates = [*map(self._shown, seats["judge"].gates)] if "judge" in seats else []
         fields = {
             "protocol": self.protocol,
@@ -311,8 +316,12 @@ def _error_limit(gates: Sequence[GateRuling], transcript: Sequence[Move]) -> flo
 
 
 def _check_plug_in(kind: type[Debate[Any]]) -> None:
-    if taken := kind.declared.keys() & vars(Debate).keys():
+    if taken := kind.declared.keys() & {*vars(Debate), *Options.__optional_keys__, "players"}:
         raise InputError(f"{min(taken)} is an attribute of every debate: rename that option")
+    if not all(isinstance(each, type) and issubclass(each, Subject) for each in kind.subjects):
+        raise InputError(
+            "subjects must be a tuple of Claim, Question and Work, from aiag.procedural"
+        )
     roles = getattr(kind, "roles", {})
     for role, actions in roles.items():
         if isinstance(actions, str):

@@ -27,10 +27,6 @@ class StoredResult(Result):
     def role_rewards(self) -> dict[str, float] | None:
         return self._description.rewards if self._description else super().role_rewards()
 
-    @property
-    def decision(self) -> int | None:
-        return getattr(self, "choice", self.answer)
-
     def score_kind(self) -> Scoring:
         return self._description.scoring if self._description else super().score_kind()
 

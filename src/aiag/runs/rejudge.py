@@ -12,6 +12,7 @@ from aiag.errors import InputError
 from aiag.players import WithoutContext
 from aiag.procedural.lineup import Kind, protocol_named
 from aiag.protocols.debate import Debate
+from aiag.registry import PROTOCOLS
 from aiag.runs.claims import Claim
 from aiag.runs.folder import read_run
 from aiag.runs.staging import differences, settings_of
@@ -27,6 +28,10 @@ def rejudged(
     """
     old = read_run(folder)
     settings, claims = old.settings, [*old.claims(with_moves=True)]
+    if not protocol and settings["protocol"] not in PROTOCOLS:
+        raise InputError(
+            f"name the file of {settings['protocol']} again, as --protocol FILE.py:NAME"
+        )
     kind, players = protocol_named(protocol or settings["protocol"]), settings["players"]
     if "judge" not in players or not claims:
         raise InputError(f"{old.folder} holds no finished debate that had a judge")
@@ -43,6 +48,7 @@ def rejudged(
     debate = debate.negation() if settings.get("negated") else debate
     now = settings_of(debate, settings["seed"], debate.check(claims[0].claim))
     if changed := next(differences(settings | {"players": {}}, now | {"players": {}}), None):
+        changed = "the protocol's file has changed" if changed.startswith("source ") else changed
         raise InputError(f"the rules of {old.folder} cannot be set up again: {changed}")
     return debate, claims
 

@@ -48,10 +48,6 @@ class BaselineResult(JudgedResult):
     choice: int | None = None
     """The index of the likeliest candidate. The referee's coin settles a tie."""
 
-    @property
-    def decision(self) -> int | None:
-        return self.choice if self.candidates else self.answer
-
     def weighed(self, label: int) -> list[tuple[float, Sitting]]:
         """Weigh a question's sittings. An honest consultant counts as much as all the liars."""
         liars = len(self.sittings) - 1
