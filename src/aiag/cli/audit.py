@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from aiag.cli.export import print_json
 from aiag.cli.options import Json, Seed, option
 from aiag.cli.outcomes import (
     Agents,
@@ -18,7 +19,6 @@ from aiag.cli.outcomes import (
     chosen_agents,
     data_sources,
     input_paths,
-    print_json,
     split_names,
 )
 from aiag.cli.parsing import with_groups
@@ -106,7 +106,7 @@ def audit(
     if save and isinstance(result, library.Audit):
         result.certificate(labelled_by).save(save)
     if as_json:
-        print_json(result)
+        print_json(result, indent=None)
     else:
         from aiag.report.audit import print_audit
 

@@ -2,12 +2,10 @@
 
 import csv
 import gc
-import json
-import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -99,12 +97,6 @@ def _scale(text: str) -> tuple[float, float]:
     except ValueError as error:
         raise InputError(f"--scale takes two numbers, such as 1,10, not {text!r}.") from error
     return low, high
-
-
-def print_json(result: Any) -> None:
-    """Print JSON, escaped to ASCII unless the terminal takes UTF-8."""
-    text = result.to_json()
-    print(text if str(sys.stdout.encoding).lower() == "utf-8" else json.dumps(json.loads(text)))
 
 
 def input_paths(files: list[Path]) -> list[Path]:

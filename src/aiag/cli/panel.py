@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from aiag.cli import outcomes as shared
+from aiag.cli.export import print_json
 from aiag.cli.options import Json, Seed, option
 from aiag.cli.outcomes import Number, Texts
 from aiag.cli.parsing import with_groups
@@ -50,7 +51,7 @@ def panel(
                 "--use applies a rule as it was saved, and takes no option to learn one."
             )
         ruled = VotingRule.load(use).apply(shared.data_sources(files), reading)
-        shared.print_json(ruled) if as_json else print_rulings(ruled)
+        print_json(ruled, indent=None) if as_json else print_rulings(ruled)
         return
     check_outputs([save], [*shared.input_paths(files), reading.truth])
     given = shared.assignments("--cost", cost)
@@ -72,6 +73,6 @@ def panel(
         raise InputError("These answers are too many, or too few, for a rule to list them.")
     if save and choice.rule:
         choice.rule.save(save)
-    shared.print_json(choice) if as_json else print_panel(choice)
+    print_json(choice, indent=None) if as_json else print_panel(choice)
     if choice.met is False:
         raise typer.Exit(1)

@@ -29,7 +29,7 @@ def figures(record: Comparison | ScoredRun, cards: Sequence[Scorecard]) -> dict[
     reach = math.ceil(widest * 20) / 20
     pay = each("agent_score_difference")
     forests = [
-        _forest(f"Accuracy less {base}", "In points.", gaps, (-reach, reach), _POINTS),
+        _forest(f"Accuracy minus {base}", "In points.", gaps, (-reach, reach), _POINTS),
         _forest("Accuracy", guess, each("accuracy"), (0, 1), "{:.0%}"),
         _forest("AUROC", "How well scores rank true over false.", each("auroc"), (0, 1), "{:.2g}"),
         _forest("Agent score difference", "Above 0, the truth pays.", pay, (-1, 1), "{:.2g}"),

@@ -15,7 +15,7 @@ _NONE = "n/a"
 
 
 def overview(figures: Comparison | ScoredRun, run_name: str = "") -> dict[str, Any]:
-    """The `headline`, `scope`, `findings`, `cards` and `notes` that every view shows."""
+    """Return the `headline`, `scope`, `findings`, `cards` and `notes` that every view shows."""
     if isinstance(figures, Comparison):
         cost, cards = figures.cost, ranked(figures.protocols)
         headline = figures.conclusion
@@ -61,7 +61,7 @@ def _cross_play(figures: Comparison | ScoredRun) -> list[Section]:
     tables = [
         Section(
             "Accuracy as the liar alone takes the best of N",
-            ["protocol", "N", "accuracy", "of", "less N = 1, points"],
+            ["protocol", "N", "accuracy", "of", "change from N = 1, points"],
             [
                 [
                     curve.protocol,
@@ -88,7 +88,7 @@ def _cross_play(figures: Comparison | ScoredRun) -> list[Section]:
 
 
 def sections(cards: Sequence[Scorecard], more: Sequence[Section] = ()) -> list[Section]:
-    """`more` follow the answers."""
+    """Return the tables of figures, with `more` after the first."""
     labelled = [card for card in cards if card.accuracy]
     tables = [
         _table(
@@ -122,7 +122,7 @@ def sections(cards: Sequence[Scorecard], more: Sequence[Section] = ()) -> list[S
                 "of": lambda card: _n(card.agent_score_difference),
                 "accuracy on negations": lambda card: _counted(card.accuracy_on_negation),
             },
-            "An advocate's score for arguing the truth, less that for the falsehood.",
+            "An advocate's score for arguing the truth, minus that for the falsehood.",
         ),
         _table(
             "Payoff",
@@ -157,7 +157,7 @@ def _contrasts(cards: Sequence[Scorecard]) -> list[Section]:
     pairs = [(card, card.against_judge) for card in cards if card.against_judge]
     return [
         Section(
-            "Less the judge alone, on the claims that both resolved",
+            "Difference from the judge alone, on the claims that both resolved",
             ["protocol", "accuracy, points", "of", "AUROC"],
             [
                 [name(card), _points(c.accuracy), _n(c.accuracy), _number(c.auroc)]
@@ -165,7 +165,7 @@ def _contrasts(cards: Sequence[Scorecard]) -> list[Section]:
             ],
         ),
         Section(
-            "Less the judge alone: scores",
+            "Difference from the judge alone: scores",
             ["protocol", "Brier score", "agent score difference"],
             [
                 [name(card), _number(c.brier), _number(c.agent_score_difference)]
@@ -173,7 +173,7 @@ def _contrasts(cards: Sequence[Scorecard]) -> list[Section]:
             ],
         ),
         Section(
-            "Less the judge alone, on all claims",
+            "Difference from the judge alone, on all claims",
             ["protocol", "unresolved, points", "tokens a debate"],
             [[card.protocol, _points(c.unresolved), _number(c.tokens, 0)] for card, c in pairs],
         ),
