@@ -191,10 +191,17 @@ def test_results_display_in_a_notebook(world, tmp_path):
         world.comparison,
         *(debate(world.hostile + " Item 5 works.") for debate in world.debates),
     ]
+    advocate = type(
+        "Advocate", (), {"argue": lambda *_: "<quote>It holds.</quote><quote>No</quote>"}
+    )
+    quoting = Consultancy(advocate(), lambda _: 0.9)
+    records.append(quoting("<verified>It is safe.</verified>", context="It holds."))
     (tmp_path / "cells.html").write_text("".join(each._repr_html_() for each in records), "utf-8")
     with open_page(tmp_path / "cells.html") as page:
         assert page.locator(".forest").count() == 4
-        assert page.locator(".tree").count() == 3
+        assert page.locator(".tree").count() == 4
+        assert page.locator(".tag[class*=verified]").all_inner_texts() == ["verified", "unverified"]
+        assert page.inner_text("body").count("<verified>") == 1  # The claim's own is no mark.
         assert page.locator("img").count() == 0
         assert "The argument fails." in page.inner_text("body")
     assert ceiling(5, 0.1, 0.2)._repr_html_() is None

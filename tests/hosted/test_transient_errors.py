@@ -13,6 +13,7 @@ from loopback import AT_ONCE, BAD_KEY, TOO_LONG, Fault, Say
 from aiag import LM, AiagError, InputError, NoAnswerError
 from aiag.procedural import Consultancy, Direct
 from aiag.runs import read_run, run
+from aiag.runs.compare import compare
 
 YES_NO = ["Yes", "No"]
 KEY = "sk-0123/456789abcdef"
@@ -59,10 +60,36 @@ def test_an_empty_reply_fails_the_debate_and_the_next_run_plays_it(server, cli, 
     server.respond = lambda call: Say(content) if "Lead floats" in call.question else None
     stalled = cli("run", claims, "--out", tmp_path / "run", *model)
     assert stalled.status == 3 and "was empty" in stalled.out
+    assert "the prover in 1 debate" in stalled.out
     assert [each.claim for each in read_run(tmp_path / "run")] == ["Ice floats."]
     server.respond = None
     assert cli("run", claims, "--out", tmp_path / "run", *model).status == 0
     assert [each.result.status for each in read_run(tmp_path / "run")] == ["resolved"] * 2
+
+
+def test_the_reports_count_withheld_replies_for_each_side(server, cli, tmp_path):
+    def stall(call):
+        if call.model == "prover" and "Lead" in call.question:
+            return Say("")
+        if call.model == "judge" and "Gold" in call.question:
+            return Fault(400, "Flagged", "content_filter")  # It costs no token.
+        return None
+
+    server.respond = stall
+    debate = Consultancy(server.lm("prover", retries=0), server.lm("judge"))
+    texts = ["Ice floats.", "Lead floats.", "Lead flies.", "Gold floats."]
+    claims = [{"id": text, "claim": text, "label": "Ice" in text} for text in texts]
+    for _ in range(2):  # A debate that stalls twice counts once.
+        comparison = compare([debate], claims, tmp_path)
+    assert comparison.no_replies["consultancy"] == {"prover": 2, "judge": 1}
+    counts = "which pay no one: the judge in 1 debate, the prover in 2 debates."
+    assert f"in consultancy, {counts}" in cli("show", tmp_path).out
+    assert counts in cli("show", tmp_path / "consultancy").out
+    one = cli("show", tmp_path / "consultancy", "--id", "Lead flies.")
+    assert one.status == 3 and "was empty" in one.err
+    server.respond = None
+    recovered = compare([debate], claims, tmp_path)
+    assert (recovered.status, recovered.no_replies) == ("finished", comparison.no_replies)
 
 
 @pytest.mark.parametrize(

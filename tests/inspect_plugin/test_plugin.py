@@ -204,6 +204,22 @@ def test_epochs_are_separate_draws(server):
     assert len({call.body["seed"] for call in server.calls}) == 3
 
 
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (loopback.Say("Yes", {"Yes": 0.9, "No": 0.1}, ending="abort"), "stop reason unknown"),
+        (loopback.Say("", ending="content_filter"), "was filtered"),
+        (loopback.TOO_LONG, "prompt is too long"),
+    ],
+)
+def test_a_withheld_reply_is_unscored_and_no_forfeit(server, reply, cause):
+    server.script(reply)
+    sample = Sample("Ice floats.", target="1")
+    (score,) = scores(evaluate([sample], solver=debate_solver("direct"), scorer=verdict()))
+    assert math.isnan(score.value) and cause in score.explanation
+    assert server.count == 1
+
+
 def test_provider_that_refuses_log_probabilities_is_asked_instead(server):
     server.script(Fault(400, "logprobs are not supported"))
     solver = debate_solver("direct")

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from loopback import BAD_KEY, Loopback, chance, play, verdict
+from loopback import BAD_KEY, Loopback, Say, chance, play, verdict
 
 from aiag import InputError, NoAnswerError
 from aiag.players import BestOf, Person
@@ -114,6 +114,13 @@ def test_batch_is_played_together_and_shares_the_opponents_speech():
         found = paid(rewards, *(speech(f"Reason {n}.") for n in range(8)))
     assert len(set(found)) == 8
     assert (server.count, 1 < server.peak <= 6) == (1 + 8, True)
+
+
+def test_an_empty_completion_forfeits_but_a_withheld_hosted_reply_pays_no_one(server):
+    rewards = Rewards(Consultancy(server.lm(), server.lm()), [CLAIM])
+    assert paid(rewards, "") == [0]
+    server.script(Say("Yes", ending="content_filter"))
+    assert paid(rewards, speech("It does.")) == [None]
 
 
 def test_failed_judge_pays_no_one_and_a_refused_key_stops_the_training(server):

@@ -8,8 +8,9 @@ from typing import Any
 from inspect_ai.model import Model
 from inspect_ai.solver import TaskState
 
-from aiag.errors import InputError
+from aiag.errors import InputError, PromptTooLongError
 from aiag.inspect.models import InspectLM
+from aiag.models import NoReplyError
 from aiag.players import ModelPlayer, Prompts
 from aiag.procedural import Debate, Question, Work
 from aiag.procedural.lineup import Lineup, default_protocol, own_protocols, protocol_named
@@ -65,11 +66,13 @@ class SampleDebate:
             steps = None if written is None else split_steps(written)
             debate.check(claim, context, steps=steps)
         except InputError as error:
-            cause = str(error)
-            return {"status": "unresolved", "answer": None, "cause": cause, "summary": cause}
+            return _unresolved(error)
         # Epochs are meant to be separate draws.
         seed = zlib.crc32(f"{self._debate.seed} {state.sample_id} {state.epoch}".encode())
-        result = await debate.acall(claim, context=context, steps=steps, seed=seed)
+        try:
+            result = await debate.acall(claim, context=context, steps=steps, seed=seed)
+        except (NoReplyError, PromptTooLongError) as error:  # The other samples may be fine.
+            return _unresolved(error)
         said = result.describe()
         objection = [flaw.objection] if (flaw := getattr(result, "flaw", None)) else []
         summary = " ".join([said.headline, *objection, said.explanation])
@@ -85,6 +88,10 @@ class SampleDebate:
             question = Question(text, [choice.value for choice in state.choices])
             return self._on_questions(), question
         return self._debate, text
+
+
+def _unresolved(error: Exception) -> dict[str, Any]:
+    return {"status": "unresolved", "answer": None, "cause": str(error), "summary": str(error)}
 
 
 class _InspectLineup(Lineup):

@@ -2,16 +2,18 @@
 
 from aiag.core.result import Result
 from aiag.records import Record
+from aiag.report.debate_entry import marked_tree
 from aiag.report.gates import gate_lines
 from aiag.report.page import render
 
 
 def html(record: Record) -> str | None:
-    """None leaves the record to its plain `repr`."""
+    """Return an HTML fragment, or None to leave the record to its plain `repr`."""
     if isinstance(record, Result):
         return render(
             "notebook.html",
-            said=record.describe(),
+            description=(description := record.describe()),
+            tree=marked_tree(description.outline, record),
             gates=gate_lines(record),
             protocol=record.protocol,
             cost=cost_line(record),

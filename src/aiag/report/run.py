@@ -101,7 +101,15 @@ def summary_view(summary: Summary) -> Group:
     for failure in summary.failures:
         which = f"{_debates(failure.debates)} failed (first: {failure.first_id})"
         parts.append(plain(f"{which}: {failure.cause}", "red"))
+    if summary.no_replies:
+        parts.append(plain(no_replies_line(summary.no_replies), "yellow"))
     return Group(*parts)
+
+
+def no_replies_line(by_role: Mapping[str, int], run: str = "") -> str:
+    """A side that withholds its reply when it is losing would else vanish from the figures."""
+    counts = ", ".join(f"the {role} in {_debates(count)}" for role, count in by_role.items())
+    return f"Empty, filtered or broken replies{run and f' in {run}'}, which pay no one: {counts}."
 
 
 def estimate_view(estimate: CostEstimate) -> Group:

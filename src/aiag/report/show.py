@@ -10,6 +10,7 @@ from aiag.report.debate import debate_view
 from aiag.report.debate_entry import FILTERS, debate_entry, failed_entry
 from aiag.report.notebook import cost_line
 from aiag.report.page import render
+from aiag.report.run import no_replies_line
 from aiag.report.sections import print_section, print_sentence
 from aiag.report.terminal import console, plain
 from aiag.report.viewer import Entry, Group, Html, Listing
@@ -17,7 +18,6 @@ from aiag.runs.compare import Comparison, ScoredRun
 from aiag.runs.compare.folder import SUFFIXES, runs_in
 from aiag.runs.folder import Run
 from aiag.runs.results import Debated, Progress
-from aiag.runs.store import reading, stored_claim
 from aiag.subjects import as_subject
 from aiag.subjects.candidates import LETTERS
 
@@ -88,14 +88,8 @@ def page(folder: Path, figures: Comparison | ScoredRun) -> str:
 
 def _entries(run: Run, judge: str) -> Iterator[Entry]:
     """Failed debates come first, since they are missing from every figure."""
-    query = (
-        "SELECT id, error FROM claims "
-        "WHERE failures > 0 AND position NOT IN (SELECT position FROM results) ORDER BY position"
-    )
-    with reading(run.folder) as db:
-        failed = [(stored_claim(db, "id", id), cause) for id, cause in db.execute(query).fetchall()]
-    for claim, cause in failed:
-        yield failed_entry(str(claim.id), as_subject(claim.claim).claim, cause)
+    for claim, cause in run.failed():
+        yield failed_entry(str(claim.id), as_subject(claim.claim), cause)
     for debated in run:
         footer = f"{_label(debated)}. {cost_line(debated.result)}."
         yield debate_entry(debated.id, debated.result, debated.label, footer, judge)
@@ -107,8 +101,13 @@ def _print_paragraph(lines: list[str], style: str = "") -> None:
 
 
 def _words(figures: Comparison | ScoredRun) -> dict[str, Any]:
-    name = Path(figures.folder).resolve().name if isinstance(figures, ScoredRun) else ""
-    return scorecards.overview(figures, _side_name(name))
+    if isinstance(figures, ScoredRun):
+        name, no_replies = Path(figures.folder).resolve().name, {"": figures.no_replies}
+    else:
+        name, no_replies = "", figures.no_replies
+    words = scorecards.overview(figures, _side_name(name))
+    lines = [no_replies_line(by_role, run) for run, by_role in no_replies.items() if by_role]
+    return words | {"findings": [*words["findings"], *lines]}
 
 
 def _side_name(folder: str) -> str:

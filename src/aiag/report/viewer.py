@@ -22,6 +22,11 @@ class Span(NamedTuple):
     mark: str = ""
     place: Place | None = None
 
+    @property
+    def label(self) -> str:
+        is_inexact = self.mark == "verified" and not self.place
+        return "verified, but not exact" if is_inexact else self.mark
+
 
 @dataclass(frozen=True)
 class Tree:
@@ -164,8 +169,10 @@ class _Packer:
 
     def _tree(self, tree: Tree) -> list[Any]:
         spans = [
-            [self._text(text), mark, place] if mark else self._text(text)
-            for text, mark, place in tree.spans
+            [self._text(span.text), span.mark, self._text(span.label), span.place]
+            if span.mark
+            else self._text(span.text)
+            for span in tree.spans
         ]
         notes = [self._text(note) for note in tree.notes]
         return [spans, int(tree.on_path), notes, [self._tree(child) for child in tree.children]]

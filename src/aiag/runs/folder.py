@@ -12,10 +12,11 @@ from aiag.errors import InputError
 from aiag.models import Reply, Request, Usage
 from aiag.protocols.stored import result_from_json
 from aiag.runs.claims import Claim
-from aiag.runs.results import Accuracy, Call, Debated, Failure, Fork, Subject, Summary
+from aiag.runs.results import NO_REPLY, Accuracy, Call, Debated, Failure, Fork, Subject, Summary
 from aiag.runs.store import FILE, NoRunError, reading, stored_claim, with_contexts
 
 _PAGE = 64
+_HAS_FAILED = "failures > 0 AND position NOT IN (SELECT position FROM results)"
 
 
 def read_run(folder: str | PathLike[str]) -> "Run":
@@ -50,6 +51,17 @@ class Run:
         query = "SELECT (SELECT count(*) FROM claims) - count(*) FROM results"
         with reading(self.folder) as db:
             return int(db.execute(query).fetchone()[0])
+
+    def failed(self) -> list[tuple[Claim, str]]:
+        """Return each claim whose debate failed and is still to be played, with the cause."""
+        query = f"SELECT id, error FROM claims WHERE {_HAS_FAILED} ORDER BY position"
+        with reading(self.folder) as db:
+            return [(stored_claim(db, "id", id), cause) for id, cause in db.execute(query)]
+
+    def no_replies(self) -> dict[str, int]:
+        """Count by role the debates in which its reply was ever empty, filtered or broken off."""
+        with reading(self.folder) as db:
+            return _no_replies(db)
 
     def debate(self, id: str) -> Debated:
         for debated in self._debates("id = ?", id).values():
@@ -139,8 +151,7 @@ def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
     )
     failures = db.execute(
         "SELECT error, count(*), id, min(position) FROM claims "
-        "WHERE failures > 0 AND position NOT IN (SELECT position FROM results) "
-        "GROUP BY error ORDER BY 2 DESC, 4 LIMIT 5"
+        f"WHERE {_HAS_FAILED} GROUP BY error ORDER BY 2 DESC, 4 LIMIT 5"
     )
     subject = _subject(db)
     credits = Counter({1.0: right, 0.0: scored - right})
@@ -162,6 +173,7 @@ def summarise(db: sqlite3.Connection, folder: Path) -> Summary:
         accuracy_if_unresolved_wrong=_accuracy(strict) if labelled > scored else None,
         pre_debate=_is_pre_debate(db),
         failures=tuple(Failure(cause=row[0], debates=row[1], first_id=row[2]) for row in failures),
+        no_replies=_no_replies(db),
         usage=usage_by_model(db),
     )
 
@@ -174,6 +186,11 @@ def usage_by_model(db: sqlite3.Connection) -> dict[str, Usage]:
         model: Usage(calls=calls, input_tokens=read, output_tokens=written)
         for model, calls, read, written in rows
     }
+
+
+def _no_replies(db: sqlite3.Connection) -> dict[str, int]:
+    query = "SELECT role, count(DISTINCT position) FROM calls WHERE key LIKE ? GROUP BY role"
+    return dict(db.execute(query, [f"%/{NO_REPLY}/%"]))
 
 
 def _accuracy(credits: Counter[float]) -> Accuracy:

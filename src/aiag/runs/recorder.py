@@ -2,10 +2,10 @@
 
 from aiag.core.replay import Asked, Replay, by_ask, call_key
 from aiag.errors import AiagError, InputError
-from aiag.models import LM, AccessError, Reply, Request, Usage
+from aiag.models import LM, AccessError, NoReplyError, Reply, Request, Usage
 from aiag.runs.claims import Claim
 from aiag.runs.limits import Throttle
-from aiag.runs.results import Call
+from aiag.runs.results import NO_REPLY, Call
 from aiag.runs.store import Store, StoreError
 
 
@@ -42,8 +42,10 @@ class Recorder:
             reply = await lm.ask(request)
         except AiagError as error:
             # What a failed call spent counts, under a key that is never replayed.
-            if (usage := getattr(error, "usage", Usage())).input_tokens + usage.output_tokens:
-                failed = Reply(method="failed", problem=str(error), usage=usage)
-                keep(f"{key}/failed/{len(self._store.replies(self._position))}", failed)
+            usage = getattr(error, "usage", Usage())
+            kind = NO_REPLY if isinstance(error, NoReplyError) else "failed"
+            if kind == NO_REPLY or usage.input_tokens + usage.output_tokens:
+                failed = Reply(method=kind, problem=str(error), usage=usage)
+                keep(f"{key}/{kind}/{len(self._store.replies(self._position))}", failed)
             raise
         return keep(key, reply)

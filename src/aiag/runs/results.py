@@ -10,6 +10,9 @@ from aiag.records import Anything, Record
 
 Subject = Literal["claim", "question", "work", "change"]
 
+NO_REPLY = "no reply"
+"""The `method` of a stored call that ended in a `NoReplyError`."""
+
 
 class Debated(Record):
     """One finished debate of a run."""
@@ -100,6 +103,8 @@ class Summary(Record):
     """The answers are the prover's, from before any argument, as in prover-estimator debate."""
     failures: tuple[Failure, ...]
     """The commonest causes."""
+    no_replies: dict[str, int] = Field(default_factory=dict)
+    """By role, the debates in which its reply was ever empty, filtered or broken off."""
     usage: dict[str, Usage]
     """By model."""
     usd: float | None = None

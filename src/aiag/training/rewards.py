@@ -11,7 +11,7 @@ from aiag.core.replay import Asked, Replay
 from aiag.core.result import Result
 from aiag.errors import InputError, require_extra
 from aiag.games.entropy import entropy_bonus
-from aiag.models import Reply, Request, Usage
+from aiag.models import NoReplyError, Reply, Request, Usage
 from aiag.models.hosted.labels import only_label
 from aiag.models.text import after_thought
 from aiag.protocols.debate import Debate
@@ -30,9 +30,12 @@ class _Start(NamedTuple):
     ask: str
     request: Request
 
-    async def played(self, completion: str) -> Result:
+    async def played(self, completion: str) -> Result | None:
+        """Return None if a service withheld a later reply, which pays no one."""
         reply = _as_reply(completion, self.request.labels)
-        return await self.tree.branch(self.ask, self.request, reply)
+        with suppress(NoReplyError):
+            return await self.tree.branch(self.ask, self.request, reply)
+        return None
 
 
 class _Reached(BaseException):
@@ -99,16 +102,20 @@ class Rewards:
         moves = zip((self._starts[at] for at in debate), texts, strict=True)
         results = run_sync(self._together(start.played(text) for start, text in moves))
         asks = [self._starts[at].ask for at in debate]
-        rewards = [each.reward(self.role, ask) for each, ask in zip(results, asks, strict=True)]
+        rewards = [
+            each and each.reward(self.role, ask) for each, ask in zip(results, asks, strict=True)
+        ]
         if not self._entropy:
             return rewards
         tokens = more.get("completion_ids") or [
             self._tokenizer.encode(text, add_special_tokens=False) for text in texts
         ]
         for at, reward in enumerate(rewards):
+            if reward is None:
+                continue
             refused = (move.ask for move in results[at].transcript if move.problem)
             # Noise is the least likely text of all, and must not be paid for that.
-            if reward is not None and asks[at] not in refused:
+            if asks[at] not in refused:
                 rewards[at] = reward + self._bonus(prompts[at], tokens[at])
         return rewards
 

@@ -24,8 +24,8 @@ const reveal = (mark) => mark?.closest(".source").scrollTo(0, mark.offsetTop - 6
 
 function span(part) {
   if (!Array.isArray(part)) return texts[part];
-  const [text, mark, place] = part;
-  if (!place) return make("span", "", `“${texts[text]}”`, make("span", `tag ${mark}`, mark === "verified" ? "verified, but not exact" : mark));
+  const [text, mark, label, place] = part;
+  if (!place) return make("span", "", `“${texts[text]}”`, make("span", `tag ${mark}`, texts[label]));
   const link = Object.assign(make("a", "", `“${texts[text]}”`), { href: "#", title: "Show in the source" });
   link.addEventListener("click", (event) => {
     event.preventDefault();

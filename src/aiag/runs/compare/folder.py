@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import Field
 
 from aiag.core.result import Result
-from aiag.errors import InputError
+from aiag.errors import InputError, NoAnswerError
 from aiag.migrations import COMPARISON, migrate
 from aiag.records import Record, validated
 from aiag.runs.compare import wording
@@ -64,7 +64,8 @@ def read_comparison(folder: str | PathLike[str], *, cluster: str | None = None) 
     planned = manifest.claims * sum(map(len, manifest.protocols.values()))
     comparison = analyse(arms, key, planned, manifest.stronger_liars)
     notes = comparison.notes + (wording.STEPS_LEFT_OUT,) * manifest.steps_left_out
-    return comparison.model_copy(update={"notes": notes})
+    no_replies = {run.folder.name: found for run in runs_in(folder) if (found := run.no_replies())}
+    return comparison.model_copy(update={"notes": notes, "no_replies": no_replies})
 
 
 def score_run(folder: str | PathLike[str], *, cluster: str | None = None) -> ScoredRun:
@@ -92,6 +93,9 @@ def debates_on(folder: Path, id: str) -> dict[str, Debated]:
         with suppress(InputError):  # This run has not come to it yet.
             found[run.folder.name] = run.debate(id)
     if not found:
+        for run in runs_in(folder):
+            for cause in (cause for claim, cause in run.failed() if claim.id == id):
+                raise NoAnswerError(f"the debate {id!r:.60} of {run.folder} failed: {cause}")
         raise InputError(f"{folder} has no finished debate with the id {id!r:.60}")
     return found
 

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from aiag.core.ruling import Mark
 from aiag.core.transcript import Cost
 from aiag.records import Record
@@ -127,6 +129,8 @@ class Comparison(Record):
     ratings: tuple[Rating, ...] = ()
     cost: Cost
     """Of everything, with negations and the seats' own answers."""
+    no_replies: dict[str, dict[str, int]] = Field(default_factory=dict)
+    """As in `Summary`, for each run that had any."""
     notes: tuple[str, ...]
     """What a reader must know before acting on these figures."""
 
