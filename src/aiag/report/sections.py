@@ -49,7 +49,7 @@ class Mark(NamedTuple):
 
 
 def _output() -> Console:
-    """Where the terminal's encoding lacks a character, it is spelt out."""
+    """Return a console that escapes any character which its encoding lacks."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     return console()
@@ -82,7 +82,7 @@ def print_section(section: Section) -> None:
 
 
 def print_sentence(text: str, style: str = "") -> None:
-    """Left unwrapped in a pipe, so that a log can be searched for it."""
+    """Print one line, unwrapped in a pipe so that a log can be searched for it."""
     out = _output()
     out.print(plain(text.replace("\n", "\\n"), style), soft_wrap=not out.is_terminal)
 
@@ -95,7 +95,7 @@ def rate(share: float | None, interval: tuple[float, float] | None = None) -> st
 
 
 def rates(record: Record, *names: str) -> list[str]:
-    """Those fields, each with its interval if it has one."""
+    """Format those fields as rates, each with its interval if it has one."""
     return [rate(record[name], getattr(record, f"{name}_interval", None)) for name in names]
 
 

@@ -9,7 +9,7 @@ __all__ = ["console", "plain", "printable"]
 
 
 def plain(text: object, style: str = "") -> Text:
-    """A user's or a model's words, shown as they are: never markup, never an escape sequence."""
+    """Show a user's or a model's words as they are, never as markup or an escape sequence."""
     return Text(printable(str(text)), style=style)
 
 
