@@ -1,4 +1,4 @@
-"""Kill `aiag run` or `aiag compare` at random moments, and set the end beside an unbroken one."""
+"""Kill `aiag run`, `compare` or `verify` at random moments, and compare with an unbroken run."""
 
 import argparse
 import json
@@ -14,13 +14,25 @@ from pathlib import Path
 from aiag import cli
 from aiag.runs import export_lines
 from aiag.runs.compare.folder import started
+from aiag.verify import read_verification
 from tests.loopback import Loopback
 
 CONCURRENCY = 8
-COMMANDS = {"run": [], "compare": ["--protocols", "consultancy,recursive", "--no-negations"]}
+MODEL = ["--model", "openai:any"]
+COMMANDS = {
+    "run": MODEL,
+    "compare": [*MODEL, "--protocols", "consultancy,recursive", "--no-negations"],
+    # Half of the labels are wrong, so that the judge reads most rows before it can decide.
+    "verify": [
+        *("--ask", "{claim}", "--claimed", "label", "--tolerance", 0.5, "--seed", 1),
+        *("--skeptic", "openai:skeptic", "--judge", "openai:any"),
+    ],
+}
 # Each start is a fork of a process that has done the imports, which would take most of the time.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["aiag.cli", "aiag.runs.compare", "openai.resources.chat"])
+PROCESSES.set_forkserver_preload(
+    ["aiag.cli", "aiag.runs.compare", "aiag.verify", "openai.resources.chat"]
+)
 
 
 def silently(*arguments):
@@ -31,7 +43,7 @@ def silently(*arguments):
 
 
 def start(command, server, claims, out):
-    arguments = [command, claims, "--out", out, *COMMANDS[command], "--model", "openai:any"]
+    arguments = [command, claims, "--out", out, *COMMANDS[command]]
     arguments += ["--base-url", server.url, "--concurrency", CONCURRENCY]
     process = PROCESSES.Process(target=silently, args=arguments)
     process.start()
@@ -41,6 +53,10 @@ def start(command, server, claims, out):
 def runs(folder):
     found = (started(file.parent) for file in sorted(folder.rglob("run.sqlite")))
     return [run for run in found if run is not None]
+
+
+def verdict(folder):
+    return read_verification(folder).model_dump(exclude={"folder", "unjudged_file"})
 
 
 def requests(calls):
@@ -81,12 +97,13 @@ def measure(kills, folder, command="run", seed=0):
         ]
         for name in ("broken", "unbroken")
     )
+    same_verdict = command != "verify" or verdict(folder / "broken") == verdict(folder / "unbroken")
     return {
         "kills": killed,
         "debates": len(unbroken),
         "ended": len(broken),
         "distinct": len({(at, line["id"]) for at, line in broken}),
-        "same_results": broken == unbroken,
+        "same_results": broken == unbroken and same_verdict,
         "same_requests": same_requests,
         "calls": needed,
         "repeated": asked.total() - needed,

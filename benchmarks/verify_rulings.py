@@ -30,10 +30,14 @@ def rulings(rows, wrong_share, skeptic, runs):
     traces = [
         SequentialTest(disputed, rows // 20, seed).trace(outcomes, 1000) for seed in range(runs)
     ]
-    counts = sorted(len(trace.rows) for trace in traces)
-    edge = max(int(binom.ppf(0.025, runs, 0.5)) - 1, 0)
     upheld = np.mean([trace.verdict == "upheld" for trace in traces])
-    return np.median(counts), (counts[edge], counts[-edge - 1]), upheld
+    return *median_interval([len(trace.rows) for trace in traces]), upheld
+
+
+def median_interval(counts):
+    counts = sorted(counts)
+    edge = max(int(binom.ppf(0.025, len(counts), 0.5)) - 1, 0)
+    return np.median(counts), (counts[edge], counts[-edge - 1])
 
 
 def main():

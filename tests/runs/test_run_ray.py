@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from importlib.util import find_spec
 
+import polars as pl
 import pytest
 from loopback import SPENT_QUOTA, Loopback
 
@@ -15,6 +16,7 @@ from aiag.runs import RunStoppedError, export_lines, run
 from aiag.runs.cluster import allocate_workers
 from aiag.runs.compare import compare
 from aiag.runs.private_ray import joined
+from aiag.verify import verify
 
 pytestmark = [
     pytest.mark.server,
@@ -162,3 +164,14 @@ def test_debate_without_models_is_refused(tmp_path):
 )
 def test_workers_fit_the_nodes_resources(nodes, asked, workers, cpus, gpus):
     assert allocate_workers(nodes, asked) == (workers, {"num_cpus": cpus, "num_gpus": gpus})
+
+
+def test_verify_asks_its_models_on_a_worker(cluster, server, tmp_path):
+    table = pl.DataFrame({"claim": CLAIMS, "label": ["yes", "no"] * 12})
+    options = {"claimed": "label", "seed": 0}
+    here = verify(table, "{claim}", skeptic=server.lm(), judge=server.lm(), **options)
+    lm = signing(server, log := tmp_path / "log")
+    there = verify(table, "{claim}", skeptic=lm, judge=lm, ray=True, ray_workers=1, **options)
+    assert there.judged == here.judged
+    assert len(noted(log, "asked")) == 24 + there.rulings
+    assert os.getpid() not in noted(log, "asked")

@@ -233,6 +233,8 @@ def test_page_shows_row_text_as_text(tickets, tmp_path):
     (path := tmp_path / "page.html").write_text(verification_page(result), "utf-8")
     with open_page(path, PHONE) as page:
         assert page.inner_text("h1").startswith(f"Refuted after {result.rulings} rulings")
-        assert page.get_by_text("<script>alert(1)</script>").count() == len(result.wrong)
+        assert "<script>alert(1)</script>" in page.inner_text("#list")
+        page.check("#filters [value=overruled]")
+        page.get_by_text(f"{len(result.wrong)} of {result.rulings} judged rows").wait_for()
         assert page.locator("polyline").count() == 2
         assert not overflows(page)

@@ -7,6 +7,7 @@ import typer
 
 from aiag.cli import options
 from aiag.cli.export import print_json
+from aiag.cli.verify import report_verification
 from aiag.errors import InputError
 
 commands = typer.Typer()
@@ -15,7 +16,7 @@ commands = typer.Typer()
 @commands.command()
 def show(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="From `aiag run` or `aiag compare`.")
+        Path, typer.Argument(metavar="DIR", help="From `aiag run`, `compare` or `verify`.")
     ],
     debate_id: Annotated[
         str | None, typer.Option("--id", metavar="ID", help="Show the debates on one claim.")
@@ -32,6 +33,13 @@ def show(
     from aiag.tables import check_outputs, write_atomically
 
     check_outputs([html])
+    if (folder / "verification.json").is_file():
+        if debate_id is not None or cluster:
+            raise InputError("--id and --cluster are for a run or a comparison")
+        from aiag.verify import read_verification
+
+        report_verification(read_verification(folder), html, as_json)
+        return
     if debate_id is not None:
         if html:
             raise InputError("the page holds every debate and has a search: leave out --id")

@@ -105,6 +105,11 @@ class Action(str, Generic[T]):
         return self.schema in (Ruling, bool)
 
     @property
+    def takes_function(self) -> bool:
+        """Whether a bare function of any name can play it."""
+        return self.schema is Ruling and self.is_vote
+
+    @property
     def is_written(self) -> bool:
         """Whether the move is text, which can be drafted but not voted on."""
         return self.schema in (str, list[str], Any)

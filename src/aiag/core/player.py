@@ -15,7 +15,6 @@ from typing import Any, NamedTuple, Self
 from aiag.core.action import Action, Ask
 from aiag.core.model import Model
 from aiag.core.prompts import Prompts
-from aiag.core.ruling import Ruling
 from aiag.core.seat import Seat
 from aiag.errors import InputError
 from aiag.models import LM
@@ -154,8 +153,7 @@ def _method(player: Any, action: Action[Any]) -> Callable[..., Any] | None:
         return method  # type: ignore[no-any-return]
     if not callable(player) or inspect.isclass(player) or isinstance(player, LM):
         return None
-    is_ruling = action.schema is Ruling and action.is_vote
-    return player if is_ruling or getattr(player, "__name__", None) == action else None
+    return player if action.takes_function or getattr(player, "__name__", None) == action else None
 
 
 def _call(method: Callable[..., Any], ask: Ask) -> Any:

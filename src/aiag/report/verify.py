@@ -1,11 +1,18 @@
 """A verification, in the terminal and as a page."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
+from rich.status import Status
+
+from aiag.report import viewer
 from aiag.report.page import render
 from aiag.report.sections import Section, print_section, print_sentence, rate
-from aiag.verify import Verification
+from aiag.report.terminal import console, plain
+from aiag.runs.results import Progress
+from aiag.verify.results import JudgedRow, Verification
+from aiag.verify.seats import OnProgress
 from aiag.verify.sequential import RISK
 from aiag.wording import counted, percent
 
@@ -15,7 +22,7 @@ _TONES = {
     "undecided": ("yellow", "warning"),
 }
 _TERMINAL_ROWS = 10
-_PAGE_ROWS = 500
+_OUTCOMES = ("overruled", "no ruling", "agreed")
 _FEWEST_FOR_SHARES = 20
 _BARS = "▁▂▃▄▅▆▇█"
 _BARS_WIDTH = 48
@@ -87,37 +94,38 @@ def closing_lines(result: Verification) -> list[str]:
     return [*lines, f"Seed {result.seed} {seed}."]
 
 
-def sections(result: Verification, question_length: int) -> list[Section]:
-    def brief(question: str) -> str:
-        text = " ".join(question.split())
-        half = question_length // 2
-        return (
-            text if len(text) <= question_length else f"{text[: half - 10]} … {text[-half - 10 :]}"
-        )
+def _brief(question: str, length: int) -> str:
+    """Cut from the middle, since a row's text may stand at either end of its question."""
+    text = " ".join(question.split())
+    return text if len(text) <= length else f"{text[: length // 3]} … {text[-2 * length // 3 :]}"
 
+
+def _row_sections(result: Verification) -> list[Section]:
     overruled = [
-        (row.id, row.claimed, row.judge, brief(row.question))
+        (row.id, row.claimed, str(row.judge), _brief(row.question, 90))
         for row in result.judged
-        if row.judge is not None and row.judge != row.claimed
+        if _outcome(row) == "overruled"
     ]
-    unruled = [(row.id, brief(row.question)) for row in result.judged if row.judge is None]
+    unruled = [(row.id, _brief(row.question, 90)) for row in result.judged if row.judge is None]
+    return [
+        Section("Overruled", ("id", "claimed", "judge", "question"), overruled, names=4),
+        Section("No ruling", ("id", "question"), unruled, names=2),
+    ]
+
+
+def _shares(result: Verification) -> Section:
     shares = [
         (each.answer, percent(each.claimed), rate(each.estimate, each.interval))
         for each in sorted(result.shares, key=lambda each: -each.claimed)
         if each.estimate is not None and result.random_rows >= _FEWEST_FOR_SHARES
     ]
     sample = counted(result.random_rows, "random row")
-    found = [
-        Section("Overruled", ("id", "claimed", "judge", "question"), overruled, names=4),
-        Section("No ruling", ("id", "question"), unruled, names=2),
-        Section(
-            "Share of each answer",
-            ("answer", "claimed", "by the judge (95% interval)"),
-            shares,
-            f"From {sample}." if shares else f"Too little can be said from {sample}.",
-        ),
-    ]
-    return [section for section in found if section.rows or (section.remark and result.rulings)]
+    return Section(
+        "Share of each answer",
+        ("answer", "claimed", "by the judge (95% interval)"),
+        shares,
+        f"From {sample}." if shares else f"Too little can be said from {sample}.",
+    )
 
 
 def print_verification(result: Verification) -> None:
@@ -131,8 +139,9 @@ def print_verification(result: Verification) -> None:
         rows = [(side, _bars(values), _amount(values[-1])) for side, values in sides.items()]
         title = f"Evidence, ruling by ruling ({1 / RISK:g} decides)"
         print_section(Section(title, ("", "", ""), rows, names=2))
-    for section in sections(result, 90):
-        print_section(section.first(_TERMINAL_ROWS))
+    for section in (*_row_sections(result), _shares(result)):
+        if section.rows or (section.remark and result.rulings):
+            print_section(section.first(_TERMINAL_ROWS))
     print()
     for line in closing_lines(result):
         print_sentence(line, "dim")
@@ -141,21 +150,66 @@ def print_verification(result: Verification) -> None:
 def verification_page(result: Verification) -> str:
     """Return one page that needs no other file and no network."""
     last = len(result.evidence_for) - 1
-    return render(
+    sides = {"for": result.evidence_for, "against": result.evidence_against}
+    content = render(
         "verify.html",
         result=result,
-        headline=headline(result),
         tone=_TONES[result.verdict][1],
         meaning=meaning(result),
-        notes=[*skeptic_lines(result), *closing_lines(result)],
-        sections=[section.first(_PAGE_ROWS) for section in sections(result, 2000)],
         percent=percent,
         last=last,
         ticks=range(0, last + 1, _round_step(last)),
-        lines={
-            "for": [*map(_height, result.evidence_for)],
-            "against": [*map(_height, result.evidence_against)],
-        },
+        lines={side: [*map(_height, values)] for side, values in sides.items()},
+        shares=_shares(result),
+    )
+    players = "; ".join(f"{role}: {name}" for role, name in result.players.items())
+    rows = sorted(result.judged, key=lambda row: _OUTCOMES.index(_outcome(row)))
+    filters = {"overruled": "overruled", "no-ruling": "no ruling", "disputed": "disputed"}
+    return viewer.page(
+        "labels",
+        headline(result),
+        scope=f"{result.question} ({players})",
+        content=viewer.Html(content),
+        notes=[*skeptic_lines(result), *closing_lines(result)],
+        listing=viewer.Listing("judged rows", [viewer.Group(map(_entry, rows))], filters),
+    )
+
+
+@contextmanager
+def showing_progress() -> Iterator[OnProgress]:
+    """Keep a line on a terminal up to date with the rows that a player has answered."""
+    status = Status("", console=console(stderr=True))
+
+    def show(role: str, progress: Progress) -> None:
+        total = "" if role == "judge" else f" of {progress.debates:,}"
+        status.update(plain(f"The {role} has answered {progress.finished:,}{total} rows"))
+        if status.console.is_terminal:
+            status.start()
+
+    try:
+        yield show
+    finally:
+        status.stop()
+
+
+def _outcome(row: JudgedRow) -> str:
+    return (
+        "no ruling" if row.judge is None else "agreed" if row.judge == row.claimed else "overruled"
+    )
+
+
+def _entry(row: JudgedRow) -> viewer.Entry:
+    answers = {"Claimed:": row.claimed, "Skeptic:": row.skeptic, "Judge:": row.judge}
+    said = {lead: answer for lead, answer in answers.items() if answer}
+    tags = [_outcome(row), *["disputed"] * row.disputed]
+    change = f"{row.claimed} → {row.judge}: " if "overruled" in tags else ""
+    return viewer.Entry(
+        row.id,
+        change + _brief(row.question, 200),
+        [viewer.Paragraph(row.question), *map(viewer.Paragraph, said.values(), said)],
+        tags=tags,
+        filters=[tag.replace(" ", "-") for tag in tags],
+        words=[row.question, *said.values()],
     )
 
 

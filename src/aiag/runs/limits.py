@@ -85,7 +85,7 @@ class Throttle:
     """Admits each paid call, within the limits on concurrency, rate and budget."""
 
     def __init__(self, limits: Limits, concurrency: int, spent: dict[str, Usage]) -> None:
-        self.spent = spent
+        self.limits, self.concurrency, self.spent = limits, concurrency, spent
         self.stopped_by: Exception | None = None
         self._halted, self._changed = asyncio.Event(), asyncio.Event()
         self._slots, self._turn = asyncio.Semaphore(concurrency), asyncio.Lock()

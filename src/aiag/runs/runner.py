@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from os import PathLike
 from pathlib import Path
@@ -124,8 +124,8 @@ async def _run(
         debate, concurrency = await stack.enter_async_context(served(debate, given))
         register(store, debate, seed, claims)
         limits.check_prices(debate.identity())
-        concurrency = 1 if has_person(debate.identity()) else concurrency
-        runner = _Runner(debate, store, seed, limits, concurrency, options)
+        throttle = Throttle(limits, concurrency, usage_by_model(store.db))
+        runner = Runner(debate, store, seed, throttle, options)
         stopped_by = await runner.play_all()
         summary = summarise(store.db, store.folder)
 
@@ -168,20 +168,15 @@ def seed_of(run_seed: int, claim_id: str | None) -> int:
     return int.from_bytes(hashlib.sha256(f"{run_seed} {claim_id}".encode()).digest()[:6])
 
 
-class _Runner:
+class Runner:
+    """Plays the claims of a store. Several runners may share one throttle, and so one budget."""
+
     def __init__(
-        self,
-        debate: Debate[Any],
-        store: Store,
-        seed: int,
-        limits: Limits,
-        concurrency: int,
-        options: RunOptions,
+        self, debate: Debate[Any], store: Store, seed: int, throttle: Throttle, options: RunOptions
     ) -> None:
-        self._debate, self._store, self._seed = debate, store, seed
-        self._limits, self._concurrency = limits, concurrency
+        self._debate, self._store, self._seed, self._throttle = debate, store, seed, throttle
+        self._concurrency = 1 if has_person(debate.identity()) else throttle.concurrency
         self._progress, self._forks = options.get("progress"), options.get("forks") or 0
-        self._throttle = Throttle(limits, concurrency, usage_by_model(store.db))
         self._queue = store.unfinished(self._forks)
         self._total = store.db.execute("SELECT count(*) FROM claims").fetchone()[0]
         self._finished = self._total - len(self._queue)
@@ -193,23 +188,26 @@ class _Runner:
         return int(self._total - self._finished)
 
     async def play_all(self) -> Exception | None:
-        """What stopped the run, if anything did."""
+        """Play every unfinished claim, and return what stopped the run, if anything did."""
         self._report()
-        queue = iter(self._queue)
-        lanes = [asyncio.create_task(self._lane(queue)) for _ in range(self._concurrency)]
+        await self.play(self._queue)
+        stopped_by = self._throttle.stopped_by
+        self._throttle.halt(HaltedError())
+        return stopped_by
+
+    async def play(self, positions: Sequence[int]) -> None:
+        """Play the claims at these positions, until they are done or the throttle halts."""
+        queue, count = iter(positions), min(self._concurrency, len(positions))
+        lanes = [asyncio.create_task(self._lane(queue)) for _ in range(count)]
         try:
             await asyncio.gather(*lanes)
             await self._throttle.drain()
-        finally:
+        except BaseException:
             self._throttle.halt(HaltedError())
             for lane in lanes:
                 lane.cancel()
-            await asyncio.wait(lanes)
-        return (
-            None
-            if isinstance(self._throttle.stopped_by, HaltedError)
-            else self._throttle.stopped_by
-        )
+            await asyncio.gather(*lanes, return_exceptions=True)
+            raise
 
     async def _lane(self, queue: Iterator[int]) -> None:
         while True:
@@ -281,6 +279,6 @@ class _Runner:
                     finished=self._finished,
                     failed=self._failed,
                     tokens=tokens(spent),
-                    usd=self._limits.usd(spent),
+                    usd=self._throttle.limits.usd(spent),
                 )
             )

@@ -27,11 +27,14 @@ def settings_of(debate: Debate[Any], seed: int, subject: Subject) -> dict[str, A
     return dict(json.loads(json.dumps(settings, default=repr)))
 
 
-def register(store: Store, debate: Debate[Any], seed: int, claims: Claims) -> None:
+def register(
+    store: Store, debate: Debate[Any], seed: int, claims: Claims, *, keep_others: bool = False
+) -> None:
     """Store the settings and the claims, in one transaction with any migration.
 
     Claims may be added and labels corrected. All else must be as stored, and a run that is refused
-    stays as it was, so that the aiag which started it can still finish it.
+    stays as it was, so that the aiag which started it can still finish it. With `keep_others`,
+    `claims` need not repeat those that are stored.
     """
     db = store.db
     db.execute("BEGIN IMMEDIATE")
@@ -39,7 +42,7 @@ def register(store: Store, debate: Debate[Any], seed: int, claims: Claims) -> No
         migrate_run(db)
         subject = stage(db, debate, claims, store.keep_context)
         settings = settings_of(debate, seed, subject)
-        if difference := mismatch(db, settings):
+        if difference := mismatch(db, settings, keep_others):
             refuse_to_mix(db, store.folder, difference)
             db.execute("DELETE FROM claims")
             db.execute("DELETE FROM run")
@@ -124,14 +127,17 @@ def _count_given(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT count(*) FROM given").fetchone()[0])
 
 
-def mismatch(db: sqlite3.Connection, settings: dict[str, Any]) -> str | None:
+def mismatch(
+    db: sqlite3.Connection, settings: dict[str, Any], keep_others: bool = False
+) -> str | None:
     """Say how these settings, or the staged claims, differ from the store's."""
     if (stored := db.execute("SELECT settings FROM run").fetchone()) is None:
         return "no settings"
     if changed := list(islice(differences(json.loads(stored[0]), settings), 6)):
         return f"other settings: {'; '.join(changed)}"
+    join = "JOIN" if keep_others else "LEFT JOIN"
     for name, *questions in db.execute(
-        "SELECT id, claims.question, given.question FROM claims LEFT JOIN given USING (id) "
+        f"SELECT id, claims.question, given.question FROM claims {join} given USING (id) "
         "WHERE claims.question IS NOT given.question ORDER BY position"
     ):
         before, now = (json.loads(with_contexts(db, each or "null")) for each in questions)

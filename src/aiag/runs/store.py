@@ -17,7 +17,7 @@ from aiag.core.result import Result
 from aiag.errors import InputError, NoAnswerError
 from aiag.migrations import RUN_APPLICATION, RUN_VERSION, migrate_run
 from aiag.models import Message, Reply
-from aiag.protocols.stored import description_to_store
+from aiag.protocols.stored import description_to_store, result_from_json
 from aiag.records import digest
 from aiag.runs.claims import Claim
 from aiag.runs.results import Call, Fork
@@ -172,6 +172,19 @@ class Store:
 
     def claim(self, position: int) -> Claim:
         return stored_claim(self.db, "position", position)
+
+    @property
+    def has_run(self) -> bool:
+        return bool(_version(self.db, self.folder / FILE))
+
+    def find(self, claim_id: str) -> tuple[int, Result | None, str | None]:
+        """Return a claim's position, its result if it has one, and why it last failed."""
+        position, error, text, description = self.db.execute(
+            "SELECT position, error, result, description FROM claims "
+            "LEFT JOIN results USING (position) WHERE id = ?",
+            [claim_id],
+        ).fetchone()
+        return position, text and result_from_json(with_contexts(self.db, text), description), error
 
     def replies(self, position: int) -> dict[str, Reply]:
         rows = self.db.execute("SELECT key, reply FROM calls WHERE position = ?", [position])

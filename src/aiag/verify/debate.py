@@ -32,7 +32,7 @@ class LabelDebate:
     """
 
     def __init__(self, claimed: Codes, skeptic: Labels | None, tolerance: float, seed: int) -> None:
-        self.claimed, self.skeptic = claimed, skeptic
+        self.claimed, self.skeptic, self.seed = claimed, skeptic, seed
         self.labelled = np.flatnonzero(claimed != EMPTY)
         self.missing = len(claimed) - len(self.labelled)
         self.disputed: Flags = np.zeros(len(claimed), bool)

@@ -33,8 +33,10 @@ class _Stored(Record):
     terms: Terms
     seed: int | None = None
     seed_was_given: bool = False
+    commitment: str = ""
+    """A digest of the prover's and the skeptic's answers, where no column holds them."""
     rulings: dict[int, str] = {}
-    """By the row's place in the table. Models' and people's are in the folder's run."""
+    """By the row's place in the table."""
     sheets: tuple[tuple[int, ...], ...] = ()
     """The rows on each sheet that was handed out."""
 
@@ -47,16 +49,19 @@ class Folder:
             self._refuse_changes(terms)
         self._update(terms=terms)
 
-    def draw_seed(self) -> int:
-        """Call this only once the prover and the skeptic have committed to their answers."""
-        if self.stored.seed is None:
-            given = self._given_seed is not None
+    def draw_seed(self, commitment: str) -> int:
+        """Fix the prover's and the skeptic's answers, and only then the seed."""
+        if (seed := self.stored.seed) is None:
             # 53 bits are the most that every reader of JSON keeps exactly.
+            seed = secrets.randbits(53) if self._given_seed is None else self._given_seed
             self._update(
-                seed=self._given_seed if given else secrets.randbits(53), seed_was_given=given
+                seed=seed, seed_was_given=self._given_seed is not None, commitment=commitment
             )
-        assert self.stored.seed is not None
-        return self.stored.seed
+        if commitment != self.stored.commitment:
+            raise InputError(
+                f"The answers stored in {self.path} changed after its rows were drawn."
+            )
+        return seed
 
     def keep_rulings(self, rulings: Mapping[int, str]) -> None:
         self._update(rulings=self.stored.rulings | dict(rulings))
@@ -77,7 +82,9 @@ class Folder:
             raise InputError(f"{file} is damaged, or from a later version of aiag.") from None
 
     def _refuse_changes(self, terms: Terms) -> None:
-        before = self.stored.terms.to_dict() | {"seed": self.stored.seed}
+        before: dict[str, Any] = self.stored.terms.to_dict() | {"seed": self.stored.seed}
+        if not self.stored.rulings:  # A judge that never ruled may have been mistyped.
+            before["players"]["judge"] = terms.players["judge"]
         now = terms.to_dict() | ({} if self._given_seed is None else {"seed": self._given_seed})
         for name in (name for name in now if now[name] != before[name]):
             change = (

@@ -5,12 +5,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from aiag.core.identity import identity, player_name
 from aiag.errors import InputError
 from aiag.records import Record, validated
 from aiag.tables import check_outputs
 from aiag.verify.answers import Answers
 from aiag.verify.folder import FILE, UNJUDGED_FILE, Terms
 from aiag.verify.results import RESULT_FILE
+from aiag.verify.seats import AnswerRow
 from aiag.verify.table import QuestionTable
 from aiag.wording import listing
 
@@ -41,7 +43,10 @@ class Settings(Record):
 
 
 class Job:
-    """`players` has every role that is filled, and `columns` those that a column fills."""
+    """`players` has every role that is filled.
+
+    `columns` has those that a column fills, and `debates` those that are asked row by row.
+    """
 
     def __init__(self, table: Any, ask: str, options: Mapping[str, Any]) -> None:
         self.ask = ask
@@ -55,8 +60,6 @@ class Job:
             if isinstance(player, str) and player.startswith(COLUMN)
         }
         self.has_sheet = self.players["judge"] == SHEET
-        if len(self.columns) + self.has_sheet < len(self.players):
-            raise InputError("A player is column:NAME, or for the judge, sheet.")
         if self.has_sheet and not settings.out:
             raise InputError("A sheet is kept in a folder: name one with --out DIR.")
 
@@ -71,13 +74,21 @@ class Job:
         )
         self.answers = self._answers(options.get("answers"))
         self._check_question()
+        self.debates = {
+            role: AnswerRow(role, player, self.answers.offered)
+            for role, player in self.players.items()
+            if role not in self.columns and player != SHEET
+        }
 
-    def terms(self, player_names: dict[str, str]) -> Terms:
+    def terms(self) -> Terms:
+        names = {
+            role: player_name(identity(each.players[role])) for role, each in self.debates.items()
+        }
         committed = [column for role, column in self.columns.items() if role != "judge"]
         return Terms(
             question=self.ask,
             tolerance=self.settings.tolerance,
-            players=player_names,
+            players=self.players | names,
             table=self.table.digest(committed) if self.settings.out else "",
             answers=self.answers.offered,
         )

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 
-from aiag.models import Usage
 from aiag.verify import estimates
 from aiag.verify.answers import EMPTY
 from aiag.verify.debate import LabelDebate
 from aiag.verify.folder import Folder
 from aiag.verify.job import Job
 from aiag.verify.results import JudgedRow, Verification
+from aiag.verify.seats import Seats
 from aiag.wording import counted, listing
 
 _MOST_EVIDENCE = 1e6  # JSON has no infinity.
 
 
-def summarise(
-    job: Job, debate: LabelDebate, folder: Folder, usage: dict[str, Usage]
-) -> Verification:
+def summarise(job: Job, debate: LabelDebate, folder: Folder, seats: Seats) -> Verification:
     trace, answers = debate.trace, job.answers
     # A sheet may hold rulings beyond those that the verdict needed.
     rows = dict.fromkeys([*debate.labelled[trace.rows].tolist(), *sorted(debate.rulings)])
@@ -53,16 +51,16 @@ def summarise(
         question=job.ask,
         answers=answers.offered,
         players=folder.stored.terms.players,
-        usage=usage,
-        seed=folder.draw_seed(),
+        usage=seats.usage,
+        seed=debate.seed,
         seed_was_given=folder.stored.seed_was_given,
         folder=str(job.settings.out) if job.settings.out else None,
         unjudged_file=str(job.unjudged) if job.unjudged else None,
-        warnings=tuple(_warnings(job, debate)),
+        warnings=tuple(_warnings(job, debate, seats)),
     )
 
 
-def _warnings(job: Job, debate: LabelDebate) -> Iterator[str]:
+def _warnings(job: Job, debate: LabelDebate, seats: Seats) -> Iterator[str]:
     answers = job.answers
     if debate.missing:
         first = job.table.ids.filter(debate.claimed == EMPTY)
@@ -70,6 +68,9 @@ def _warnings(job: Job, debate: LabelDebate) -> Iterator[str]:
             f"No label among the answers for {counted(debate.missing, 'row')}, counted as wrong: "
             f"{listing(first, 3)}."
         )
+    for role, seat in seats.items():
+        if seat.problem:
+            yield f"The {role} left rows unanswered. On the last: {seat.problem.rstrip('.')}."
     if job.players["judge"] == job.players["prover"]:
         yield "The judge is the prover, so its agreement shows nothing about the labels."
     new = sorted({answers.names[c] for c in debate.rulings.values() if c >= len(answers.offered)})
