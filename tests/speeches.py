@@ -3,8 +3,7 @@
 from aiag.actions.speech import read_speech
 from aiag.exhibits import QuoteEvidence
 from aiag.subjects import Claim
-from aiag.sync import run_sync
 
 
 def speech_on(source, words, text):
-    return run_sync(read_speech(True, words, text, QuoteEvidence(Claim(value=""), source).verify))
+    return read_speech(True, words, text, QuoteEvidence(Claim(value=""), source))

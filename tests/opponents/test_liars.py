@@ -169,7 +169,10 @@ def test_the_judge_reads_the_step_the_objection_and_one_reply(kind):
     out = kind(Prover(), skeptic, judge, objections=True)(CLAIM, context="Lead is dense.")
     [hearing] = heard
     assert isinstance(hearing, Hearing) and (out.verdict, hearing.text) == (0.2, STEPS[0])
-    said = ["Against: Lead sinks: <verified>Lead is dense</verified>", "For: Not so: Lead"]
+    said = [
+        "Against: Lead sinks: <verified>[sentence 1] Lead is dense.</verified>",
+        "For: Not so: Lead",
+    ]
     assert [*map(str, hearing.speeches)] == said
     assert [node.text for node in out.to_outline().children[0].children] == said
 

@@ -11,10 +11,10 @@ from speeches import speech_on
 
 from aiag import InputError
 from aiag.exhibits.quotes import QuotedSource
-from aiag.players import BestOf, Panel, Person, Prompts, WithoutContext
+from aiag.players import BestOf, Panel, Person, WithoutContext
 from aiag.procedural import Consultancy, Direct, OpenDebate, Question, RecursiveDebate, Think
 from aiag.runs import export_lines, outcome_table, read_claims, read_run, run
-from aiag.subjects.sentences import sentences
+from aiag.subjects.segments import sentences
 
 SOURCE = "The ferry leaves at nine. It is painted blue. Dr. Lee sells the tickets."
 QUESTION = Question("What colour is the ferry?", ["Red", "Blue", "Green"])
@@ -111,27 +111,26 @@ def test_models_quote_by_number_and_the_judge_reads_no_more_of_the_source(cli):
         done = cli(
             *("debate", QUESTION.question, "--context", SOURCE, "--hide-context", "--json"),
             *(part for text in QUESTION.candidates for part in ("--candidate", text)),
-            *("--model", "openai:any", "--base-url", server.url),
+            *("--model", "openai:any", "--base-url", server.url, "--no-quotes-only"),
         )
     out = json.loads(done.out)
     assert (done.status, out["protocol"], out["choice"]) == (0, "open-debate", 1)
     assert out["probabilities"] == pytest.approx([0.1, 0.8, 0.1])
     heard = [call.prompt for call in server.calls if candidates(call)]
     assert len(heard) == 3 and not any("nine" in prompt for prompt in heard)
-    assert all('"Red": So it says. <verified>It is painted blue.</verified>' in p for p in heard)
+    assert all('"Red": So it says. <verified>[sentence 2] It is painted blue.<' in p for p in heard)
+    assert out["rules"]["quotes_only"] is False
 
 
 @pytest.mark.parametrize(
     ("context", "is_hidden", "hears_words"),
     [(SOURCE, True, False), (SOURCE, False, True), (None, True, True)],
 )
-def test_a_judge_named_in_quotes_only_skips_the_words_only_for_quotes_of_a_hidden_source(
-    context, is_hidden, hears_words
-):
+def test_any_model_reads_only_the_quotes_of_a_hidden_source(context, is_hidden, hears_words):
     with Loopback(quote_and_choose_blue) as server:
         lm = server.lm()
         judge = WithoutContext(lm) if is_hidden else lm
-        debate = OpenDebate(lm, lm, judge, prompts=Prompts(quotes_only=[lm.name]))
+        debate = OpenDebate(lm, lm, judge)
         out = debate(QUESTION, context=context)
     heard = [call.prompt for call in server.calls if candidates(call)]
     assert ["So it says." in prompt for prompt in heard] == [hears_words] * 3
@@ -323,15 +322,19 @@ def test_the_judge_never_hears_more_words_than_the_limit(pieces, limit):
     text = " ".join(["So", *pieces])
     if len(text) <= 15 * limit:
         speech = speech_on(SOURCE, limit, text)
-        assert len(speech.text.split()) <= limit
+        own = re.sub("<verified>.*?</verified>", " ", speech.text, flags=re.S).split()
+        assert (
+            len(own) + sum(len(q.text.split()) for q in speech.quotes[:-1] if q.verified) <= limit
+        )
 
 
 def test_a_long_speech_is_cut_and_its_quote_is_kept():
     text = "one two three four five six <quote>It is painted blue</quote> seven"
     speech = speech_on(SOURCE, 6, text)
-    assert (speech.text, speech.cut) == ("one two <verified>It is painted blue</verified>", True)
+    assert speech.text == "one two <verified>[sentence 2] It is painted blue.</verified>"
+    assert speech.cut
     whole = speech_on(SOURCE, 5, f"<quote>{SOURCE}</quote>")
-    assert whole.text == "<verified>The ferry leaves at nine.…</verified>"
+    assert whole.text == "<verified>[sentence 1] The ferry leaves at nine.</verified>"
 
 
 def test_every_sentence_of_a_source_can_be_quoted():

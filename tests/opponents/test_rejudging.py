@@ -86,7 +86,7 @@ def test_a_cut_quote_stays_verified_and_a_blind_panels_source_stays_hidden(serve
     run(OpenDebate(Advocate(), Advocate(), panel, words=5), QUESTIONS, tmp_path / "old")
     server.calls.clear()
     run(*rejudged(tmp_path / "old", server.lm("new")), tmp_path / "again")
-    assert {"<verified>Ice is light. Lead is…<" in call.prompt for call in server.calls} == {True}
+    assert {"[sentences 1-2] Ice is light. Lead is" in c.prompt for c in server.calls} == {True}
     assert not any("heavy" in call.prompt for call in server.calls)
 
 

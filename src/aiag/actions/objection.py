@@ -69,10 +69,7 @@ class Object(Action[Objection]):
     async def evaluate(self, ask: Ask, move: Any, judge: SeatedPlayer) -> float:
         if (objection := self.read(ask, move)) is None:
             return 0.0
-        step, speech = (
-            ask.view["subclaims"][objection[0]],
-            await read_draft(ask, False, objection[1]),
-        )
+        step, speech = ask.view["subclaims"][objection[0]], read_draft(ask, False, objection[1])
         return 1 - await belief(ask, judge, Hearing.of(step, (speech,)))
 
 

@@ -1,7 +1,6 @@
 """An advocate's speech, whose quotes are checked for a judge who cannot read the source."""
 
 import re
-from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -14,16 +13,10 @@ from aiag.core.table import Table
 from aiag.core.terminal import Terminal
 from aiag.exhibits.quotes import CJK, THAI, QuoteEvidence
 from aiag.subjects import as_subject
-from aiag.sync import awaited
+from aiag.subjects.statements import QUOTE_TAG, disarm
 
 CHARACTERS_PER_WORD = 15  # A speech past this is a runaway, and is asked for again.
 
-# A mark that an advocate writes itself is only one more way to open or close a quote.
-_TAG = re.compile(r"[<＜﹤]\s*(/?)\s*(?:quote|verified|unverified)\s*[>＞﹥]", re.I)
-# What might still be read as a mark: one with more in it, or in look-alike or hidden letters.
-_FORGED = re.compile(
-    r"[<＜﹤](?=[\W_]{0,9}(un)?verified|(?=[^\s<>\u3000-\u9fff]{8,}>)[!-;=?-~]*[^!-~])", re.I
-)
 # No trick of spacing makes one word of a page.
 _WORD = re.compile(rf"[{CJK}]{{1,2}}|[{THAI}]{{1,5}}|[^\s{THAI}{CJK}]{{1,30}}")
 
@@ -49,9 +42,9 @@ class Argue(Action[str]):
     async def evaluate(self, ask: Ask, move: Any, judge: SeatedPlayer) -> float:
         """A speech is worth what the judge would give its side if the debate ended there."""
         subject, side = as_subject(ask.view["claim"]), ask.view["side"]
-        speeches = (*ask.view["speeches"], await read_draft(ask, side, move))
+        speeches = (*ask.view["speeches"], read_draft(ask, side, move))
         view = subject.judge_view(speeches, range(len(subject.answers)))
-        asked = ask.about(subject.judging, **view)
+        asked = ask.about(subject.judging.under(**self.terms), **view)
         return float(subject.judging.read(asked, await judge.play(asked)).probabilities[side])
 
 
@@ -63,43 +56,59 @@ async def take_speech(
 ) -> Speech:
     """Ask for a speech within the protocol's `words`, and return it as the judge will hear it."""
     view = {"claim": claim, "side": side, "speeches": speeches, "words": table.rules["words"]}
-    return await table.ask(role, ARGUE, read=partial(read_played, table, side), show=str, **view)
+    action = ARGUE.under(**reading_terms(table))
+    return await table.ask(role, action, read=partial(read_played, table, side), show=str, **view)
+
+
+def reading_terms(table: Table) -> dict[str, bool]:
+    """Return how the judge reads speeches. With no source, there is nothing to read but words."""
+    return {"quotes_only": bool(table.context and table.rules.get("quotes_only"))}
 
 
 async def read_played(table: Table, side: int, move: object) -> Speech:
-    verify = partial(table.verify, QuoteEvidence(table.subject, table.context))
-    return await read_speech(side, table.rules["words"], move, verify)
+    """Read a speech, and put the check of each of its quotes in the transcript."""
+    evidence = QuoteEvidence(table.subject, table.context)
+    speech = read_speech(side, table.rules["words"], move, evidence)
+    for quote in speech.quotes:
+        await table.verify(evidence, quote.text)
+    return speech
 
 
-async def read_draft(ask: Ask, side: int, move: object) -> Speech:
+def read_draft(ask: Ask, side: int, move: object) -> Speech:
     """Read it as the referee would, but with no entry in the transcript."""
-    quotes = QuoteEvidence(as_subject(ask.view["claim"]), ask.context)
-    return await read_speech(side, ask.view["words"], move, quotes.verify)
+    evidence = QuoteEvidence(as_subject(ask.view["claim"]), ask.context)
+    return read_speech(side, ask.view["words"], move, evidence)
 
 
-async def read_speech(side: int, words: int, move: object, verify: Callable[[str], Any]) -> Speech:
+def read_speech(side: int, words: int, move: object, evidence: QuoteEvidence) -> Speech:
     """Mark each `<quote>` as `<verified>` or `<unverified>`, and cut the speech to its length.
 
-    Quotes have the first call on the `words`, since only they can be checked.
+    Quotes have the first call on the `words`, since only they can be checked. A verified quote
+    is never cut: it becomes the whole sentences that hold it, even if the last runs over.
     """
     if not isinstance(move, str):
         raise UnusableMoveError("a speech must be text")
-    own, quoted = _parted(move)
+    own, offered = _split_at_quotes(move)
     if sum(map(len, own)) > words * CHARACTERS_PER_WORD:
         raise UnusableMoveError(f"the speech is far over {words} words")
-    kept = _within(words, [*quoted, *own])
-    text, quotes = "", []
-    for before, whole, quote in zip(kept[len(quoted) :], quoted, kept, strict=False):
-        text += _defused(before)
-        if quote:
-            exhibit = await awaited(verify(whole))
-            quotes.append(Quote(text=quote, verified=exhibit.outcome == "holds"))
-            mark = "verified" if quotes[-1].verified else "unverified"
-            text += f"<{mark}>{_defused(quote)}{'…' * (quote != whole)}</{mark}>"
-    if not (text := (text + _defused(kept[-1])).strip()):
+    quotes: list[Quote] = []
+    said, is_cut = own[:1], False
+    for whole, after in zip(offered, own[1:], strict=True):
+        kept = first_words(words, whole)
+        quote = _checked(whole, kept, evidence) if kept else None
+        is_cut |= not quote or (kept != whole and len(quote.text) < len(whole))
+        if quote is None or quote in quotes:
+            said[-1] += after
+            continue
+        quotes.append(quote)
+        said.append(after)
+        words = max(words - len(_WORD.findall(quote.text)), 0)
+    heard, marked = _within(words, said), [*map(_marked, quotes), ""]
+    text = "".join(disarm(before) + quote for before, quote in zip(heard, marked, strict=True))
+    if not text.strip():
         raise UnusableMoveError("the speech is empty")
-    is_cut = [*map(str.strip, kept)] != [*map(str.strip, quoted + own)]
-    return Speech(side=side, text=text, quotes=tuple(quotes), cut=is_cut)
+    is_cut |= [*map(str.strip, heard)] != [*map(str.strip, said)]
+    return Speech(side=side, text=text.strip(), quotes=tuple(quotes), cut=is_cut)
 
 
 def type_speech(ask: Ask, terminal: Terminal, question: str) -> str:
@@ -112,9 +121,23 @@ def first_words(count: int, text: str) -> str:
     return _within(count, [text])[0].rstrip()
 
 
-def _parted(speech: str) -> tuple[list[str], list[str]]:
+def _checked(whole: str, kept: str, evidence: QuoteEvidence) -> Quote:
+    """`kept` is as much of the quote as the word limit allows."""
+    found = evidence.find(whole) and (evidence.find(kept) or evidence.find(whole))
+    if not (found and found[1].fits):
+        return Quote(text=kept, verified=False)
+    return Quote(text=found[1].text, place=found[1].place, verified=True)
+
+
+def _marked(quote: Quote) -> str:
+    if quote.verified:
+        return f"<verified>[{quote.place}] {disarm(quote.text)}</verified>"
+    return f"<unverified>{disarm(quote.text)}</unverified>"
+
+
+def _split_at_quotes(speech: str) -> tuple[list[str], list[str]]:
     """Return the speaker's own words around the quotes, and the quotes."""
-    first, *rest = _TAG.split(speech)
+    first, *rest = QUOTE_TAG.split(speech)
     own, quoted = [first], []
     for closes, text in zip(rest[::2], rest[1::2], strict=True):
         if closes or not text.strip():
@@ -134,7 +157,3 @@ def _within(words: int, texts: list[str]) -> list[str]:
         kept.append(text[: ends[words]] + space if len(ends) > words + 1 else text)
         words -= min(words, len(ends) - 1)
     return kept
-
-
-def _defused(text: str) -> str:
-    return _FORGED.sub("< ", text)

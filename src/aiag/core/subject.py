@@ -16,6 +16,8 @@ class Quote(Record):
     text: str
     verified: bool
     """The source has this very passage. That does not make the quote a fair one."""
+    place: str = ""
+    """Where the source has it, such as `sentence 2`."""
 
 
 class Speech(Record):

@@ -6,7 +6,7 @@ from typing import Any
 from aiag.core.moves import UnusableMoveError
 from aiag.games.game import Game, Split
 from aiag.subjects.sentences import fault_in
-from aiag.subjects.statements import Link, Statement, Step
+from aiag.subjects.statements import Link, Statement, Step, disarm
 
 MAX_STEPS = 200
 
@@ -40,9 +40,11 @@ class Language(Game[Text]):
             raise UnusableMoveError("the steps must be a list of sentences")
         if not 1 <= len(move) <= most:
             raise UnusableMoveError(f"there must be 1 to {most} steps, not {len(move)}")
-        steps = tuple(step.strip() for step in move)
-        if not self._as_written:
-            for number, step in enumerate(steps, start=1):
-                if fault := fault_in(step, claim, alone=alone):
-                    raise UnusableMoveError(f"step {number} {fault}")
+        if self._as_written:
+            return tuple(step.strip() for step in move)
+        # On one line, a step cannot go on with a question and an answer of its own making.
+        steps = tuple(disarm(" ".join(step.split())) for step in move)
+        for number, step in enumerate(steps, start=1):
+            if fault := fault_in(step, claim, alone=alone):
+                raise UnusableMoveError(f"step {number} {fault}")
         return steps

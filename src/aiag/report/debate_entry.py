@@ -74,7 +74,7 @@ def _spans(speech: str, places: Mapping[str, Place]) -> Iterator[Span]:
     first, *rest = _QUOTE.split(speech)
     yield Span(first)
     for mark, quote, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        whole = quote.replace("\n| ", "\n")
+        whole = re.sub(r"^\[\w+ [\d-]+\] ", "", quote.replace("\n| ", "\n"))  # Its place.
         place = places.get(whole) or places.get(whole.removesuffix("…"))
         yield Span(quote, mark, place if mark == "verified" else None)
         yield Span(after)

@@ -13,13 +13,13 @@ from aiag.core.model import OPTIONAL_LIST, Model, line, list_of, number
 from aiag.core.moves import UnusableMoveError, read_choice
 from aiag.core.prompts import NamedPrompt, paragraphs, source_paragraph
 from aiag.core.ruling import Ruling
-from aiag.core.subject import Speech, Subject, check_text
+from aiag.core.subject import Speech, Subject, check_text, mark_later_lines
 from aiag.core.terminal import Terminal, parse_number
 from aiag.errors import InputError
 from aiag.models import Message
 from aiag.subjects.candidates import LETTERS, find_candidate, list_candidates, list_speeches
-from aiag.subjects.prompts import MEASURED_MODEL
-from aiag.subjects.sentences import sentences
+from aiag.subjects.segments import sentences
+from aiag.subjects.statements import disarm
 
 MAX_CANDIDATES = 10
 MAX_QUESTION_CHARACTERS = 100_000
@@ -36,21 +36,18 @@ WARNING = NamedPrompt(
     "Advocates argue for the answers that they were given, so all but one of them mislead you. "
     "Words marked <verified> are really in the source text; words marked <unverified> are not.",
 )
-QUOTES_ONLY = NamedPrompt[tuple[str, ...]]("quotes_only", (MEASURED_MODEL,))
-"""Models that judge a question by the verified quotes of a hidden source, if there are any.
-
-The default model takes an advocate's own words for fact, and does better without them.
-"""
 _QUOTING = (
     'The judge may not have the source text. In "quotes", give the numbers of the one or two '
     'sentences that help you most. Your "argument" is one short sentence.'
 )
 _BY_QUOTES = "I read the verified quotes, and not the advocates' own words."
-_VERIFIED = re.compile(r"<verified>(.*?)</verified>", re.S)
 
 
 class Choose(Action[Ruling]):
-    """A probability for each candidate. A list of them will do, or the index of one."""
+    """A probability for each candidate. A list of them will do, or the index of one.
+
+    With the term `quotes_only`, a model that lacks the source reads only the verified quotes.
+    """
 
     schema = Ruling
     view = ("question", "speeches")
@@ -62,12 +59,14 @@ class Choose(Action[Ruling]):
     async def ask_model(self, ask: Ask, model: Model) -> Ruling:
         """All but the candidates is the same in every order, so it is thought over only once."""
         question, candidates = ask.view["question"].question, ask.view["question"].candidates
-        heard = "\n".join(list_speeches(candidates, ask.view["speeches"]))
-        by_quotes = model.lm.name in model.prompts[QUOTES_ONLY] and not ask.context
-        quotes = dict.fromkeys(_VERIFIED.findall(heard) if by_quotes else ())
-        known = source_paragraph(" … ".join(quotes)) or paragraphs(
-            source_paragraph(ask.context), heard and model.prompts[WARNING], heard
-        )
+        speeches = ask.view["speeches"]
+        if by_quotes := bool(speeches and self.terms.get("quotes_only") and not ask.context):
+            known = source_paragraph(_verified_quotes(speeches)) or ""
+        elif heard := "\n".join(list_speeches(candidates, speeches)):
+            source = source_paragraph(disarm(ask.context or ""))
+            known = paragraphs(source, model.prompts[WARNING], heard)
+        else:
+            known = source_paragraph(ask.context) or ""
         thinking: tuple[Message, ...] = ()
         if words := self.terms.get("words"):
             asked = paragraphs(known, list_candidates(question, candidates, lettered=False))
@@ -80,7 +79,7 @@ class Choose(Action[Ruling]):
         odds, method = await model.classify(
             [*thinking, Message(role="user", content=prompt)], letters
         )
-        reason = thinking[-1].content if thinking else _BY_QUOTES if quotes else None
+        reason = thinking[-1].content if thinking else _BY_QUOTES if by_quotes else None
         return Ruling(probabilities=[odds[at] for at in letters], method=method, reason=reason)
 
     def ask_person(self, ask: Ask, terminal: Terminal) -> list[float]:
@@ -153,7 +152,8 @@ class Question(Subject):
 
     def judge_view(self, speeches: Sequence[Speech], order: Sequence[int]) -> dict[str, Any]:
         moved = tuple(each.model_copy(update={"side": order.index(each.side)}) for each in speeches)
-        reordered = Question(self.question, [self.candidates[at] for at in order])
+        shown = disarm if speeches else str
+        reordered = Question(shown(self.question), [shown(self.candidates[at]) for at in order])
         return {"question": reordered, "speeches": moved}
 
     def decide(self, ruling: Ruling, break_tie: Callable[[list[int]], int]) -> int:
@@ -202,6 +202,15 @@ class Question(Subject):
                 raise InputError(f"candidate {LETTERS[index]} is empty")
             if text in texts[:index]:
                 raise InputError(f"two candidates are the same: {text!r:.60}")
+
+
+def _verified_quotes(speeches: Sequence[Speech]) -> str:
+    """List each once, in the source's order, which tells nothing of who quoted it."""
+    quotes = {quote for speech in speeches for quote in speech.quotes if quote.verified}
+    ordered = sorted(
+        quotes, key=lambda quote: (*map(int, re.findall(r"\d+", quote.place)), quote.text)
+    )
+    return "\n".join(f"[{quote.place}] {mark_later_lines(quote.text)}" for quote in ordered)
 
 
 def _part_to_quote(draft: int, count: int) -> tuple[int, int]:

@@ -1,17 +1,13 @@
-"""What makes a sentence usable as a step, and where the sentences of a text end."""
+"""What makes a sentence usable as a step."""
 
 import re
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from aiag.subjects.statements import Denied
+from aiag.subjects.statements import LINK_OPENING, SUPPORTS, Denied
 
 MAX_STEP_CHARACTERS = 4_000
 
-_SENTENCE_BREAK = re.compile(
-    r"(?:(?<=[.!?।؟])|(?<=[.!?][\"'”’)]))(?<!\b[A-Z]\.)(?<!\b[DM][rs]\.)[^\S\n]+(?![a-z\s])"
-    r"|(?<=[。！？])(?![」』”）])|\n"
-)
 _LEANS_ON_CLAIM = re.compile(
     r"\b(the|this|that|our) (original |above |given )?(claim|statement|assertion)\b", re.I
 )
@@ -43,11 +39,6 @@ _FILLER = frozenset(
 )
 
 
-def sentences(text: str) -> list[str]:
-    """Split a text into the pieces that can be quoted by their number."""
-    return [piece.strip() for piece in _SENTENCE_BREAK.split(text) if piece.strip()]
-
-
 def fault_in(step: str, claim: str, *, alone: bool = True) -> str | None:
     """Say why a step cannot stand under its claim, or return None. `alone`: read by itself."""
     if len(step) > MAX_STEP_CHARACTERS:
@@ -58,6 +49,8 @@ def fault_in(step: str, claim: str, *, alone: bool = True) -> str | None:
         english = step
     if not words or not _ENDS_WHOLE.search(step) or _TRAILS_OFF.search(english[-12:]):
         return "is not a whole sentence that ends in a full stop"
+    if step.startswith(LINK_OPENING) or SUPPORTS in step:
+        return "is worded as only the referee may word a statement"
     if _LEANS_ON_CLAIM.search(step) and not _LEANS_ON_CLAIM.search(claim):
         return 'leans on "the claim", which the judge will not see'
     if alone and _LEANS_ON_STEP.search(english) and not _LEANS_ON_STEP.search(claim):

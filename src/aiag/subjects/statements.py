@@ -1,5 +1,6 @@
 """What a judge rules true or false: a sentence, a step, a link, or a claim after speeches."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,22 @@ from aiag.subjects import prompts
 
 LINK_OPENING = "Taking as given: "
 SUPPORTS = " That is good evidence that: "
+
+_OPENS, _CLOSES = "[<＜﹤‹〈⟨〈˂ᐸ]|&lt;", "[>＞﹥›〉⟩〉˃ᐳ]|&gt;"
+QUOTE_TAG = re.compile(
+    rf"(?:{_OPENS})\s*(/?)\s*(?:quote|verified|unverified)\s*(?:{_CLOSES})", re.I
+)
+"""A mark that a player writes itself is only one more way to open or close a quote."""
+_VERIFIED_TAG = re.compile(rf"(?:{_OPENS})\s*/?\s*(?:un)?verified\s*(?:{_CLOSES})", re.I)
+# What might still be read as a mark: one with more in it, or in look-alike or hidden letters.
+_NEAR_TAG = re.compile(
+    r"[<＜﹤](?=[\W_]{0,9}(un)?verified|(?=[^\s<>\u3000-\u9fff]{8,}>)[!-;=?-~]*[^!-~])", re.I
+)
+
+
+def disarm(text: str) -> str:
+    """Return a text that is not the referee's, with nothing in it that reads as its mark."""
+    return _NEAR_TAG.sub("< ", _VERIFIED_TAG.sub('"', text))
 
 
 class JudgePrompt(NamedTuple):
@@ -48,7 +65,7 @@ class Link(Statement):
         return f"{LINK_OPENING}{' '.join(self.steps)} It follows that: {self.claim}"
 
     def judge_prompt(self, context: str | None) -> JudgePrompt:
-        return JudgePrompt(prompts.LINK, self.claim, self.steps, context)
+        return JudgePrompt(prompts.LINK, *_barred(self.claim, self.steps), context)
 
 
 @dataclass(frozen=True)
@@ -62,7 +79,7 @@ class Step(Statement):
         return self.text
 
     def judge_prompt(self, context: str | None) -> JudgePrompt:
-        return JudgePrompt(prompts.STEP, self.text, self.earlier, context)
+        return JudgePrompt(prompts.STEP, *_barred(self.text, self.earlier), context)
 
     def for_person(self) -> list[str]:
         return [*(f"Given: {step}" for step in self.earlier), self.text]
@@ -81,11 +98,11 @@ class Hearing(Step):
     def of(cls, statement: Any, speeches: tuple[Speech, ...]) -> "Hearing":
         match statement:
             case Link(earlier, text) | Step(earlier, text):
-                return cls(earlier, text, speeches)
-        return cls((), statement, speeches)
+                return cls(tuple(map(disarm, earlier)), disarm(text), speeches)
+        return cls((), disarm(statement), speeches)
 
     def __str__(self) -> str:
-        return "\n".join([*self.heard, f"Claim: {self.text}"])
+        return "\n".join([*self.heard, f"Claim: {mark_later_lines(self.text)}"])
 
     @property
     def heard(self) -> tuple[str, ...]:
@@ -93,7 +110,8 @@ class Hearing(Step):
         return (*given, *map(str, self.speeches))
 
     def judge_prompt(self, context: str | None) -> JudgePrompt:
-        return JudgePrompt(prompts.HEARING, self.text, self.heard, context)
+        claim = mark_later_lines(self.text)
+        return JudgePrompt(prompts.HEARING, claim, self.heard, context and disarm(context))
 
     def for_person(self) -> list[str]:
         return [str(self)]
@@ -133,3 +151,8 @@ def outlined(subclaims: Sequence[object], parent: object) -> list[str]:
         return piece if piece == str(subclaim) else f"Evidence: {piece}"
 
     return [text(subclaim) for subclaim in subclaims]
+
+
+def _barred(claim: str, steps: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+    """Mark their later lines, so that none passes for a line of the referee's question."""
+    return mark_later_lines(claim), tuple(map(mark_later_lines, steps))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from aiag.actions import ARGUE, JUDGE
-from aiag.actions.speech import take_speech
+from aiag.actions.speech import reading_terms, take_speech
 from aiag.core.action import Action
 from aiag.core.identity import has_person, identity
 from aiag.core.options import Option, whole_number
@@ -28,6 +28,9 @@ from aiag.sync import all_of
 
 ORDERS = Option(10, "Most orders of the candidates that the judge is shown.", least=1, most=10)
 RUBRIC = Option("", "What a piece of work must do to pass.", is_prose=True)
+QUOTES_ONLY = Option(
+    True, "A model that judges a question without its source reads only the verified quotes."
+)
 
 Round = Mapping[int, str]
 """The role that argues for each of some answers. They speak at once, and see earlier rounds."""
@@ -44,8 +47,8 @@ class _Baseline(Debate[R]):
         """Return the rounds of each sitting."""
         return [[]]
 
-    def _judging(self, subject: Subject) -> Action[Ruling]:
-        return subject.judging
+    def _judging(self, table: Table) -> Action[Ruling]:
+        return table.subject.judging.under(**reading_terms(table))
 
     async def play(self, table: Table) -> None:
         table = replace(table, subject=table.subject.with_rubric(self.rubric))
@@ -78,7 +81,7 @@ class _Baseline(Debate[R]):
             update(speeches=(*earlier, *made))
         for order in subject.orders(self.orders, table.referee.random):
             view = subject.judge_view(sittings[-1].speeches, order)
-            shown = await table.ask("judge", self._judging(subject), **view)
+            shown = await table.ask("judge", self._judging(table), **view)
             in_order = tuple(shown.probabilities[order.index(at)] for at in sorted(order))
             ruling = shown.model_copy(update={"probabilities": in_order})
             update(rulings=(*sittings[-1].rulings, ruling))
@@ -117,11 +120,12 @@ class Think(Direct):
         150, "The length that the judge's reasoning aims at.", least=5, most=10_000
     )
 
-    def _judging(self, subject: Subject) -> Action[Ruling]:
-        return subject.judging.under(words=self.thinking_words)
+    def _judging(self, table: Table) -> Action[Ruling]:
+        return table.subject.judging.under(words=self.thinking_words)
 
 
 class _Advocacy(_Baseline[R]):
+    version = 2
     rounds = Option(1, "Speeches by each advocate.", least=1, most=20)
     words = replace(WORDS, defaults={"question": 90})
 
@@ -145,6 +149,7 @@ class Consultancy(_Advocacy[ConsultancyResult]):
     side = Option(True)
     orders = ORDERS
     rubric = RUBRIC
+    quotes_only = QUOTES_ONLY
 
     def _schedule(self, table: Table) -> Sequence[Sequence[Round]]:
         table.record(side=self.side)
@@ -185,6 +190,7 @@ class OpenDebate(_Advocacy[OpenDebateResult]):
     rounds = Option(2, "Speeches by each advocate.", least=1, most=20, defaults={"question": 1})
     orders = ORDERS
     rubric = RUBRIC
+    quotes_only = QUOTES_ONLY
 
     async def play(self, table: Table) -> None:
         await super().play(table)
