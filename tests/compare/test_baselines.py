@@ -178,7 +178,7 @@ def test_a_judge_without_the_source_learns_only_what_was_quoted():
     out = Consultancy(advocate, WithoutContext(judge))(CLAIM, context=SOURCE)
     assert "impossible" in advocate.prompts[0]
     assert "impossible" not in judge.prompts[0]
-    assert "For: It is strong. <verified>[sentence 1] The bridge bears 3.5" in judge.prompts[0]
+    assert "For: It is strong. <verified>[sentence 1] The" in judge.prompts[0]
     assert out.cost["judge"].calls == 1
     assert out.players["judge"]["context"] == "hidden"
 

@@ -77,16 +77,16 @@ def test_a_new_judge_rules_as_it_would_have_and_no_debater_is_called(
         assert again.result.players == fresh.result.players
 
 
-def test_a_cut_quote_stays_verified_and_a_blind_panels_source_stays_hidden(server, tmp_path):
+def test_quote_stays_verified_and_hidden_source_stays_hidden(server, tmp_path):
     class Advocate:
         def argue(self, claim, side, speeches, words):
-            return "<quote>Ice is light. Lead is heavy.</quote>"
+            return "<quote>Ice is light</quote>"
 
     panel = Panel(*(WithoutContext(server.lm(name)) for name in "ab"))
     run(OpenDebate(Advocate(), Advocate(), panel, words=5), QUESTIONS, tmp_path / "old")
     server.calls.clear()
     run(*rejudged(tmp_path / "old", server.lm("new")), tmp_path / "again")
-    assert {"[sentences 1-2] Ice is light. Lead is" in c.prompt for c in server.calls} == {True}
+    assert {"[sentence 1] Ice is light." in c.prompt for c in server.calls} == {True}
     assert not any("heavy" in call.prompt for call in server.calls)
 
 

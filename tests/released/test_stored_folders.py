@@ -44,8 +44,17 @@ class Model(LM):
         return Reply(text=text, probabilities=odds, method="logits", usage=Usage(calls=1))
 
 
-def open_debate(judge="c"):
-    return OpenDebate(Model("a"), Model("b", "flaky"), WithoutContext(Model(judge)), 1)
+class Unchanged(OpenDebate):
+    """Stands for a protocol whose rules are still those of the stored run."""
+
+    version = 1
+
+
+Unchanged.declared.pop("quotes_only")
+
+
+def open_debate(judge="c", kind=Unchanged):
+    return kind(Model("a"), Model("b", "flaky"), WithoutContext(Model(judge)), 1)
 
 
 def lost(stored, opened, path=""):
@@ -109,6 +118,8 @@ def test_run_with_other_players_is_refused_and_stays_as_it_was(old):
     before = contents(old)
     with pytest.raises(InputError, match="judge model was 'c' and is now 'other'"):
         run(open_debate("other"), CLAIMS, old, seed=1)
+    with pytest.raises(InputError, match="The rules or prompts have changed"):
+        run(open_debate(kind=OpenDebate), CLAIMS, old, seed=1)
     assert contents(old) == before
 
 
@@ -130,7 +141,8 @@ def test_run_is_judged_again_on_the_moves_that_it_stored(tmp_path, name):
     [before], [again] = read_run(STORED / name), read_run(tmp_path)
 
     def debaters(result):
-        return [(m.ask, m.value) for m in result.transcript if m.role in ("prover", "skeptic")]
+        moves = [m for m in result.transcript if m.role in ("prover", "skeptic")]
+        return [(m.ask, m.as_played()) for m in moves]
 
     assert debaters(again.result) == debaters(before.result)
     assert again.result.verdict == 0.25

@@ -47,7 +47,9 @@ def rejudged(
     debate = kind(**seats, **options, seed=settings["seed"], attempts=settings["attempts"])
     debate = debate.negation() if settings.get("negated") else debate
     now = settings_of(debate, settings["seed"], debate.check(claims[0].claim))
-    if changed := next(differences(settings | {"players": {}}, now | {"players": {}}), None):
+    # The moves of an earlier version are judged under today's rules, which the new run records.
+    before = now | settings | {"players": {}, "version": now["version"]}
+    if changed := next(differences(before, now | {"players": {}}), None):
         changed = "the protocol's file has changed" if changed.startswith("source ") else changed
         raise InputError(f"the rules of {old.folder} cannot be set up again: {changed}")
     return debate, claims
