@@ -91,6 +91,7 @@ PROTOCOLS = Registry(
         "prover-estimator": "aiag.protocols.prover_estimator:ProverEstimatorDebate",
         "sensitivity": "aiag.protocols.sensitivity:SensitivityDebate",
         "stochastic": "aiag.protocols.stochastic:StochasticDebate",
+        "program": "aiag.protocols.program:ProgramDebate",
         "critique": "aiag.protocols.critique:Critique",
         "open-debate": "aiag.protocols.baselines:OpenDebate",
         "consultancy": "aiag.protocols.baselines:Consultancy",

@@ -11,7 +11,7 @@ LINES = Path(__file__).with_name("results-v1.jsonl").read_text("utf-8").splitlin
 
 def test_every_protocols_result_of_format_1_still_opens():
     results = [result_from_json(line) for line in LINES]
-    released = PROTOCOLS.built_in.keys() - {"think", "critique"}
+    released = PROTOCOLS.built_in.keys() - {"think", "critique", "program"}
     assert {type(result) for result in results} == set(map(built_in_result_type, released))
     for line, result in zip(LINES, results, strict=True):
         stored, read = json.loads(line), result.to_dict()

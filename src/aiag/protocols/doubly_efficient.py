@@ -29,6 +29,7 @@ from aiag.protocols.objections import (
     prepare_objections,
     rule_on,
 )
+from aiag.protocols.program import ProgramDebate
 from aiag.protocols.splitting import CONCEDED, argument_summary, as_asked
 from aiag.records import Anything
 from aiag.subjects.sentences import MAX_STEP_CHARACTERS
@@ -72,6 +73,7 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
     """The prover writes out its steps, the skeptic names one, and the judge checks that one.
 
     Call it with `steps=[...]` to examine reasoning that you already have. No prover plays then.
+    Call it with a function of `ask` to debate that program's output, as in `protocols.program`.
     """
 
     protocol = "doubly-efficient"
@@ -80,6 +82,14 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
     inputs = ("steps",)
     objections = OBJECTIONS
     words = WORDS
+
+    async def acall(self, claim: Any, **arguments: Any) -> Any:
+        if not (callable(claim) and isinstance(self.game, Language)):
+            return await super().acall(claim, **arguments)
+        if self.objections or self._negates:
+            raise InputError("a program has no negation, and its judge hears no objection")
+        debate = ProgramDebate(**self.players, seed=self.seed, attempts=self.attempts)
+        return await debate.acall(claim, **arguments)
 
     async def play(self, table: Table) -> float:
         steps = await self._take_steps(table)

@@ -8,7 +8,8 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from aiag.actions import JUDGE
-from aiag.core.action import Action
+from aiag.actions.beliefs import belief
+from aiag.core.action import Action, Ask, SeatedPlayer
 from aiag.core.identity import identity, names_in
 from aiag.core.moves import read_probability
 from aiag.core.options import whole_number
@@ -16,6 +17,7 @@ from aiag.core.outline import Outline
 from aiag.core.result import JudgedResult
 from aiag.core.subject import Subject
 from aiag.core.table import Table
+from aiag.core.terminal import Terminal
 from aiag.core.transcript import Move
 from aiag.errors import InputError
 from aiag.games.game import Game
@@ -23,7 +25,7 @@ from aiag.protocols.debate import Debate, Options
 from aiag.protocols.stochastic.oracle import Oracle, Sampler
 from aiag.protocols.stochastic.programs import (
     VERIFIERS,
-    Bits,
+    FunctionProgram,
     HonestSampler,
     Margins,
     Program,
@@ -31,10 +33,52 @@ from aiag.protocols.stochastic.programs import (
 )
 from aiag.records import Anything, Record
 
-STATE = Action[float]("state", float, noun="probability")
-"""The probability that the oracle answers this turn's question with a one."""
-OBJECT = Action[bool]("objects", bool, noun="objection")
-"""Whether to call the verifier on what was stated."""
+
+class State(Action[float]):
+    """The probability that the oracle answers this turn's question with a one."""
+
+    schema = float
+    view = ("turn",)
+    derived_from = JUDGE
+
+    def read(self, ask: Ask, move: Any) -> float:
+        return read_probability(move)
+
+    async def derive(self, ask: Ask, player: SeatedPlayer) -> float:
+        return await belief(ask, player, ask.view["turn"].question)
+
+    def ask_person(self, ask: Ask, terminal: Terminal) -> float:
+        terminal.show(str(ask.view["turn"].question))
+        return terminal.ask_probability("Will the oracle say that it is true?")
+
+
+class Object(Action[bool]):
+    """Whether to call the verifier on what was stated."""
+
+    schema = bool
+    view = ("turn", "stated")
+    derived_from = JUDGE
+
+    async def derive(self, ask: Ask, player: SeatedPlayer) -> bool:
+        turn: Turn = ask.view["turn"]
+        gap: float = abs(await belief(ask, player, turn.question) - ask.view["stated"])
+        return gap >= turn.margins.objection_gap
+
+    def ask_person(self, ask: Ask, terminal: Terminal) -> bool:
+        turn, stated = ask.view["turn"], ask.view["stated"]
+        terminal.show(str(turn.question), f"The prover states a probability of {stated:.3g}.")
+        question = f"Is that off by {turn.margins.objection_gap:.2g} or more?"
+        return terminal.ask_probability(question) > 1 / 2
+
+
+STATE, OBJECT = State("state", noun="probability"), Object("objects", noun="objection")
+
+
+class _ObjectionError(Exception):
+    """Ends the program's run, with the verifier's ruling."""
+
+    def __init__(self, accepted: bool) -> None:
+        self.accepted = accepted
 
 
 class Draw(Record):
@@ -101,7 +145,9 @@ def _tell(plan: Plan) -> None:
 
 
 class StochasticDebate(Debate[StochasticResult]):
-    """Call it with a `Program`. A seat left empty plays honestly.
+    """Call it with a `Program`. A seat left empty plays honestly, by sampling the oracle.
+
+    A model, a person or any other judge in a debater's seat goes by its own belief.
 
     `oracle` is an `LM`, a `Person`, another judge, or a function from a question to a bit.
     `exact` says that it gives the probability itself, so that one call a question is enough.
@@ -134,7 +180,7 @@ class StochasticDebate(Debate[StochasticResult]):
         self.verifier, self._announce = verifier, announce
         self.max_calls = whole_number("max_calls", max_calls, 1, 10**15)
 
-    def plan(self, program: Program) -> Plan:
+    def plan(self, program: Program | FunctionProgram) -> Plan:
         """Return what a debate may cost. It calls nothing."""
         margins = Margins(self.check(program).claim)
         verifier_samples = margins.verifier(self.verifier).most_samples
@@ -148,8 +194,10 @@ class StochasticDebate(Debate[StochasticResult]):
         )
 
     def check(self, claim: Any, context: str | None = None, **inputs: Any) -> Subject:
-        if not isinstance(claim, Program):
-            raise InputError("the claim must be a Program(question, draws)")
+        if not isinstance(claim, Program | FunctionProgram):
+            raise InputError(
+                "the claim must be a Program(question, draws), or a Program.from_function"
+            )
         return super().check(claim, context, **inputs)
 
     def _rules(self, subject: Subject | None) -> dict[str, Any]:
@@ -170,22 +218,28 @@ class StochasticDebate(Debate[StochasticResult]):
         draws: list[Draw] = []
         claim = {"draws": program.draws, "lipschitz": margins.lipschitz}
         table.record(claim=claim, draws=draws, verifier=self.verifier, samples=spent)
-        bits: Bits = ()
-        for index in range(program.draws):
-            question = program.question(bits)
+
+        async def draw(question: Any) -> bool:
+            if len(draws) == program.draws:
+                raise InputError(f"the program asks more than its {program.draws:,} draws")
+            bits = tuple(bool(each.bit) for each in draws)
             seen = {r: Turn(question, bits, margins, partial(sample, r, question)) for r in spent}
-            stated = await table.ask("prover", STATE, turn=seen["prover"], read=read_probability)
+            stated = await table.ask("prover", STATE, turn=seen["prover"])
             if await table.ask("skeptic", OBJECT, turn=seen["skeptic"], stated=stated):
+                table.record(challenged=len(draws))
                 draws.append(Draw(question=question, stated=stated))
-                table.record(challenged=index)
                 verifier = margins.verifier(self.verifier)
-                accepted = bool(await verifier.accepts(stated, seen["verifier"].sample))
-                ask = referee.next_id("verifier")
-                referee.note(Move(role="verifier", action="ruling", value=accepted, ask=ask))
-                return float(accepted)
-            bits = (*bits, referee.drawn(referee.random.random() < stated))
-            draws.append(Draw(question=question, stated=stated, bit=bits[-1]))
-        return float(bool(program.output(bits)))
+                raise _ObjectionError(bool(await verifier.accepts(stated, seen["verifier"].sample)))
+            bit = referee.drawn(referee.random.random() < stated)
+            draws.append(Draw(question=question, stated=stated, bit=bit))
+            return bit
+
+        try:
+            return float(bool(await program.run(draw)))
+        except _ObjectionError as ruling:
+            ask = referee.next_id("verifier")
+            referee.note(Move(role="verifier", action="ruling", value=ruling.accepted, ask=ask))
+            return float(ruling.accepted)
 
     def _sampler(self, table: Table) -> Sampler:
         plan, refusal = self.plan(table.claim), None
