@@ -29,7 +29,7 @@ SEATS = [
     for name in PROTOCOLS.built_in
     for role in PROTOCOLS.load(name).roles
     for options in [{}, {"objections": True}]
-    if role != "judge" and name != "stochastic"
+    if role != "judge" and PROTOCOLS.load(name).subjects
     if options.keys() <= PROTOCOLS.load(name).declared.keys()
 ]
 
