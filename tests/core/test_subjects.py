@@ -56,7 +56,7 @@ def test_consultant_may_quote_the_work_that_it_argues_against():
     heard = []
     critic = player(argue=lambda *seen: "<quote>The sum is 5.</quote> <quote>It is 4.</quote>")
     out = Consultancy(critic, lambda claim: heard.append(str(claim)) or 0.2, side=False)(WORK)
-    assert "Against: <verified>The sum is 5.</verified> <unverified>It is 4.<" in heard[0]
+    assert "Against: <verified>[line 1] The sum is 5.</verified> <unverified>It is 4.<" in heard[0]
     assert (out.answer, out.role_rewards()) == (False, {"prover": 0.8})
 
 
