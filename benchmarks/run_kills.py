@@ -17,7 +17,8 @@ from aiag.runs.compare.folder import started
 from aiag.verify import read_verification
 from tests.loopback import Loopback
 
-CONCURRENCY = 8
+# With more calls lost at each kill, verify would never get past its skeptic to its judge.
+CONCURRENCY = {"run": 8, "compare": 8, "verify": 2}
 MODEL = ["--model", "openai:any"]
 COMMANDS = {
     "run": MODEL,
@@ -44,7 +45,7 @@ def silently(*arguments):
 
 def start(command, server, claims, out):
     arguments = [command, claims, "--out", out, *COMMANDS[command]]
-    arguments += ["--base-url", server.url, "--concurrency", CONCURRENCY]
+    arguments += ["--base-url", server.url, "--concurrency", CONCURRENCY[command]]
     process = PROCESSES.Process(target=silently, args=arguments)
     process.start()
     return process
@@ -66,12 +67,12 @@ def requests(calls):
 def measure(kills, folder, command="run", seed=0):
     rng = random.Random(seed)
     claims, rows = folder / "claims.csv", 4 * kills + 12
-    lines = (f"Crate {n} holds {n + 7} jars.,{n % 2}" for n in range(rows))
+    lines = (f"Crate {n} holds {n + 7} jars.,{('no', 'yes')[n % 2]}" for n in range(rows))
     claims.write_text("\n".join(["claim,label", *lines]))
     with Loopback(latency=0.02) as server:
         start(command, server, claims, folder / "unbroken").join()
         needed = server.count
-        lost, killed = [], 0
+        lost, killed, runs_begun = [], 0, Counter()
         for _ in range(kills):
             # Counted in calls, so that the kill lands in play however slow the start is.
             moment = server.count + rng.randint(1, 3 * needed // (2 * kills + 6))
@@ -84,7 +85,9 @@ def measure(kills, folder, command="run", seed=0):
             process.join()
             while server.open_connections:
                 time.sleep(0.01)
-            usage = [u for run in runs(folder / "broken") for u in run.summary().usage.values()]
+            begun = runs(folder / "broken")
+            runs_begun[len(begun)] += 1
+            usage = [u for run in begun for u in run.summary().usage.values()]
             lost.append(server.count - needed - sum(u.calls for u in usage) - sum(lost))
         start(command, server, claims, folder / "broken").join()
         asked = Counter(requests(server.calls[needed:]))
@@ -100,6 +103,7 @@ def measure(kills, folder, command="run", seed=0):
     same_verdict = command != "verify" or verdict(folder / "broken") == verdict(folder / "unbroken")
     return {
         "kills": killed,
+        "kills_by_runs_begun": runs_begun,
         "debates": len(unbroken),
         "ended": len(broken),
         "distinct": len({(at, line["id"]) for at, line in broken}),
@@ -109,7 +113,7 @@ def measure(kills, folder, command="run", seed=0):
         "repeated": asked.total() - needed,
         "in_flight_at_kills": sum(lost),
         "most_in_one_kill": max(lost),
-        "concurrency": CONCURRENCY,
+        "concurrency": CONCURRENCY[command],
     }
 
 

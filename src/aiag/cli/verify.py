@@ -82,7 +82,8 @@ def verify(
     from aiag.report.verify import showing_progress
     from aiag.tables import check_outputs
 
-    check_outputs([html, unjudged], [table, config])
+    stored = [*out.glob("*.json"), *out.glob("sheet-*.csv")] if out else []
+    check_outputs([html, unjudged], [table, config, *stored])
     players = _players({"prover": prover, "skeptic": skeptic, "judge": judge}, config, base_url)
     with resumable() if out else nullcontext(), showing_progress() as progress:
         result = library.verify(

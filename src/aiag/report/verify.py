@@ -40,6 +40,8 @@ def headline(result: Verification) -> str:
 
 def meaning(result: Verification) -> list[str]:
     lines = []
+    if result.verdict == "undecided" and result.folder:
+        lines.append(f"All work is kept in {result.folder}, and the same command resumes.")
     if result.verdict != "undecided":
         lines.append(
             f"A wrong verdict has a chance of at most {RISK:.0%}, whatever the prover and the "

@@ -78,7 +78,7 @@ class SheetJudge:
         left = counted(sum(row not in self.earlier for row in rows), "question")
         raise NoAnswerError(
             f"{path} has {left} to answer, with {listing(self._answers.offered, 20)}, or ? for "
-            "one that cannot be ruled on. Fill it in, and run the same command again"
+            "one that cannot be ruled on"
         )
 
     def _path(self, number: int) -> Path:

@@ -122,7 +122,7 @@ class Seat:
         self._runner = self._runner or Runner(self._debate, self._store, 0, self._throttle, options)
         await self._runner.play(positions)
         if stopped_by := self._throttle.stopped_by:
-            raise NoAnswerError(f"{str(stopped_by).rstrip('.')}. Run again to resume")
+            raise NoAnswerError(str(stopped_by).rstrip(".")) from stopped_by
 
     def _stored_answer(self, row: int) -> tuple[int, Sequence[float]]:
         _, result, error = self._store.find(self._table.ids[row])

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
+from aiag.errors import NoAnswerError
 from aiag.runs.runner import LimitOptions, read_options
 from aiag.sync import run_sync
 from aiag.tables import write_atomically, write_frame
@@ -69,7 +70,13 @@ async def averify(
         seats = await stack.enter_async_context(seated(job.debates, job.table, path, limits, given))
         ruler = _judge(job, folder, seats)
 
-        debate = await _commit(job, folder, seats)
+        try:
+            debate = await _commit(job, folder, seats)
+        except NoAnswerError as error:
+            kept = (
+                f"Finished work is kept in {path}" if settings.out else "--out DIR keeps such work"
+            )
+            raise NoAnswerError(f"{error}. {kept}.") from error
         await debate.play(ruler, settings.max_rulings)
 
         rulings = {row: answers.name(code) for row, code in debate.rulings.items()}
