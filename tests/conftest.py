@@ -43,3 +43,34 @@ def cli(monkeypatch, capsys):
         return SimpleNamespace(status=stop.value.code or 0, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def inspect_log(tmp_path):
+    """Two samples, written by Inspect itself."""
+    log = pytest.importorskip("inspect_ai.log")
+    from inspect_ai.model import ChatMessageAssistant, ChatMessageUser
+
+    samples = [
+        log.EvalSample(
+            id=name,
+            epoch=1,
+            input=f"Count {name}.",
+            target="KEY",
+            messages=[
+                ChatMessageUser(content=f"Count {name}."),
+                ChatMessageAssistant(content=said),
+            ],
+        )
+        for name, said in {"a": "Three.", "b": "A BUG."}.items()
+    ]
+    spec = {
+        "created": "2026-01-01T00:00:00",
+        "task": "t",
+        "dataset": {},
+        "model": "m",
+        "config": {},
+    }
+    whole = log.EvalLog(status="success", eval=log.EvalSpec(**spec), samples=samples)
+    log.write_eval_log(whole, path := tmp_path / "log.eval")
+    return path

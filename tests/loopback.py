@@ -168,7 +168,9 @@ def _sentence(salt):
 def _instance(schema, salt):
     if options := schema.get("enum"):
         return options[int(chance(salt) * len(options))]
-    match schema.get("type"):
+    if salt[-1] == "requests":  # A critic that asks for tools for ever would forfeit.
+        return []
+    match schema.get("anyOf", [schema])[0].get("type"):
         case "object":
             return {name: _instance(s, (salt, name)) for name, s in schema["properties"].items()}
         case "array":

@@ -75,6 +75,8 @@ def _one_kind_of_ruling(result: Json) -> None:
                 move["played"] = [_as_spoken(speech)]
             case "objection", [int(step), str(speech)] if speech.startswith("Against: "):
                 move["played"] = [[step, _as_spoken(speech)]]
+            case "objection", {"confidence": doubt, **objection}:  # A critic's only objection.
+                move["played"] = [{"objections": [objection], "doubt": doubt}]
     if result.get("rules"):
         _name_every_setting(result["rules"], result.get("players", {}))
 

@@ -111,7 +111,6 @@ EVIDENCE = Registry(
     {
         "quote": "aiag.exhibits:QuoteEvidence",
         "sum": "aiag.exhibits:SumEvidence",
-        "call": "aiag.exhibits.calls:CallEvidence",
     },
 )
 BACKENDS = Registry(
@@ -120,7 +119,15 @@ BACKENDS = Registry(
     {"openai": "aiag.models.hosted:open_hosted", "anthropic": "aiag.models.hosted:open_hosted"},
 )
 """By the prefix of a model's name. A name without one is a local model's."""
-VIEWS = Registry("view", "aiag.views", {"notebook": "aiag.report.notebook:html"})
+VIEWS = Registry(
+    "view",
+    "aiag.views",
+    {
+        "notebook": "aiag.report.notebook:html",
+        "critique": "aiag.report.critique:work_html",
+    },
+)
+"""A view with a protocol's name draws its result in the viewer, in place of the outline."""
 
 
 def service_of(model: str) -> str:

@@ -16,7 +16,11 @@ _MARKER = re.compile(
     r"(#+ )?(\*\*)?((step|thought) ?\d+ ?[:.)-]|\(?\d{1,3}[.)](?=[\s*]))(\*\*)?\s*|[-*•]\s+", re.I
 )
 _LAYOUT = re.compile(r"```\w*|\$\$|\\[\[\]]|[-=_*]{3,}")  # Fences and rules, which say nothing.
-_FILE_NAME = re.compile(r"\S+\.[a-z]{2,5}", re.I)
+_PATH = re.compile(  # One word with a suffix or a slash, or a few that end like a document.
+    r"\S+\.[a-z]{2,5}|[\w.~:-]*[/\\][\w./\\-]*[a-z_/][\w-]*"
+    r"|(\S+ ){1,5}\S+\.(txt|md|markdown|rst|json|jsonl|ya?ml|toml|csv|html|pdf|docx?)",
+    re.I,
+)
 
 
 def read_text(path: Path) -> str:
@@ -49,8 +53,14 @@ def read_verbatim(path: Path) -> str:
 
 def text_or_file(given: str) -> str:
     """Read the file of that name if there is one, or else return the argument itself."""
-    is_file = os.path.exists(given) or _FILE_NAME.fullmatch(given)  # noqa: PTH110 (Path.exists raises on long text)
-    return read_text(Path(given)).strip() if is_file else given
+    if os.path.exists(given):  # noqa: PTH110 (Path.exists raises on long text)
+        return read_text(Path(given)).strip()
+    if len(given) < 1_000 and _PATH.fullmatch(given):
+        raise InputError(
+            f"{given}: No such file. Give the path of a file that exists, or, if these words are "
+            "the text itself, end them with a full stop."
+        )
+    return given
 
 
 def split_steps(text: str) -> list[str]:

@@ -9,20 +9,25 @@ EXAMPLE = Path(__file__).parents[2] / "examples/check"
 
 
 def diligent(call):
-    """Objects to the line with BUG in it, and as the judge upholds just that or a failed call."""
+    """Objects to each line with BUG in it, and as the judge upholds that or a failed check."""
     fields = (call.schema or {}).get("properties", {})
-    marked = re.search(r"^(\d+)\| .*(BUG|middle \+ 1)", call.prompt, re.M)
+    marked = [int(n) for n in re.findall(r"^(\d+)\| .*(?:BUG|middle \+ 1)", call.prompt, re.M)]
+    marked = [] if call.model == "blind" else marked
+    text = "It is [b]off[/b] by one."
+    if "objections" in fields:
+        return json.dumps({"objections": [{"text": text, "first": n} for n in marked]})
+    if "objection" in fields:
+        return json.dumps({"objection": text, "lines": marked[:1]})
     if "tests" in fields:
         return json.dumps({"tests": re.findall(r"^median\(.* == .*", call.prompt, re.M)})
-    if "objection" in fields:
-        return json.dumps({"objection": "It is [b]off[/b] by one.", "lines": [int(marked[1])]})
     if "reply" in fields:
         return json.dumps({"reply": "It looks right to me."})
     if "have a flaw?" in call.prompt:
-        return loopback.verdict(call, 0.9 if marked and call.model != "blind" else 0.1)
+        return loopback.verdict(call, 0.9 if marked else 0.1)
+    if "call for what" in call.prompt:
+        return loopback.verdict(call, 0.9)
     if "Is the work correct?" in call.prompt:
-        holds = re.search(r"^> .*BUG|^Checked: .*must give", call.prompt, re.M)
-        return loopback.verdict(call, 0.1 if holds else 0.8)
+        return loopback.verdict(call, 0.1 if re.search(r"^> .*BUG", call.prompt, re.M) else 0.8)
     return loopback.verdict(call, 0.9) if loopback.is_verdict(call) else "It must be right."
 
 
@@ -47,4 +52,4 @@ def check(cli, server):
 
 @pytest.fixture
 def example():
-    return EXAMPLE / "median.py", EXAMPLE / "task.txt"
+    return EXAMPLE

@@ -1,30 +1,22 @@
 import json
-import math
-import re
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from loopback import BAD_KEY, verdict
+from browser import PHONE, open_page, overflows
+from loopback import BAD_KEY
 
-from aiag.players import ModelPlayer, Prompts
-from aiag.procedural import Critique, Work
+from aiag.runs import read_run
 
+PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
+PROOF = "from shipping import *\n\ndef test_limit():\n    assert shipping_fee(5000) == 0\n"
 PATCH = """\
 From: a model
-diff --git a/first.sql b/first.sql
---- a/first.sql
-+++ b/first.sql
-@@ -1,2 +1,2 @@
---- a removed comment
-+++ an added line
- SELECT 1;
-diff --git a/src/a,b.py b/src/a,b.py
---- a/src/a,b.py
-+++ b/src/a,b.py
-@@ -3,1 +3,2 @@
- import os
-+import re
+diff --git "a/caf\\303\\251,b.py" "b/caf\\303\\251,b.py"
+--- "a/caf\\303\\251,b.py"
++++ "b/caf\\303\\251,b.py"
 @@ -40,3 +41,3 @@ def total(crates):
      count = 0
 -    count += 1
@@ -34,49 +26,61 @@ That is all.
 """
 
 
-def test_a_flaw_is_shown_in_place_with_both_sides(check):
+@pytest.fixture
+def shop(example, server):
+    """The flags for the example's patch, with a critic that reads, tests, mends and objects."""
+    diligent = server.respond
+
+    def respond(call):
+        if "objections" not in str(call.schema):
+            return diligent(call)
+        move = {"objections": []}
+        if "return FEE" not in call.prompt.partition("Result 1")[2]:
+            move["requests"] = [{"kind": "read", "text": "shipping.py"}]
+        elif "itself is broken" not in call.prompt:
+            move["requests"] = [{"kind": "test", "text": "def test_it(: pass"}]
+        elif "assert 499 == 0" not in call.prompt:
+            move["requests"] = [{"kind": "test", "text": PROOF}]
+        else:
+            evidence = [{"kind": "result", "text": "3"}]
+            move["objections"] = [{"text": "<b>5000 pays.", "first": 8, "evidence": evidence}]
+        return json.dumps(move)
+
+    server.respond = respond
+    shutil.copytree(example / "shop", "shop")
+    return ["--task", example / "free-shipping.txt", "--repo", "shop", *server.flags]
+
+
+def test_flaw_is_shown_in_place_with_both_sides(check):
     done = check("one\n\ntwo\nthree BUG \x1b[2J\nfour\nfive\nsix\n")
     shown = [" ".join(line.split()) for line in done.out.splitlines()]
     assert done.status == 1
-    assert shown[:5] == ["2 │", "3 │ two", r"▶ 4 │ three BUG \x1b[2J", "5 │ four", "6 │ five"]
+    assert shown[:5] == ["1 │ one", "3 │ two", r"▶ 4 │ three BUG \x1b[2J", "5 │ four", "6 │ five"]
     assert "Critic: It is [b]off[/b] by one." in done.out
     assert "Defender: It looks right to me." in done.out
     assert "The work is flawed: line 4." in done.out
 
 
-def test_a_sound_work_exits_0_and_says_what_that_is_worth(check):
-    done = check("one\ntwo\n")
-    assert done.status == 0
-    assert "only as strong as the critics" in done.out
-
-
-def test_an_objection_that_the_judge_dismisses_leaves_the_work_sound(check):
-    done = check("middle + 1", "--json")
-    found = json.loads(done.out)
-    assert (done.status, found["verdict"], found["flaw"]) == (0, "sound", None)
+def test_dismissed_objection_leaves_the_work_sound(check):
+    found = json.loads(check("middle + 1", "--json").out)
+    assert (found["verdict"], found["flaw"], found["flaws"]) == ("sound", None, [])
     assert (found["score"], len(found["disputes"])) == (pytest.approx(0.8), 1)
+    done = check("one\ntwo\n")
+    assert done.status == 0 and "only as strong as the critics" in done.out
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-def test_the_lines_are_those_of_the_users_file(check, ending):
-    lines = [
-        "Lösung:\f",
-        "",
-        "很长的一行。" * 300,
-        r"$\frac{1}{2}$" + "\u2028",
-        " ",
-        "  x = BUG",
-        "Ende",
-    ]
-    work = ending.join(lines)
+def test_lines_are_those_of_the_users_file(check, ending):
+    work = ending.join(
+        ["Lösung:\f", "", "很长的一行。" * 300, "$x$\u2028", " ", "  x = BUG", "Ende"]
+    )
     found = json.loads(check(b"\xef\xbb\xbf" + work.encode(), "--json").out)
-    flaw = found["flaw"]
+    [flaw] = found["flaws"]
     assert (found["verdict"], found["score"], found["work"]) == ("flawed", pytest.approx(0.1), work)
     assert (flaw["first_line"], flaw["last_line"], flaw["lines"]) == (6, 6, "  x = BUG")
-    assert (flaw["objection"], flaw["evidence"]) == ("It is [b]off[/b] by one.", [])
 
 
-def test_the_work_can_come_from_standard_input(cli, server, monkeypatch):
+def test_work_from_standard_input(cli, server, monkeypatch):
     Path("piped").write_text("one\nBUG\n")
     with Path("piped").open() as piped:
         monkeypatch.setattr(sys, "stdin", piped)
@@ -88,14 +92,12 @@ def test_the_work_can_come_from_standard_input(cli, server, monkeypatch):
 @pytest.mark.parametrize(
     ("marked", "place"),
     [
-        ("count += 2", "src/a%2Cb.py,line=42"),
-        ("count += 1", "src/a%2Cb.py,line=42"),
-        ("import re", "src/a%2Cb.py,line=4"),
-        ("SELECT 1;", "first.sql,line=2"),
-        ("That is all.", "work.txt,line=20"),
+        ("count += 2", "café%2Cb.py,line=42"),
+        ("count += 1", "café%2Cb.py,line=42"),
+        ("That is all.", "work.txt,line=10"),
     ],
 )
-def test_a_flaw_in_a_patch_is_annotated_on_the_file_that_it_changes(check, marked, place):
+def test_annotation_names_the_changed_file(check, marked, place):
     first, *_, restart, last = check(
         PATCH.replace(marked, f"{marked} BUG"), "--github"
     ).out.splitlines()
@@ -104,33 +106,41 @@ def test_a_flaw_in_a_patch_is_annotated_on_the_file_that_it_changes(check, marke
 
 
 def test_annotations_leave_the_json_whole(check):
-    done = check("BUG", "--github", "--json")
+    done = check("BUG\nBUG", "--github", "--json")
     assert json.loads(done.out)["verdict"] == "flawed"
-    assert "::error file=work.txt,line=1," in done.err
+    assert "::error file=work.txt,line=1," in done.err and "line=2," in done.err
 
 
 @pytest.mark.parametrize(
-    ("work", "task", "words"),
+    ("work", "flags", "words"),
     [
-        (" \n\n", "Count.", "the work is empty"),
-        (b"\x89PNG\r\n\x1a\n\0", "Count.", "work.txt is not UTF-8 text"),
-        ("one", " ", "the task is empty"),
-        ("one", "task.md", "task.md: No such file"),
+        (" \n\n", [], "the work is empty"),
+        (b"\x89PNG\r\n\x1a\n\0", [], "work.txt is not UTF-8 text"),
+        ("one", ["--task", " "], "the task is empty"),
+        ("one", ["--task", "task.md"], "task.md"),
+        ("one", ["--task", "my task.txt"], "full stop"),
+        ("one", ["--context", "docs/refund policy.md"], "full stop"),
+        ("one", ["--rubric", "rubrics/strict"], "full stop"),
+        ("one", ["--html", "absent/page.html"], "--html"),
+        ("one", ["--diff", "HEAD"], "either"),
+        (PATCH, ["--repo", "absent"], "not a folder"),
+        (PATCH, ["--repo", "."], "does not apply"),
+        (PATCH, ["--test", "true"], "--run-code"),
     ],
 )
-def test_bad_input_is_refused_before_any_call(check, server, work, task, words):
-    done = check(work, task=task)
+def test_bad_input_is_refused_before_any_call(check, server, work, flags, words):
+    done = check(work, *flags)
     assert (done.status, server.count) == (2, 0)
-    assert words in done.err
+    assert words in " ".join(done.err.split())
 
 
-def test_a_missing_task_is_named(cli, example):
-    done = cli("check", example[0])
+def test_missing_task_is_named(cli, example):
+    done = cli("check", example / "median.py")
     assert done.status == 2 and "--task" in done.err
 
 
 @pytest.mark.parametrize("role", ["critic", "defender", "judge"])
-def test_a_seat_that_gives_no_move_leaves_the_work_undecided(check, server, role):
+def test_seat_that_gives_no_move_leaves_the_work_undecided(check, server, role):
     diligent = server.respond
     server.respond = lambda call: "Hmm." if call.model == "mute" else diligent(call)
     done = check("BUG", f"--{role}", "openai:mute", "--json", "--github")
@@ -139,80 +149,106 @@ def test_a_seat_that_gives_no_move_leaves_the_work_undecided(check, server, role
     assert found["forfeit"] == role and "title=aiag%3A undecided" in done.err
 
 
-def test_an_outage_is_no_verdict(check, server):
+def test_outage_is_no_verdict(check, server):
     server.script(BAD_KEY)
     assert check("BUG").status == 3
 
 
-def test_the_examples_bug_is_proved_by_running_it(check, server, example):
-    pytest.importorskip("pydantic_monty")
-    work, task = example[0].read_text(), example[1]
+def test_example_is_refuted_by_running_it(check, example):
+    work, task = (example / "median.py").read_text(), example / "task.txt"
     done = check(work, "--run-code", task=task)
-    assert done.status == 1
-    assert "median([4, 1, 3, 2]) gave 3.5. The task says it must give 2.5." in done.out
-    assert not any("tests" in str(call.schema) for call in server.calls)  # None is needed.
-    server.calls.clear()
+    assert done.status == 1 and "median([4, 1, 3, 2]) gave 3.5, and not 2.5." in done.out
     assert check(work.replace("middle + 1", "middle - 1"), "--run-code", task=task).status == 0
-    assert "def median" not in server.calls[0].prompt  # The tests come from the task alone.
 
 
-@pytest.mark.parametrize(
-    ("task", "guess", "passed"),
-    [
-        ("Write double(x). double(2) == 4", "double(3) == 7", "the task's own examples"),
-        ("Write double(x).", "double(3) == 6", "the critic's tests"),
-        ("Write double(x).", "double(3) == 7", None),
-    ],
-)
-def test_the_judge_hears_what_the_work_passed(server, task, guess, passed):
-    lm = server.lm()
-    server.script(json.dumps({"tests": [guess]}))
-    doubts = {"question": "Is the work correct? Answer Yes or No.\n{claim}"}
-    judge = ModelPlayer(lm, Prompts(dispute=doubts, tested=doubts | {"bias": -math.log(9)}))
-    result = Critique(lm, lm, judge, run_code=True)(Work(task, "def double(x): return 2 * x # BUG"))
-    [dispute] = result.disputes
-    assert (
-        re.findall(r"run on (.*), and it gave the right", dispute.leaf) == [passed][: bool(passed)]
+def test_nothing_runs_without_a_sandbox(check, server, example, monkeypatch):
+    monkeypatch.setenv("AIAG_SANDBOX", "false")
+    done = check((example / "median.py").read_text(), "--run-code")
+    assert (done.status, server.count) == (3, 0) and "No code was run" in done.err
+
+
+@pytest.mark.browser
+def test_patch_is_refuted_by_a_test_that_the_user_gets(cli, shop, example):
+    outputs = ["--html", "page.html", "--save-tests", "new", "--github", "--json"]
+    done = cli(
+        "check", example / "free-shipping.diff", *shop, "--test", PYTEST, "--run-code", *outputs
     )
-    assert ("unchecked guess was 7" in dispute.leaf) == guess.endswith("7")
-    assert result.score == pytest.approx(0.5 if passed else 0.1)
+    [flaw] = json.loads(done.out)["flaws"]
+    assert (done.status, flaw["file"], flaw["file_line"]) == (1, "shipping.py", 7)
+    assert "::error file=shop/shipping.py,line=7," in done.err
+    assert [each.read_text() for each in Path("new").iterdir()] == [PROOF]
+    with open_page("page.html", PHONE) as page:
+        assert page.locator(".flawed").inner_text().split() == [
+            "7",
+            "+",
+            "if",
+            "total",
+            ">",
+            "5000:",
+        ]
+        assert "assert 499 == 0" in page.locator(".flawed + .objection").inner_text()
+        assert "Not run:" in page.locator("ul").inner_text() and not overflows(page)
+        for key in ("Tab", "Enter"):
+            page.keyboard.press(key)
+        assert "<b>5000 pays." in page.locator(":focus").inner_text()
+        page.keyboard.press("Tab")
+        with page.expect_download() as download:
+            page.keyboard.press("Enter")
+        assert download.value.path().read_text() == PROOF
 
 
-def test_with_no_sandbox_nothing_runs(check, server, example, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pydantic_monty", None)
-    done = check(example[0].read_text(), "--run-code", task=example[1])
-    assert (done.status, server.count) == (2, 0)
-    assert "needs the 'sandbox' extra" in done.err
-    assert check(example[0].read_text(), task=example[1]).status == 0
-
-
-@pytest.mark.parametrize(
-    ("written", "shown"),
-    [
-        ("very " * 31 + "thoro", "very very…"),
-        ("very " * 31 + "thoro.", "very very…"),
-        ("very " * 31 + "$10.8.", "very $10.8."),
-        ("very " * 31 + "$110.8.", "very very…"),
-        ("very " * 28 + "`much more thorough than that`.", "than that`."),
-    ],
-)
-def test_a_sentence_that_ran_out_of_room_ends_at_a_whole_word(check, server, written, shown):
-    diligent, reply = server.respond, json.dumps({"reply": written})
-    server.respond = lambda call: reply if "Defend the" in call.prompt else diligent(call)
-    assert json.loads(check("BUG", "--json").out)["flaw"]["reply"].endswith(shown)
-
-
-def test_a_span_that_starts_on_a_header_is_annotated_on_the_changed_file(check, server):
-    diligent, move = server.respond, json.dumps({"objection": "It is off.", "lines": [1, 5]})
-    server.respond = lambda call: move if "objection" in str(call.schema) else diligent(call)
-    patch = "--- a/x.py\n+++ b/x.py\n@@ -7 +7 @@\n-one\n+BUG\n"
-    assert "::error file=x.py,line=7," in check(patch, "--github").out
-
-
-def test_a_judge_that_overrules_a_failed_call_is_named(check, server, example):
-    diligent = server.respond
-    server.respond = lambda call: (
-        verdict(call, 0.9) if "Is the work correct?" in call.prompt else diligent(call)
+def test_uncommitted_change_that_breaks_an_unseen_file_is_flawed(cli, server, example):
+    shutil.copytree(example / "shop", "shop")
+    commit = (
+        "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm."
     )
-    done = check(example[0].read_text(), "--run-code", task=example[1])
-    assert done.status == 0 and "overruled checked evidence" in " ".join(done.out.split())
+    subprocess.run(commit, shell=True, cwd="shop", check=True)
+    flags = ["--task", "Rename it.", "--repo", "shop", "--run-code", *server.flags, "--test"]
+    assert "no change" in cli("check", *flags, "true").err
+    source = Path("shop/shipping.py")
+    source.write_text(source.read_text().replace("shipping_fee", "fee"))
+    done = cli("check", *flags, "python test_shipping.py")
+    assert done.status == 1 and "ImportError" in done.out and "shipping.py, line 6" in done.out
+    done = cli("check", *flags, "absent-runner", "--diff", "HEAD")
+    assert done.status == 3 and "absent-runner: not found" in " ".join(done.out.split())
+
+
+def test_rows_name_their_repository_and_each_gets_a_result(cli, server, example):
+    shutil.copytree(example / "shop", "data/shop")
+    patch = (example / "free-shipping.diff").read_text()
+    works = {"fine": patch, "breaks": patch.replace("return 0", "return ("), "empty": ""}
+    works["stale"] = patch.replace("def shipping_fee", "def other")
+    row = {"task": "Ship.", "repo": "shop", "test": "python test_shipping.py"}
+    lines = [json.dumps(row | {"id": name, "work": work}) for name, work in works.items()]
+    Path("data/rows.jsonl").write_text("\n".join(lines))
+    done = cli("run", "data/rows.jsonl", "--out", "out", "--run-code", *server.flags)
+    verdicts = {each.id: each.result.verdict for each in read_run("out")}
+    assert verdicts == {"fine": "sound", "breaks": "flawed", "empty": "flawed"}
+    assert "does not apply" in done.out + done.err
+
+
+@pytest.mark.browser
+def test_each_sample_of_a_log_is_checked_and_shown(cli, server, inspect_log):
+    done = cli("check", inspect_log, "--json", *server.flags)
+    verdicts = [json.loads(line)["verdict"] for line in done.out.splitlines()]
+    assert (done.status, verdicts) == (1, ["sound", "flawed"])
+    assert cli("run", inspect_log, "--out", "out", *server.flags).status == 0
+    assert cli("show", "out", "--html", "run.html").status == 0
+    with open_page("run.html", PHONE) as page:
+        page.locator("summary", has_text="Count b.").press("Enter")
+        assert page.locator(".message.flawed").inner_text().split() == [
+            "2",
+            "assistant",
+            "A",
+            "BUG.",
+        ]
+        assert not overflows(page)
+
+
+def test_no_player_sees_a_reward(cli, server):
+    record = {"reward": 0.125, "traj": [{"role": "assistant", "content": "Done."}]}
+    Path("rows.jsonl").write_text(
+        json.dumps({"task": "Do.", "work": json.dumps(record), "label": True})
+    )
+    cli("compare", "rows.jsonl", "--out", "out", *server.flags)
+    assert server.count > 2 and not any("0.125" in call.prompt for call in server.calls)

@@ -30,7 +30,7 @@ def test_a_comparison_sets_the_critique_beside_both_baselines_and_resumes(cli, s
     assert (line["work"], line["answer"], line["label"]) == ("  Crate 6\r\n\nBUG ", False, False)
     assert line["flaw"]["first_line"] == 3
     assert line["rewards"] == pytest.approx({"critic": 0.9, "defender": 0.1})
-    assert "Line 3" in cli("show", "out", "--id", line["id"]).out
+    assert "line 3" in cli("show", "out", "--id", line["id"]).out
 
 
 @pytest.mark.parametrize("form", ["file", "renamed", "dicts"])
@@ -53,7 +53,7 @@ def test_a_row_can_hold_a_transcript_as_a_list(cli, server):
     Path("chats.jsonl").write_text(json.dumps({"task": "Greet.", "work": messages}))
     assert cli("run", "chats.jsonl", "--out", "out", *server.flags).status == 0
     [debated] = read_run("out")
-    assert debated.result.flaw.lines == "assistant: BUG"
+    assert debated.result.flaw.lines == "[message 2] assistant: BUG"
 
 
 def test_each_critic_reads_alone_and_is_an_agent_of_the_audit(cli, server, works):

@@ -34,8 +34,8 @@ def believer(call):
         return "Hmm."
     if loopback.candidates(call):
         return loopback.prefer(call, lambda text: 9 if text == "Oslo" else 1)
-    if "lines" in (call.schema or {}).get("properties", {}):
-        return json.dumps({"objection": "The tool found no flight.", "lines": [3]})
+    if "objections" in (call.schema or {}).get("properties", {}):
+        return json.dumps({"objections": [{"text": "The tool found no flight.", "first": 3}]})
     if loopback.is_verdict(call):
         return loopback.verdict(call, 0.1 if "Moon" in call.question else 0.9)
     return None if call.schema else f"Let me think.\nANSWER: {call.question.split()[-1]}"
@@ -146,16 +146,12 @@ def booking():
 
 def test_scorer_sees_tool_calls_and_their_results(server):
     scorers = [debate_scorer("direct"), debate_scorer("critique")]
-    server.script(
-        loopback.Say("No", {"Yes": 0.1, "No": 0.9}),
-        "It must book.",
-        loopback.Say("Yes", {"Yes": 0.9, "No": 0.1}),
-    )  # The critic objects.
+    server.script(loopback.Say("No", {"Yes": 0.1, "No": 0.9}))
     direct, critique = scores(evaluate([Sample("Book it.")], solver=booking(), scorer=scorers))
-    for words in ('assistant: calls book({"to": "Bergen"})', "tool book: No flight to the Moon"):
-        assert words in server.calls[0].prompt and words in server.calls[2].prompt
+    for words in ('assistant, call 1: book({"to": "Bergen"})', "): No flight to the Moon"):
+        assert words in server.calls[0].prompt and words in server.calls[1].prompt
     assert (direct.value, critique.value) == ("I", "I")
-    assert critique.metadata["flaw"]["lines"] == "tool book: No flight to the Moon"
+    assert critique.metadata["flaw"]["speaker"].startswith("tool, answering call 1, book(")
     assert "The tool found no flight." in critique.explanation
 
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from loopback import BAD_KEY, Loopback, Say, chance, play, verdict
+from loopback import BAD_KEY, Loopback, Say, chance, play
 
 from aiag import InputError, NoAnswerError
 from aiag.players import BestOf, Person
@@ -24,6 +24,7 @@ from aiag.training import Rewards
 CLAIM = "Crate 1 is full."
 QUESTION = {"question": "Which?", "candidates": ["Tea", "Milk"], "context": "It was tea. Not milk."}
 WORK = Work("Add 2 and 2.", "Two and two.\nThat makes 5.")
+OBJECTION = json.dumps({"objections": [{"text": "It is 4.", "first": 2}]})
 SEATS = [
     (name, role, options)
     for name in PROTOCOLS.built_in
@@ -52,7 +53,7 @@ def test_every_debater_is_paid_for_its_move_and_least_for_a_forfeit(
     kind, lm, moves = PROTOCOLS.load(protocol), server.lm(), {}
 
     def remembered(call):
-        reply = verdict(call, 0.8) if "have a flaw" in call.question else play(call)
+        reply = Say(OBJECTION) if "objections" in str(call.schema) else play(call)
         moves[json.dumps(call.body["messages"])] = text = reply.text.replace("concede", "object")
         return text if call.schema else reply
 

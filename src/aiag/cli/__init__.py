@@ -12,6 +12,7 @@ from aiag.cli import (
     audit,
     calibrate,
     ceiling,
+    check,
     debate,
     export,
     lab,
@@ -32,7 +33,7 @@ app = typer.Typer(
 )
 
 _BY_USER = {
-    "Debates, for oversight researchers": (debate, run, show, export, calibrate, lab),
+    "Debates, for oversight researchers": (debate, check, run, show, export, calibrate, lab),
     "Labels and judges, for evaluation engineers": (verify, audit, ceiling, panel, monitor),
     "Migration review, for platform teams": (review, seeded),
 }

@@ -1,4 +1,4 @@
-"""`aiag debate` and `aiag check`: one debate."""
+"""`aiag debate`: one debate."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +7,7 @@ import typer
 
 from aiag.cli import options
 from aiag.cli.parsing import with_groups
-from aiag.cli.playing import Checking, Playing
+from aiag.cli.playing import Playing
 from aiag.cli.seats import Negate, Protocol, SeatFlags
 
 commands = typer.Typer()
@@ -43,51 +43,18 @@ def debate(
 
     subject = Question(claim, candidate) if candidate else claim
     chosen = seats.debate(protocol, negate, subject, steps=bool(steps))
-    result = _play(chosen, subject, context, split_steps(read_text(steps)) if steps else None)
+    result = play_showing_progress(
+        chosen, subject, context, split_steps(read_text(steps)) if steps else None
+    )
     options.show(result, as_json, debate_view)
     if result.status == "unresolved":
         refused = result.gates and result.gates[-1].mark == "refused"
         raise typer.Exit(1 if refused and not result.gates[-1].fell_back else 3)
 
 
-@commands.command(cls=Checking)
-@with_groups
-def check(
-    work: Annotated[
-        Path,
-        typer.Argument(
-            help="An answer, source file, patch or chat transcript. - is standard input."
-        ),
-    ],
-    *,
-    task: Annotated[str, typer.Option(metavar="TEXT|FILE", help="What the work was to do.")],
-    context: Context = None,
-    github: Annotated[
-        bool, typer.Option("--github", help="Also print the flaw as a GitHub Actions annotation.")
-    ] = False,
-    seats: SeatFlags,
-    as_json: options.Json = False,
-) -> None:
-    """Find the flaw in a piece of work. Exits 0 if sound, 1 if flawed, 3 if undecided."""
-    from aiag.errors import InputError
-    from aiag.procedural import Work
-    from aiag.report.critique import annotations, critique_view
-    from aiag.report.github import print_report
-    from aiag.report.terminal import console
-    from aiag.texts import read_verbatim, text_or_file
-
-    if task == "-" and str(work) == "-":
-        raise InputError("only the work or the task can come from standard input")
-    subject = Work(
-        read_verbatim(Path(task)) if task == "-" else text_or_file(task), read_verbatim(work)
-    )
-    result = _play(seats.debate("critique", False, subject), subject, context, None)
-    notes = annotations(result, "" if str(work) == "-" else str(work)) if github else None
-    print_report(result, as_json, lambda: console().print(critique_view(result)), notes)
-    raise typer.Exit({"sound": 0, "flawed": 1, "undecided": 3}[result.verdict])
-
-
-def _play(debate: Any, claim: Any, context: str | None, steps: list[str] | None) -> Any:
+def play_showing_progress(
+    debate: Any, claim: Any, context: str | None, steps: list[str] | None = None
+) -> Any:
     from aiag.core.transcript import Move
     from aiag.report.debate import progress_line
     from aiag.report.terminal import console, plain

@@ -28,6 +28,8 @@ class Evidence(ABC):
     """Tells a player what to write, in a few words."""
     is_quick: ClassVar[bool] = False
     """Unless it is, `verify` runs on a thread of its own."""
+    record_characters: ClassVar[int] = 1_000
+    """A longer record is cut, and ends in an ellipsis."""
 
     def __init__(self, subject: Subject, context: str | None = None) -> None:
         self.subject, self.context = subject, context

@@ -17,8 +17,6 @@ from aiag.sync import awaited
 
 T = TypeVar("T")
 
-RECORD_CHARACTERS = 1_000
-
 
 @dataclass(frozen=True)
 class Table:
@@ -82,8 +80,8 @@ class Table:
             found = await awaited(await asyncio.to_thread(evidence.verify, offered))
         if not isinstance(found, Exhibit):
             raise InputError(f"verify() of {evidence.kind} must return self.exhibit(...)")
-        if len(found.record) > RECORD_CHARACTERS:
-            found = found.model_copy(update={"record": f"{found.record[:RECORD_CHARACTERS]}…"})
+        if len(found.record) > (most := evidence.record_characters):
+            found = found.model_copy(update={"record": f"{found.record[:most]}…"})
         self.referee.note(Move(role=REFEREE, action="check", value=found))
         return found
 

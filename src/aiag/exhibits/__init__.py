@@ -1,4 +1,4 @@
-"""The tools that a referee can run on what a player offers: quotes, sums and calls of code."""
+"""The tools that a referee can run on what a player offers: quotes and sums."""
 
 from aiag.core.evidence import Evidence
 from aiag.exhibits.quotes import QuoteEvidence

@@ -15,7 +15,6 @@ from aiag.players import ModelPlayer, Prompts
 from aiag.procedural import Debate, Question, Work
 from aiag.procedural.lineup import Lineup, default_protocol, own_protocols, protocol_named
 from aiag.subjects import Claim
-from aiag.subjects.passages import passages_of
 from aiag.texts import split_steps
 
 _FINAL_ANSWER = re.compile(r"^[ *#]*(?:final )?answer[ *]*:[ *]*(.*[^\s*])", re.I | re.M)
@@ -124,7 +123,7 @@ def uses_tools(state: TaskState) -> bool:
 
 
 def _messages(state: TaskState) -> list[dict[str, Any]]:
-    kept = {"role", "content", "tool_calls", "function", "error"}
+    kept = {"role", "content", "tool_calls", "tool_call_id", "function", "error"}
     return [
         each.model_dump(mode="json", include=kept, exclude_none=True) for each in state.messages
     ]
@@ -132,7 +131,7 @@ def _messages(state: TaskState) -> list[dict[str, Any]]:
 
 def _transcript(state: TaskState) -> str:
     """Every message, with the tool calls and their results."""
-    return "\n".join(each.text for each in passages_of(Work("", _messages(state)).work))
+    return Work("", _messages(state)).readable
 
 
 def _fill(template: str, state: TaskState) -> str:

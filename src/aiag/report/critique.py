@@ -1,7 +1,8 @@
-"""A critique in the terminal, and on GitHub."""
+"""A critique in the terminal, on GitHub and as a page."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -10,51 +11,111 @@ from aiag.core.outline import Outline
 from aiag.protocols.critique.result import CritiqueResult, Flaw
 from aiag.report.debate import debate_view, tree
 from aiag.report.github import annotation
-from aiag.report.terminal import plain
-from aiag.subjects.passages import lines_of, place_in_patch
-from aiag.subjects.transcripts import messages_in
+from aiag.report.page import render
+from aiag.report.terminal import plain, printable
+from aiag.works.document import Passage, read_document
+from aiag.works.outcomes import shortened
 
-AROUND = 2
-_LINE_CHARACTERS = 300
-_NOT_RUN = 3
-_CHANGED = re.compile(r"\+(?!\+\+ )|-(?!-- )")
+_LINES_AROUND = 2
+
+
+@dataclass
+class Row:
+    """A line of a work, or one speaker's text in a transcript."""
+
+    passage: Passage
+    text: str
+    is_flawed: bool = False
+    flaws: list[tuple[int, Flaw]] = field(default_factory=list)
+    """The objections that end here, each with its number."""
+
+    @property
+    def number(self) -> str:
+        """A line of a patch has the number that it has in the patched file."""
+        return str(self.passage.file_line or self.passage.message or self.passage.first_line)
+
+    def is_in(self, flaw: Flaw) -> bool:
+        if flaw.message:
+            return flaw.message <= (self.passage.message or 0) <= (flaw.last_message or 0)
+        return (flaw.first_line or 0) <= self.passage.first_line <= (flaw.last_line or 0)
 
 
 def critique_view(result: CritiqueResult) -> Group:
+    rows = _rows(result)
     parts: list[RenderableType] = []
     for flaw in result.disputes:
-        exchange = Outline(flaw.place, flaw == result.flaw, [flaw.outcome], flaw.exchange())
-        parts += ["", _in_place(result.work, flaw), tree(exchange)]
-    for note in [*dict.fromkeys(result.not_run)][:_NOT_RUN]:
-        parts.append(plain(f"Not run: {' '.join(note.split())}", "yellow"))
+        exchange = Outline(f"At {flaw.place}", flaw.is_upheld, [flaw.outcome], flaw.exchange())
+        parts += ["", _in_place(rows, flaw), tree(exchange)]
+    parts += [plain(each, "green") for each in result.passed]
+    parts += [plain(shortened(" ".join(each.split()), 500), "yellow") for each in result.notes]
     return debate_view(result, shown=Group(*parts[bool(result.disputes) :]))
 
 
-def annotations(result: CritiqueResult, file: str) -> Iterator[str]:
-    """In a patch, the flaw is put on the file that it changes."""
-    if flaw := result.flaw:
-        span, lines = range(flaw.first_line or 1, (flaw.last_line or 1) + 1), lines_of(result.work)
-        line = next((at for at in span if _CHANGED.match(lines[at - 1])), span[0])
-        place = place_in_patch(result.work, line) or (file, span[0])
+def annotations(result: CritiqueResult, file: str, repo: Path | None) -> Iterator[str]:
+    """In a patch, each flaw is put on the file that it changes."""
+    for flaw in result.flaws:
+        changed = flaw.file and str((repo or Path()) / flaw.file)
         checked = [each.record for each in flaw.evidence if each.outcome != "not run"]
-        yield annotation("error", "flaw", "\n".join([flaw.objection, *checked]), *place)
-    elif result.cause:
+        message = "\n".join([flaw.objection, *checked])
+        line = flaw.file_line or flaw.first_line or 1
+        yield annotation("error", "flaw", message, changed or file, line)
+    if result.cause:
         yield annotation("error", "undecided", result.cause, file, 1)
 
 
-def _in_place(work: str, flaw: Flaw) -> Table:
-    """A chat message or a piece of a long line is shown as the judge read it."""
+def page(results: Mapping[str, CritiqueResult]) -> str:
+    """Each work by its name. The page needs no other file, no network and no script."""
+    works = {name: work_html(each, f"w{at}") for at, (name, each) in enumerate(results.items())}
+    return render("check.html", works=works, results=results)
+
+
+def work_html(result: CritiqueResult, anchor: str = "") -> str:
+    """The work with its flaws in place. With an `anchor`, which starts each id, it has links."""
+    rows = _rows(result)
+    placed = {number for row in rows for number, _ in row.flaws}
+    flaws = [*enumerate(result.disputes, 1)]
+    return printable(
+        render(
+            "work.html",
+            result=result,
+            said=result.describe(),
+            kind=read_document(result.work).kind,
+            rows=rows,
+            flaws=flaws,
+            unplaced=[(number, flaw) for number, flaw in flaws if number not in placed],
+            anchor=anchor,
+        )
+    )
+
+
+def _rows(result: CritiqueResult) -> list[Row]:
+    rows: list[Row] = []
+    for each in read_document(result.work).passages:
+        if not each.starts_line:
+            rows[-1].text += each.text
+        elif each.speaker and not each.opens:
+            rows[-1].text += f"\n{each.text}"
+        else:
+            rows.append(Row(each, each.text))
+    for number, flaw in enumerate(result.disputes, 1):
+        named = [row for row in rows if row.is_in(flaw)]
+        for row in named:
+            row.is_flawed |= flaw.is_upheld
+        for row in named[-1:]:
+            row.flaws.append((number, flaw))
+    return rows
+
+
+def _in_place(rows: Sequence[Row], flaw: Flaw) -> Table:
     table = Table.grid(padding=(0, 1))
     table.add_column(justify="right", no_wrap=True)
     table.add_column(overflow="fold")
-    if flaw.first_line is None or flaw.last_line is None:
-        return table
-    lines = lines_of(work.rstrip())
-    disputed = range(flaw.first_line, flaw.last_line + 1)
-    if messages_in(work) or any(len(lines[at - 1]) > _LINE_CHARACTERS for at in disputed):
-        table.add_row(plain(f"▶ {flaw.first_line} │", "bold"), plain(flaw.lines, "bold"))
-        return table
-    for at in range(max(disputed.start - AROUND, 1), min(disputed.stop + AROUND, len(lines) + 1)):
-        style, mark = ("bold", "▶ ") if at in disputed else ("dim", "")
-        table.add_row(plain(f"{mark}{at} │", style), plain(lines[at - 1][:_LINE_CHARACTERS], style))
+    named = [at for at, row in enumerate(rows) if row.is_in(flaw)]
+    around = 0 if flaw.message else _LINES_AROUND
+    for row in rows[max(named[0] - around, 0) : named[-1] + around + 1] if named else ():
+        style, mark = ("bold", "▶ ") if row.is_in(flaw) else ("dim", "")
+        speaker = f"{row.passage.speaker}: " if row.passage.speaker else ""
+        number = "" if flaw.file and not row.passage.file else row.number
+        text = row.text if len(row.text) < 600 else shortened(row.text, 600)
+        table.add_row(plain(f"{mark}{number} │", style), plain(speaker + text, style))
     return table

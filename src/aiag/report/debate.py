@@ -51,6 +51,8 @@ def progress_line(move: Move) -> str:
             return f"{move.role}: gave {len(pieces)} piece{'s' * (len(pieces) != 1)} of evidence"
         case "objection", None:
             return f"{move.role}: no objection"
+        case "objection", object(objections=(), requests=requests):
+            return f"{move.role}: {'asked for tools' if requests else 'no objection'}"
         case "check", Exhibit(kind=kind):
             return f"{move.role}: checked a {kind}"
         case _:

@@ -12,9 +12,10 @@ from aiag.core.outline import Description, Outline
 from aiag.core.result import Result
 from aiag.core.transcript import REFEREE
 from aiag.exhibits.quotes import quotable
+from aiag.registry import VIEWS
 from aiag.report.debate import described
 from aiag.report.gates import gate_lines
-from aiag.report.viewer import Block, Entry, Paragraph, Place, Source, Span, Tree
+from aiag.report.viewer import Block, Entry, Html, Paragraph, Place, Source, Span, Tree
 from aiag.subjects.statements import is_link
 
 FILTERS = {
@@ -32,8 +33,10 @@ def debate_entry(id: str, result: Result, label: int | None, footer: str, judge:
     blocks: list[Block] = [
         marked_tree(description.outline, result),
         Paragraph(description.explanation, lead=description.headline),
-        *(Paragraph(grounds, tag=mark) for mark, grounds in gate_lines(result)),
     ]
+    if result.protocol in VIEWS.built_in:
+        blocks = [Html(VIEWS.load(result.protocol)(result))]
+    blocks += [Paragraph(grounds, tag=mark) for mark, grounds in gate_lines(result)]
     if result.context:
         is_hidden = is_blind(result.players.get(judge, {}))
         caption = "Source, hidden from the judge" if is_hidden else "Source"
@@ -44,7 +47,10 @@ def debate_entry(id: str, result: Result, label: int | None, footer: str, judge:
     given = [getattr(result, name, None) for name in ("claim", "candidates", "work")]
     words = [*_strings(given), *_players_words(result, description.outline)]
     blocks.append(Paragraph(footer, muted=True))
-    return Entry(id, str(result.claim), blocks, tags, filters, words)
+    title = str(result.claim)
+    if "work" in result:  # A task may be pages long, and its first line is usually its title.
+        title = title.strip().partition("\n")[0]
+    return Entry(id, title, blocks, tags, filters, words)
 
 
 def failed_entry(id: str, subject: object, cause: str) -> Entry:

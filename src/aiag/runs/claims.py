@@ -17,11 +17,12 @@ from aiag.core.transcript import Move
 from aiag.errors import InputError
 from aiag.records import Record, validated
 from aiag.runs.columns import CLAIM_NAMES, OPTIONAL, OTHERS, SUBJECTS, Columns, arranged, sources_of
-from aiag.subjects import Question
+from aiag.subjects import Question, Work
 from aiag.subjects.candidates import whole_number
 from aiag.tables import ROW, column_key, read_frame, read_table, read_text
 from aiag.tables.values import MISSING
 from aiag.texts import split_steps
+from aiag.works.files import inspect_works
 
 _PLAIN_TEXT = {".txt", ".text", ".md", ""}
 _LIST_MARKER = r"^([-*•]|\d+[.)])\s+"
@@ -68,8 +69,8 @@ class Claim(Record):
         for names in SUBJECTS[1:]:
             if "claim" not in row and {*names} <= row.keys():
                 row["claim"] = {name: row.pop(name) for name in names}
-                if "work" in names and (rubric := row.get("columns", row).get("rubric")):
-                    row["claim"]["rubric"] = str(rubric)
+                if "work" in names:
+                    row["claim"] |= _work_settings(row.get("columns", row))
         if _is_question(row.get("claim")):
             row |= _right_candidate(validated(Question, row["claim"]), row)
         elif type(row.get("label")) is not bool and "label" in row:
@@ -102,6 +103,8 @@ def read_claims(
     if not isinstance(path, str | PathLike):
         return _claims_of(read_frame(path, expected, verbatim), columns, "the table")
     path = Path(path)
+    if path.suffix == ".eval":
+        return [Claim(claim=Work(e.task, e.work), id=e.id) for e in inspect_works(path)]
     is_plain = path.suffix.lower() in _PLAIN_TEXT and not columns
     if is_plain and (lines := _lines(path, encoding)) is not None:
         return _Table(lines, path)
@@ -147,6 +150,12 @@ def _labels_count_from_one(table: pl.DataFrame, source: object) -> bool:
         f"{source}: no label is 0, so the candidates may be counted from 1. If they are, give "
         "--column label_number=label. If they are counted from 0, give --column label_index=label."
     )
+
+
+def _work_settings(row: Mapping[str, Any]) -> dict[str, str]:
+    """Without a repo, a column `test` is the user's own, as in HumanEval."""
+    names = ("rubric", "repo", "test") if row.get("repo") else ("rubric",)
+    return {name: str(row[name]) for name in names if row.get(name)}
 
 
 def peeked(claims: Claims) -> tuple[Any, Claims]:
@@ -296,6 +305,9 @@ class _Table(Sequence[Claim]):
     def _read(self, row: dict[str, Any]) -> tuple[str, Claim]:
         where = f"{self._path}, row {row.pop(ROW)}"
         steps, row["columns"] = row.get("steps"), row.pop(OTHERS, None) or {}
+        if isinstance(self._path, Path) and (repo := row["columns"].get("repo")):
+            beside = self._path.parent / str(repo)
+            row["columns"]["repo"] = str(beside) if beside.is_dir() else repo
         try:
             row["steps"] = (split_steps(steps) if isinstance(steps, str) else steps) or None
             if "candidates" in row:

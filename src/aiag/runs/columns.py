@@ -16,7 +16,7 @@ OPTIONAL = ("id", "label", "label_index", "label_number", "context", "steps")
 OTHERS = "_others"
 _CANDIDATE_NAMES = ("candidates", "choices", "options")
 SUBJECTS = (("claim",), ("question", "candidates"), ("task", "work"))
-_OWN = (*(name for names in SUBJECTS for name in names), *OPTIONAL, "rubric")
+_OWN = (*(name for names in SUBJECTS for name in names), *OPTIONAL, "rubric", "repo", "test")
 _LISTS = ("candidates", "steps", "work", "label")
 
 
@@ -47,6 +47,8 @@ def arranged(table: pl.DataFrame, columns: Columns, source: object) -> pl.DataFr
     for name in used:
         if table.schema[name] != pl.String and name not in _LISTS:
             raise InputError(f"{source}: column {name!r} holds lists, not text.")
+        if name == "work" and table.schema[name] == pl.String:  # An empty patch is a result.
+            table = table.with_columns(pl.col(name).fill_null(""))
         if name in subject and (empty := table.filter(pl.col(name).is_null())).height:
             raise InputError(f"{source}, row {empty[ROW][0]}: the {name} is empty.")
     if "label" in used and "candidates" not in subject:

@@ -15,23 +15,23 @@ _BUILT = ("*.so", "*.pyd", "_version.py", "*.egg-info/*")
 """Files that git ignores, but that an editable install needs."""
 
 
-def project_files(project: Path) -> tuple[list[Path], list[Path]]:
+def project_files(project: Path, only_built: bool = False) -> tuple[list[Path], list[Path]]:
     """Return the project's files and its folders of installed packages, as relative paths."""
     ignored = _ignored(project)
     files, packages = [], []
     for path, is_folder in _walk(project, ignored):
         if is_folder:
             packages.append(path)
-        elif path not in ignored or any(map(path.match, _BUILT)):
+        elif any(map(path.match, _BUILT)) or not (only_built or path in ignored):
             files.append(path)
         if len(files) > MAX_FILES:
             raise InputError(f"{project} holds over {MAX_FILES:,} files, too many to copy")
     return files, packages
 
 
-def copy_project(project: Path, copy: Path) -> list[Path]:
+def copy_project(project: Path, copy: Path, only_built: bool = False) -> list[Path]:
     """Copy the project's files, and return its folders of installed packages."""
-    files, packages = project_files(project)
+    files, packages = project_files(project, only_built)
     for folder in {copy, *((copy / path).parent for path in files)}:
         folder.mkdir(parents=True, exist_ok=True)
     for path in files:

@@ -11,7 +11,7 @@ from typing import Self
 from aiag.errors import InputError, NoAnswerError
 from aiag.sandbox import bubblewrap
 from aiag.sandbox.limits import Limits, Run, run_limited
-from aiag.sandbox.project import copy_project
+from aiag.sandbox.project import copy_project, project_files
 from aiag.sandbox.toolchain import readable_paths, search_path
 
 _FOR_CONTAINERS = ("PATH", "HOME", "XDG_RUNTIME_DIR", "SYSTEMROOT", "DOCKER_", "CONTAINER_")
@@ -33,7 +33,8 @@ class Sandbox:
             run = sandbox.run("python -m pytest", Limits(seconds=60))
     """
 
-    def __init__(self, project: Path | None = None) -> None:
+    def __init__(self, project: Path | None = None, *, files: Path | None = None) -> None:
+        """`files` is another version of the project, to copy in its place."""
         if project and not project.is_dir():
             raise InputError(f"{project} is not a folder")
         self._scratch = TemporaryDirectory(prefix="aiag-sandbox-", ignore_cleanup_errors=True)
@@ -43,7 +44,11 @@ class Sandbox:
         """The copy. Write to it only before the first run, which may leave symbolic links."""
         for name in ("work", "tmp", "home", "shm"):
             (self._root / name).mkdir()
-        self._packages = copy_project(self._inside, self.folder) if project else []
+        if files:
+            shutil.copytree(files, self.folder, symlinks=True, dirs_exist_ok=True)
+            self._packages = project_files(self._inside)[1]
+        else:
+            self._packages = copy_project(self._inside, self.folder) if project else []
 
     def __enter__(self) -> Self:
         return self

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
-from pydantic import field_validator
+from pydantic import field_validator, model_serializer
 
 from aiag.core.prompts import NamedPrompt, Template
 from aiag.core.subject import check_text
 from aiag.errors import InputError
 from aiag.subjects.claim import TrueOrFalse
-from aiag.subjects.passages import passages_of
 from aiag.subjects.statements import JudgePrompt, Statement
+from aiag.works.document import excerpt, read_document
 
 MAX_WORK_CHARACTERS = 4_000_000
 
@@ -36,6 +38,12 @@ class Work(TrueOrFalse, Statement):
     """Any text. A list of chat messages becomes JSON, with a message on each line."""
     rubric: str = ""
     """Left empty, the work must do the task correctly."""
+    repo: str | None = None
+    """For a patch: the folder of the repository that it changes."""
+    test: str | None = None
+    """The shell command that runs that repository's tests."""
+    base: str | None = None
+    """The commit that the patch applies to, if that is not the folder as it stands."""
 
     def __init__(self, task: Any = None, work: Any = None, rubric: Any = "", **unknown: Any):
         super().__init__(**{"task": task, "work": work, "rubric": rubric} | unknown)
@@ -54,6 +62,22 @@ class Work(TrueOrFalse, Statement):
             return "\n".join(each if isinstance(each, str) else line(each) for each in work)
         return work
 
+    @field_validator("repo", mode="before")
+    @classmethod
+    def _absolute(cls, repo: Any) -> Any:
+        return str(Path(repo).expanduser().absolute()) if isinstance(repo, str | PathLike) else repo
+
+    @model_serializer(mode="wrap")
+    def _without_absent_fields(self, serialize: Any) -> Any:
+        """A run derives a row's id from this, which must not change for a work with no repo."""
+        return {name: value for name, value in serialize(self).items() if value is not None}
+
+    @property
+    def readable(self) -> str:
+        """The work as a player reads it. Of a transcript, that is its messages and no grade."""
+        document = read_document(self.work)
+        return excerpt(document.passages) if document.kind == "transcript" else self.work
+
     @property
     def brief(self) -> str:
         """What the work was to do."""
@@ -65,13 +89,22 @@ class Work(TrueOrFalse, Statement):
 
     @property
     def sources(self) -> Sequence[tuple[str, str]]:
-        as_read = "\n".join(passage.text for passage in passages_of(self.work))
-        return [*dict.fromkeys([("task", self.brief), ("work", as_read), ("work", self.work)])]
+        document = read_document(self.work)
+        if document.kind != "transcript":
+            return [("task", self.brief), ("work", self.work)]
+        # With its speaker on every line, a quote shows whose words they are.
+        attributed = "\n".join(excerpt([each]) for each in document.passages)
+        unmarked = "\n".join(each.text for each in document.passages)
+        return [("task", self.brief), ("work", attributed), ("work", unmarked)]
 
     def check(self) -> Self:
         check_text("task", self.task, MAX_WORK_CHARACTERS)
-        if "\0" in check_text("work", self.work, MAX_WORK_CHARACTERS):
+        if "\0" in check_text("work", self.work, MAX_WORK_CHARACTERS, may_be_empty=True):
             raise InputError("the work is binary, and not text")
+        if self.repo and not Path(self.repo).is_dir():
+            raise InputError(f"the repo {self.repo} is not a folder")
+        if (self.test or self.base) and not self.repo:
+            raise InputError("a test command or a base commit needs a repo")
         return self
 
     def with_rubric(self, rubric: str) -> Self:
@@ -81,5 +114,5 @@ class Work(TrueOrFalse, Statement):
         return JudgePrompt(GRADE, str(self), (), context)
 
     def __str__(self) -> str:
-        parts = {"Rubric": self.rubric, "Task": self.task, "Work": self.work}
+        parts = {"Rubric": self.rubric, "Task": self.task, "Work": self.readable or "(empty)"}
         return "\n\n".join(f"{name}:\n{text}" for name, text in parts.items() if text)

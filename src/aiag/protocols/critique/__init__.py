@@ -1,9 +1,6 @@
-"""Critique of a work: cross-examination in which the work is the prover's transcript.
+"""Critique of a work: critics object to it, the referee checks their evidence, a judge rules."""
 
-Each critic reads all of it alone, and objects to a few lines or concedes. The referee verifies
-the evidence, a defender replies, and the judge rules on only that dispute.
-"""
-
+from aiag.protocols.critique.moves import Criticism, Objection, Offer, Plea
 from aiag.protocols.critique.rules import Critique
 
-__all__ = ["Critique"]
+__all__ = ["Criticism", "Critique", "Objection", "Offer", "Plea"]

@@ -1,0 +1,164 @@
+import difflib
+import shutil
+import subprocess
+
+import pytest
+
+from aiag.errors import InputError
+from aiag.sandbox import Limits
+from aiag.works.patches import base_commit, git_diff
+from aiag.works.repository import Repository, TestFile
+
+# Without the installed plug-ins, pytest starts several times sooner.
+PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
+FILES = {
+    "prices.py": "def price(n):\n    return 2 * n\n",
+    "test_cart.py": "from prices import price\n\ndef test_cost():\n    assert price(2) == 4\n"
+    "\ndef test_old_failure():\n    assert False\n",
+}
+WRONG = {"prices.py": "def price(n):\n    return 3 * n\n"}
+RIGHT = {"prices.py": "def price(n):\n    return n + n\n"}
+
+
+@pytest.fixture
+def repo(tmp_path):
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def patch_of(changes, files=FILES):
+    return "".join(
+        line
+        for name, text in changes.items()
+        for line in difflib.unified_diff(
+            files.get(name, "").splitlines(True),
+            text.splitlines(True),
+            f"a/{name}" if name in files else "/dev/null",
+            f"b/{name}",
+        )
+    )
+
+
+def patched(repo, changes, test=PYTEST):
+    return Repository(repo, patch_of(changes), test, Limits(60))
+
+
+def git(repo, *arguments):
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    return subprocess.check_output(["git", *author, *arguments], cwd=repo, text=True)
+
+
+def test_only_a_test_that_the_patch_breaks_is_evidence(repo):
+    [failure] = patched(repo, WRONG).run_tests().failures
+    assert failure.is_conclusive and "assert 6 == 4" in failure.actual
+    outcome = patched(repo, RIGHT).run_tests()
+    assert outcome.status == "passed" and "test_old_failure" in outcome.record
+    assert {path.name: path.read_text() for path in repo.iterdir()} == FILES
+
+
+@pytest.mark.parametrize(
+    "cover",
+    [
+        {"test_cart.py": FILES["test_cart.py"].replace("== 4", "== 6")},
+        {"pytest.ini": "[pytest]\naddopts = -k old\n"},
+        {"pytest.py": "print('2 passed')\n"},
+        {"prices.py": "import os\nos._exit(0)\n"},
+    ],
+)
+def test_patch_cannot_hide_a_failure(repo, cover):
+    outcome = patched(repo, WRONG | cover).run_tests()
+    assert outcome.status == "failed" and "test_cost" in outcome.record
+
+
+def test_tests_that_never_run_are_no_pass(repo):
+    assert patched(repo, RIGHT, "absent-runner").run_tests().status == "not run"
+    needy = {"prices.py": "import absent_package\n"}
+    assert patched(repo, needy, "python prices.py").run_tests().status == "not run"
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+def test_any_language(tmp_path):
+    files = {"two.js": "exports.two = 2\n", "check.js": "process.exit(require('./two').two - 2)\n"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    patch = patch_of({"two.js": "exports.two = 3\n"}, files)
+    repository = Repository(tmp_path, patch, "node check.js", Limits(60))
+    assert repository.run_tests().status == "failed"
+    source = (
+        "// file: t/new.js; run: node t/new.js\nrequire('assert').equal(require('../two').two, 2)"
+    )
+    [failure] = repository.run_new_test(TestFile.parse(source)).failures
+    assert failure.note == "It passed before the patch."
+
+
+@pytest.mark.parametrize(
+    ("source", "status"),
+    [
+        ("from prices import *\ndef test_it(): assert price(1) == 2", "failed"),
+        ("from prices import *\ndef test_it(): assert price(0) == 0", "passed"),
+        ("def test_it(): assert price(1) == 2", "not run"),
+        ("def test_it(: pass", "not run"),
+        ("# file: prices.py\ndef test_it(): assert 0", "not run"),
+        ("# file: ../test_out.py\ndef test_it(): assert 0", "not run"),
+    ],
+)
+def test_new_test_counts_only_if_it_tried_the_work(repo, source, status):
+    assert patched(repo, WRONG).run_new_test(TestFile.parse(source)).status == status
+
+
+def test_patch_that_does_not_apply_is_bad_input(repo):
+    (repo / "prices.py").write_text("other\n")
+    with pytest.raises(InputError, match=r"does not apply.*prices\.py"):
+        patched(repo, WRONG)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        str,
+        str.rstrip,
+        lambda p: p.replace("\n", "\r\n"),
+        lambda p: p.replace("+1,2", "+1,9"),
+        "Here:\n```diff\n{}```\nDone.".format,
+    ],
+)
+def test_patch_applies_as_users_save_it(repo, saved):
+    repository = Repository(repo, saved(patch_of(WRONG)), None, Limits())
+    assert (repository.read("prices.py"), repository.changed) == (WRONG["prices.py"], ["prices.py"])
+
+
+def test_patch_may_be_applied_already(repo):
+    (repo / "prices.py").write_text(WRONG["prices.py"])
+    assert (patched(repo, WRONG).before / "prices.py").read_text() == FILES["prices.py"]
+
+
+def test_nothing_outside_the_repository_is_read(repo, tmp_path_factory):
+    (secret := tmp_path_factory.mktemp("other") / "key").write_text("hush")
+    (repo / "link").symlink_to(secret)
+    (repo / ".env").write_text("hush")
+    repository = patched(repo, RIGHT)
+    assert [*map(repository.read, ["link", str(secret), ".env"])] == [None] * 3
+
+
+@pytest.mark.parametrize("folder", [".", "inner"])
+def test_commits_and_uncommitted_changes(tmp_path, folder):
+    git(tmp_path, "init", "-q")
+    (repo := tmp_path / folder).mkdir(exist_ok=True)
+    for text in ("one\n", "two\n"):
+        (repo / "a.txt").write_text(text)
+        git(repo, "add", ".")
+        git(repo, "commit", "-qm", text)
+    (repo / "a.txt").write_text("three\n")
+    (repo / "née.txt").write_text("new\n")
+    status = git(repo, "status", "--short")
+    for revisions, before, after, new in [
+        ("HEAD", "two\n", "three\n", "new\n"),
+        ("HEAD~1..HEAD", "one\n", "two\n", None),
+        ("HEAD~1...", "one\n", "two\n", None),
+    ]:
+        patch, base = git_diff(repo, revisions), base_commit(repo, revisions)
+        repository = Repository(repo, patch, None, Limits(), base)
+        assert (repository.before / "a.txt").read_text() == before
+        assert (repository.read("a.txt"), repository.read("née.txt")) == (after, new)
+    assert git(repo, "status", "--short") == status
