@@ -49,7 +49,8 @@ def script(write, body):
     return f"{PYTHON} tool.py"
 
 
-DJANGO_SETTINGS = """INSTALLED_APPS = ['django.contrib.contenttypes', 'django.contrib.auth', 'shop']
+DJANGO_SETTINGS = """
+INSTALLED_APPS = ['django.contrib.contenttypes', 'django.contrib.sites', 'shop']
 DATABASES = {'default': {'ENGINE': 'django.db.backends.postgresql', 'NAME': 'production',
     'USER': 'aiag_superuser', 'HOST': 'localhost'}}"""
 DJANGO = {
@@ -222,7 +223,7 @@ def test_settings_that_name_another_server_cannot_reach_it(write, tmp_path_facto
         (
             "for (note,) in connect().execute('SELECT note FROM orders'): raise ValueError(note)",
             "undecided",
-            "On invented rows",
+            "failed on invented rows",
         ),
         (
             "with connect() as c:\n"
@@ -259,11 +260,11 @@ def test_new_and_edited_files_that_the_command_skips_are_not_safe(write):
 
 
 def test_log_gives_parameters_and_shared_transactions():
-    log = """7|3/5|00000|LOG:  execute <unnamed>: UPDATE t SET a = $1,
+    log = """7|3/5|00000||LOG:  execute <unnamed>: UPDATE t SET a = $1,
 \tb = '$2' LIMIT $2
-7|3/5|00000|DETAIL:  Parameters: $1 = 'x'', $2 = ''1', $2 = '10'
-8|4/1|00000|LOG:  statement: BEGIN
-7|3/5|00000|LOG:  execute S_1: SELECT 1
+7|3/5|00000||DETAIL:  Parameters: $1 = 'x'', $2 = ''1', $2 = '10'
+8|4/1|00000||LOG:  statement: BEGIN
+7|3/5|00000||LOG:  execute S_1: SELECT 1
 """
     sent = [(s.session, s.text) for s in statements_of(read_queries(log), on_rows=False)]
     assert sent == [

@@ -47,6 +47,7 @@ class Outcome:
     def describe(self) -> str:
         """Say how the command ended, with its last lines that are not part of a stack trace."""
         lines = [line for line in self.run.output.splitlines() if line[:1].strip()]
+        lines = [line for line in lines if not line.startswith("Traceback (")]
         last = " ".join(lines[-_OUTPUT_LINES:])[-_OUTPUT_CHARACTERS:]
         stopped = self.run.stopped
         ending = f"It was stopped: {stopped}." if stopped else f"Exit status {self.run.status}."

@@ -10,8 +10,10 @@ from aiag.review.sql.split import Statement, split, tokens
 
 SETTINGS = {"log_statement": "all", "log_min_messages": "error", "log_min_error_statement": "error"}
 
-# The server starts each further line of an entry with a tab.
-_ENTRY = re.compile(r"^(\d+)\|([^|\n]*)\|(\w{5})\|([A-Z]+):  (.*(?:\n\t.*)*)", re.M)
+# The server starts each further line of an entry with a tab. Some tools end with a pg_dump.
+_ENTRY = re.compile(
+    r"^(\d+)\|([^|\n]*)\|(\w{5})\|(?!pg_dump\|).*?\|([A-Z]+):  (.*(?:\n\t.*)*)", re.M
+)
 _SENT = re.compile(r"(statement|execute (?!fetch from ).*?): (.*)", re.S)
 _PARAMETER = re.compile(r"\$(\d+) = (NULL|'(?:[^']|'')*')")
 _CURSOR = re.compile(r'\ADECLARE\s+(?:"[^"]*"|\S+)\s[\w\s]*?\bFOR\s+', re.I)

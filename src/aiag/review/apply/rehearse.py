@@ -28,11 +28,12 @@ from aiag.sandbox import Sandbox
 _ALREADY_EXISTS = {"42P07", "42701", "42710", "42P06"}
 _NAMES = """SELECT relname FROM pg_class WHERE oid >= 16384 AND relkind IN ('r', 'p', 'm', 'v', 'f')
 UNION SELECT proname FROM pg_proc WHERE oid >= 16384"""
+_SEEDED = "SELECT relname FROM pg_class WHERE relkind = 'r' AND pg_relation_size(oid) > 0"
 _CONNECT = (
     f"Have its settings read DATABASE_URL or the PG* variables, or put {{url}} in the command. "
     f"It can reach only {HOST}:{PORT}, and gets none of your other variables."
 )
-_PRELUDE = "Correct it. Roles and extensions that it takes for granted go in a --prelude file."
+_CORRECT = "Correct what its output names. Make the roles and extensions it needs in a --prelude."
 
 
 def rehearse_command(
@@ -93,71 +94,75 @@ class _Run:
         with server.connect(MIGRATOR, DATABASE) as before:
             names |= {name for (name,) in before.execute(_NAMES)}
             self._entries = read_entries(before, ledgers(deployed.tool_tables))
+            seeded = {name for (name,) in before.execute(_SEEDED)} if self._entries else set()
         application = {name for name in names if name.lower() not in deployed.tool_tables}
-        self._catalog = Catalog(deployed.tool_tables, application)
+        self._catalog = Catalog(deployed.tool_tables, application, seeded)
         old = {*map(migrations.named_by, self._entries)}
         self._new = [file for file in migrations.files if file not in old]
 
     def rehearse(self) -> tuple[list[Script], Rehearsal]:
-        outcome, name = self._on_empty, self._command.text
+        outcome, command = self._on_empty, self._command.text
         result = Rehearsal(server_version=self._deployed.server.binaries.version)
         if self._starts_from_nothing():
             message = "The command applies old migrations again, since the schema records none."
             advice = "Add the tool's table to --schema (pg_dump --data-only -t), or use --since."
-            return [], result.with_more([_stopped(name, message, outcome.describe(), advice)])
-        findings: list[Finding] = []
-        sent, filling = self._sort(outcome, outcome.queries, on_rows=False), None
+            return [], result.with_more([_stopped(command, message, outcome.describe(), advice)])
+        on_empty = sent = self._sort(outcome, outcome.queries, on_rows=False)
         unapplied = list(self._migrations.unapplied(self._entries, sent.applied, self._changes))
+        findings: list[Finding] = []
+        filling = crash = None
         if outcome.ok:
             advice = "Have the command apply it. If it is no migration, waive unrehearsed."
             findings += [not_rehearsed(path, why, advice) for path, why in unapplied]
             findings += self._rolled_back(sent)
             outcome, sent, filling = self._on_rows(sent)
+            if not (outcome.ok or outcome.blocked or outcome.error):
+                crash = _crashed_on_rows(on_empty, sent, outcome)
+                outcome, sent = self._on_empty, on_empty
         scripts = sent.scripts
         if not self._on_empty.ok and len(unapplied) == 1:  # Then that is the one that failed.
             failed = str(unapplied[0][0])
-            scripts = [replace(s, name=failed) if s.name == name else s for s in scripts]
+            scripts = [replace(s, name=failed) if s.name == command else s for s in scripts]
         if scripts:
             check_scripts(scripts)
             result = self._deployed.rehearse_on_copy(scripts, filling)
-        if outcome.blocked:
-            findings.append(_waits_on_itself(name, outcome.blocked))
-        elif not outcome.ok and not any(
-            f.kind in {"failure", "required-column"} and not f.waived for f in result.findings
-        ):
-            which = "The command" if outcome is self._on_empty else "On invented rows, the command"
-            findings.append(_command_failed(which, name, outcome))
-        result = result.with_more(findings)
-        waived = apply_waivers(result.findings, sent.waivers)
-        shown = [
-            s
-            for s in scripts
-            if s.name != name or not all(map(self._catalog.is_bookkeeping, s.steps))
-        ]
-        return shown, result.model_copy(update={"findings": waived})
+        if crash:  # It explains why that migration wrote nothing.
+            others = [f for f in result.findings if (f.file, f.kind) != (crash.file, crash.kind)]
+            result = result.model_copy(update={"findings": tuple(others)})
+            findings.append(crash)
+        result = result.with_more([*findings, *self._failure(outcome, result)])
+        result = result.model_copy(
+            update={"findings": apply_waivers(result.findings, sent.waivers)}
+        )
+        is_own = self._catalog.is_bookkeeping
+        return [s for s in scripts if s.name != command or not all(map(is_own, s.steps))], result
 
-    def _on_rows(self, on_empty: Sent) -> tuple[Outcome, Sent, Filling | None]:
+    def _failure(self, outcome: Outcome, result: Rehearsal) -> Iterator[Finding]:
+        """Report a command that did not end well, unless the trials have found why."""
+        failures = (f for f in result.findings if f.kind == "failure")
+        if outcome.blocked:
+            yield _waits_on_itself(self._command.text, outcome.blocked)
+        elif not outcome.ok and not any(failures):
+            which = "The command" if outcome is self._on_empty else "On invented rows, the command"
+            yield _command_failed(which, self._command.text, outcome)
+
+    def _on_rows(self, sent: Sent) -> tuple[Outcome, Sent, Filling | None]:
         """What code sends can depend on rows, so it must meet some."""
-        outcome, sent, filling = self._on_empty, on_empty, None
-        if tables := self._tables_used(sent):
-            trial = self._deployed.new_trial()
-            trial.run(sent.scripts)
-            filling = Filling(frozenset(), trial.wanted)
+        if not (tables := self._tables_used(sent)):
+            return self._on_empty, sent, None
+        trial = self._deployed.new_trial()
+        trial.run(sent.scripts)
+        filling = Filling(frozenset(), trial.wanted)
         for _ in range(MAX_FILLINGS):
-            if not filling or tables <= filling.tables:
-                break
             filling = Filling(filling.tables | tables, filling.wanted)
             self._deployed.new_trial().fill(filling, ROWS)
             outcome = self._command.run(self._deployed.server, TRIAL_DATABASE)
             sent = self._sort(outcome, outcome.queries, on_rows=True)
-            tables = self._tables_used(sent)
-        if outcome.ok or outcome.blocked:
-            return outcome, sent, filling
-        if rest := _after_constraint(outcome, self._on_empty):
-            return self._on_empty, self._sort(self._on_empty, rest, on_rows=True), filling
-        if outcome.error:  # The trials tell a fault of the migration from one of the rows.
-            return outcome, sent, filling
-        return outcome, on_empty, filling
+            if (tables := self._tables_used(sent)) <= filling.tables:
+                break
+        if not outcome.ok and (queries := _after_constraint(outcome, self._on_empty)):
+            return self._on_empty, self._sort(self._on_empty, queries, on_rows=True), filling
+        return outcome, sent, filling
 
     def _sort(self, outcome: Outcome, queries: list[Query], on_rows: bool) -> Sent:
         handled = outcome.error if not outcome.run.ok else None
@@ -241,10 +246,17 @@ def _command_failed(which: str, command: str, outcome: Outcome) -> Finding:
     if not outcome.connected:
         message = f"{which} never connected to the throwaway server."
         return _stopped(command, message, outcome.describe(), _CONNECT)
-    advice = _PRELUDE
-    if which.startswith("On invented"):
-        advice = "Invented values may be why. Check the migration on a copy of real rows."
-    return _stopped(command, f"{which} failed.", outcome.describe(), advice)
+    return _stopped(command, f"{which} failed.", outcome.describe(), _CORRECT)
+
+
+def _crashed_on_rows(on_empty: Sent, on_rows: Sent, outcome: Outcome) -> Finding:
+    """Blame the first migration that ended on empty tables but not on rows."""
+    ended = {script.name for script in on_rows.scripts}
+    names = [script.name for script in on_empty.scripts]
+    name = next((name for name in names if name not in ended), names[-1])
+    message = "Its code ran on empty tables, but failed on invented rows, which may be at fault."
+    advice = "Check it on a copy of real rows, then waive unrehearsed and give the reason."
+    return Finding.about_file("unrehearsed", name, message, outcome.describe(), advice)
 
 
 def _waits_on_itself(command: str, query: Query) -> Finding:

@@ -13,6 +13,7 @@ from aiag.review.sql.split import Statement, words
 
 _SESSION = f"{CONTROL}|SET|RESET|SHOW|DISCARD|LISTEN|CREATE SCHEMA IF NOT EXISTS"
 _HAS_EFFECT = r"INTO|SETVAL|NEXTVAL|SET_CONFIG|PG_SLEEP\w*|\w*ADVISORY\w*"
+_STRING = re.compile(r"'[^']*'")
 _COMMENT = re.compile(r"(#|//)\s*aiag\s*:.*")
 
 
@@ -23,14 +24,18 @@ class Catalog:
     tool_tables: Collection[str]
     application: set[str]
     """Those of the other tables, and of routines."""
+    seeded: set[str]
+    """Tables to which the older migrations gave rows. Empty if the tool keeps no ledger."""
+
+    def used_by(self, statement: Statement) -> set[str]:
+        return words(_STRING.sub("", statement.text)) & self.application
 
     def is_bookkeeping(self, statement: Statement) -> bool:
         """Whether it concerns only the session, the system's catalog or the tool's own tables."""
-        names = words(statement.text)
         if statement.starts(_SESSION):
             return True
         if statement.starts("SELECT") and not statement.has("INTO"):
-            return not names & self.application and not statement.has(r"PG_SLEEP\w*")
+            return not self.used_by(statement) and not statement.has(r"PG_SLEEP\w*")
         target = re.match(
             r'(?:\w+\s+){1,5}?(?:[\w"]+\.)?"?(\w+)"?\s*(\(|SET|WHERE|IN |$)', statement.text, re.I
         )
@@ -61,6 +66,11 @@ def sort_by_migration(
         or statement.has(_HAS_EFFECT)
     ]
     owners = _owners(statements, catalog, migrations)
+    # After the last migration come hooks, such as Django's post_migrate, that check their seeds.
+    for index in reversed(range(len(statements))):
+        used = catalog.used_by(statements[index]) if statements[index].starts("SELECT") else None
+        if not owners[index] and used and used <= catalog.seeded:
+            del statements[index], owners[index]
     in_files = _statements_in(new)
     for index, statement in enumerate(statements):
         places = in_files.get(_without_layout(statement))

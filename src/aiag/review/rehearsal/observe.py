@@ -37,6 +37,8 @@ class Effects:
     after: dict[int, Relation] = field(default_factory=dict)
     locks: dict[int, str] = field(default_factory=dict)
     """Held when it ended, including those of earlier statements in its transaction."""
+    already_locked: set[int] = field(default_factory=set)
+    """Those tables to which an earlier statement of its transaction blocked writes."""
     locks_seen: bool = True
     """False if it ended its own transaction, and the locks are those that its effects imply."""
     scans: Counter[int] = field(default_factory=Counter)
@@ -156,6 +158,7 @@ class Observer:
         effects.after = read_tables(connection, locks)
         effects.before = {oid: known[oid] for oid in locks if oid in known}
         effects.locks = {oid: locks[oid] for oid in locks if oid in effects.before | effects.after}
+        effects.already_locked = {table.oid for table in self.last.blocked(self._database)}
         effects.has_lock_timeout = connection.execute("SHOW lock_timeout").fetchone() != ("0",)
         blocks, access = bool(effects.blocked(self._database)), effects.access
         batches = {oid: n for oid, n in access.batches.items() if blocks or oid in access.written}

@@ -204,7 +204,7 @@ def null_column(table: Relation, column: str, evidence: str) -> Problem:
 
 
 def _lock_advice(effects: Effects, database: Database) -> Iterator[Problem]:
-    blocked = effects.blocked(database)
+    blocked = [t for t in effects.blocked(database) if t.oid not in effects.already_locked]
     if blocked and effects.locks_seen and not effects.has_lock_timeout:
         table = blocked[0]
         message = f"While it waits for its lock, queries on {table.name} queue behind it."

@@ -67,7 +67,7 @@ _SETTINGS = {
     "timezone": "UTC",
     "log_min_messages": "fatal",
     "log_min_error_statement": "panic",
-    "log_line_prefix": "%p|%v|%e|",  # The process, its transaction and the SQLSTATE.
+    "log_line_prefix": "%p|%v|%e|%a|",  # Process, transaction, SQLSTATE and application.
     # Sends the plan of each query to the client, also from within functions and triggers.
     "session_preload_libraries": "auto_explain",
     "auto_explain.log_min_duration": 0,
