@@ -19,8 +19,8 @@ from aiag.review.sql.script import Script
 
 DATA = Path(__file__).parent / "data" / "review"
 
-# The rules of squawk that claim a failure, a rewrite, or long work under a lock. The others are
-# about style, timeouts, reruns or old clients, none of which makes a migration unsafe here.
+# The rules of squawk that claim a failure, lost data, a rewrite, or long work under a lock. The
+# others are about style, timeouts, reruns or old clients, which make no migration unsafe here.
 SQUAWK_RULES = {
     "adding-field-with-default",
     "adding-foreign-key-constraint",
@@ -29,6 +29,9 @@ SQUAWK_RULES = {
     "adding-serial-primary-key-field",
     "ban-alter-domain-with-add-constraint",
     "ban-concurrent-index-creation-in-transaction",
+    "ban-drop-column",
+    "ban-drop-table",
+    "ban-truncate-cascade",
     "changing-column-type",
     "constraint-missing-not-valid",
     "disallowed-unique-constraint",
@@ -75,9 +78,9 @@ def report(name, cases, verdicts, details):
     low, high = binomtest(right, len(cases)).proportion_ci(method="wilson")
     print(f"{name}: {right} of {len(cases)} right (Wilson 95%: {low:.3f} to {high:.3f})")
     for key in ("label", "depends"):
-        for value in sorted({case[key] for case in cases}):
-            total = sum(case[key] == value for case in cases)
-            print(f"  {value}: {total - sum(case[key] == value for case in wrong)} of {total}")
+        for value in sorted({case[key] for case in cases if key in case}):
+            total = sum(case.get(key) == value for case in cases)
+            print(f"  {value}: {total - sum(case.get(key) == value for case in wrong)} of {total}")
     errors = Counter((case["label"], verdicts[case["name"]]) for case in wrong)
     undecided = errors["unsafe", "undecided"] + errors["safe", "undecided"]
     passed, alarms = errors["unsafe", "safe"], errors["safe", "unsafe"]
