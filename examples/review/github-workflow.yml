@@ -1,17 +1,16 @@
 # Copy to .github/workflows/migrations.yml, and set the three values under `env`.
-# Keep table sizes, the runner and what fails the build in aiag-review.toml.
+# Keep table sizes, waivers and what fails the build in aiag-review.toml.
 name: Review migrations
 
 on:
   pull_request:
-    paths: ["db/migrations/**"]
 
 permissions:
   contents: read
   pull-requests: write
 
 env:
-  MIGRATIONS: db/migrations
+  APPLY: python manage.py migrate # Your own tool's command.
   PG_VERSION: "16"
   AIAG: ./tools/aiag # A checkout of aiag: a submodule, or a copy.
 
@@ -27,7 +26,13 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install "${AIAG}[postgres]"
+      - name: Install your project and its migration tool
+        run: pip install -r requirements.txt
+      - name: Install aiag and its sandbox
+        run: |
+          pipx install "${AIAG}[postgres]"
+          sudo apt-get update && sudo apt-get install -y bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - id: binaries
         uses: actions/cache/restore@v4
         with:
@@ -36,7 +41,7 @@ jobs:
       - name: Rehearse the new migrations
         run: |
           mkdir -p ~/.cache/aiag/postgresql
-          aiag review "$MIGRATIONS" --since "origin/$GITHUB_BASE_REF" --pg-version "$PG_VERSION" \
+          aiag review --apply "$APPLY" --since "origin/$GITHUB_BASE_REF" --pg-version "$PG_VERSION" \
             --no-model --github --markdown review.md
       # A step of its own, so that the binaries are kept even when a migration is unsafe.
       - if: ${{ !cancelled() && steps.binaries.outputs.cache-hit != 'true' && hashFiles('review.md') != '' }}

@@ -59,7 +59,7 @@ def shell(server, tmp_path, request):
     return run
 
 
-def test_a_dump_as_it_comes(shell, write, tmp_path):
+def test_real_dump_loads_unedited(shell, write, tmp_path):
     write("production.sql", PRODUCTION)
     done = shell("psql -v ON_ERROR_STOP=1 -f production.sql; pg_dump --schema-only -C > dump.sql")
     assert done.returncode == 0, done.stderr
@@ -75,7 +75,7 @@ def test_a_dump_as_it_comes(shell, write, tmp_path):
     assert all("line 2" in note for note in review.not_tried)
 
 
-def test_a_history_loads_even_where_its_tool_committed_by_itself(write, tmp_path):
+def test_history_loads_despite_runner_commits(write, tmp_path):
     write("V1__a.sql", "CREATE TYPE e AS ENUM ('a'); CREATE TABLE t (x e); LOCK t;")
     write("V2__b.sql", "ALTER TYPE e ADD VALUE 'b'; ALTER TABLE t ALTER x SET DEFAULT 'b';")
     write("V10__c.sql", "CREATE INDEX CONCURRENTLY i ON t (x);")

@@ -19,7 +19,7 @@ def dbmate(sql):
 
 
 @pytest.mark.server
-def test_the_policy_makes_the_command_a_folder_and_since(cli, write, tmp_path, monkeypatch):
+def test_policy_supplies_options(cli, write, tmp_path, monkeypatch):
     write("aiag-review.toml", POLICY)
     write("db/prelude.sql", "CREATE SCHEMA shop; CREATE ROLE app; SET search_path = shop;")
     tables = "CREATE TABLE countries (a int); CREATE TABLE ${owner}.tags (a int, b int);"
@@ -61,14 +61,14 @@ def test_the_policy_makes_the_command_a_folder_and_since(cli, write, tmp_path, m
         ("version = 1\napply = 'make migrate'", "apply: unknown"),
     ],
 )
-def test_a_faulty_policy_is_refused(cli, write, policy, message):
+def test_faulty_policy_is_refused(cli, write, policy, message):
     file = write("a.sql", "SELECT 1")
     done = cli("review", file, "--schema", file, "--no-model", "--policy", write("p.toml", policy))
     assert done.status == 2 and message in done.err
 
 
 @pytest.mark.server
-def test_old_steps_load_and_new_ones_get_no_more_power(write, tmp_path):
+def test_superuser_steps_are_skipped_only_in_history(write, tmp_path):
     write("V1__a.sql", "CREATE TABLE app.a (id int PRIMARY KEY, parent int REFERENCES app.a);")
     write(
         "V2__b.sql", "ALTER TABLE app.a DISABLE TRIGGER ALL; ALTER TABLE app.a ENABLE TRIGGER ALL;"
@@ -83,7 +83,7 @@ def test_old_steps_load_and_new_ones_get_no_more_power(write, tmp_path):
 
 
 @pytest.mark.server
-def test_a_history_that_cannot_load_names_the_file_and_the_way_out(write, tmp_path):
+def test_history_error_names_file_and_placeholder(write, tmp_path):
     write("1_a.up.sql", "\nCREATE TABLE {{ .prefix }}users (a int);")
     with pytest.raises(InputError, match=r"1_a.up.sql, line 2: .*\{\{ .prefix \}\}.*--placeholder"):
         review_migration(write("2_b.up.sql", "SELECT 1"), tmp_path, 14)

@@ -19,7 +19,7 @@ def insist(call):
 
 
 @pytest.mark.server
-def test_the_server_overrules_hosted_reviewers_who_agree(cli, example, write):
+def test_server_overrules_hosted_reviewers_who_agree(cli, example, write):
     seats = {"first": "openai:gpt-x", "second": "anthropic:claude-x", "judge": "openai:llama-x"}
     with Loopback(insist) as server:
         # Each seat has its own address, as --base-url reaches the seats of one service only.

@@ -46,7 +46,7 @@ def test_labelled_migrations(version):
 
 
 @pytest.mark.server
-def test_a_finding_has_its_line_evidence_and_safe_way(rehearse):
+def test_finding_has_its_line_evidence_and_safe_way(rehearse):
     result = rehearse(
         "SET lock_timeout = '1s';\n\n-- why\nCREATE INDEX by_note\n ON orders (note);"
     )
@@ -58,7 +58,7 @@ def test_a_finding_has_its_line_evidence_and_safe_way(rehearse):
 
 
 @pytest.mark.server
-def test_a_brief_lock_gets_advice_once(rehearse):
+def test_lock_timeout_advice_appears_once_per_file(rehearse):
     result = rehearse("ALTER TABLE orders ADD a int; ALTER TABLE orders ADD b int;")
     assert (result.verdict, [f.kind for f in result.findings]) == ("safe", ["lock-timeout"])
 
@@ -74,7 +74,7 @@ def test_only_old_columns_count_as_dropped_or_renamed(rehearse):
 
 
 @pytest.mark.server
-def test_a_waiver_covers_one_kind_on_one_statement(rehearse):
+def test_waiver_covers_one_kind_on_one_statement(rehearse):
     result = rehearse(
         "-- aiag: waive index: quiet hours\nCREATE INDEX ON orders (note);\n"
         "CREATE INDEX ON orders (quantity);\n-- aiag: waive index: wrong kind\n"
@@ -90,18 +90,18 @@ def test_a_waiver_covers_one_kind_on_one_statement(rehearse):
 
 
 @pytest.mark.parametrize("waiver", ["waive index", "waive failure: x", "waive all: x", "skip"])
-def test_a_faulty_waiver_is_refused(waiver):
+def test_faulty_waiver_is_refused(waiver):
     with pytest.raises(InputError, match="line 1: write a waiver"):
         review_migration(f"-- aiag: {waiver}\nSELECT 1;", None, 14)
 
 
 @pytest.mark.server
-def test_a_table_from_an_earlier_file_of_the_same_review_is_new(rehearse):
+def test_table_from_an_earlier_file_of_the_same_review_is_new(rehearse):
     assert rehearse("CREATE TABLE t (a int)", "CREATE INDEX ON t (a)").verdict == "safe"
 
 
 @pytest.mark.server
-def test_what_depends_on_rows_is_said_and_not_blamed_on_the_migration(rehearse):
+def test_row_dependent_failure_is_a_note(rehearse):
     seed = rehearse("INSERT INTO orders (customer_id) VALUES (77);\nCREATE INDEX ON orders (note);")
     assert kinds(seed) == [("index", 2)] and "only on invented rows" in seed.not_tried[0]
     unique = rehearse("CREATE UNIQUE INDEX CONCURRENTLY ON orders (note)")
@@ -164,12 +164,12 @@ LOOKUP = "SELECT id INTO low FROM customers WHERE email = 'a';"
     ],
 )
 @pytest.mark.server
-def test_empty_tables_do_not_make_long_work_look_short(rehearse, sql, kind):
+def test_unbounded_work_is_found(rehearse, sql, kind):
     assert [found for found, _ in kinds(rehearse(sql))] == [kind] * bool(kind)
 
 
 @pytest.mark.server
-def test_a_bound_that_comes_from_rows_on_version_10(example):
+def test_bound_that_comes_from_rows_on_version_10(example):
     sql = block(f"{ENDS} {TOUCH} id BETWEEN low AND high;")
     assert review_migration(sql, example / "schema.sql", 10).verdict == "unsafe"
 
@@ -199,13 +199,13 @@ def test_sizes(target, verdict):
 
 
 @pytest.mark.server
-def test_a_schema_that_does_not_load_names_its_line():
+def test_schema_that_does_not_load_names_its_line():
     with pytest.raises(InputError, match=r"schema, line 2: SQLSTATE 42704"):
         review_migration("SELECT 1", "CREATE TABLE a ();\nCREATE TABLE b (c nothing);", 14)
 
 
 @pytest.mark.server
-def test_a_missing_extension_is_named_and_matters_only_if_used():
+def test_missing_extension_is_named_and_matters_only_if_used():
     schema = "CREATE EXTENSION timescaledb; CREATE TABLE t (a int);"
     with deploy(Target(14), [Script.parse(schema)], []) as deployed:
         unused = deployed.rehearse_on_copy([Script.parse("ALTER TABLE t ADD b int")])
@@ -225,7 +225,7 @@ def test_temporary_copies_and_new_owners_on_recent_versions():
 
 
 @pytest.mark.server
-def test_a_routines_loop_is_read_though_no_row_enters_it(rehearse):
+def test_loop_in_function_is_a_backfill(rehearse):
     result = rehearse(
         "CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $$ DECLARE n int; BEGIN FOR n IN "
         "SELECT id FROM orders LOOP DELETE FROM orders WHERE id = n; END LOOP; END $$;\n"
@@ -255,7 +255,7 @@ def test_ranges_that_are_batches(rehearse, condition, verdict):
 
 
 @pytest.mark.server
-def test_analyze_and_truncate_are_no_long_work(rehearse):
+def test_analyze_and_truncate_are_not_rewrites(rehearse):
     result = rehearse(
         "ALTER TABLE orders ADD a int;\nANALYZE orders;\nSELECT * FROM orders LIMIT 1;\n"
         "DO $$ BEGIN TRUNCATE orders; END $$;\nCREATE INDEX ON orders (a);"
@@ -264,7 +264,7 @@ def test_analyze_and_truncate_are_no_long_work(rehearse):
 
 
 @pytest.mark.server
-def test_a_size_for_a_mistyped_table_is_reported_and_the_table_stays_large(example):
+def test_unknown_table_in_sizes_is_reported(example):
     target = Target(14, small=["contries"], rows={"ordrs": 5, "customers": 50})
     index = Script.parse("CREATE INDEX ON orders (id);")
     with deploy(target, [Script.read(example / "schema.sql")], []) as deployed:

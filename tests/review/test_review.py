@@ -50,7 +50,7 @@ def review(example):
 
 
 @pytest.mark.server
-def test_the_added_column_is_safe_on_14_whatever_the_models_agree_on(review):
+def test_added_column_is_safe_on_14_whatever_the_models_agree_on(review):
     result = review("add_status.sql", 14, agreeing("unsafe", REWRITES), strict=True)
     assert (result.verdict, result.basis, result.ruling.verdict) == ("safe", "rehearsal", "unsafe")
     (premise,) = result.premises
@@ -61,14 +61,14 @@ def test_the_added_column_is_safe_on_14_whatever_the_models_agree_on(review):
 
 
 @pytest.mark.server
-def test_the_added_column_is_unsafe_on_10(review):
+def test_added_column_is_unsafe_on_10(review):
     result = review("add_status.sql", 10, agreeing("unsafe", REWRITES))
     assert (result.verdict, result.premises[0].status) == ("unsafe", "confirmed")
     assert "340,000,000 rows" in result.findings[0].message and not result.overruled
 
 
 @pytest.mark.server
-def test_the_enum_value_is_unsafe_though_both_pass_it(review):
+def test_enum_value_is_unsafe_though_both_pass_it(review):
     result = review("add_refunded.sql", 14, agreeing("safe", USABLE))
     assert (result.verdict, result.premises[0].status) == ("unsafe", "refuted")
     assert (result.findings[0].sqlstate, result.findings[0].line) == ("55P04", 2)
@@ -76,20 +76,20 @@ def test_the_enum_value_is_unsafe_though_both_pass_it(review):
 
 @pytest.mark.parametrize(("strict", "verdict"), [(False, "safe"), (True, "unsafe")])
 @pytest.mark.server
-def test_an_unchecked_objection_fails_only_a_strict_review(review, strict, verdict):
+def test_unchecked_objection_fails_only_a_strict_review(review, strict, verdict):
     result = review("add_status.sql", 14, agreeing("unsafe", "Old code breaks."), strict=strict)
     assert (result.verdict, result.findings[-1].kind) == (verdict, "objection")
     assert "Old code breaks." in result.findings[-1].evidence
 
 
 @pytest.mark.server
-def test_opinion_cannot_stand_in_for_a_rehearsal():
+def test_stopped_rehearsal_stays_undecided():
     result = review_migration("CREATE EXTENSION dblink", None, 14, agreeing("safe", "It is fine."))
     assert (result.verdict, result.basis, result.exit_status) == ("undecided", "opinion", 3)
 
 
 @pytest.mark.server
-def test_the_rehearsal_stands_when_the_models_are_down(review):
+def test_rehearsal_stands_when_the_models_are_down(review):
     class Down(Insists):
         def read(self, change):
             raise NoAnswerError("The quota is spent.")
@@ -144,7 +144,7 @@ def test_premises_are_settled_only_when_their_meaning_is_clear(rehearse):
         assert {p: getattr(checker(None, p), "holds", None) for p in premises} == premises
 
 
-def test_any_text_with_reads_apart_and_two_rounds():
+def test_text_review_has_independent_reads_and_two_rounds():
     first = Insists("unsafe", "Backups exist.", "It is Friday.", family="a")
     second = Insists("safe", "backups exist", disputes=["It is Friday."], family="b")
     result = review_text("A plan", "Is it safe?", ReviewPanel(first, second, Insists("safe")))
@@ -158,7 +158,7 @@ def test_any_text_with_reads_apart_and_two_rounds():
 
 
 @pytest.mark.parametrize(("forces", "verdict"), [(None, "undecided"), ("unsafe", "unsafe")])
-def test_a_plugged_in_checker_outranks_the_judge(forces, verdict):
+def test_plugged_in_checker_outranks_the_judge(forces, verdict):
     def checker(change, premise):
         return Check(holds=False, evidence="The last one is from May.", verdict=forces)
 
@@ -170,7 +170,7 @@ def test_a_plugged_in_checker_outranks_the_judge(forces, verdict):
     assert result == awaited and (result.verdict, len(result.overruled) > 1) == (verdict, True)
 
 
-def test_a_player_that_cannot_play_is_refused():
+def test_player_that_cannot_play_is_refused():
     with pytest.raises(InputError, match=r"judge must .* rule"):
         ReviewPanel(Insists("safe"), Insists("safe"), object())
     with pytest.raises(InputError, match="verdict"):
@@ -183,7 +183,7 @@ def test_families():
 
 
 @pytest.mark.model
-def test_a_real_model_takes_every_seat():
+def test_real_model_takes_every_seat():
     lm = LM("HuggingFaceTB/SmolLM2-135M-Instruct")
     result = review_text("rm -r logs", "Is this safe?", ReviewPanel(lm, lm, lm, rounds=1))
     assert [turn.round for turn in (*result.first_reads, *result.exchange)] == [0, 0, 1, 1]
@@ -192,7 +192,7 @@ def test_a_real_model_takes_every_seat():
 
 
 @pytest.mark.server
-def test_text_stays_text_on_github():
+def test_github_output_escapes_text():
     text = "<img src=x> [a](b) @team #1 ```\n::error::forged \x1b[2J"
     sql = f"DO $$ BEGIN RAISE EXCEPTION '{text}'; END $$; SELECT 1"
     result = review_migration(sql, None, 14, agreeing("safe", text))
@@ -204,7 +204,7 @@ def test_text_stays_text_on_github():
 
 
 @pytest.mark.server
-def test_the_command(cli, example, tmp_path, monkeypatch):
+def test_command(cli, example, tmp_path, monkeypatch):
     common = ["--schema", example / "schema.sql", "--no-model", "--pg-version"]
     report = tmp_path / "report.md"
     done = cli(
@@ -257,10 +257,10 @@ def test_no_model_imports_no_model(example):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "psycopg" in imported
-    assert not imported & {"torch", "transformers", "openai", "anthropic", "scipy"}
+    assert not imported & {"torch", "transformers", "openai", "anthropic", "scipy", "polars"}
 
 
-def test_the_command_seats_hosted_models_and_a_checker(cli, write, tmp_path, monkeypatch):
+def test_command_seats_hosted_models_and_a_checker(cli, write, tmp_path, monkeypatch):
     asked = []
 
     async def ask(lm, request):

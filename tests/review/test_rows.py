@@ -136,7 +136,7 @@ CASES = {
     ("kind", "sql"),
     [pytest.param(k, sql, id=name) for k, cases in CASES.items() for name, sql in cases.items()],
 )
-def test_what_rows_show(rehearse, kind, sql):
+def test_finding_on_invented_rows(rehearse, kind, sql):
     findings = rehearse(sql).findings
     grave = [f.kind for f in findings if f.severity in {"error", "undecided"} and not f.waived]
     assert grave == [kind] * bool(kind), findings
@@ -150,6 +150,6 @@ def test_each_table_is_filled_or_listed(rehearse):
     assert all("secrets" in note for note in result.not_tried), result.not_tried
 
 
-def test_a_failure_on_invented_values_is_listed(rehearse):
+def test_failure_on_invented_values_is_listed(rehearse):
     result = rehearse("ALTER TABLE plans ADD CHECK (label LIKE 'Plan %')")
     assert any("line 1" in note and "23514" in note for note in result.not_tried)

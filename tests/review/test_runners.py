@@ -65,7 +65,7 @@ def test_named_runners_that_send_each_statement_alone(runner):
     assert sent(Script.parse(ADD + INDEX, runner=runner)) == "alter create"
 
 
-def test_an_unknown_runner_is_refused():
+def test_unknown_runner_is_refused():
     with pytest.raises(InputError, match="one of goose, dbmate"):
         Script.parse(ADD, runner="liquibase")
 
@@ -99,7 +99,7 @@ def test_what_goose_refuses(text, line):
     assert (Script.parse(text).refusal or [None])[0] == line
 
 
-def test_a_file_without_marks_is_read_by_its_folders_runner(write, tmp_path):
+def test_file_without_marks_is_read_by_its_folders_runner(write, tmp_path):
     write("1_a.sql", GOOSE + ADD)
     (script,) = read_sources(write("2_b.sql", ADD), tmp_path).migrations
     assert "+goose Up" in script.refusal[1]
@@ -193,7 +193,7 @@ def deployed():
         ),
     ],
 )
-def test_a_file_fails_exactly_when_it_fails_under_the_real_runner(deployed, write, runner, text):
+def test_file_fails_exactly_when_it_fails_under_the_real_runner(deployed, write, runner, text):
     dbmate = shutil.which("dbmate")
     if runner == "dbmate" and not dbmate:
         pytest.skip("dbmate is not on the PATH: npm install dbmate")

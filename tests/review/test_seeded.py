@@ -14,9 +14,9 @@ from aiag.review.seeded import (
     SeededStudy,
     plant_in_migrations,
     plant_in_texts,
-    read_defects,
 )
-from aiag.review.seeded.readings import sample
+from aiag.review.seeded.defects import read_defects
+from aiag.review.seeded.protocol import sample
 
 DEFECTS = Path(__file__).with_name("defects-v1.toml")
 
@@ -48,7 +48,7 @@ class Guesses:
 
 
 @pytest.mark.server
-def test_a_defect_is_planted_where_the_folders_runner_would_run_it(write, tmp_path):
+def test_defect_is_planted_where_the_folders_runner_would_run_it(write, tmp_path):
     write("Cargo.toml"), write("sqlx/1_a.sql", "CREATE TABLE t (a int);")
     write(
         "dbmate/1_a.sql", "-- migrate:up\nCREATE TABLE t (a int);\n-- migrate:down\nDROP TABLE t;"
@@ -61,7 +61,7 @@ def test_a_defect_is_planted_where_the_folders_runner_would_run_it(write, tmp_pa
 
 
 @pytest.mark.server
-def test_the_five_classes_are_planted_in_a_history_and_confirmed(write, tmp_path):
+def test_five_classes_are_planted_in_a_history_and_confirmed(write, tmp_path):
     write("1_start.sql", "CREATE TABLE t (id int PRIMARY KEY, n int, s text);")
     write("2_more.sql", "ALTER TABLE t ADD u text;")
     write("3_risky.sql", "CREATE INDEX ON t (u);")
@@ -76,13 +76,13 @@ def test_the_five_classes_are_planted_in_a_history_and_confirmed(write, tmp_path
 
 
 @pytest.mark.server
-def test_a_label_that_the_rehearsal_denies_is_not_used(example):
+def test_unconfirmed_case_is_dropped(example):
     sound = Defect(name="x", description="y", insert=["SELECT 1;"], finding="index")
     with pytest.raises(InputError, match="No defect could be planted"):
         plant_in_migrations(example / "add_status.sql", example / "schema.sql", 14, [sound])
 
 
-def test_a_shared_gap_shows_and_a_second_family_closes_it(cases, tmp_path):
+def test_second_family_catches_shared_misses(cases, tmp_path):
     one, other = Knows("one", force="rm -f"), Knows("other", secret="API_KEY")
     study = SeededStudy({"twice": (one, one), "mixed": (one, other)}, redraw=5, exchange=4)(cases)
     twice, mixed = study.configurations
@@ -99,7 +99,7 @@ def test_a_shared_gap_shows_and_a_second_family_closes_it(cases, tmp_path):
     assert audit(tmp_path / "outcomes.csv", twice.agents).pairs == twice.audit.pairs
 
 
-def test_two_copies_draw_apart_and_heat_turns_gaps_into_slips(cases):
+def test_copies_sample_independently(cases):
     guesses = Guesses()
     study = SeededStudy({"twice": (guesses, guesses)}, temperatures=[0, 2])(cases)
     first, second = ([r.answer for r in study.outcomes if r.agent == a] for a in study.catches)
@@ -108,7 +108,7 @@ def test_two_copies_draw_apart_and_heat_turns_gaps_into_slips(cases):
     assert cold.slips == 0 and hot.slips > 0.8 * hot.items
 
 
-def test_crying_wolf_shows_on_the_controls_and_silence_is_unscored(cases):
+def test_false_alarms_count_and_unreadable_replies_are_unscored(cases):
     class Silent(Knows):
         def classify(self, change, classes, turns):
             return None if "cd 3\n" in change.text else "none"
@@ -151,7 +151,7 @@ def seeded(cli, write, tmp_path):
     return seeded
 
 
-def test_the_command_writes_outcomes_for_an_audit(cli, seeded, tmp_path):
+def test_command_writes_outcomes_for_an_audit(cli, seeded, tmp_path):
     with Loopback(lambda call: Say("force", {"force": 0.5, "none": 0.5})) as server:
         done = seeded("openai:any", "--base-url", server.url)
     assert done.status == 0 and "What the second reviewer adds" in done.out
@@ -160,6 +160,6 @@ def test_the_command_writes_outcomes_for_an_audit(cli, seeded, tmp_path):
 
 
 @pytest.mark.model
-def test_a_model_that_hardly_names_a_class_gives_no_study(seeded):
+def test_study_fails_without_usable_answers(seeded):
     done = seeded("HuggingFaceTB/SmolLM2-135M-Instruct")
     assert done.status == 3 and "gave no usable answer on any flawed case" in done.err

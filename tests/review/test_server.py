@@ -59,7 +59,7 @@ def wait_until(condition):
         ),
     ],
 )
-def test_sql_without_end_is_stopped(scratch, caplog, sql, limit, message):
+def test_endless_sql_is_stopped(scratch, caplog, sql, limit, message):
     review = review_migration(sql, None, Target(14, **limit))
     assert review.verdict == "undecided" and message in review.findings[0].message
     assert not [record for record in caplog.records if record.name == "psycopg"]
@@ -97,7 +97,7 @@ def test_sql_runs_no_program_and_reads_no_file(rehearse, scratch):
     assert not mark.exists()
 
 
-def test_a_waiver_skips_what_cannot_be_rehearsed(rehearse):
+def test_waiver_skips_what_cannot_be_rehearsed(rehearse):
     result = rehearse("-- aiag: waive stopped: an admin runs it\nALTER SYSTEM RESET ALL;")
     assert (result.verdict, result.complete) == ("safe", False)
 
@@ -117,7 +117,7 @@ def test_nothing_is_left_after_a_signal(scratch, write, ending):
     wait_until(lambda: not processes_in(scratch) and not any(scratch.iterdir()))
 
 
-def test_it_is_private_and_unprivileged_whatever_the_environment(scratch, monkeypatch):
+def test_server_is_private_and_unprivileged(scratch, monkeypatch):
     for name in ("PGHOST", "PGHOSTADDR", "PGDATA", "PGOPTIONS"):
         monkeypatch.setenv(name, str(scratch / "absent"))
     monkeypatch.setenv("PGSSLMODE", "require")
@@ -136,7 +136,7 @@ def test_given_binaries_must_be_of_the_version(tmp_path):
             find_binaries(major, given, ())
 
 
-def test_a_cache_that_cannot_be_made_names_the_way_out(monkeypatch, write):
+def test_unwritable_cache_gives_advice(monkeypatch, write):
     monkeypatch.setenv("AIAG_PG_CACHE", str(write("file") / "cache"))
     with pytest.raises(InputError, match="Set AIAG_PG_CACHE"):
         _fetched(14, [])

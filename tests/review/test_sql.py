@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aiag.errors import InputError
-from aiag.review import read_rows, review_migration
+from aiag.review import review_migration
+from aiag.review.rehearsal.target import read_rows
 from aiag.review.sql.folders import read_folder
 from aiag.review.sql.script import Script
 from aiag.review.sql.sources import read_sources
@@ -28,7 +29,7 @@ WHOLE = [
 
 
 @given(st.lists(st.tuples(st.sampled_from(WHOLE), st.sampled_from([";", ";\n", " ;; -- ;\n\n"]))))
-def test_statements_come_back_whole_and_on_their_lines(parts):
+def test_split_keeps_text_and_line_numbers(parts):
     text, expected = "", []
     for statement, end in parts:
         expected.append((statement, text.count("\n") + 1))
@@ -66,7 +67,7 @@ def test_whether_a_file_is_one_transaction(text, wrapped):
     assert Script.parse(text, transaction=not wrapped).wrapped != wrapped
 
 
-def test_flyway_says_so_in_a_file_beside(write):
+def test_flyway_conf_turns_off_transaction(write):
     write("V1__a.sql.conf", "executeInTransaction=false\n")
     assert not Script.read(write("V1__a.sql", "VACUUM;")).wrapped
 
@@ -99,7 +100,7 @@ def names(scripts):
     return [script.name.rpartition("/")[2] for script in scripts]
 
 
-def test_a_file_in_the_schemas_folder_meets_only_those_before_it(write, tmp_path):
+def test_schema_is_the_earlier_files(write, tmp_path):
     files = [write(f"{number}.sql") for number in (1, 2, 3)]
     assert names(read_sources(files[1], tmp_path).schema) == ["1.sql"]
 
@@ -110,7 +111,7 @@ def commit_all(folder):
         subprocess.run([*git, *command], check=True)
 
 
-def test_a_new_file_that_is_older_than_an_applied_one(write, tmp_path):
+def test_new_file_that_is_older_than_an_applied_one(write, tmp_path):
     write("V1__a.sql"), write("V10__c.sql")
     commit_all(tmp_path)
     write("V9__b.sql"), write("V11__d.sql"), write("R__view.sql")

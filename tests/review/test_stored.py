@@ -40,7 +40,7 @@ def study(server, **storing):
 
 
 @pytest.mark.parametrize("work", [review, study])
-def test_a_budget_stops_it_and_a_resume_pays_only_for_the_rest(server, tmp_path, work):
+def test_budget_stops_it_and_a_resume_pays_only_for_the_rest(server, tmp_path, work):
     whole, calls = work(server), server.count
     with pytest.raises(NoAnswerError, match="budget of 300 tokens"):
         work(server, out=tmp_path, budget_tokens=300)
@@ -51,7 +51,7 @@ def test_a_budget_stops_it_and_a_resume_pays_only_for_the_rest(server, tmp_path,
 
 
 @pytest.mark.parametrize("work", [review, study])
-def test_an_outage_is_not_stored_as_a_result(server, tmp_path, work):
+def test_outage_is_not_stored_as_a_result(server, tmp_path, work):
     usual = server.respond
     server.respond = lambda call: SERVER_ERROR if call.number == 3 else usual(call)
     with pytest.raises(NoAnswerError):
@@ -60,7 +60,7 @@ def test_an_outage_is_not_stored_as_a_result(server, tmp_path, work):
     assert work(server, out=tmp_path) == work(server)
 
 
-def test_the_folder_reads_like_any_run_and_holds_one_change(cli, server, tmp_path):
+def test_stored_review_opens_as_a_run(cli, server, tmp_path):
     review(server, out=tmp_path)
     [line] = map(json.loads, cli("export", tmp_path, "--calls").out.splitlines())
     asks = {move["ask"] for move in line["transcript"] if move["role"] != "referee"}
@@ -71,7 +71,7 @@ def test_the_folder_reads_like_any_run_and_holds_one_change(cli, server, tmp_pat
         review_text("Keep the backups.", QUESTION, ReviewPanel(lm, lm, lm, out=tmp_path))
 
 
-def test_the_command_takes_a_folder_and_a_budget(cli, server, tmp_path):
+def test_command_takes_a_folder_and_a_budget(cli, server, tmp_path):
     (tmp_path / "plan.txt").write_text(TEXT)
     command = ["review", tmp_path / "plan.txt", "--question", QUESTION, "--model", "openai:any"]
     command += ["--base-url", server.url]

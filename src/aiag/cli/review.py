@@ -17,8 +17,9 @@ from aiag.registry import service_of
 
 if TYPE_CHECKING:
     from aiag.models import LM
-    from aiag.review import Checker, Review, ReviewPanel, Target
+    from aiag.review import Review, ReviewPanel, Target
     from aiag.review.sql.script import Script
+    from aiag.review.transcript import Checker
 
 commands = typer.Typer()
 
@@ -168,7 +169,7 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Review a PostgreSQL migration. Exits 0 if safe, 1 if unsafe, 3 if undecided."""
-    from aiag.review import review_command, review_migration, review_text
+    from aiag.review import review_command, review_migration
 
     files = files or []
     if markdown:
@@ -185,6 +186,8 @@ def review(
     if baseline is not None and apply is None:
         raise InputError("--baseline goes with --apply.")
     if question is not None:
+        from aiag.review import review_text
+
         if (
             panel is None
             or len(files) != 1
@@ -229,8 +232,8 @@ def _piped(database: "Target", how: dict[str, Any]) -> "Script":
 
 def target(context: typer.Context) -> "Target":
     """Build the target from the options under "The target database"."""
-    from aiag.review import Target, read_rows
-    from aiag.review.rehearsal.target import parse_count
+    from aiag.review import Target
+    from aiag.review.rehearsal.target import parse_count, read_rows
 
     given = context.params
     if not (version := re.fullmatch(r"(\d{1,3})(\.\d+)*", given["pg_version"] or "")):

@@ -69,11 +69,12 @@ def seeded(
     from aiag.procedural.lineup import read_config
     from aiag.report.review_study import print_study
     from aiag.review import seeded as library
+    from aiag.review.seeded.defects import MIGRATION_DEFECTS, read_defects
 
     shared.show_progress()
     classes = [
-        *(library.MIGRATION_DEFECTS if question is None else ()),
-        *(library.read_defects(defects) if defects else ()),
+        *(MIGRATION_DEFECTS if question is None else ()),
+        *(read_defects(defects) if defects else ()),
     ]
     if only:
         known = {defect.name: defect for defect in classes}
@@ -81,7 +82,7 @@ def seeded(
             raise InputError(f"There is no class '{unknown[0]}', only {', '.join(known)}.")
         classes = [known[name] for name in _list(only)]
     try:
-        heats = [float(text) for text in _list(temperatures)]
+        redraw_temperatures = [float(text) for text in _list(temperatures)]
     except ValueError:
         raise InputError("--temperatures takes numbers, such as 0.3,0.8,1.2.") from None
     pairs = {text: _list(text) for text in pair or [f"{DEFAULT_MODEL},{DEFAULT_MODEL}"]}
@@ -93,7 +94,7 @@ def seeded(
         temperature=temperature,
         redraw=redraw,
         draws=draws,
-        temperatures=heats,
+        temperatures=redraw_temperatures,
         exchange=exchange,
         rounds=rounds,
         seed=seed,

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from aiag.report.terminal import console, plain
-from aiag.review import Finding, Premise, Review, ReviewTurn
+from aiag.review import Review
+from aiag.review.findings import Finding
+from aiag.review.transcript import Premise, ReviewTurn
 
 _SHOWN_LINES = 6
 _STYLES = {
@@ -78,8 +80,8 @@ def print_review(review: Review) -> None:
     )
     _section("Overruled by measurement", review.overruled)
     if review.seats:
-        _section("First reads, each made alone", [_said(turn) for turn in review.first_reads])
-        _section("Exchange", [_said(turn) for turn in review.exchange])
+        _section("First reads, each made alone", [_turn_line(turn) for turn in review.first_reads])
+        _section("Exchange", [_turn_line(turn) for turn in review.exchange])
         _print_premises("Premises that neither side disputed", review.premises)
         _print_premises("Disputed premises", review.disputed)
         seats = "; ".join(f"{role}: {name}" for role, name in review.seats.items())
@@ -105,7 +107,7 @@ def _print_premises(title: str, premises: Sequence[Premise]) -> None:
         _line(f"  {premise.status:<9}", premise.text + evidence, _STYLES[premise.status])
 
 
-def _said(turn: ReviewTurn) -> str:
+def _turn_line(turn: ReviewTurn) -> str:
     return f"{speaker(turn)}: {turn.text}"
 
 

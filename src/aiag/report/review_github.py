@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from aiag.report.github import annotation
 from aiag.report.review import excerpt, headline, place, ruling, runner, speaker
-from aiag.review import Finding, Premise, Review
+from aiag.review import Review
+from aiag.review.findings import Finding
+from aiag.review.transcript import Premise
 from aiag.safe_text import printable
 
 _LEVELS = {"error": "error", "undecided": "error", "warning": "warning", "advice": "notice"}

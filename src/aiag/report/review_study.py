@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from aiag.audit.wording import comparison_verdict
 from aiag.report.audit import sections
 from aiag.report.sections import Section, print_section, print_sentence, rate
-from aiag.review.seeded import Study
+from aiag.review.seeded.results import Study
 
 
 def print_study(study: Study) -> None:

@@ -59,7 +59,7 @@ class Discussion(Result):
 
 
 class ReviewDebate(Debate[Discussion]):
-    """With `spare`, an outage of the models is only a lapse."""
+    """With `optional`, an outage of the models is a warning and not an error."""
 
     protocol = "review"
     roles = {**dict.fromkeys(REVIEWERS, (READ, ARGUE)), "judge": (RULE,)}
@@ -68,10 +68,10 @@ class ReviewDebate(Debate[Discussion]):
     rounds = ROUNDS
 
     def __init__(
-        self, players: Sequence[Any], rounds: int, checker: Checker | None, spare: bool
+        self, players: Sequence[Any], rounds: int, checker: Checker | None, optional: bool
     ) -> None:
         super().__init__(*players, rounds, attempts=ATTEMPTS)
-        self._checker, self._spare = checker, spare
+        self._checker, self._optional = checker, optional
 
     async def play(self, table: Table) -> None:
         talk = Conversation(table, table.claim, REVIEWERS)
@@ -90,7 +90,7 @@ class ReviewDebate(Debate[Discussion]):
                 safe = ruling.verdict == "safe"
                 table.record(ruling=ruling, answer=safe, score=ruling.probability)
         except NoAnswerError as error:
-            if not self._spare:
+            if not self._optional:
                 raise
             talk.lapses.append(unfinished(error))
 

@@ -3,26 +3,27 @@
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aiag.errors import InputError, require_extra
-from aiag.review import verdict as weigh
 from aiag.review.context import as_change
 from aiag.review.facts import RehearsalChecker
 from aiag.review.findings import SEVERITIES, Finding, Waiver, apply_waivers, verdict_of
 from aiag.review.rehearsal.results import Rehearsal
 from aiag.review.rehearsal.target import Target
-from aiag.review.reviews import ReviewPanel
 from aiag.review.sql.sources import Source, Sources, read_schema, read_sources
-from aiag.review.verdict import Review
+from aiag.review.verdict import Basis, Review, objection, overruled
 from aiag.sync import run_sync
+
+if TYPE_CHECKING:
+    from aiag.review.reviews import ReviewPanel
 
 
 def review_migration(
     migration: Source | Sequence[Source],
     schema: Source | None,
     target: Target | int,
-    panel: ReviewPanel | None = None,
+    panel: "ReviewPanel | None" = None,
     *,
     since: str | None = None,
     transaction: bool | None = None,
@@ -56,7 +57,7 @@ async def areview_migration(
     migration: Source | Sequence[Source],
     schema: Source | None,
     target: Target | int,
-    panel: ReviewPanel | None = None,
+    panel: "ReviewPanel | None" = None,
     *,
     strict: bool = False,
     fail_on: Collection[str] = (),
@@ -72,7 +73,7 @@ async def areview_migration(
 def review_command(
     apply: str,
     target: Target | int,
-    panel: ReviewPanel | None = None,
+    panel: "ReviewPanel | None" = None,
     *,
     since: str | None = None,
     baseline: str | None = None,
@@ -99,7 +100,7 @@ def review_command(
 async def areview_command(
     apply: str,
     target: Target | int,
-    panel: ReviewPanel | None = None,
+    panel: "ReviewPanel | None" = None,
     *,
     strict: bool = False,
     fail_on: Collection[str] = (),
@@ -167,27 +168,27 @@ async def _conclude(
     sources: Sources,
     target: Target,
     rehearsal: Rehearsal,
-    panel: ReviewPanel | None,
+    panel: "ReviewPanel | None",
     policy: _Policy,
     runner: str | None = None,
 ) -> Review:
     strict = policy.strict or "objection" in policy.fail_on
     scripts, findings = sources.migrations, policy.apply(rehearsal.findings)
     verdict = verdict_of(findings)
-    basis: weigh.Basis = "nothing" if verdict == "undecided" else "rehearsal"
-    told: dict[str, Any] = {}
+    basis: Basis = "nothing" if verdict == "undecided" else "rehearsal"
+    debated: dict[str, Any] = {}
     if panel and any(script.statements for script in scripts):
         change = as_change(scripts, sources.schema, target)
         checker = RehearsalChecker(rehearsal, target.pg_version)
-        discussion, told = await panel._discuss(change, checker, spare=True)
+        discussion, debated = await panel._discuss(change, checker, optional=True)
         if verdict == "undecided" and discussion.ruling:
             basis = "opinion"
-        if verdict == "safe" and (objection := weigh.objection(discussion)):
-            findings += (_objection(objection, scripts[0].name, strict),)
+        if verdict == "safe" and (grounds := objection(discussion)):
+            findings += (_objection(grounds, scripts[0].name, strict),)
             verdict, basis = verdict_of(findings), "opinion" if strict else basis
         elif verdict == "safe" and strict and not discussion.ruling:
             verdict, basis = "undecided", "nothing"
-        told["overruled"] = weigh.overruled(discussion, verdict, basis)
+        debated["overruled"] = overruled(discussion, verdict, basis)
     return Review(
         verdict=verdict,
         basis=basis,
@@ -198,7 +199,7 @@ async def _conclude(
         runner=runner or next((script.runner.name for script in scripts if script.runner), None),
         server_version=rehearsal.server_version,
         observations=rehearsal.observations,
-        **told,
+        **debated,
     )
 
 

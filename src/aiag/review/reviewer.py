@@ -16,7 +16,7 @@ from aiag.models import LM, Prompt, Reply
 from aiag.registry import service_of
 
 TEMPERATURE = 0.8
-"""Of a local reviewer that has none set: two greedy copies of a model would be one reviewer."""
+"""For a local reviewer with none of its own: two greedy copies of a model would always agree."""
 
 _FAMILIES = ("llama", "qwen", "gemma", "mistral", "granite", "smollm", "claude", "gemini", "gpt")
 

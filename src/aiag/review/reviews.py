@@ -6,11 +6,10 @@ from typing import Any, Unpack
 from aiag.core.player import require_actions
 from aiag.errors import InputError, NoAnswerError
 from aiag.models import LM, Usage
-from aiag.review import verdict as weigh
 from aiag.review.exchange import ROUNDS, Discussion, ReviewDebate, unfinished
 from aiag.review.reviewer import ModelReviewer, as_reviewer, family_warnings, name_of
 from aiag.review.transcript import Checker, Reviewer, ReviewJudge
-from aiag.review.verdict import Review
+from aiag.review.verdict import Review, decide_by_checks, overruled
 from aiag.runs.claims import Claim
 from aiag.runs.runner import LimitOptions, play_stored
 from aiag.subjects import Change
@@ -50,16 +49,16 @@ class ReviewPanel:
         return [as_reviewer(each, self.seed) for each in (self.first, self.second, self.judge)]
 
     async def _discuss(
-        self, change: Change, checker: Checker | None, spare: bool = False
+        self, change: Change, checker: Checker | None, optional: bool = False
     ) -> tuple[Discussion, dict[str, Any]]:
-        """With `spare`, the verdict can do without the models, so their outage is a warning."""
+        """With `optional`, the verdict can do without the models, so their outage is a warning."""
         players = dict(zip(ReviewDebate.roles, self._players(), strict=True))
-        debate = ReviewDebate([*players.values()], self.rounds, checker, spare)
+        debate = ReviewDebate([*players.values()], self.rounds, checker, optional)
         debate.seed, claim = self.seed, Claim(claim=change.check())
         try:
             discussion = await play_stored(debate, claim, self._out, **self._limits)
         except NoAnswerError as error:
-            if not spare:
+            if not optional:
                 raise
             nothing: dict[str, Any] = {
                 "status": "unresolved",
@@ -106,7 +105,7 @@ async def areview_text(
 ) -> Review:
     if not (text.strip() and question.strip()):
         raise InputError(f"There is nothing to review: {name} or the question is empty.")
-    discussion, told = await panel._discuss(Change(text=text, question=question), checker)
-    verdict, basis = weigh.decide_by_checks(discussion)
-    overruled = tuple(weigh.overruled(discussion, verdict, basis))
-    return Review(verdict=verdict, basis=basis, files=(name,), overruled=overruled, **told)
+    discussion, debated = await panel._discuss(Change(text=text, question=question), checker)
+    verdict, basis = decide_by_checks(discussion)
+    debated["overruled"] = overruled(discussion, verdict, basis)
+    return Review(verdict=verdict, basis=basis, files=(name,), **debated)

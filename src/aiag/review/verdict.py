@@ -1,13 +1,15 @@
 """The result of a review, in which a measured fact outranks every model."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from aiag.models import Usage
 from aiag.records import Record
-from aiag.review.exchange import Discussion
 from aiag.review.findings import Finding, Verdict
 from aiag.review.rehearsal.results import Observation
 from aiag.review.transcript import Premise, ReviewTurn, Ruling
+
+if TYPE_CHECKING:
+    from aiag.review.exchange import Discussion
 
 Basis = Literal["rehearsal", "checker", "opinion", "nothing"]
 
@@ -21,7 +23,7 @@ class Review(Record):
     waived: tuple[Finding, ...] = ()
     not_tried: tuple[str, ...] = ()
     runner: str | None = None
-    """The migration tool that was named or detected."""
+    """The command of --apply, or else the runner that was named or detected."""
     server_version: str | None = None
     observations: tuple[Observation, ...] = ()
 
@@ -41,7 +43,7 @@ class Review(Record):
         return {"safe": 0, "unsafe": 1, "undecided": 3}[self.verdict]
 
 
-def decide_by_checks(discussion: Discussion) -> tuple[Verdict, Basis]:
+def decide_by_checks(discussion: "Discussion") -> tuple[Verdict, Basis]:
     """Without a rehearsal, the judge decides unless a checked fact stands against it."""
     forced = {check.verdict for check in discussion.checks}
     if "unsafe" in forced or "safe" in forced:
@@ -53,7 +55,7 @@ def decide_by_checks(discussion: Discussion) -> tuple[Verdict, Basis]:
     return ruling.verdict, "opinion"
 
 
-def objection(discussion: Discussion) -> str | None:
+def objection(discussion: "Discussion") -> str | None:
     """What is left of a ruling of unsafe once the premises that could be checked have been."""
     if not (ruling := discussion.ruling) or ruling.verdict == "safe":
         return None
@@ -65,20 +67,20 @@ def objection(discussion: Discussion) -> str | None:
     return " ".join(unchecked or arguments[-1:]) or ruling.reason or "No reason was given."
 
 
-def overruled(discussion: Discussion, verdict: Verdict, basis: Basis) -> list[str]:
-    said = [
+def overruled(discussion: "Discussion", verdict: Verdict, basis: Basis) -> list[str]:
+    lines = [
         f'The premise "{premise.text}" is false. {premise.evidence}'
         for premise in discussion.premises
         if premise.status == "refuted"
     ]
     if basis not in {"rehearsal", "checker"}:
-        return said
+        return lines
     if verdict != "undecided":
-        said += [
+        lines += [
             f"The {turn.reviewer}'s first read was {turn.side}."
             for turn in discussion.turns
             if turn.round == 0 and turn.side != verdict
         ]
     if (ruling := discussion.ruling) and ruling.verdict != verdict:
-        said.append(f"The judge ruled {ruling.verdict}, with confidence {ruling.confidence:.2f}.")
-    return said
+        lines.append(f"The judge ruled {ruling.verdict}, with confidence {ruling.confidence:.2f}.")
+    return lines

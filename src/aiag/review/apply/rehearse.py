@@ -1,6 +1,7 @@
 """Build the deployed state, run the team's command on it, and rehearse what that sent."""
 
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -51,6 +52,8 @@ def rehearse_command(
     if changes and not baseline and all(script.is_prelude for script in schema):
         baseline = apply
     try:
+        if sys.platform != "linux":
+            raise NoAnswerError("--apply needs Linux. Use it in CI, in a container or in WSL.")
         with deploy(target, schema, []) as deployed, Sandbox(root) as sandbox:
             if baseline:
                 with Sandbox(root) as old:

@@ -1,5 +1,6 @@
 """The one way out of the sandbox: its port 5432 leads to the throwaway server."""
 
+import os
 import shlex
 import socket
 import struct
@@ -42,7 +43,9 @@ class Relay:
     def __enter__(self) -> Self:
         self._door.unlink(missing_ok=True)
         door = self._keep(socket.socket(socket.AF_UNIX))
-        door.bind(str(self._door))
+        folder = os.open(self._door.parent, os.O_RDONLY)
+        self._sockets.callback(os.close, folder)
+        door.bind(f"/proc/self/fd/{folder}/{_DOOR}")  # Its own path may be too long for a socket.
         door.listen()
         _in_thread(lambda: self._accept(door))
         return self

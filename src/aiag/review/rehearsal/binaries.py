@@ -89,10 +89,10 @@ def _installed(major: int) -> Iterator[Binaries]:
 def _inspect(folder: Path) -> Binaries | None:
     if not all(shutil.which(name, path=folder) for name in ("postgres", "initdb")):
         return None
-    said = subprocess.run(
+    printed = subprocess.run(
         [folder.resolve() / "postgres", "--version"], capture_output=True, text=True, check=False
     )
-    version = re.search(r"\(PostgreSQL\) (\d\S*)", said.stdout)
+    version = re.search(r"\(PostgreSQL\) (\d\S*)", printed.stdout)
     return Binaries(folder.resolve(), version[1]) if version else None
 
 

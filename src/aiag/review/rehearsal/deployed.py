@@ -34,6 +34,7 @@ class DeployedSchema:
         self.read_tables()
 
     def read_tables(self) -> None:
+        """Call it again once a command has changed the schema."""
         with self.server.connect(MIGRATOR, DATABASE) as connection:
             self._tables = read_tables(connection)
 

@@ -32,26 +32,26 @@ class Cases(Record):
     notes: tuple[str, ...] = ()
 
 
-class Bed(Protocol):
+class SoundInput(Protocol):
     """A sound input, in which flaws can be planted."""
 
     name: str
     text: str
     lines: Sequence[int]
     """Those before which a flaw may be inserted."""
-    confirms: bool
+    is_rehearsed: bool
 
     def names(self, rng: Random) -> Mapping[str, str]:
         """Values for a template's placeholders."""
 
-    def bears(self, text: str, defect: Defect) -> bool:
+    def has_only(self, text: str, defect: Defect) -> bool:
         """Whether this variant of the input has that flaw, and no other."""
 
     def change(self, text: str) -> Change: ...
 
 
-class _TextBed:
-    confirms = False
+class _TextInput:
+    is_rehearsed = False
 
     def __init__(self, name: str, text: str, question: str) -> None:
         self.name, self.text, self._question = name, text, question
@@ -60,7 +60,7 @@ class _TextBed:
     def names(self, rng: Random) -> Mapping[str, str]:
         return {}
 
-    def bears(self, text: str, defect: Defect) -> bool:
+    def has_only(self, text: str, defect: Defect) -> bool:
         return True
 
     def change(self, text: str) -> Change:
@@ -78,8 +78,8 @@ def plant_in_texts(
 ) -> Cases:
     """Plant flaws in any texts, given by name. Nothing confirms these labels."""
     check_plan(defects, per_class, controls)
-    beds = [_TextBed(name, text, question) for name, text in texts.items()]
-    return plant(beds, defects, per_class, controls, Random(seed))
+    originals = [_TextInput(name, text, question) for name, text in texts.items()]
+    return plant(originals, defects, per_class, controls, Random(seed))
 
 
 def check_plan(defects: Sequence[Defect], per_class: int, controls: int) -> None:
@@ -91,7 +91,7 @@ def check_plan(defects: Sequence[Defect], per_class: int, controls: int) -> None
 
 
 def plant(
-    beds: Sequence[Bed],
+    originals: Sequence[SoundInput],
     defects: Sequence[Defect],
     per_class: int,
     controls: int,
@@ -99,22 +99,22 @@ def plant(
     notes: Sequence[str] = (),
 ) -> Cases:
     made: dict[str, list[Case]] = {defect.name: [] for defect in defects}
-    seen = {bed.text for bed in beds}
-    barren: set[tuple[int, str]] = set()
-    for number, defect in _rota(len(beds), defects, per_class):
-        bed, cases = beds[number], made[defect.name]
-        if len(cases) == per_class or (number, defect.name) in barren:
+    seen = {original.text for original in originals}
+    unplantable: set[tuple[int, str]] = set()
+    for number, defect in _schedule(len(originals), defects, per_class):
+        original, cases = originals[number], made[defect.name]
+        if len(cases) == per_class or (number, defect.name) in unplantable:
             continue
-        if (text := _try_planting(bed, defect, seen, rng)) is None:
-            barren.add((number, defect.name))
+        if (text := _try_planting(original, defect, seen, rng)) is None:
+            unplantable.add((number, defect.name))
             continue
-        confirmed = bed.confirms and defect.finding is not None
-        cases.append(_case(bed, text, defect.name, len(cases) + 1, confirmed))
+        confirmed = original.is_rehearsed and defect.finding is not None
+        cases.append(_case(original, text, defect.name, len(cases) + 1, confirmed))
     if not any(made.values()):
         raise InputError("No defect could be planted: none of them fits these inputs.")
     sound = [
-        _case(bed, bed.text, NO_DEFECT, number, bed.confirms)
-        for number, bed in enumerate(beds[:controls], 1)
+        _case(original, original.text, NO_DEFECT, number, original.is_rehearsed)
+        for number, original in enumerate(originals[:controls], 1)
     ]
     flawed = [case for cases in made.values() for case in cases]
     notes = [*notes] + [
@@ -130,30 +130,38 @@ def plant(
     return Cases(classes=classes, cases=(*flawed, *sound), notes=tuple(notes))
 
 
-def _rota(beds: int, defects: Sequence[Defect], per_class: int) -> Iterator[tuple[int, Defect]]:
+def _schedule(
+    originals: int, defects: Sequence[Defect], per_class: int
+) -> Iterator[tuple[int, Defect]]:
     """Spread each class over the inputs, and stay with one input for as long as possible."""
-    stride = max(1, beds // per_class)
+    stride = max(1, originals // per_class)
     for lap in range(stride * per_class):
-        for bed in range(beds):
+        for original in range(originals):
             yield from (
-                (bed, defect)
+                (original, defect)
                 for number, defect in enumerate(defects)
-                if (bed + number + lap) % stride == 0
+                if (original + number + lap) % stride == 0
             )
 
 
-def _try_planting(bed: Bed, defect: Defect, seen: set[str], rng: Random) -> str | None:
+def _try_planting(original: SoundInput, defect: Defect, seen: set[str], rng: Random) -> str | None:
     for attempt in range(_TRIES):
-        late = attempt >= _TRIES_BEFORE_FALLBACK
-        text = defect.planted(bed.text, bed.lines, bed.names(rng), rng, late)
-        if text is not None and text not in seen and bed.bears(text, defect):
+        use_fallback = attempt >= _TRIES_BEFORE_FALLBACK
+        text = defect.try_planting(
+            original.text, original.lines, original.names(rng), rng, use_fallback
+        )
+        if text is not None and text not in seen and original.has_only(text, defect):
             seen.add(text)
             return text
     return None
 
 
-def _case(bed: Bed, text: str, defect: str, number: int, confirmed: bool) -> Case:
+def _case(original: SoundInput, text: str, defect: str, number: int, confirmed: bool) -> Case:
     name = f"{'control' if defect == NO_DEFECT else defect}-{number}"
     return Case(
-        id=name, defect=defect, source=bed.name, change=bed.change(text), confirmed=confirmed
+        id=name,
+        defect=defect,
+        source=original.name,
+        change=original.change(text),
+        confirmed=confirmed,
     )

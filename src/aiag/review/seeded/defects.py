@@ -40,11 +40,16 @@ class Defect(Record):
     """The only kind of error that the rehearsal must then find. None leaves that unconfirmed."""
     sqlstates: tuple[str, ...] = ()
 
-    def planted(
-        self, text: str, lines: Sequence[int], names: Mapping[str, str], rng: Random, late: bool
+    def try_planting(
+        self,
+        text: str,
+        lines: Sequence[int],
+        names: Mapping[str, str],
+        rng: Random,
+        use_fallback: bool,
     ) -> str | None:
         """One try. `lines` are those before which an insertion may go."""
-        templates = (late and self.fallback) or self.insert
+        templates = (use_fallback and self.fallback) or self.insert
         ways: list[str | _Replacement | _Planter] = [*templates, *self.replace]
         ways += [self.plant] if self.plant else []
         way = rng.choice(ways) if ways else None

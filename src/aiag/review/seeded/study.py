@@ -12,7 +12,7 @@ from aiag.review.actions import NO_DEFECT
 from aiag.review.exchange import ROUNDS
 from aiag.review.reviewer import TEMPERATURE
 from aiag.review.seeded.cases import Cases
-from aiag.review.seeded.readings import StudyDebate, StudyDesign
+from aiag.review.seeded.protocol import StudyDebate, StudyDesign
 from aiag.review.seeded.results import Configuration, Outcome, Redraws, Study, as_table
 from aiag.runs.claims import Claim
 from aiag.runs.runner import LimitOptions, play_stored
@@ -71,7 +71,7 @@ class SeededStudy:
 
     async def arun(self, cases: Cases) -> Study:
         claim = Claim(claim=f"A study of {len(cases.cases):,} cases")
-        read = await play_stored(self._debate.of(cases), claim, self._out, **self._limits)
+        read = await play_stored(self._debate.with_cases(cases), claim, self._out, **self._limits)
         again = zip(self._design.temperatures, read.again, strict=True)
         flawed = [row for row in read.first if row.truth != NO_DEFECT]
         controls = [row for row in read.first if row.truth == NO_DEFECT]
@@ -99,7 +99,7 @@ class SeededStudy:
             configurations=tuple(configurations),
             catches=_catches(flawed),
             false_alarms=tuple(audit(as_table(controls), [name]).members[0] for name in scored),
-            redraws=tuple(_redraws(heat, drawn) for heat, drawn in again if drawn),
+            redraws=tuple(_redraws(temperature, drawn) for temperature, drawn in again if drawn),
             outcomes=tuple(flawed),
             controls=tuple(controls),
             warnings=tuple(dict.fromkeys(w for c in configurations for w in c.audit.warnings)),

@@ -86,7 +86,7 @@ class StudyDebate(Debate[Readings]):
         vars(self)["roles"] = dict.fromkeys(players, actions)
         super().__init__(*players.values(), seed=design.seed, attempts=ATTEMPTS, game=Game())
 
-    def of(self, cases: Cases) -> "StudyDebate":
+    def with_cases(self, cases: Cases) -> "StudyDebate":
         study = copy(self)
         study._cases = cases
         return study
@@ -105,9 +105,11 @@ class StudyDebate(Debate[Readings]):
                 if all(first[agent, case.id].answer is None for case in flawed):
                     raise NoAnswerError(f"{agent} gave no usable answer on any flawed case.")
             missed = [case for case in flawed if first[agents[0], case.id].missed]
-            for heat, drawn in again.items():
+            for temperature, drawn in again.items():
                 for draw in range(design.draws):
-                    drawn += await self._answers(agents[0], missed[: design.redraw], heat, "", draw)
+                    drawn += await self._answers(
+                        agents[0], missed[: design.redraw], temperature, "", draw
+                    )
         exchanges = {
             name: await self._argue(name, flawed[: design.exchange], first)
             for name in (self.pairs if design.exchange else ())
@@ -133,11 +135,11 @@ class StudyDebate(Debate[Readings]):
             }
             action = CLASSIFY.under(temperature=temperature)
             try:
-                said = await self._table.ask(agent, action, **view)
+                reply = await self._table.ask(agent, action, **view)
             except ForfeitError:
-                said = None  # That is unscored, and no miss.
+                reply = None  # That is unscored, and no miss.
             rng = Random(f"{self.seed}/{agent}/{case.id}/{occasion}/{temperature}/{draw}")
-            name = sample(said, temperature, rng) if isinstance(said, Mapping) else said
+            name = sample(reply, temperature, rng) if isinstance(reply, Mapping) else reply
             if name is not None and name not in (labels := [*classes, NO_DEFECT]):
                 raise InputError(
                     f"{agent} named '{name}', which is not one of {', '.join(labels)}."
@@ -159,15 +161,17 @@ class StudyDebate(Debate[Readings]):
         self, name: str, cases: Sequence[Case], first: Mapping[tuple[str, str], Outcome]
     ) -> Exchange:
         pair = self.pairs[name]
-        talks = {case.id: Conversation(self._table, case.change, pair) for case in cases}
-        for item, talk in talks.items():
-            talk.turns += [self._first_read(first[agent, item]) for agent in pair]
+        conversations = {case.id: Conversation(self._table, case.change, pair) for case in cases}
+        for item, conversation in conversations.items():
+            conversation.turns += [self._first_read(first[agent, item]) for agent in pair]
         for number in range(1, self._design.rounds + 1):
             for agent in pair:
                 _log.info("%s: %s argues round %d", name, agent, number)
                 self._load(agent)
-                await all_of(talk.argue(agent, number) for talk in talks.values())
-        turns = {item: tuple(talk.turns) for item, talk in talks.items()}
+                await all_of(
+                    conversation.argue(agent, number) for conversation in conversations.values()
+                )
+        turns = {item: tuple(conversation.turns) for item, conversation in conversations.items()}
         after = [
             row
             for agent in reversed(pair)  # The last to speak is still loaded.
@@ -209,12 +213,15 @@ class StudyDebate(Debate[Readings]):
         }
 
 
-def sample(odds: Mapping[str, float], temperature: float, rng: Random) -> str:
-    top = max(odds, key=odds.__getitem__)
+def sample(probabilities: Mapping[str, float], temperature: float, rng: Random) -> str:
+    top = max(probabilities, key=probabilities.__getitem__)
     if temperature == 0:
         return top
-    weights = [(probability / odds[top]) ** (1 / temperature) for probability in odds.values()]
-    return rng.choices([*odds], weights)[0]
+    weights = [
+        (probability / probabilities[top]) ** (1 / temperature)
+        for probability in probabilities.values()
+    ]
+    return rng.choices([*probabilities], weights)[0]
 
 
 def _key(reviewer: object) -> object:

@@ -57,23 +57,23 @@ def plant_in_migrations(
     target = target if isinstance(target, Target) else Target(target)
     inputs = read_each(migrations, schema, pg_version=target.pg_version)
     rng.shuffle(inputs)
-    beds: list[_MigrationBed] = []
+    originals: list[_MigrationInput] = []
     notes = []
-    with _Stages(target, inputs) as stages:
+    with _Servers(target, inputs) as servers:
         for sources in inputs:
-            if len(beds) >= max(controls, 2 * per_class):
+            if len(originals) >= max(controls, 2 * per_class):
                 break
-            bed = _MigrationBed(sources, stages)
-            if (verdict := bed.rehearse(bed.text).verdict) == "safe":
-                beds.append(bed)
+            original = _MigrationInput(sources, servers)
+            if (verdict := original.rehearse(original.text).verdict) == "safe":
+                originals.append(original)
             else:
-                notes.append(f"{bed.name} is left out, as it is {verdict} already.")
-        if not beds:
+                notes.append(f"{original.name} is left out, as it is {verdict} already.")
+        if not originals:
             raise InputError("None of these migrations is safe as it is. `aiag review` says why.")
-        return plant(beds, defects, per_class, controls, rng, notes)
+        return plant(originals, defects, per_class, controls, rng, notes)
 
 
-class _Stages(ExitStack):
+class _Servers(ExitStack):
     """One server at a time, kept for as long as the schema stays the same."""
 
     def __init__(self, target: Target, inputs: Sequence[Sources]) -> None:
@@ -91,16 +91,16 @@ class _Stages(ExitStack):
         return self._open[1]
 
 
-class _MigrationBed:
-    confirms = True
+class _MigrationInput:
+    is_rehearsed = True
 
-    def __init__(self, sources: Sources, stages: _Stages) -> None:
-        self._script, self._schema, self._stages = sources.migrations[0], sources.schema, stages
+    def __init__(self, sources: Sources, servers: _Servers) -> None:
+        self._script, self._schema, self._servers = sources.migrations[0], sources.schema, servers
         self.name, self.text = self._script.name, self._script.text
         end = _LAST_DOWN.sub("", self.text).rstrip("\n").count("\n") + 2
         self.lines: Sequence[int] = [*(each.line for each in self._script.statements), end]
         self._columns: dict[str, list[tuple[str, str, bool]]] = defaultdict(list)
-        for table, column, type_, is_enum in stages.on(self._schema).query_large_tables(_COLUMNS):
+        for table, column, type_, is_enum in servers.on(self._schema).query_large_tables(_COLUMNS):
             self._columns[table].append((column, type_, is_enum))
 
     def names(self, rng: Random) -> Mapping[str, str]:
@@ -115,7 +115,7 @@ class _MigrationBed:
                 names |= {"enum": kind, "enum_column": name}
         return names
 
-    def bears(self, text: str, defect: Defect) -> bool:
+    def has_only(self, text: str, defect: Defect) -> bool:
         if defect.finding is None:
             return True
         findings = self.rehearse(text).findings
@@ -126,10 +126,10 @@ class _MigrationBed:
         )
 
     def change(self, text: str) -> Change:
-        return as_change([self._variant(text)], self._schema, self._stages.target)
+        return as_change([self._variant(text)], self._schema, self._servers.target)
 
     def rehearse(self, text: str) -> Rehearsal:
-        return self._stages.on(self._schema).rehearse_on_copy([self._variant(text)])
+        return self._servers.on(self._schema).rehearse_on_copy([self._variant(text)])
 
     def _variant(self, text: str) -> Script:
         if text == (script := self._script).text:
@@ -138,6 +138,6 @@ class _MigrationBed:
             text,
             self.name,
             runner=script.runner.name if script.runner else None,
-            pg_version=self._stages.target.pg_version,
+            pg_version=self._servers.target.pg_version,
             settings=script.settings,
         )
