@@ -234,13 +234,32 @@ def test_settings_that_name_another_server_cannot_reach_it(write, tmp_path_facto
             "failed only on invented rows",
         ),
         (
+            "with connect(autocommit=True) as c:\n"
+            " c.execute('CREATE TABLE t (o bigint REFERENCES orders INITIALLY DEFERRED)')\n"
+            " with c.transaction():\n"
+            "  for key in c.execute('SELECT id FROM orders').fetchall():\n"
+            "   c.execute('INSERT INTO t VALUES (%s)', key)\n"
+            " c.execute('ALTER TABLE orders ADD CHECK (total > 1000)')\n"
+            " c.execute('ALTER TABLE orders DROP note')",
+            "unsafe",
+            "drops orders.note",
+        ),
+        (
+            "with connect() as c:\n"
+            " c.execute('ALTER TABLE orders ADD CHECK (total > 1000)')\n"
+            " for key in c.execute('SELECT id FROM orders').fetchall():\n"
+            "  c.execute('DELETE FROM orders WHERE id = %s', key)",
+            "undecided",
+            "writes nothing",
+        ),
+        (
             "with connect(user='aiag_superuser') as c:\n"
             " assert c.execute('SHOW is_superuser').fetchone() == ('off',)",
             "safe",
             '"files":[]',
         ),
     ],
-    ids=["fails", "no commit", "bad SQL", "own lock", "bad rows", "constraint", "unprivileged"],
+    ids=["exit", "rollback", "SQL", "lock", "crash", "check", "then-drop", "then-code", "rights"],
 )
 def test_how_a_command_ends(write, body, verdict, message):
     target = Target(14, small=["orders"], timeout=2)

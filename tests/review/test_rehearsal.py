@@ -29,8 +29,8 @@ def kinds(result):
 @pytest.mark.parametrize("version", [10, 14, 18])
 @pytest.mark.server
 def test_labelled_migrations(version):
-    """A third of them. `benchmarks/review_accuracy.py` runs them all."""
-    chosen = [c for n, c in enumerate(CASES) if n % 5 == 0 or c["name"].startswith(HOLES)]
+    """A sample. `benchmarks/review_accuracy.py` runs them all."""
+    chosen = [c for n, c in enumerate(CASES) if n % 9 == 0 or c["name"].startswith(HOLES)]
     cases = [case for case in chosen if case["postgres"] == version]
     scripts = [
         Script.parse(case["sql"], case["name"], runner=case.get("runner"), pg_version=version)

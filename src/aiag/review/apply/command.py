@@ -18,6 +18,7 @@ from aiag.sandbox import Limits, Run, Sandbox
 
 _SELF_WAIT_SECONDS = 5
 _OUTPUT_LINES, _OUTPUT_CHARACTERS = 4, 600
+_TRACEBACK_HEADINGS = ("Traceback (", "The above exception", "During handling of")
 _WAITING_ON_ITSELF = """
 SELECT waiting.pid FROM pg_stat_activity waiting, pg_stat_activity holder
 WHERE waiting.wait_event_type = 'Lock' AND holder.pid = ANY(pg_blocking_pids(waiting.pid))
@@ -47,7 +48,7 @@ class Outcome:
     def describe(self) -> str:
         """Say how the command ended, with its last lines that are not part of a stack trace."""
         lines = [line for line in self.run.output.splitlines() if line[:1].strip()]
-        lines = [line for line in lines if not line.startswith("Traceback (")]
+        lines = [line for line in lines if not line.startswith(_TRACEBACK_HEADINGS)]
         last = " ".join(lines[-_OUTPUT_LINES:])[-_OUTPUT_CHARACTERS:]
         stopped = self.run.stopped
         ending = f"It was stopped: {stopped}." if stopped else f"Exit status {self.run.status}."

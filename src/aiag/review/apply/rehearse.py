@@ -120,11 +120,12 @@ class _Run:
             findings += self._rolled_back(sent)
             outcome, sent, filling = self._on_rows(sent)
             if not (outcome.ok or outcome.blocked or outcome.error):
-                crash = _crashed_on_rows(on_empty, sent, outcome)
+                crash = _crashed_on_rows(_first_unfinished(on_empty, sent), outcome)
                 outcome, sent = self._on_empty, on_empty
         scripts = sent.scripts
-        if not self._on_empty.ok and len(unapplied) == 1:  # Then that is the one that failed.
-            failed = str(unapplied[0][0])
+        if not outcome.ok:  # The migration that failed has no entry in the ledger to name it.
+            failed = str(unapplied[0][0]) if len(unapplied) == 1 else command
+            failed = failed if outcome is self._on_empty else _first_unfinished(on_empty, sent)
             scripts = [replace(s, name=failed) if s.name == command else s for s in scripts]
         if scripts:
             check_scripts(scripts)
@@ -252,11 +253,14 @@ def _command_failed(which: str, command: str, outcome: Outcome) -> Finding:
     return _stopped(command, f"{which} failed.", outcome.describe(), _CORRECT)
 
 
-def _crashed_on_rows(on_empty: Sent, on_rows: Sent, outcome: Outcome) -> Finding:
-    """Blame the first migration that ended on empty tables but not on rows."""
+def _first_unfinished(on_empty: Sent, on_rows: Sent) -> str:
+    """Name the first migration that ended on empty tables but not on rows."""
     ended = {script.name for script in on_rows.scripts}
     names = [script.name for script in on_empty.scripts]
-    name = next((name for name in names if name not in ended), names[-1])
+    return next((name for name in names if name not in ended), names[-1])
+
+
+def _crashed_on_rows(name: str, outcome: Outcome) -> Finding:
     message = "Its code ran on empty tables, but failed on invented rows, which may be at fault."
     advice = "Check it on a copy of real rows, then waive unrehearsed and give the reason."
     return Finding.about_file("unrehearsed", name, message, outcome.describe(), advice)

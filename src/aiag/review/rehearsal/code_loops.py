@@ -71,9 +71,8 @@ def _unreached_writes(steps: list[Step], database: Database) -> Iterator[tuple[S
     first_read = None
     for step in steps:
         tables = [oid for oid in step.effects.access.touched if not database.is_bookkeeping(oid)]
-        if step.row_error or (
-            first_read and tables and not step.statement.starts("SELECT|ALTER|CREATE")
-        ):
+        writes = (tables or step.row_error) and not step.statement.starts("SELECT|ALTER|CREATE")
+        if first_read and writes:
             return
         if (
             not first_read

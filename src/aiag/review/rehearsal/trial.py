@@ -26,7 +26,7 @@ from aiag.review.rehearsal.problems import Problem
 from aiag.review.rehearsal.server import Connection, Server
 from aiag.review.rehearsal.writes import DEPENDENCIES, NEW_ROWS, failed_write
 from aiag.review.sql.runners import Refusal, apply_advice
-from aiag.review.sql.script import CONTROL, Script, is_concurrent
+from aiag.review.sql.script import CONTROL, ENDS, Script, control, is_concurrent
 from aiag.review.sql.split import Statement
 
 TRIAL_DATABASE = "trial"
@@ -161,6 +161,12 @@ class Trial:
             _stop(step, f"Needs the extension {names[0]}.", f"It is {missing[names[0]]}.")
         elif self._prepared.made_early(statement):
             pass
+        elif (
+            statement.succeeded_on == "rows"
+            and statement.starts("INSERT .* VALUES")
+            and not self.filled
+        ):
+            pass  # It may refer to invented rows, and the trial that has them runs it.
         elif statement.starts(ADMINISTRATION):
             step.note = "roles, owners and their rights are not changed in a rehearsal."
         elif statement.starts(SERVER_OBJECTS) and not statement.session:
@@ -229,7 +235,9 @@ class Trial:
         step.row_error = evidence
         # Rows of seed data that are left out change nothing that follows.
         self._diverged |= not (statement.starts("INSERT") and error.sqlstate in {"23503", "23505"})
-        if connection.info.transaction_status == psycopg.pq.TransactionStatus.INERROR:
+        if statement.starts(ENDS):  # A deferred check failed, which ends the transaction.
+            observer.run(control("ROLLBACK", statement))
+        elif connection.info.transaction_status == psycopg.pq.TransactionStatus.INERROR:
             connection.execute("ROLLBACK; BEGIN")
 
     def _is_certain(self, statement: Statement, error: psycopg.Error, session: Connection) -> bool:
