@@ -45,11 +45,10 @@ def runner(review: Review) -> str:
 
 
 def place(finding: Finding) -> str:
-    """Name the line too, unless the file is code or a command, whose lines a statement lacks."""
-    in_code = finding.line == 1 and not finding.file.lower().endswith(
-        (".sql", "stdin", "migration")
-    )
-    return finding.file if in_code else f"{finding.file}:{finding.line}"
+    """Name the line too, unless the finding is about a whole file, code or a command."""
+    is_sql = finding.file.lower().endswith(".sql") or finding.file in {"stdin", "migration"}
+    has_line = finding.line > 1 or (is_sql and finding.statement)
+    return f"{finding.file}:{finding.line}" if has_line else finding.file
 
 
 def excerpt(finding: Finding) -> list[str]:

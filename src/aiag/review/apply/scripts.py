@@ -135,7 +135,8 @@ def _script(owner: MigrationFile | str, statements: list[Statement], catalog: Ca
     name = owner if isinstance(owner, str) else str(owner.path)
     own = [each for each in statements if each.starts(_SESSION) or not catalog.is_bookkeeping(each)]
     text = "\n".join(_without_repeats(own))
-    return Script(name, text, statements, statements, from_code=not name.endswith(".sql"))
+    is_sql = isinstance(owner, MigrationFile) and owner.path.suffix == ".sql"
+    return Script(name, text, statements, statements, from_code=not is_sql)
 
 
 def _without_repeats(statements: list[Statement]) -> Iterator[str]:
