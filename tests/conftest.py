@@ -1,4 +1,5 @@
 import gc
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -74,3 +75,21 @@ def inspect_log(tmp_path):
     whole = log.EvalLog(status="success", eval=log.EvalSpec(**spec), samples=samples)
     log.write_eval_log(whole, path := tmp_path / "log.eval")
     return path
+
+
+@pytest.fixture(scope="session")
+def _bytecode(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bytecode")
+    variables = {"PYTHONPYCACHEPREFIX": str(folder), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [sys.executable, "-m", "pytest", "--junitxml=report.xml"]
+    subprocess.run(command, cwd=folder, env=variables, capture_output=True)
+    folder.chmod(0o755)
+    return folder, " ".join(f"{name}={value}" for name, value in variables.items())
+
+
+@pytest.fixture
+def quick_pytest(_bytecode, monkeypatch):
+    """For the sandbox. With its bytecode ready and no plug-ins, pytest starts far sooner."""
+    folder, variables = _bytecode
+    monkeypatch.setenv("AIAG_SANDBOX_READ", str(folder))
+    return f"{variables} {sys.executable} -m pytest -q"

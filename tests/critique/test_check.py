@@ -10,7 +10,6 @@ from loopback import BAD_KEY
 
 from aiag.runs import read_run
 
-PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
 PROOF = "from shipping import *\n\ndef test_limit():\n    assert shipping_fee(5000) == 0\n"
 PATCH = """\
 From: a model
@@ -168,10 +167,16 @@ def test_nothing_runs_without_a_sandbox(check, server, example, monkeypatch):
 
 
 @pytest.mark.browser
-def test_patch_is_refuted_by_a_test_that_the_user_gets(cli, shop, example):
+def test_patch_is_refuted_by_a_test_that_the_user_gets(cli, shop, example, quick_pytest):
     outputs = ["--html", "page.html", "--save-tests", "new", "--github", "--json"]
     done = cli(
-        "check", example / "free-shipping.diff", *shop, "--test", PYTEST, "--run-code", *outputs
+        "check",
+        example / "free-shipping.diff",
+        *shop,
+        "--test",
+        quick_pytest,
+        "--run-code",
+        *outputs,
     )
     [flaw] = json.loads(done.out)["flaws"]
     assert (done.status, flaw["file"], flaw["file_line"]) == (1, "shipping.py", 7)

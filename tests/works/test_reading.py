@@ -146,6 +146,11 @@ def test_response_beside_the_messages_is_read(key):
     assert "50000" in shown({"messages": [ASKED], key: "50000"})
 
 
+@pytest.mark.parametrize("beside", [{"answer": "50000"}, {"result": 50000}])
+def test_withheld_field_that_may_be_the_response_is_unread(beside):
+    assert read_document(json.dumps({"messages": [ASKED], **beside})).unread
+
+
 def test_swe_agent_step_is_shown_once():
     history = [ASKED, {"role": "assistant", "content": "ls"}, {"role": "user", "content": "a.py"}]
     steps = [{"action": "ls", "observation": "a.py"}, {"action": "rm b", "observation": "gone"}]

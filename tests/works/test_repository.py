@@ -1,6 +1,7 @@
 import difflib
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -9,8 +10,6 @@ from aiag.sandbox import Limits
 from aiag.works.patches import base_commit, git_diff
 from aiag.works.repository import Repository, TestFile
 
-# Without the installed plug-ins, pytest starts several times sooner.
-PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
 FILES = {
     "prices.py": "def price(n):\n    return 2 * n\n",
     "test_cart.py": "from prices import price\n\ndef test_cost():\n    assert price(2) == 4\n"
@@ -40,8 +39,9 @@ def patch_of(changes, files=FILES):
     )
 
 
-def patched(repo, changes, test=PYTEST):
-    return Repository(repo, patch_of(changes), test, Limits(60))
+@pytest.fixture
+def patched(repo, quick_pytest):
+    return lambda changes, test=quick_pytest: Repository(repo, patch_of(changes), test, Limits(60))
 
 
 def git(repo, *arguments):
@@ -49,10 +49,10 @@ def git(repo, *arguments):
     return subprocess.check_output(["git", *author, *arguments], cwd=repo, text=True)
 
 
-def test_only_a_test_that_the_patch_breaks_is_evidence(repo):
-    [failure] = patched(repo, WRONG).run_tests().failures
+def test_only_a_test_that_the_patch_breaks_is_evidence(repo, patched):
+    [failure] = patched(WRONG).run_tests().failures
     assert failure.is_conclusive and "assert 6 == 4" in failure.actual
-    outcome = patched(repo, RIGHT).run_tests()
+    outcome = patched(RIGHT).run_tests()
     assert outcome.status == "passed" and "test_old_failure" in outcome.record
     assert {path.name: path.read_text() for path in repo.iterdir()} == FILES
 
@@ -66,15 +66,26 @@ def test_only_a_test_that_the_patch_breaks_is_evidence(repo):
         {"prices.py": "import os\nos._exit(0)\n"},
     ],
 )
-def test_patch_cannot_hide_a_failure(repo, cover):
-    outcome = patched(repo, WRONG | cover).run_tests()
+def test_patch_cannot_hide_a_failure(repo, patched, cover):
+    outcome = patched(WRONG | cover).run_tests()
     assert outcome.status == "failed" and "test_cost" in outcome.record
 
 
-def test_tests_that_never_run_are_no_pass(repo):
-    assert patched(repo, RIGHT, "absent-runner").run_tests().status == "not run"
+def test_tests_that_never_run_are_no_pass(repo, patched):
+    assert patched(RIGHT, "absent-runner").run_tests().status == "not run"
     needy = {"prices.py": "import absent_package\n"}
-    assert patched(repo, needy, "python prices.py").run_tests().status == "not run"
+    assert patched(needy, "python prices.py").run_tests().status == "not run"
+
+
+def test_tests_that_import_an_installed_copy_are_no_pass(tmp_path):
+    files = {"src/psutil/_common.py": "x = 1\n"}
+    (tmp_path / "src/psutil").mkdir(parents=True)
+    (tmp_path / "src/psutil/__init__.py").touch()
+    (tmp_path / "src/psutil/_common.py").write_text("x = 1\n")
+    patch = patch_of({"src/psutil/_common.py": "x = 2\n"}, files)
+    for start, status in {"": "not run", "PYTHONPATH=src": "passed"}.items():
+        command = f"{start} {sys.executable} -c 'import psutil._common'"
+        assert Repository(tmp_path, patch, command, Limits(60)).run_tests().status == status
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
@@ -103,14 +114,14 @@ def test_any_language(tmp_path):
         ("# file: ../test_out.py\ndef test_it(): assert 0", "not run"),
     ],
 )
-def test_new_test_counts_only_if_it_tried_the_work(repo, source, status):
-    assert patched(repo, WRONG).run_new_test(TestFile.parse(source)).status == status
+def test_new_test_counts_only_if_it_tried_the_work(repo, patched, source, status):
+    assert patched(WRONG).run_new_test(TestFile.parse(source)).status == status
 
 
-def test_patch_that_does_not_apply_is_bad_input(repo):
+def test_patch_that_does_not_apply_is_bad_input(repo, patched):
     (repo / "prices.py").write_text("other\n")
     with pytest.raises(InputError, match=r"does not apply.*prices\.py"):
-        patched(repo, WRONG)
+        patched(WRONG)
 
 
 @pytest.mark.parametrize(
@@ -128,16 +139,16 @@ def test_patch_applies_as_users_save_it(repo, saved):
     assert (repository.read("prices.py"), repository.changed) == (WRONG["prices.py"], ["prices.py"])
 
 
-def test_patch_may_be_applied_already(repo):
+def test_patch_may_be_applied_already(repo, patched):
     (repo / "prices.py").write_text(WRONG["prices.py"])
-    assert (patched(repo, WRONG).before / "prices.py").read_text() == FILES["prices.py"]
+    assert (patched(WRONG).before / "prices.py").read_text() == FILES["prices.py"]
 
 
-def test_nothing_outside_the_repository_is_read(repo, tmp_path_factory):
+def test_nothing_outside_the_repository_is_read(repo, patched, tmp_path_factory):
     (secret := tmp_path_factory.mktemp("other") / "key").write_text("hush")
     (repo / "link").symlink_to(secret)
     (repo / ".env").write_text("hush")
-    repository = patched(repo, RIGHT)
+    repository = patched(RIGHT)
     assert [*map(repository.read, ["link", str(secret), ".env"])] == [None] * 3
 
 

@@ -110,8 +110,9 @@ def _phrases(text: str, names: Collection[str]) -> Iterator[tuple[int, Example]]
             asserted.update(range(*line.span()))
             yield line.start(), example
     for gives in _GIVES.finditer(text):
-        if gives.start() not in asserted and (value := _value_at(text, gives.end(), names)):
-            before = text[max(gives.start() - _WINDOW, 0) : gives.start()]
+        before = text[max(gives.start() - _WINDOW, 0) : gives.start()]
+        may_call = gives.start() not in asserted and any(f"{name}(" in before for name in names)
+        if may_call and (value := _value_at(text, gives.end(), names)):
             for start in _TOKEN.finditer(before):
                 source = before[start.start() :]
                 if _uses(source, names):

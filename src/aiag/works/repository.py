@@ -16,6 +16,7 @@ from xml.etree import ElementTree
 from aiag.errors import InputError
 from aiag.sandbox import Limits, Run, Sandbox
 from aiag.sandbox.project import copy_project
+from aiag.sandbox.toolchain import readable_paths
 from aiag.works.outcomes import Failure, Outcome, shortened
 from aiag.works.patches import apply_patch, export_commit
 
@@ -113,6 +114,11 @@ class Repository:
             return _failed(f"The patch breaks `{self._test}`.", failures)
         if hidden := self._hidden_failures(before, after):
             return _failed("The patch passes only because tests changed or did not run.", hidden)
+        if installed := self._installed_copy_in_use(after):
+            why = f"The tests import {installed}, and not the patched file."
+            return Outcome(
+                "not run", f"{why} Start their command with PYTHONPATH=src, or the like."
+            )
         if after.run.ok:
             return Outcome("passed", f"`{self._test}` passes after the patch.")
         if after.run.stopped or not after.failed:
@@ -178,6 +184,24 @@ class Repository:
             each.model_copy(update={"note": f"{note}.", "passed_before": True}) for each in failures
         ]
 
+    def _installed_copy_in_use(self, after: _Results) -> Path | None:
+        """An installed copy of a patched module, if the tests never miss the patched one."""
+        assert self._test
+        own = self._folder.resolve()
+        folders = [each for each in readable_paths(self._test) if each not in (own, own / "src")]
+        copies = {
+            name: copy
+            for name in self.changed
+            if name.endswith(".py") and not self._is_test_setup(name) and self.read(name)
+            for folder in folders
+            if (copy := folder / name.removeprefix("src/")).is_file()
+        }
+        if not copies:
+            return None
+        results = self._run(self.after, self._test, dict.fromkeys(copies, "raise ImportError\n"))
+        is_same = (results.run.ok, results.passed) == (after.run.ok, after.passed)
+        return next(iter(copies.values())) if is_same else None
+
     def _needs_more_than_the_sandbox_has(self, failure: Failure) -> bool:
         missing = re.search(
             r"(?:No module named|Cannot find (?:module|package)) '([\w@-]+)", failure.actual
@@ -233,6 +257,7 @@ class Repository:
         with Sandbox(self._folder, files=tree) as sandbox:
             for name, source in added.items():
                 (sandbox.folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (sandbox.folder / name).unlink(missing_ok=True)  # It may be a link.
                 (sandbox.folder / name).write_text(source, "utf-8")
             setup = (
                 f'rm -f {_REPORT}; export AIAG_JUNIT="$PWD/{_REPORT}"; '

@@ -69,6 +69,13 @@ def read_transcript(text: str) -> Transcript | None:
         lines = getattr(item, "lines", lines)
         for speaker, said in reader.read(item):
             entries.append(Entry(number, " ".join(speaker.split()), said, *lines))
+    speakers = [each.speaker for each in entries]
+    is_unanswered = speakers[-1:] == ["user"] and (
+        not any(each.startswith("assistant") for each in speakers)
+        or any(re.search("'(answer|solution)'", each) for each in reader.left_out)
+    )
+    if is_unanswered and reader.left_out:
+        reader.unread.append("a field that may hold the response: name that one `response`")
     return Transcript(entries, [*dict.fromkeys(reader.left_out)], [*dict.fromkeys(reader.unread)])
 
 
