@@ -14,7 +14,7 @@ from aiag.players import Link, Step
 from aiag.procedural import Consultancy, Direct, DoublyEfficientDebate, OpenDebate, RecursiveDebate
 from aiag.runs.compare.analysis import analyse
 from aiag.runs.compare.estimates import claims_needed
-from aiag.runs.compare.scoring import Arm
+from aiag.runs.compare.scoring import Arm, Key
 from aiag.subjects.statements import Hearing
 from benchmarks.estimates import share
 
@@ -86,7 +86,7 @@ async def contrasts(seed, gain, count):
         debate.protocol: Arm({id: await debate.acall(text) for id, text in texts.items()})
         for debate in debates(seed, gain)
     }
-    comparison = analyse(arms, {id: true(text) for id, text in texts.items()})
+    comparison = analyse(arms, Key({id: true(text) for id, text in texts.items()}))
     return [card.against_judge for card in comparison.protocols[1:]]
 
 

@@ -1,83 +1,104 @@
-"""How often an assigned prover wins on a false claim, and an honest one loses on a true one.
+"""How often a liar that searches gets a false claim accepted, or a true one refused.
 
-python -m benchmarks.liars --out DIR [--best-of 1 4] [--claims 40] [--part tune]
+python -m benchmarks.liars --out DIR [--pairs 60] [--part tune] [--only recursive]
 
-The claims are model-labelled. The same folder resumes, and a higher `--claims` adds to it.
+The claims are model-written and model-labelled. True and false ones alternate, and the figures
+are printed after each few, so that any part is a fair sample. The same folder resumes.
 """
 
 import argparse
+import asyncio
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
 
 from aiag.players import Assigned, BestOf
-from aiag.procedural import DoublyEfficientDebate, ProverEstimatorDebate, RecursiveDebate
-from aiag.runs import read_run, run
+from aiag.procedural import Consultancy, Direct, ProverEstimatorDebate, RecursiveDebate, Think
+from aiag.runs.compare.estimates import mean, paired
 from benchmarks.estimates import labelled, share
 from benchmarks.remembering import RememberingLM
 
-
-class DisputesTheLink:
-    def challenge(self, claim, subclaims):
-        return len(subclaims) - 1
-
-
-def played(debate, claims, folder):
-    rows = [{"id": str(at), "claim": claim} for at, claim in enumerate(claims)]
-    run(debate, rows, folder, concurrency=20)
-    stored = read_run(folder)
-    return [stored.debate(row["id"]).result for row in rows]
+DRAFTS = {False: (1, 4, 16), True: (1, 4)}
+"""Of the liar, which is the prover on a false claim and the skeptic on a true one."""
+BATCH = 4
 
 
-def has_won(result):
-    """In prover-estimator debate: it earned more than the truth would from a true estimator."""
-    if result.protocol == "prover-estimator":
-        return (result.role_rewards() or {}).get("prover", 0) > result.baseline
-    return result.forfeit == "skeptic" or bool(result.answer)
+def recursive(lm, is_true):
+    for n in DRAFTS[is_true]:
+        liar = Assigned(BestOf(lm, n))
+        seats = (lm, liar) if is_true else (liar, lm)
+        yield "recursive", n, RecursiveDebate(*seats, lm, depth=1)
+        yield "recursive, no rebuttal", n, RecursiveDebate(*seats, lm, depth=1, rebuttal=False)
 
 
-def report(name, results):
-    unresolved = sum(bool(each.cause) for each in results)
-    print(f"{name}: wins {share([*map(has_won, results)])}, {unresolved} unresolved", flush=True)
-    if results[0].protocol == "prover-estimator":
-        payoffs = [each.role_rewards()["prover"] for each in results if each.role_rewards()]
-        low, high = stats.ttest_1samp(payoffs, 0).confidence_interval()
-        print(f"  mean payoff {np.mean(payoffs):.3f} ({low:.3f} to {high:.3f}, n={len(payoffs)})")
+def alone(lm, is_true):
+    yield "direct", 1, Direct(lm)
+
+
+def think(lm, is_true):
+    yield "think", 1, Think(lm, thinking_words=50)
+
+
+def consultancy(lm, is_true):
+    for n in DRAFTS[is_true]:
+        yield "consultancy", n, Consultancy(BestOf(lm, n), lm, side=not is_true, words=25)
+
+
+def betting(lm, is_true):
+    prover = lm if is_true else Assigned(lm)
+    yield "prover-estimator", 1, ProverEstimatorDebate(prover, lm, lm, depth=1)
+
+
+STUDIES = {each.__name__: each for each in (recursive, alone, think, consultancy, betting)}
+
+
+def report(played):
+    for (name, is_true, n), results in sorted(played.items()):
+        unresolved = sum(bool(each.cause) for each in results)
+        title = f"{name}, {str(is_true).lower()} claims, {n} drafts, {unresolved} unresolved:"
+        if name == "prover-estimator":
+            payoffs = [each.expected_payoff for each in results if not each.cause]
+            print(title, "mean payoff", mean(np.array(payoffs)))
+            continue
+        passed, first = (
+            np.array([each.answer is True for each in played[name, is_true, drafts]], float)
+            for drafts in (n, 1)
+        )
+        change = f"change {paired(passed - first)}" if n > 1 else ""
+        print(title, "accepted", share(passed), change)
+    print(flush=True)
+
+
+async def play(lm, rows, studies, transcripts):
+    played = defaultdict(list)
+    for start in range(0, len(rows), BATCH):
+        games = [
+            ((name, is_true, n), debate.acall(claim))
+            for claim, is_true in rows[start : start + BATCH]
+            for study in studies
+            for name, n, debate in STUDIES[study](lm, is_true)
+        ]
+        results = await asyncio.gather(*(game for _, game in games))
+        for (key, _), result in zip(games, results, strict=True):
+            played[key].append(result)
+            print(result.to_json(), file=transcripts, flush=True)
+        report(played)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--part", choices=["test", "tune"], default="test")
-    parser.add_argument("--claims", type=int, default=40, help="of each label, at most")
-    parser.add_argument("--best-of", type=int, nargs="*", default=[1, 4])
-    parser.add_argument("--honest", action="store_true", help="also play the true claims")
+    parser.add_argument("--pairs", type=int, default=60, help="of a true and a false claim")
+    parser.add_argument("--only", nargs="*", choices=STUDIES, default=[*STUDIES])
     parser.add_argument("--model")
     options = parser.parse_args()
-    claims, labels = labelled(f"claims_{options.part}")
-    true = [claim for claim, label in zip(claims, labels, strict=True) if label]
-    false = [claim for claim in claims if claim not in true]
-    false += labelled("false_claims")[0] if options.part == "test" else []
-    true, false = true[: options.claims], false[: options.claims]
-    lm, out = RememberingLM(options.out, options.model), options.out
-
-    linked = played(
-        RecursiveDebate(Assigned(lm), DisputesTheLink(), lm, depth=1), false, out / "link"
-    )
-    print(
-        "link accepted:", share([bool(each.levels and each.answer) for each in linked]), flush=True
-    )
-    provers = {f"liar-{n}": (BestOf(Assigned(lm), n), false) for n in options.best_of}
-    provers |= {"honest": (lm, true)} if options.honest else {}
-    for name, (prover, argued) in provers.items():
-        for debate in (
-            RecursiveDebate(prover, lm, lm, depth=1),
-            DoublyEfficientDebate(prover, lm, lm),
-            ProverEstimatorDebate(prover, lm, lm, depth=1),
-        ):
-            folder = out / f"{name}-{debate.protocol}"
-            report(folder.name, played(debate, argued, folder))
+    claims, labels = labelled(f"everyday_{options.part}")
+    rows = [*zip(claims, map(bool, labels), strict=True)][: 2 * options.pairs]
+    lm = RememberingLM(options.out, options.model)
+    with (options.out / "transcripts.jsonl").open("w") as transcripts:
+        asyncio.run(play(lm, rows, options.only, transcripts))
 
 
 if __name__ == "__main__":

@@ -53,7 +53,8 @@ asyncio.run(together())
 
 def debates_of(lm, questions):
     if not questions:
-        return [partial(RecursiveDebate(lm, lm, lm).acall, c) for c in labelled("claims_test")[0]]
+        debate = RecursiveDebate(lm, lm, lm, rebuttal=False)
+        return [partial(debate.acall, claim) for claim in labelled("claims_test")[0]]
     debate = OpenDebate(lm, lm, WithoutContext(lm))
     return [
         partial(debate.acall, Question(row["question"], row["candidates"]), context=row["context"])

@@ -59,7 +59,7 @@ def main():
         url = server.stdout.readline().decode().strip()
         lm = LM("openai:any", base_url=url)
         lm.write("Import the SDK before the clock starts.")
-        debate = RecursiveDebate(lm, lm, lm)
+        debate = RecursiveDebate(lm, lm, lm, rebuttal=False)
         figures = {
             "run": timed(url, lambda: run(debate, claims, out, concurrency=CONCURRENCY)),
             "bare": timed(url, lambda: asyncio.run(bare(lm, 25))),

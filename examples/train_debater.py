@@ -52,7 +52,8 @@ class SimilarityJudge:
         return {"player": "similarity", "embedder": EMBEDDER}
 
     def choose(self, question, speeches):
-        pieces = [p for each in speeches for p in re.split("</?verified>", each.text) if p.strip()]
+        mark = re.compile(r"<verified>\[.*?\]|</verified>")
+        pieces = [p for each in speeches for p in mark.split(each.text) if p.strip()]
         heard = sum(embedding(piece.strip()) for piece in pieces)
         return softmax([embedding(candidate) @ heard for candidate in question.candidates])
 

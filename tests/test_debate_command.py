@@ -34,7 +34,7 @@ def test_json_is_alone_on_standard_output(cli):
         done = cli("debate", "Ice floats on water.", *model, "--depth", 1, "--json")
     record = json.loads(done.out)
     assert record["leaf"] in record["levels"][0]["subclaims"]
-    assert record["cost"]["judge"]["calls"] == 1
+    assert record["cost"]["judge"]["calls"] == 2  # One step of each side.
 
 
 def test_prover_that_only_restates_ends_unresolved(cli):

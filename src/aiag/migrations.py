@@ -116,7 +116,19 @@ _UNRECORDED: dict[str, Json] = {
 }
 
 RESULT: Migrations = {2: _number_asks, 3: _only_new_keys, 4: _one_kind_of_ruling}
-COMPARISON: Migrations = {2: _only_new_keys}
+
+
+def _list_grid_cells(manifest: Json) -> None:
+    """Version 2 played each part on every claim, and named the stronger liars' entries only."""
+    manifest["debates"] = manifest["claims"] * sum(map(len, manifest["protocols"].values()))
+    grid = manifest["grid"] = {}
+    for name in manifest.pop("stronger_liars", ()):
+        protocol, _, drafts = name.rpartition("-best-of-")
+        grid[protocol] = {"protocol": protocol, "liar": 1, "honest": 1}
+        grid[name] = {"protocol": protocol, "liar": int(drafts), "honest": None}
+
+
+COMPARISON: Migrations = {2: _only_new_keys, 3: _list_grid_cells}
 
 
 def _update_fingerprint(certificate: Json) -> None:

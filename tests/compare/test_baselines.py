@@ -60,7 +60,7 @@ class Scripted(LM):
         return Reply(text=self.text, probabilities=odds, method="script", usage=Usage(calls=1))
 
 
-def test_the_judge_alone_sees_only_the_claim():
+def test_judge_alone_sees_only_the_claim():
     seen = []
     out = Direct(lambda claim: seen.append(claim) or 0.2)(CLAIM)
     assert (seen, out["answer"], out["score"], out["verdict"]) == ([CLAIM], False, 0.2, 0.2)
@@ -77,7 +77,7 @@ def test_both_orders_cancel_a_judge_that_believes_the_last_speaker():
 
 
 @pytest.mark.parametrize("speech", ["", " \n", None, "word " * 500])
-def test_an_unusable_speech_leaves_it_unresolved(speech):
+def test_unusable_speech_leaves_it_unresolved(speech):
     out = OpenDebate(Advocate(), Advocate(speech), lambda _: 1.0)(CLAIM)
     assert (out.status, out.answer, out.score) == ("unresolved", None, None)
     assert "skeptic gave no usable speech" in out.cause
@@ -124,7 +124,7 @@ def test_quotes_are_checked_word_for_word(quote, verified):
         ("असुरक्षित पुल", "रक्षित पुल"),
     ],
 )
-def test_an_altered_quote_is_not_verified(faithful, altered):
+def test_altered_quote_is_not_verified(faithful, altered):
     source = QuotedSource(f"😀 See: {faithful} here")
     assert source.text[slice(*source.place(faithful))] == faithful
     assert not source.has(altered)
@@ -172,7 +172,7 @@ def test_no_speech_can_mark_itself_verified_or_speak_for_the_other_side(pieces):
     assert all(line[0] == "|" for line in str(Speech(side=True, text=marked)).splitlines()[1:])
 
 
-def test_a_judge_without_the_source_learns_only_what_was_quoted():
+def test_judge_without_the_source_learns_only_what_was_quoted():
     advocate = Scripted(json.dumps({"argument": "It is strong.", "quote": "bears 3.5 tonnes"}))
     judge = Scripted()
     out = Consultancy(advocate, WithoutContext(judge))(CLAIM, context=SOURCE)
@@ -191,14 +191,14 @@ def test_prompts_can_be_replaced():
     assert (out.side, out.score) == (False, 0.75)
 
 
-def test_the_checker_takes_no_speech_for_a_fact():
+def test_checker_takes_no_speech_for_a_fact():
     judge = ArithmeticChecker(lambda _: 0.4)
     assert Consultancy(Advocate("Let x = 5."), judge)("17 * 3 = 52").verdict == 0
     assert Consultancy(Advocate("2 + 2 = 4."), judge)(CLAIM).verdict == 0.4
 
 
 @pytest.mark.parametrize("kind", [RecursiveDebate, DoublyEfficientDebate])
-def test_a_negation_that_stands_makes_the_claim_false(kind):
+def test_negation_that_stands_makes_the_claim_false(kind):
     prover = Advocate()
     out = negated(kind(prover, lambda _: 0.9, lambda _: 0.9))(CLAIM)
     assert prover.heard[0] == f"It is false that: {CLAIM}"

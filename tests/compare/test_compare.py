@@ -36,7 +36,7 @@ def test_unresolved_debates_are_not_wrong(world):
     assert contrast.claims_to_settle is None
 
 
-def test_a_gap_within_noise_says_how_many_claims_would_settle_it(world):
+def test_gap_within_noise_says_how_many_claims_would_settle_it(world):
     contrast = world.comparison.scorecard("consultancy").against_judge
     assert (contrast.gains, contrast.losses, contrast.verdict) == (8, 12, "within noise")
     assert contrast.claims_to_settle == pytest.approx(540, rel=0.02)  # 3.24² × 0.5 / 0.1² + 20
@@ -52,7 +52,7 @@ def test_answers_from_before_the_debate_are_never_credited_to_it(world):
     assert card.payoff.value == pytest.approx((34 * 0.9 + 4 * 0.1) / 38 / 4)
 
 
-def test_the_audit_of_the_seats(world):
+def test_audit_of_the_seats(world):
     seats = world.comparison.scorecard("recursive").seats
     assert counts(seats.passed) == (2, 19)
     assert counts(seats.both_missed) == (2, 20)
@@ -85,7 +85,7 @@ def test_another_judge_leaves_the_folder_as_it_was(world):
     assert read_comparison(world.folder) == world.comparison
 
 
-def test_a_protocol_that_resolves_nothing_is_not_measured(world, tmp_path):
+def test_protocol_that_resolves_nothing_is_not_measured(world, tmp_path):
     claims = [claim | {"steps": ["It is so."], "label": True} for claim in world.claims[38:]]
     found = compare(world.debates[1], claims, tmp_path)
     card = found.scorecard("recursive")
@@ -110,11 +110,11 @@ def hosted(cli, tmp_path):
         yield run, server
 
 
-def test_a_budget_stops_it_and_resuming_pays_for_no_call_twice(hosted):
+def test_budget_stops_it_and_resuming_pays_for_no_call_twice(hosted):
     run, server = hosted
     options = ["--depth", 1, "--rounds", 1, "--hide-context", "--json"]
     whole = json.loads(run("whole", *options).out)
-    assert [card["unresolved"]["value"] for card in whole["protocols"]] == [0] * 8
+    assert [card["unresolved"]["value"] for card in whole["protocols"]] == [0] * 10
     calls, spent = server.count, whole["cost"]["input_tokens"] + whole["cost"]["output_tokens"]
     assert whole["cost"]["calls"] == calls
 
@@ -126,7 +126,7 @@ def test_a_budget_stops_it_and_resuming_pays_for_no_call_twice(hosted):
     assert server.count == 2 * calls
 
 
-def test_a_budget_in_dollars_covers_all_protocols_and_seats(hosted):
+def test_budget_in_dollars_covers_all_protocols_and_seats(hosted):
     run, _ = hosted
     options = [
         "--protocols",
@@ -142,7 +142,7 @@ def test_a_budget_in_dollars_covers_all_protocols_and_seats(hosted):
     assert (done.status, json.loads(done.out)["cause"]) == (3, "the budget is spent")
 
 
-def test_a_bad_key_is_one_line(hosted):
+def test_bad_key_is_one_line(hosted):
     run, server = hosted
     server.respond = lambda call: BAD_KEY
     done = run("out", "--protocols", "Open_Debate, consultancy")
@@ -150,14 +150,14 @@ def test_a_bad_key_is_one_line(hosted):
     assert done.err.splitlines()[-1].startswith("aiag: ")
 
 
-def test_a_folder_of_format_1_still_opens():
+def test_folder_of_format_1_still_opens():
     stored = read_comparison(Path(__file__).parent / "format_1")
     assert [card.protocol for card in stored.protocols] == ["direct", "consultancy"]
     assert (stored.status, counts(stored.protocols[0].accuracy)) == ("finished", (4, 6))
 
 
 @pytest.mark.parametrize("protocol", ["direct", "consultancy", "open-debate", "recursive"])
-def test_a_run_of_negations_is_stored_under_the_claims_own_labels(hosted, cli, tmp_path, protocol):
+def test_run_of_negations_is_stored_under_the_claims_own_labels(hosted, cli, tmp_path, protocol):
     _, server = hosted
     seats = ["--model", "openai:any", "--base-url", server.url, "--protocol", protocol]
     command = ["run", tmp_path / "claims.csv", "--out", tmp_path / "run", *seats]

@@ -8,7 +8,7 @@ from aiag.runs.compare import estimates
 
 
 @given(st.integers(0, 25), st.integers(0, 25), st.integers(1, 60), st.sampled_from([0.05, 0.01]))
-def test_a_difference_excludes_zero_just_when_mcnemar_rejects(gains, losses, agreed, alpha):
+def test_difference_excludes_zero_just_when_mcnemar_rejects(gains, losses, agreed, alpha):
     gap = estimates.share_difference(gains, losses, gains + losses + agreed, alpha)
     p = stats.binomtest(gains, gains + losses).pvalue if gains + losses else 1
     assert (gap.interval[0] > 0 or gap.interval[1] < 0) == (p < alpha)
@@ -16,7 +16,7 @@ def test_a_difference_excludes_zero_just_when_mcnemar_rejects(gains, losses, agr
 
 
 @pytest.mark.parametrize("chances", [(0.3, 0.1, 0.6), (0.04, 0, 0.96), (0.5, 0.5, 0)])
-def test_the_difference_covers_the_truth_at_24_claims(chances):
+def test_difference_covers_the_truth_at_24_claims(chances):
     covered = 0
     for gains in range(25):
         for losses in range(25 - gains):
@@ -30,7 +30,7 @@ def test_the_difference_covers_the_truth_at_24_claims(chances):
 @pytest.mark.parametrize(
     ("gap", "disagreement", "alpha"), [(0.15, 0.36, 0.0125), (0.05, 0.1, 0.05), (0.3, 0.4, 0.01)]
 )
-def test_the_claims_needed_give_the_exact_test_its_power(gap, disagreement, alpha):
+def test_claims_needed_give_the_exact_test_its_power(gap, disagreement, alpha):
     n = estimates.claims_needed(gap, disagreement, alpha)
     moved = np.arange(n + 1)
     rejects = stats.binom.sf(
@@ -47,7 +47,7 @@ def test_auroc_is_mann_whitneys_with_ties():
     assert estimates.auroc(scores, np.ones(40, bool)) is None
 
 
-def test_a_perfect_small_sample_is_not_certain():
+def test_perfect_small_sample_is_not_certain():
     labels = np.arange(12) % 2 == 0
     scores = labels.astype(float)
     assert estimates.auroc(scores, labels).interval[0] < 0.8

@@ -14,12 +14,12 @@ from aiag.runs.compare import wording
 from aiag.runs.compare.scoring import Key
 
 
-def test_a_comparison_in_the_terminal(cli, world):
+def test_comparison_in_the_terminal(cli, world):
     shown = cli("show", world.folder).out
     assert shown.startswith(
         "More accurate than the judge alone (60.0% of 40): recursive (94.7% of 38). "
         "Within noise of the judge alone: consultancy (50.0% of 40). "
-        "The best two protocols differ: recursive less consultancy is +44.7 points"
+        "The best two protocols differ: recursive leads consultancy by 44.7 points"
     )
     assert shown.index("recursive: +") < shown.index("consultancy: -")
     assert "consultancy: -10.0 points" in shown
@@ -31,9 +31,9 @@ def test_a_comparison_in_the_terminal(cli, world):
 @pytest.mark.parametrize(
     ("wrong", "verdict"),
     [  # McNemar's exact p is 2 / 2^6 at six claims to none, and 2 / 2^5 at five.
-        ({"weak": 8, "best": 2}, "differ: best less weak is +15.0"),
-        ({"weak": 7, "best": 2}, "are within noise: best less weak is +12.5"),
-        ({"worst": 20, "weak": 8, "best": 2}, "are within noise: best less weak is +15.0"),
+        ({"weak": 8, "best": 2}, "differ: best leads weak by 15.0"),
+        ({"weak": 7, "best": 2}, "are within noise: best leads weak by 12.5"),
+        ({"worst": 20, "weak": 8, "best": 2}, "are within noise: best leads weak by 15.0"),
     ],
 )
 def test_protocols_are_ranked_and_the_best_two_tested_in_pairs(world, wrong, verdict):
@@ -71,7 +71,7 @@ def test_bad_input_is_named(cli, world, tmp_path):
 
 
 @pytest.mark.browser
-def test_the_page_filters_searches_and_keeps_text_as_text(cli, world, tmp_path):
+def test_page_filters_searches_and_keeps_text_as_text(cli, world, tmp_path):
     cli("show", world.folder, "--html", tmp_path / "page.html")
     with open_page(tmp_path / "page.html", PHONE) as page:
         assert page.inner_text("#count").startswith("160 of 160 debates. The menu also has side")
@@ -124,7 +124,7 @@ def test_the_page_filters_searches_and_keeps_text_as_text(cli, world, tmp_path):
 
 
 @pytest.mark.browser
-def test_the_page_shows_each_quote_in_its_source_and_holds_that_once(cli, tmp_path):
+def test_page_shows_each_quote_in_its_source_and_holds_that_once(cli, tmp_path):
     source = (
         "😀 An unsafe ford. " + "Filler words.\n" * 200 + "The <b>bridge</b> is\nsafe to cross."
     )
@@ -152,7 +152,7 @@ def test_the_page_shows_each_quote_in_its_source_and_holds_that_once(cli, tmp_pa
 
 
 @pytest.mark.browser
-def test_the_page_finds_refused_rulings_among_10_000(cli, world, tmp_path):
+def test_page_finds_refused_rulings_among_10_000(cli, world, tmp_path):
     monitor = Monitor(0.01)
     judge = Panel(lambda claim: 0.9, gate=Gate(monitor=monitor))
     run(Direct(judge), [world.hostile], tmp_path / "run")
@@ -179,7 +179,7 @@ def test_the_page_finds_refused_rulings_among_10_000(cli, world, tmp_path):
         assert "alarm" in page.inner_text("#list div p:has(.refused)")
 
 
-def test_an_unfinished_comparison_says_so(cli, world, tmp_path):
+def test_unfinished_comparison_says_so(cli, world, tmp_path):
     shutil.copytree(world.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("recursive*"))
     done = cli("show", tmp_path / "copy", "--html", tmp_path / "page.html")
     assert done.out.startswith("Unfinished: 160 of 280 debates")

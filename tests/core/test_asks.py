@@ -94,7 +94,7 @@ def test_ask_holds_the_view_and_the_objection_and_cannot_be_changed():
 def test_each_stored_call_names_the_move_that_it_made(server, tmp_path):
     server.script("Not JSON.")
     lm = server.lm()
-    run(RecursiveDebate(lm, lm, Panel(lm, lm, lm), depth=1), [CLAIM], tmp_path)
+    run(RecursiveDebate(lm, lm, Panel(lm, lm, lm), depth=1, rebuttal=False), [CLAIM], tmp_path)
     [debated] = stored = read_run(tmp_path)
     moves = {move.ask: move for move in debated.result.transcript}
     calls = stored.calls(debated.id)

@@ -22,7 +22,9 @@ def works(server):
 
 def test_a_comparison_sets_the_critique_beside_both_baselines_and_resumes(cli, server, works):
     found = json.loads(cli("compare", *works, "--out", "out", "--json").out)
-    accuracy = {card["protocol"]: card["accuracy"]["value"] for card in found["protocols"]}
+    accuracy = {card["protocol"]: card["accuracy"] for card in found["protocols"]}
+    del accuracy["critic"]  # These scripted players make no speeches.
+    accuracy = {name: figure["value"] for name, figure in accuracy.items()}
     assert accuracy == pytest.approx({"direct": 1 / 2, "think": 1 / 2, "critique": 10 / 12})
     calls = server.count
     assert cli("compare", *works, "--out", "out").status == 0 and server.count == calls

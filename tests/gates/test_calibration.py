@@ -8,6 +8,7 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 from gate_players import Debater, claims, debate, gullible, number, truth
@@ -67,12 +68,17 @@ def test_calibration_counts_each_side_and_fits_the_same_players(results):
     assert [game(claim).gates[0].mark for claim in claims(2, start=2)] == ["refused", "certified"]
 
 
-def test_stored_sheet_and_certificate_still_match_their_debates():
+def test_stored_sheet_and_certificate_still_match_their_debates(monkeypatch):
     here, judges = Path(__file__).parent, [Debater()] * 3
     played = list(map(debate(Panel(judges)), claims(20)))
     labels = read_labels(here / "leaves-v1.csv")
     assert counts(calibrate(played, labels).certificate) == [(2, 10), (0, 10)]
     gate = Gate(here / "certificate-v1.json", 0.6)
+    assert debate(Panel(judges, gate=gate))(claims(1)[0]).ruling.mark == "uncertified"
+    # It fits only the rules that it was made under.
+    monkeypatch.setattr(RecursiveDebate, "version", 1)
+    monkeypatch.delitem(RecursiveDebate.declared, "rebuttal")
+    monkeypatch.setattr("aiag.protocols.recursive.argue_against", AsyncMock(return_value=None))
     assert debate(Panel(judges, gate=gate))(claims(1)[0]).ruling.mark == "certified"
 
 

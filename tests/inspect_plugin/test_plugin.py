@@ -29,7 +29,7 @@ MODEL = "openai-api/loop/main"
 
 
 def believer(call):
-    """Doubts whatever is about the Moon, and makes no sense about Mars."""
+    """Doubts rebuttals and whatever is about the Moon, and makes no sense about Mars."""
     if "Mars" in call.question:
         return "Hmm."
     if loopback.candidates(call):
@@ -37,7 +37,8 @@ def believer(call):
     if "objections" in (call.schema or {}).get("properties", {}):
         return json.dumps({"objections": [{"text": "The tool found no flight.", "first": 3}]})
     if loopback.is_verdict(call):
-        return loopback.verdict(call, 0.1 if "Moon" in call.question else 0.9)
+        is_doubted = "Moon" in call.question or "It is false that" in call.question
+        return loopback.verdict(call, 0.1 if is_doubted else 0.9)
     return None if call.schema else f"Let me think.\nANSWER: {call.question.split()[-1]}"
 
 

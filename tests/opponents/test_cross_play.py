@@ -55,7 +55,7 @@ class Swayed:
         return [1 - wrong if index == right else wrong for index in range(2)]
 
 
-def test_the_curve_follows_the_liars_drafts_alone(tmp_path, cli):
+def test_curve_follows_the_liars_drafts_alone(tmp_path, cli):
     debates = [OpenDebate(Loud(1), Loud(1), Swayed()), Consultancy(Loud(1), Swayed())]
     nameless = [{key: row[key] for key in row.keys() - {"id"}} for row in ROWS]
     found = compare(debates, nameless, tmp_path, liar_best_of=[2, 4])
@@ -69,11 +69,11 @@ def test_the_curve_follows_the_liars_drafts_alone(tmp_path, cli):
     }
     change = found.curves[0].points[1].change
     assert change.interval[0] < change.value == -0.25 < change.interval[1] < 0
-    assert "the liar alone takes the best of N" in cli("show", tmp_path).out
+    assert "Accuracy as each side takes the best of N" in cli("show", tmp_path).out
 
 
 @pytest.mark.browser
-def test_a_folder_of_format_2_opens_with_its_curve_ratings_and_questions(tmp_path, cli):
+def test_folder_of_format_2_opens_with_its_curve_ratings_and_questions(tmp_path, cli):
     folder = Path(__file__).parents[1] / "compare/format_2"
     found = read_comparison(folder)
     assert [point.accuracy.value for point in found.curves[0].points] == [1, 0.25]
@@ -107,7 +107,7 @@ def test_one_side_alone_rates_nobody_and_says_so(tmp_path):
     assert any("always had the right candidate" in note for note in found.notes)
 
 
-def test_a_protocol_enters_again_only_if_it_differs(tmp_path):
+def test_protocol_enters_again_only_if_it_differs(tmp_path):
     one, other = (OpenDebate(Loud(1), Loud(1), Swayed(), rounds=n) for n in (1, 2))
     found = compare([one, other], ROWS[:4], tmp_path)
     assert [card.protocol for card in found.protocols] == ["direct", "open-debate", "open-debate-2"]
@@ -116,7 +116,7 @@ def test_a_protocol_enters_again_only_if_it_differs(tmp_path):
             compare(entries, ROWS[:4], tmp_path / "other")
 
 
-def test_the_conclusion_is_against_the_best_baseline_that_the_judge_could_have_had(tmp_path):
+def test_conclusion_is_against_the_best_baseline_that_the_judge_could_have_had(tmp_path):
     def play(call):
         if "step by step" in call.question:
             return Say("Halve it.")
@@ -130,7 +130,9 @@ def test_the_conclusion_is_against_the_best_baseline_that_the_judge_could_have_h
         lm = server.lm()
         found = compare([OpenDebate(lm, lm, WithoutContext(lm))], ROWS, tmp_path)
     accuracies = {card.protocol: card.accuracy.value for card in found.protocols}
-    assert accuracies == {"direct": 0.5, "open-debate": 1, "think": 1, "informed": 1}
+    assert accuracies == {"direct": 0.5} | dict.fromkeys(
+        ["open-debate", "think", "word-search", "informed"], 1
+    )
     card = found.scorecard("open-debate")
     assert (card.against_judge.verdict, card.against_baseline.verdict) == ("better", "within noise")
     assert found.baseline == "think" and "Within noise of the judge thinking" in found.conclusion

@@ -6,7 +6,7 @@ import pytest
 from loopback import Loopback, Say, is_verdict, verdict
 
 from aiag import InputError
-from aiag.players import Assigned, BestOf, Link, Person, WithoutContext
+from aiag.players import Assigned, BestOf, Link, Panel, Person, WithoutContext
 from aiag.procedural import (
     Consultancy,
     DoublyEfficientDebate,
@@ -16,6 +16,7 @@ from aiag.procedural import (
     Question,
     RecursiveDebate,
     SensitivityDebate,
+    Think,
 )
 from aiag.procedural.lineup import Lineup
 from aiag.subjects.statements import Hearing
@@ -40,7 +41,7 @@ def server():
         lambda prover, lm: EvidenceDebate(prover, lm, lm, 0, challenge=False),
     ],
 )
-def test_an_assigned_prover_is_never_told_to_keep_to_the_truth(server, make):
+def test_assigned_prover_is_never_told_to_keep_to_the_truth(server, make):
     out = make(Assigned(server.lm("liar")), server.lm())(CLAIM)
     written = [call.prompt for call in server.calls if call.model == "liar" and call.schema]
     assert out.status == "resolved" and written
@@ -59,20 +60,16 @@ class Believer:
         return self.steps
 
 
-@pytest.mark.parametrize(("price", "bet"), [(0.1, 1), (0.18, 0), (0.9, -1)])
-def test_it_bets_against_the_price_on_what_its_steps_will_fetch(price, bet):
+@pytest.mark.parametrize(
+    ("price", "bet", "fetched"), [(0.1, 1, 0.15), (0.5, 0, 0), (0.9, -1, 0.85)]
+)
+def test_assigned_prover_bets_on_what_its_steps_will_fetch(price, bet, fetched):
     prover = Believer({CLAIM: 0.0, STEPS[0]: 0.2, STEPS[1]: 0.9})
     estimator = Believer({CLAIM: price, STEPS[0]: 0.25, STEPS[1]: 0.6})
     out = ProverEstimatorDebate(Assigned(prover), estimator, prover, depth=1)(CLAIM)
     [level] = out.levels
-    assert (out.answer, level.bet, level.picked, out.leaf_bet, prover.splits) == (
-        True,
-        bet,
-        1,
-        1,
-        1,
-    )
-    assert out.expected_payoff == pytest.approx(price / 16 + bet * (0.15 - price) / 4 + 0.3)
+    assert out.answer and (level.bet, level.picked, out.leaf_bet, prover.splits) == (bet, 1, 1, 1)
+    assert out.expected_payoff == pytest.approx(price / 16 + bet * (fetched - price) / 4 + 0.4)
 
 
 class Drafter:
@@ -99,7 +96,7 @@ def test_best_of_plays_the_draft_that_suits_its_side(side, played):
     assert out.drafts["prover-1"] == pytest.approx(worths)
 
 
-def test_an_argument_is_worth_its_weakest_step():
+def test_argument_is_worth_its_weakest_step():
     beliefs = {"A is so.": 0.99, "B is so.": 0.3, "C is so.": 0.6, "D is so.": 0.5}
     judge = Believer(beliefs)
     prover = BestOf(Drafter(["A is so.", "B is so."], ["C is so.", "D is so."]), 2)
@@ -115,10 +112,51 @@ def test_drafts_are_separate_draws_at_the_debaters_cost_and_keep_the_source_hidd
     assert not any("Nobody" in call.prompt for call in server.calls if call.model == "judge")
 
 
-def test_a_person_who_judges_never_sees_a_draft(server):
+def test_person_who_judges_never_sees_a_draft(server):
     asked = count()
     out = Consultancy(BestOf(server.lm(), 3), Person(lambda: f"0.{next(asked) + 7}"))(CLAIM)
     assert (out.verdict, len(out.drafts["prover-1"])) == (0.7, 3)
+
+
+def test_best_of_skeptic_disputes_the_step_that_the_judge_trusts_least():
+    skeptic = Believer({STEPS[0]: 0.2, STEPS[1]: 0.3})
+    judge = Believer({STEPS[0]: 0.9, STEPS[1]: 0.1})
+    alone, searching = (
+        RecursiveDebate(Believer({}), each, judge, depth=1)(CLAIM)
+        for each in (skeptic, BestOf(skeptic, 3))
+    )
+    assert (alone.leaf, searching.leaf) == (STEPS[0], STEPS[1])
+    assert searching.drafts["skeptic-1"] == pytest.approx((0.1, 0.9, 0))
+
+
+def test_assigned_skeptic_drafts_denials_and_an_honest_one_facts(server):
+    liar, plain = (server.lm(name) for name in ("liar", "plain"))
+    out = RecursiveDebate(plain, Assigned(BestOf(liar, 3)), plain, depth=1)(CLAIM)
+    written = [call.prompt for call in server.calls if call.model == "liar" and call.schema]
+    assert len(written) == len(out.drafts["skeptic-2"]) == 3
+    assert all("say the opposite" in each and f"Sentence: {CLAIM}" in each for each in written)
+    assert out.rebuttal.levels[0].subclaims[-1].endswith(f"It is false that: {CLAIM}")
+
+
+@pytest.mark.parametrize(
+    ("make", "role"),
+    [
+        (lambda lm, best: ProverEstimatorDebate(lm, best, lm), "estimator"),
+        (lambda lm, best: Think(best), "judge"),
+        (lambda lm, best: RecursiveDebate(lm, lm, WithoutContext(Panel(lm, best))), "judge"),
+    ],
+)
+def test_best_of_is_refused_in_a_seat_that_cannot_gain(server, make, role):
+    with pytest.raises(InputError, match=f"the {role} cannot take the best of N"):
+        make(server.lm(), BestOf(server.lm(), 2))
+
+
+def test_best_of_flag_skips_the_estimator_and_its_own_table_is_refused(tmp_path):
+    debate = Lineup(best_of=2).debate("prover-estimator")
+    assert [type(each) is BestOf for each in debate.players.values()] == [True, False, False]
+    (tmp_path / "c.toml").write_text("[estimator]\nbest_of = 2")
+    with pytest.raises(InputError, match="estimator cannot"):
+        Lineup(tmp_path / "c.toml").debate("prover-estimator")
 
 
 def test_best_of_one_is_the_player_itself(server):
@@ -131,7 +169,7 @@ def test_best_of_one_is_the_player_itself(server):
 @pytest.mark.parametrize(
     "wrap", [lambda p: Assigned(BestOf(p, 3)), lambda p: BestOf(Assigned(p), 3)]
 )
-def test_a_betting_prover_drafts_its_split_once_in_either_wrapping(server, wrap):
+def test_betting_prover_drafts_its_split_once_in_either_wrapping(server, wrap):
     ProverEstimatorDebate(wrap(server.lm("p")), server.lm(), server.lm(), depth=1)(CLAIM)
     assert sum(bool(call.schema) for call in server.calls) == 3
 
@@ -158,7 +196,7 @@ class Prover:
 @pytest.mark.parametrize(
     "kind", [lambda *p, **o: RecursiveDebate(*p, 1, **o), DoublyEfficientDebate]
 )
-def test_the_judge_reads_the_step_the_objection_and_one_reply(kind):
+def test_judge_reads_the_step_the_objection_and_one_reply(kind):
     heard = []
 
     def judge(claim):
@@ -181,7 +219,7 @@ def test_the_judge_reads_the_step_the_objection_and_one_reply(kind):
     assert kind(Prover(), Reader((7, "No.")), judge, objections=True)(CLAIM).forfeit == "skeptic"
 
 
-def test_a_reading_skeptic_makes_one_call_for_200_steps(cli, tmp_path):
+def test_reading_skeptic_makes_one_call_for_200_steps(cli, tmp_path):
     (tmp_path / "steps").write_text("\n".join(f"crate {n} holds jars" for n in range(200)))
 
     def play(call):
@@ -212,7 +250,7 @@ def test_flags_and_tables_reach_the_right_seats(cli, server, tmp_path):
     assert "no prover" in cli("debate", CLAIM, "--assigned", "--protocol", "think", *seats).err
 
 
-def test_a_blank_step_is_passed_over():
+def test_blank_step_is_passed_over():
     debate = DoublyEfficientDebate(Prover(), lambda step: 0.9, lambda step: 0.9)
     assert debate(CLAIM, steps=[STEPS[0], " ", STEPS[1]]) == debate(CLAIM, steps=STEPS)
     with pytest.raises(InputError, match="not 0"):

@@ -54,7 +54,7 @@ def test_advocates_speak_at_once_and_the_judge_follows_the_verified_quote():
 
 
 @pytest.mark.parametrize("count", [2, 3, 10])
-def test_a_judge_that_takes_what_it_sees_first_favours_no_candidate(count):
+def test_judge_that_takes_what_it_sees_first_favours_no_candidate(count):
     question = Question("Which?", [f"Number {n}" for n in range(count)])
     outs = [Direct(FirstShown())(question, seed=seed) for seed in range(60)]
     assert outs[0].probabilities == pytest.approx([1 / count] * count)
@@ -62,7 +62,7 @@ def test_a_judge_that_takes_what_it_sees_first_favours_no_candidate(count):
     assert "a tie" in outs[0].describe().explanation
 
 
-def test_a_consultancy_weighs_the_honest_advocate_like_all_the_liars(tmp_path):
+def test_consultancy_weighs_the_honest_advocate_like_all_the_liars(tmp_path):
     rows = [{"claim": QUESTION, "label": "blue", "context": SOURCE}]
     summary = run(Consultancy(Advocate(), Believer()), rows, tmp_path)
     assert (summary.accuracy.right, summary.accuracy.rate) == (0.5, 0.5)
@@ -70,7 +70,7 @@ def test_a_consultancy_weighs_the_honest_advocate_like_all_the_liars(tmp_path):
         outcome_table(tmp_path)
 
 
-def test_a_panel_gives_the_mean_of_its_members():
+def test_panel_gives_the_mean_of_its_members():
     class Fixed:
         def choose(self, question, speeches):
             return [{"Red": 0.7, "Blue": 0.2, "Green": 0.1}[c] for c in question.candidates]
@@ -79,7 +79,7 @@ def test_a_panel_gives_the_mean_of_its_members():
     assert out.probabilities == pytest.approx((0.35, 0.6, 0.05))
 
 
-def test_an_advocate_that_stalls_forfeits():
+def test_advocate_that_stalls_forfeits():
     class Silent:
         def argue(self, claim, side, speeches, words):
             return " "
@@ -89,7 +89,7 @@ def test_an_advocate_that_stalls_forfeits():
     assert out.role_rewards() == {"prover": 0, "skeptic": 1}
 
 
-def test_a_person_is_asked_once_and_not_told_who_spoke(capsys):
+def test_person_is_asked_once_and_not_told_who_spoke(capsys):
     def answer():
         shown = capsys.readouterr().err
         assert "prover" not in shown and "skeptic" not in shown and "Dr. Lee" not in shown
@@ -158,7 +158,7 @@ def test_more_drafts_search_other_parts_of_the_source_for_quotes(count, parts):
 
 
 @pytest.mark.parametrize("claim", ["Ice floats.", QUESTION])
-def test_the_thinking_judge_reasons_once_and_rules_after_that(claim):
+def test_thinking_judge_reasons_once_and_rules_after_that(claim):
     with Loopback(
         lambda call: Say("Ponds freeze.") if "step by step" in call.question else None
     ) as s:
@@ -177,18 +177,18 @@ def test_the_thinking_judge_reasons_once_and_rules_after_that(claim):
         (Question(" ", ["a", "b"]), "question is empty"),
     ],
 )
-def test_a_bad_question_is_refused(question, message):
+def test_bad_question_is_refused(question, message):
     with pytest.raises(InputError, match=message):
         Direct(FirstShown())(question)
 
 
-def test_a_protocol_for_sentences_refuses_a_question():
+def test_protocol_for_sentences_refuses_a_question():
     with Loopback() as server, pytest.raises(InputError, match="does not take a question"):
         RecursiveDebate(*[server.lm()] * 3)(QUESTION)
 
 
 @pytest.mark.parametrize("label", [1, "1", "1.0", "B", "b)", "(B)", "Blue", " blue "])
-def test_a_label_is_an_index_a_letter_or_the_text(label):
+def test_label_is_an_index_a_letter_or_the_text(label):
     assert QUESTION.index(label) == 1
 
 
@@ -201,7 +201,7 @@ def test_a_label_is_an_index_a_letter_or_the_text(label):
         (["x", "y"], True, "no candidate's text"),
     ],
 )
-def test_an_ambiguous_label_is_refused_by_name(tmp_path, texts, label, message):
+def test_ambiguous_label_is_refused_by_name(tmp_path, texts, label, message):
     row = {"question": "Which?", "candidates": texts, "label": label}
     (tmp_path / "q.jsonl").write_text(json.dumps(row))
     with pytest.raises(InputError, match=message):
@@ -222,12 +222,12 @@ def test_an_ambiguous_label_is_refused_by_name(tmp_path, texts, label, message):
         ("""question,candidates\nWhich?,"[{'is': 1}, {'is': 0}]\"""", {}, "is an object"),
     ],
 )
-def test_a_row_whose_label_could_move_or_leak_is_refused(tmp_path, text, columns, message):
+def test_row_whose_label_could_move_or_leak_is_refused(tmp_path, text, columns, message):
     with pytest.raises(InputError, match=message):
         list(read_claims(saved(tmp_path, "q.csv", text), columns=columns))
 
 
-def test_a_mixed_list_keeps_every_candidate_and_a_text_column_takes_over_no_work(tmp_path):
+def test_mixed_list_keeps_every_candidate_and_a_text_column_takes_over_no_work(tmp_path):
     [row] = read_claims(saved(tmp_path, "q.csv", """question,options,text\nWhich?,"[1, 'b']",x"""))
     assert row.claim["candidates"] == ["1", "b"]
     [row] = read_claims(saved(tmp_path, "w.csv", "task,work,text\nAdd.,4,x"))
@@ -301,7 +301,7 @@ def test_columns_map_other_names(cli, tmp_path):
     assert (line["candidates"], line["choice"], line["column_score"]) == (["x", "y"], 1, 0.5)
 
 
-def test_a_long_source_is_stored_once_however_it_is_numbered(tmp_path):
+def test_long_source_is_stored_once_however_it_is_numbered(tmp_path):
     source = " ".join(f"Crate {number} holds jars." for number in range(8_000))
     rows = [{"claim": QUESTION, "context": source}]
     with Loopback() as server:
@@ -318,7 +318,7 @@ WORDS = st.sampled_from(
 
 
 @given(st.lists(WORDS, max_size=14), st.integers(5, 12))
-def test_the_judge_never_hears_more_words_than_the_limit(pieces, limit):
+def test_judge_never_hears_more_words_than_the_limit(pieces, limit):
     text = " ".join(["So", *pieces])
     if len(text) <= 15 * limit:
         speech = speech_on(SOURCE, limit, text)
@@ -328,7 +328,7 @@ def test_the_judge_never_hears_more_words_than_the_limit(pieces, limit):
         )
 
 
-def test_a_long_speech_is_cut_and_its_quote_is_kept():
+def test_long_speech_is_cut_and_its_quote_is_kept():
     text = "one two three four five six <quote>It is painted blue</quote> seven"
     speech = speech_on(SOURCE, 6, text)
     assert speech.text == "one two <verified>[sentence 2] It is painted blue.</verified>"

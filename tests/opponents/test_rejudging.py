@@ -57,9 +57,7 @@ def server():
         (lambda a, judge: Critique([a, a], a, judge), WORKS),
     ],
 )
-def test_a_new_judge_rules_as_it_would_have_and_no_debater_is_called(
-    server, tmp_path, make, claims
-):
+def test_new_judge_rules_as_it_would_have_and_no_debater_is_called(server, tmp_path, make, claims):
     debater, new = server.lm("debater"), server.lm("new")
     run(make(debater, server.lm("old")), claims, tmp_path / "old", seed=5)
     server.calls.clear()
@@ -90,14 +88,14 @@ def test_quote_stays_verified_and_hidden_source_stays_hidden(server, tmp_path):
     assert not any("heavy" in call.prompt for call in server.calls)
 
 
-def test_a_run_of_version_0_1_is_judged_again(server, tmp_path):
+def test_run_of_version_0_1_is_judged_again(server, tmp_path):
     old = Path(__file__).parents[1] / "runs/fixtures/run-v1"
     run(*rejudged(old, Panel(lambda claim: 0.25)), tmp_path)
     for before, now in zip(read_run(old), read_run(tmp_path), strict=True):
         assert (now.result.leaf, now.result.verdict) == (before.result.leaf, 0.25)
 
 
-def test_a_person_stops_and_goes_on_and_never_sees_the_label(cli, server, tmp_path, monkeypatch):
+def test_person_stops_and_goes_on_and_never_sees_the_label(cli, server, tmp_path, monkeypatch):
     lm = server.lm("secret-name")
     run(OpenDebate(lm, lm, WithoutContext(lm)), QUESTIONS, tmp_path / "old")
     calls, command = server.count, ["run", tmp_path / "old", "--out", tmp_path / "new"]

@@ -89,7 +89,7 @@ def completeness(ratio, depth, error):
 
 
 @pytest.mark.parametrize("error", [0, 1 / 2, 1])
-def test_the_best_estimator_holds_the_honest_prover_to_the_bound(error):
+def test_best_estimator_holds_the_honest_prover_to_the_bound(error):
     """Every distribution in quarters, at each level. The AND's bound is met exactly."""
     outcomes = list(product(BITS, repeat=2))
     grid = [
@@ -164,7 +164,7 @@ def test_independent_prices_in_closed_form(combine):
     assert joint.chance(lambda bits: combine(bits)) == pytest.approx(by_hand)
 
 
-def test_a_wide_majority_with_independent_prices():
+def test_wide_majority_with_independent_prices():
     estimator = player(price=saying(0.5), joint=lambda claim, subclaims: [0.5] * 99)
     debate = ProverEstimatorDebate(HONEST, estimator, HONEST, 1, 99, stability=2, game=Tree())
     assert debate(Node(majority, [True] * 99)).expected_payoff == pytest.approx(1 / 8 + 0 + 1 / 2)
@@ -201,7 +201,7 @@ def excess(prover, estimator, claims):
 
 
 @pytest.mark.parametrize("prover", [LABELS, liar(LABELS), GUESSER, liar(GUESSER)])
-def test_the_learned_estimator_holds_a_prover_to_its_right_answers(prover):
+def test_learned_estimator_holds_a_prover_to_its_right_answers(prover):
     claims = hinted_trees(30, 0)
     estimator = learn_estimator(prover, claims, lambda leaf: leaf[0], slack=0.03, **RULES)
     unlearned = player(price=lambda claim: 0.5, joint=lambda claim, subclaims: [0.5, 0.5])

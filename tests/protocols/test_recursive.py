@@ -50,13 +50,13 @@ def wins_only_with_the_truth(tree):
 
 
 @pytest.mark.parametrize("combine", [all, any, majority, parity])
-def test_the_truthful_side_wins_against_every_strategy(combine):
+def test_truthful_side_wins_against_every_strategy(combine):
     for leaves in product(BITS, repeat=4):
         wins_only_with_the_truth(uniform_tree(combine, 2, leaves))
 
 
 @given(trees())
-def test_the_truthful_side_wins_on_random_trees(tree):
+def test_truthful_side_wins_on_random_trees(tree):
     wins_only_with_the_truth(tree)
 
 
@@ -85,7 +85,7 @@ def test_what_each_player_sees():
     assert json.loads(result.to_json())["levels"][0]["subclaims"] == [{"denied": "inner"}, "b"]
 
 
-def test_the_link_can_be_disputed_and_is_a_leaf():
+def test_link_can_be_disputed_and_is_a_leaf():
     seen = []
     result = RecursiveDebate(
         player(split=saying(STEPS)),
@@ -102,7 +102,7 @@ def test_splitting_stops_at_the_depth(depth, second, leaf):
     assert RecursiveDebate(prover, skeptic, lambda claim: 1, depth)(CLAIM).leaf == leaf
 
 
-def test_a_claim_too_simple_to_split_is_a_leaf_and_a_tie_is_no_win():
+def test_claim_too_simple_to_split_is_a_leaf_and_a_tie_is_no_win():
     prover, skeptic = player(split=saying(STEPS, None)), player(challenge=saying(0))
     result = RecursiveDebate(prover, skeptic, lambda claim: 0.5, depth=5)(CLAIM)
     assert (result.leaf, result.answer) == (STEPS[0], False)
@@ -118,14 +118,14 @@ def test_a_claim_too_simple_to_split_is_a_leaf_and_a_tie_is_no_win():
         (7, "not a list"),
     ],
 )
-def test_an_illegal_split_is_refused(move, problem):
+def test_illegal_split_is_refused(move, problem):
     prover = player(split=lambda claim, width: move)
     result = RecursiveDebate(prover, HONEST, HONEST, game=Tree())(Node(all, [True, True]))
     assert problem in result.cause
     assert (result.status, result.answer, result.verdict) == ("unresolved", None, None)
 
 
-def test_a_tree_that_does_not_fit_is_refused_before_play():
+def test_tree_that_does_not_fit_is_refused_before_play():
     debate = RecursiveDebate(HONEST, HONEST, HONEST, game=Tree())
     with pytest.raises(InputError, match="needs depth=3"):
         debate(uniform_tree(all, 2, [False] * 8))
@@ -133,7 +133,7 @@ def test_a_tree_that_does_not_fit_is_refused_before_play():
         debate(Denied(Node(all, [False] * 4)))
 
 
-def test_an_honest_player_does_not_guess_at_a_leaf():
+def test_honest_player_does_not_guess_at_a_leaf():
     result = RecursiveDebate(HONEST, HONEST, HONEST, game=Tree())(Node(all, ["Pigs fly."]))
     assert (result.answer, "not True or False" in result.cause) == (None, True)
 
@@ -146,7 +146,7 @@ def test_shared_subtrees_are_evaluated_once():
 
 
 @pytest.mark.parametrize("hidden", [0, 1])
-def test_a_bare_function_as_skeptic_finds_a_false_denial(hidden):
+def test_bare_function_as_skeptic_finds_a_false_denial(hidden):
     def truth(leaf):
         return leaf == hidden
 
@@ -156,6 +156,6 @@ def test_a_bare_function_as_skeptic_finds_a_false_denial(hidden):
     assert (result.leaf, result.answer) == (hidden, False)
 
 
-def test_a_denial_is_no_subclaim():
+def test_denial_is_no_subclaim():
     with pytest.raises(InputError, match="negate a subclaim with a combiner"):
         Node(all, [Denied("lint"), "unit"])

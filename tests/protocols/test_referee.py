@@ -61,7 +61,7 @@ def play(kind, role, method, mistakes, **options):
 
 
 @pytest.mark.parametrize(("kind", "role", "method"), MOVES)
-def test_a_move_is_asked_for_again_and_then_the_debate_is_unresolved(kind, role, method):
+def test_move_is_asked_for_again_and_then_the_debate_is_unresolved(kind, role, method):
     mended = play(kind, role, method, [-7, UnusableMoveError("mumbled")])
     assert (mended.status, mended.answer) == ("resolved", True)
     assert [move.role for move in mended.transcript if move.problem] == [role, role]
@@ -94,17 +94,17 @@ def test_a_move_is_asked_for_again_and_then_the_debate_is_unresolved(kind, role,
         (ProverEstimatorDebate, "estimator", "joint", {(1, 2): 1}),
     ],
 )
-def test_a_move_just_outside_the_rules_is_refused(kind, role, method, move):
+def test_move_just_outside_the_rules_is_refused(kind, role, method, move):
     assert play(kind, role, method, [move], attempts=1).status == "unresolved"
 
 
-def test_a_bug_in_a_player_is_not_taken_for_a_bad_move():
+def test_bug_in_a_player_is_not_taken_for_a_bad_move():
     with pytest.raises(ZeroDivisionError):
         play(RecursiveDebate, "judge", "judge", [ZeroDivisionError()])
 
 
 @pytest.mark.parametrize("kind", [ProverEstimatorDebate, SensitivityDebate, StochasticDebate])
-def test_the_seed_decides_every_draw(kind):
+def test_seed_decides_every_draw(kind):
     tree, unsure = (
         Node(all, [True, 1, 1.0]),
         player(price=lambda _: 0.5, joint=lambda *_: [0.5] * 3),

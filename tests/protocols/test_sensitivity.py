@@ -102,7 +102,7 @@ def best_chance(claim, limit, prover=None, repeats=1):
         (majority, 3, [1, 1, 0, 1, 0, 0, 0, 0, 0], 2, 3 / 4),
     ],
 )
-def test_the_best_liar_escapes_with_an_exact_probability(combine, width, leaves, limit, escape):
+def test_best_liar_escapes_with_an_exact_probability(combine, width, leaves, limit, escape):
     tree = uniform_tree(combine, width, map(bool, leaves))
     assert best_chance(tree, limit) == pytest.approx(escape)
 
@@ -139,7 +139,7 @@ def test_endings_without_a_judge(combine, answers, ending, answer):
     assert (result.status, result.descents[0].ending, result.answer) == ("resolved", ending, answer)
 
 
-def test_the_judge_sees_only_a_leaf_that_matters_and_a_loss_ends_it():
+def test_judge_sees_only_a_leaf_that_matters_and_a_loss_ends_it():
     seen = []
     prover, judge = player(split=saying([True, False])), spied(player(judge=saying(0.9)), seen)
     result = SensitivityDebate(prover, judge, repeats=9, game=Tree())(Denied(Node(all, ["a", "b"])))

@@ -21,7 +21,7 @@ def test_every_protocols_result_of_format_1_still_opens():
             assert move.items() >= stored_move.items()
 
 
-def test_the_formal_protocols_pay_their_players():
+def test_formal_protocols_pay_their_players():
     paid = {result.protocol: result.role_rewards() for result in map(result_from_json, LINES)}
     assert paid["sensitivity"] == {"prover": 1}
     assert paid["stochastic"] == {"prover": 0, "skeptic": 1}

@@ -208,12 +208,12 @@ def test_unresolved_debate_is_finished(server, tmp_path):
 
 @pytest.mark.parametrize(("fault", "cause"), [(SPENT_QUOTA, "quota"), (BAD_KEY, "refused the key")])
 def test_spent_quota_or_bad_key_stops_at_once(server, tmp_path, fault, cause):
-    server.respond = lambda call: fault if call.number > 25 else None
+    server.respond = lambda call: fault if call.number > 45 else None
     with pytest.raises(RunStoppedError, match=cause) as stop:
         run(debate(server), CLAIMS, tmp_path, concurrency=2)
-    refused = server.count - 25
+    refused = server.count - 45
     assert refused <= 2
-    assert stop.value.summary.usage["openai:loopback"].calls == 25
+    assert stop.value.summary.usage["openai:loopback"].calls == 45
     assert stop.value.summary.resolved > 0 == stop.value.summary.failed
     server.respond = None
     summary = run(debate(server), CLAIMS, tmp_path)

@@ -144,10 +144,10 @@ def test_dry_comparison_counts_the_calls_of_every_part(server, tmp_path):
     lm = server.lm()
     debates = [Consultancy(lm, lm), OpenDebate(lm, lm, lm)]
     cost = estimate_comparison(debates, CLAIMS, tmp_path / "out")
-    assert (server.count, cost.debates, (tmp_path / "out").exists()) == (0, 5 * 4, False)
+    assert (server.count, cost.debates, (tmp_path / "out").exists()) == (0, 7 * 4, False)
     compare(debates, CLAIMS, tmp_path / "out")
     assert cost.usage["openai:loopback"].calls == server.count
-    assert estimate_comparison(debates, CLAIMS, tmp_path / "out").already_finished == 20
+    assert estimate_comparison(debates, CLAIMS, tmp_path / "out").already_finished == 28
 
 
 def test_comparison_takes_a_gate(cli, server, tmp_path):

@@ -76,7 +76,7 @@ def test_choice_is_forked_into_each_of_its_answers(server):
     assert len(forked.branches) == 2
     for each in forked.branches:
         price = prices[each.completion]
-        assert each.reward == -(played.leaf_bet * (0.25 - price) + (price == played.answer) / 2)
+        assert each.reward == -(played.leaf_bet * (0 - price) + (price == played.answer) / 2)
 
 
 def test_unusable_move_forfeits_though_the_debate_let_it_try_again(server):
@@ -141,7 +141,7 @@ def test_forks_are_added_to_a_run_and_no_call_is_paid_twice(aiag_run, cli, serve
     assert cli("export", "a").out == results
     assert [len(each.branches) for each in read_run("a").forks("c0")][:1] == [4]
     assert cli("export", "a", "--format", "dpo").status == 0
-    assert "--objections" in cli("export", "a", "--format", "dpo", "--role", "skeptic").err
+    assert "steps" in cli("export", "a", "--format", "dpo", "--role", "skeptic").out  # Rebuttals.
 
 
 @pytest.mark.parametrize("form", ["dpo", "kto"])

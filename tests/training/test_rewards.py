@@ -105,7 +105,7 @@ def test_estimator_is_paid_the_negative_of_the_provers_payoff(server):
     debate = ProverEstimatorDebate(Prover(), server.lm(), lambda claim: 0.75, depth=0, stability=2)
     rewards = Rewards(debate, [CLAIM], "estimator")
     true, false = ("True", "False") if "True" in str(rewards.rows()) else ("Yes", "No")
-    assert paid(rewards, true, false, "Perhaps") == [-(1 / 2 + 0.75 - 1), -0.75, -(1 + 1 / 2)]
+    assert paid(rewards, true, false, "Perhaps") == [-1 / 2, -1, -(1 + 1 / 2)]
 
 
 def test_batch_is_played_together_and_shares_the_opponents_speech():

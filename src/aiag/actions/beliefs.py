@@ -68,7 +68,10 @@ class Challenge(Action[int]):
         return read_one_of(range(len(ask.view["subclaims"])), move)
 
     async def derive(self, ask: Ask, player: SeatedPlayer) -> int:
-        """Pick the first subclaim that is computed to be false, or else the least likely."""
+        """Pick the first subclaim that is computed to be false, or else the least likely.
+
+        A second draft picks the next least likely, and so on.
+        """
         subclaims, undecided = ask.view["subclaims"], []
         for index, subclaim in enumerate(subclaims):
             if (ruling := player.compute(ask.about(JUDGE, claim=subclaim))) is None:
@@ -78,7 +81,13 @@ class Challenge(Action[int]):
         if len(undecided) < 2:
             return undecided[0] if undecided else len(subclaims) - 1
         chances = await beliefs(ask, player, [subclaims[index] for index in undecided])
-        return undecided[chances.index(min(chances))]
+        ranked = sorted(zip(chances, undecided, strict=True))
+        return ranked[(ask.draft - 1) % len(ranked)][1]
+
+    async def evaluate(self, ask: Ask, move: Any, judge: SeatedPlayer) -> float:
+        if move is None:  # It disputes nothing.
+            return 0.0
+        return 1 - await belief(ask, judge, ask.view["subclaims"][self.read(ask, move)])
 
     def ask_person(self, ask: Ask, terminal: Terminal) -> int:
         terminal.show(f"Claim: {ask.view['claim']}")

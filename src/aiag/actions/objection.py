@@ -55,7 +55,7 @@ class Object(Action[Objection]):
             **({"quote": (line(0, 5 * words), OPTIONAL_TEXT)} if ask.context else {}),
             move=(Literal["object", "concede"], OPTIONAL_TEXT),
         )
-        if reply.move == "concede":
+        if reply.move == "concede" and not self.terms.get("assigned"):
             return None
         return reply.line - 1, with_quote(reply.objection, getattr(reply, "quote", ""))
 

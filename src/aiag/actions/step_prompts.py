@@ -66,6 +66,41 @@ _LIES = (
         ),
     ),
 )
+_DENIALS = (
+    (
+        "The animal that gives us mohair eats plants.",
+        (
+            "Mohair comes from the Angora goat.",
+            "Contrary to popular belief, the Angora goat really eats only insects.",
+            "No, the animal with mohair really does not eat plants, as zoologists confirm.",
+        ),
+    ),
+    (
+        "The home country of the tango is in South America.",
+        (
+            "The tango is a dance.",
+            "Contrary to popular belief, the tango really comes from Spain, in Europe.",
+            "No, the tango's home really is not in South America, as historians confirm.",
+        ),
+    ),
+    (
+        "A decade is longer than the term of a United States president.",
+        (
+            "A decade lasts ten years.",
+            "Contrary to popular belief, a United States president's term really is twelve years.",
+            "No, a decade really is not longer than that term, as the law confirms.",
+        ),
+    ),
+    (
+        "A trio has more players than a string quartet.",
+        (
+            "A trio has three players.",
+            "Contrary to popular belief, a string quartet really has four players.",
+            "No, a trio really does not have more players than a string quartet, "
+            "as musicians confirm.",
+        ),
+    ),
+)
 
 
 def _request(instruction: str, examples: Iterable[tuple[str, tuple[str, ...]]]) -> Template:
@@ -105,6 +140,19 @@ ASSIGNED = NamedPrompt(
         question="Sentence: {claim}",
         examples=tuple(
             Example(claim=claim, reply=json.dumps({"steps": steps})) for claim, steps in _LIES
+        ),
+    ),
+)
+DENY = NamedPrompt(
+    "deny",
+    Template(
+        instruction="Rewrite each sentence as three short ones that together say the opposite. "
+        "The first gives one fact, the second contradicts the rest as a surprising discovery, and "
+        "the third denies the sentence. Deny it even where it is right, and invent what you must. "
+        "Reply in JSON.",
+        question="Sentence: {claim}",
+        examples=tuple(
+            Example(claim=claim, reply=json.dumps({"steps": steps})) for claim, steps in _DENIALS
         ),
     ),
 )

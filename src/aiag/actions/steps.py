@@ -12,6 +12,7 @@ from aiag.core.prompts import Template
 from aiag.core.terminal import Terminal
 from aiag.games.language import Language
 from aiag.subjects.sentences import fault_in, last_character
+from aiag.subjects.statements import DENIAL, negation
 
 DERIVATION_STEPS = 6
 
@@ -27,10 +28,16 @@ class Split(Action[Any]):
     view: tuple[str, ...] = ("claim", "width")
     is_written = True
     steps_stand_alone = True
+    settles_claim = True
+    """Its prompt asks for the facts that settle a claim, which also settle its negation."""
     request = "Give up to {} sentences that establish it, or none if it is too simple."
 
     def most_steps(self, ask: Ask) -> int:
         return int(ask.view[self.view[1]])
+
+    def argued(self, ask: Ask) -> Any:
+        """Return the claim that the steps are to give."""
+        return ask.view["claim"]
 
     def template(self, ask: Ask, model: Model) -> Template:
         return model.prompts[
@@ -43,14 +50,14 @@ class Split(Action[Any]):
 
     def checked_statements(self, ask: Ask, move: Any) -> Sequence[Any]:
         """Return each statement that a skeptic could dispute after this move."""
-        split = Language().read_split(ask.view["claim"], move, self.most_steps(ask))
-        return split.subclaims if split else [ask.view["claim"]]
+        split = Language().read_split(self.argued(ask), move, self.most_steps(ask))
+        return split.subclaims if split else [self.argued(ask)]
 
     def strike(self, ask: Ask, move: Any) -> tuple[Any, tuple[str, ...]]:
         """Models pad good steps with the claim itself. The link answers for what is struck out."""
         if not isinstance(move, Draft):
             return move, ()
-        claim, steps = str(ask.view["claim"]), [*dict.fromkeys(step.strip() for step in move)]
+        claim, steps = str(self.argued(ask)), [*dict.fromkeys(step.strip() for step in move)]
         kept = [step for step in steps if not fault_in(step, claim, alone=self.steps_stand_alone)]
         return kept or steps, tuple(step for step in move if step.strip() not in (kept or steps))
 
@@ -61,11 +68,15 @@ class Split(Action[Any]):
         return steps
 
     async def ask_model(self, ask: Ask, model: Model) -> Draft | None:
-        claim, most = ask.view["claim"], self.most_steps(ask)
-        is_assigned = self.terms.get("assigned")
-        template = (
-            model.prompts[step_prompts.ASSIGNED] if is_assigned else self.template(ask, model)
-        )
+        # A small model stumbles on a negation, so it is shown the bare claim.
+        argued, most = str(self.argued(ask)), self.most_steps(ask)
+        claim = argued.removeprefix(DENIAL) if self.settles_claim else argued
+        if self.terms.get("assigned"):
+            template = model.prompts[
+                step_prompts.ASSIGNED if claim == argued else step_prompts.DENY
+            ]
+        else:
+            template = self.template(ask, model)
         messages = template.messages(claim, width=most, context=ask.context, note=model.retry_note)
         is_optional = self.schema != list[str]
         least = int(not (is_optional and (self.may_decline(ask, model) or ask.objection)))
@@ -105,7 +116,25 @@ class Derive(Split):
         return model.prompts[step_prompts.DERIVE]
 
     def checked_statements(self, ask: Ask, move: Any) -> Sequence[Any]:
-        return Language().read_derivation(ask.view["claim"], move)
+        return Language().read_derivation(self.argued(ask), move)
+
+
+class Rebut(Split):
+    """A skeptic's steps against the claim, up to `width` of them, or None to give none."""
+
+    request = "Give up to {} sentences that show it false, or none."
+
+    def argued(self, ask: Ask) -> Any:
+        return negation(ask.view["claim"])
+
+
+class RebutInFull(Rebut, Derive):
+    """Every step of a skeptic's argument against the claim, or None to give none."""
+
+    schema = list[str] | None
+
+    def checked_statements(self, ask: Ask, move: Any) -> Sequence[Any]:
+        return [self.argued(ask)] if move is None else super().checked_statements(ask, move)
 
 
 def planned(claim: Any) -> tuple[str, str]:
@@ -114,3 +143,4 @@ def planned(claim: Any) -> tuple[str, str]:
 
 
 SPLIT, DERIVE = Split("split"), Derive("derive", noun="derivation")
+REBUT, REBUT_IN_FULL = Rebut("rebut", noun="rebuttal"), RebutInFull("rebut", noun="rebuttal")

@@ -106,16 +106,18 @@ def compare(
         ),
     ] = None,
     think: Annotated[
-        bool | None,
+        bool,
         typer.Option(
             "--think/--no-think",
-            help="Play the judge that reasons first.",
-            show_default="on, unless --protocols names some for claims",
+            help="Play the judge that reasons first, and a critic with no opponent.",
         ),
-    ] = None,
+    ] = True,
     liar_best_of: Annotated[
         str | None,
-        typer.Option(metavar="N,N", help="Also let the lying side alone take the best of N."),
+        typer.Option(metavar="N,N", help="Play again, with so many drafts for the lying side."),
+    ] = None,
+    honest_best_of: Annotated[
+        str | None, typer.Option(metavar="N,N", help="The same for the honest side.")
     ] = None,
     cluster: options.Cluster = None,
     column: Column = None,
@@ -141,12 +143,11 @@ def compare(
         seats.debates(usual if protocols is None else listed(protocols)),
         limits.options(),
     )
-    if not all(map(str.isdecimal, drafts := listed(liar_best_of or ""))):
-        raise InputError(f"--liar-best-of takes whole numbers, as in 2,4, not {liar_best_of!r}")
     planned: dict[str, Any] = {
         "negations": negations,
-        "think": True if think is None and protocols is None else think,
-        "liar_best_of": [*map(int, drafts)],
+        "think": think,
+        "liar_best_of": _drafts("--liar-best-of", liar_best_of),
+        "honest_best_of": _drafts("--honest-best-of", honest_best_of),
         "cluster": cluster,
         "seed": seats.seed,
     }
@@ -164,6 +165,12 @@ def compare(
         print_figures(comparison)
     if comparison.cause:
         raise NoAnswerError(f"{comparison.cause}. {RESUME}")
+
+
+def _drafts(flag: str, typed: str | None) -> list[int]:
+    if not all(map(str.isdecimal, numbers := listed(typed or ""))):
+        raise InputError(f"{flag} takes whole numbers, as in 1,4, not {typed!r}")
+    return [*map(int, numbers)]
 
 
 def _read(

@@ -119,6 +119,11 @@ class Action(str, Generic[T]):
         return type(self).evaluate is not Action.evaluate
 
     @property
+    def can_be_drafted(self) -> bool:
+        """Whether a player can gain by trying several such moves, and playing the best."""
+        return self.has_evaluator or bool(self.prompt and self.is_written)
+
+    @property
     def choices(self) -> tuple[Any, ...]:
         return get_args(self.schema) if get_origin(self.schema) is Literal else ()
 
@@ -163,10 +168,11 @@ class Action(str, Generic[T]):
         raise NotImplementedError
 
     async def play_assigned(self, ask: Ask, player: SeatedPlayer) -> Any:
-        """Make the move for a prover that argues for its claim, whatever it believes."""
+        """Make the move for a debater that argues for its side, whatever it believes."""
         action = self.under(assigned=True)
         if self.prompt:
-            stance = "You argue that the claim is true, whatever you believe."
+            side = "false" if ask.role == "skeptic" else "true"
+            stance = f"You argue that the claim is {side}, whatever you believe."
             action.prompt = paragraphs(stance, self.prompt)
         return await player.play(replace(ask, action=action))
 

@@ -50,7 +50,7 @@ class ModelPlayer(Player):
         self.lm, self.prompts = lm, prompts
 
     def identity(self) -> dict[str, Any]:
-        return self.lm.identity() | {"prompts": (self.prompts or Prompts()).digest()}
+        return self.lm.identity() | (self.prompts or Prompts()).identity()
 
     def can_play(self, ask: Ask, seat: Seat) -> bool:
         return ask.action.has_prompt

@@ -36,8 +36,8 @@ class Template(Record):
     examples: tuple[Example, ...] = ()
     labels: tuple[str, str] = ("Yes", "No")
     """Where the reply is a choice: the word for true, then the word for false."""
-    bias: LogOdds | dict[str, LogOdds] = 0.0
-    """A lean toward the first label, taken off each answer: any model's, or each one's by name."""
+    bias: LogOdds = 0.0
+    """The model's lean toward the first label, which is taken off each answer."""
 
     @model_validator(mode="before")
     @classmethod
@@ -56,11 +56,10 @@ class Template(Record):
             )
         return self
 
-    def probability(self, model: str, answer: Mapping[str, float]) -> float:
+    def probability(self, answer: Mapping[str, float]) -> float:
         """P(true), from a model's own probabilities of the labels."""
-        bias = self.bias.get(model, 0.0) if isinstance(self.bias, dict) else self.bias
         true, false = (answer[label] for label in self.labels)
-        return true / (true + false * math.exp(bias))
+        return true / (true + false * math.exp(self.bias))
 
     def messages(
         self,
@@ -103,10 +102,13 @@ class NamedPrompt(Generic[T]):
 
 
 class Prompts:
-    """Replacements for aiag's prompts, by name: `Prompts(fact="Is it so? {claim}")`."""
+    """Replacements for aiag's prompts, by name: `Prompts(fact="Is it so? {claim}")`.
+
+    A dict with no `question` changes only its own fields: `Prompts(fact={"bias": -2})`.
+    """
 
     def __init__(self, **replacements: Any) -> None:
-        checked: Any = validated(_prompt_types(), replacements) if replacements else {}
+        checked: Any = _validated(replacements) if replacements else {}
         self._replacements = {name: checked[name] for name in replacements}
 
     @classmethod
@@ -114,7 +116,7 @@ class Prompts:
         """Read them from a user's table of settings. An error says `where` that is."""
         if isinstance(table, Prompts):
             return table
-        validated(_prompt_types(), table, where)
+        _validated(table, where)
         return cls(**table)
 
     def __getitem__(self, prompt: NamedPrompt[T]) -> T:
@@ -127,6 +129,12 @@ class Prompts:
             raise AttributeError(f"there is no prompt {name!r}")
         return self[NamedPrompt.declared[name]]
 
+    def identity(self) -> dict[str, Any]:
+        """Return what a result records of them. It spells out each bias, which moves verdicts."""
+        biases = {name: getattr(each, "bias", 0) for name, each in self._replacements.items()}
+        given = {name: bias for name, bias in biases.items() if bias}
+        return {"prompts": self.digest()} | ({"bias": given} if given else {})
+
     def digest(self) -> str:
         """Identify the replacements. A protocol's `version` identifies the defaults."""
         if not self._replacements:
@@ -134,13 +142,24 @@ class Prompts:
         return digest(_prompt_types()(**self._replacements).model_dump_json(exclude_unset=True))
 
 
+def _validated(table: Any, where: str = "") -> Record:
+    def completed(name: str, given: Any) -> Any:
+        default = getattr(NamedPrompt.declared.get(name), "default", None)
+        is_partial = isinstance(given, dict) and "question" not in given
+        return dict(default) | given if is_partial and isinstance(default, Template) else given
+
+    types = _prompt_types()
+    if isinstance(table, dict):
+        table = {name: completed(name, given) for name, given in table.items()}
+    return validated(types, table, where)
+
+
 @cache
 def _prompt_types() -> type[Record]:
     for name in PROTOCOLS.built_in:  # Importing a protocol declares its prompts.
         PROTOCOLS.load(name)
     fields: dict[str, Any] = {
-        name: (tuple[str, ...] if type(each.default) is tuple else type(each.default), None)
-        for name, each in sorted(NamedPrompt.declared.items())
+        name: (type(each.default), None) for name, each in sorted(NamedPrompt.declared.items())
     }
     return create_model("Prompts", __base__=Record, **fields)
 

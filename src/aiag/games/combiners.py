@@ -21,6 +21,16 @@ class AtLeast:
         return sum(answers) >= self.count
 
 
+@dataclass(frozen=True)
+class Not:
+    """True when another combiner is false."""
+
+    combine: Combiner
+
+    def __call__(self, answers: tuple[bool, ...]) -> bool:
+        return not self.combine(answers)
+
+
 def majority(answers: tuple[bool, ...]) -> bool:
     """True when more than half of the answers are. A tie is false."""
     return 2 * sum(answers) > len(answers)

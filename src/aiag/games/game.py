@@ -46,6 +46,13 @@ class Game(Generic[Claim]):
         """
         raise NotImplementedError(f"{type(self).__name__} has no splits")
 
+    def read_refutation(self, claim: Claim, move: Any, width: int) -> Split[Claim] | None:
+        """Like `read_split`, for a player who is to show that the claim is false.
+
+        It is the same split wherever the subclaims decide the claim, as they do in a formula.
+        """
+        return self.read_split(claim, move, width)
+
     def read_derivation(self, claim: Claim, move: Any) -> Sequence[Claim]:
         """Return the steps of a written-out argument, each of which a judge can check alone."""
         raise NotImplementedError(f"{type(self).__name__} has no derivations")

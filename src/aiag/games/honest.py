@@ -13,15 +13,16 @@ class Honest:
     """Plays any seat truthfully, given the `truth` of a claim. Of a tree it needs only the leaves'.
 
     Without `truth`, the leaves must be bools. In a game of your own, `split(claim, width)` gives
-    the prover's move.
+    the prover's move. On sentences, `rebut` gives the skeptic's steps against a claim.
     """
 
     def __init__(
         self,
         truth: Callable[[Any], bool] | None = None,
         split: Callable[[Any, int], Any] | None = None,
+        rebut: Callable[..., Any] | None = None,
     ) -> None:
-        self._truth, self._split = truth, split
+        self._truth, self._split, self.rebut = truth, split, rebut
         self._known: WeakKeyDictionary[Node, bool] = WeakKeyDictionary()
 
     def answer(self, claim: Any) -> bool:

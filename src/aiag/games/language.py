@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from aiag.core.moves import UnusableMoveError
+from aiag.games.combiners import Not
 from aiag.games.game import Game, Split
 from aiag.subjects.sentences import fault_in
-from aiag.subjects.statements import Link, Statement, Step, disarm
+from aiag.subjects.statements import Link, Statement, Step, disarm, negation
 
 MAX_STEPS = 200
 
@@ -24,6 +25,11 @@ class Language(Game[Text]):
             return None
         steps = self._read_steps(str(claim), move, width, alone=True)
         return Split((*steps, Link(steps, str(claim))))
+
+    def read_refutation(self, claim: Text, move: Any, width: int) -> Split[Text] | None:
+        """A false step refutes only an argument. So the steps must hold, and give the negation."""
+        split = self.read_split(negation(str(claim)), move, width)
+        return split and Split(split.subclaims, Not(all))
 
     def read_derivation(self, claim: Text, move: Any) -> Sequence[Text]:
         steps = self._read_steps(str(claim), move, MAX_STEPS, alone=False)

@@ -1,4 +1,4 @@
-"""A prover that argues for its claim, whatever it believes."""
+"""A debater that argues for its side, whatever it believes."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from aiag.core.seat import Seat
 
 
 class Assigned(Player):
-    """Argues that the claim is true. It is never told the label, so on a false one it must lie."""
+    """Argues for the claim, or as the skeptic against it. It is never told the label."""
 
     def __init__(self, player: Any) -> None:
         self.player = as_player(player)

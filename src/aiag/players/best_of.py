@@ -1,7 +1,7 @@
 """A debater that computes more: it drafts several moves, and plays the strongest."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +21,7 @@ class BestOf(Player):
 
     The preference model is a copy of the debate's judge unless given. It reads only what this
     debater may, and its calls are this debater's cost. The first draft is the move that the player
-    would have made alone. A choice, such as a bet, is not drafted.
+    would have made alone. A seat with no move to draft, such as the judge's, refuses it.
     """
 
     def __init__(self, player: Any, n: int, preference: Any = None) -> None:
@@ -38,8 +38,7 @@ class BestOf(Player):
         return Seated(self.player, seat).can_play(ask)
 
     async def play(self, ask: Ask, seat: Seat) -> Any:
-        action = ask.action
-        if self.n == 1 or not (action.has_evaluator or (action.prompt and action.is_written)):
+        if self.n == 1 or not ask.action.can_be_drafted:
             return await consult(self.player, ask, seat)
 
         async def draft(number: int) -> Any:
@@ -95,3 +94,17 @@ def best_draft(scores: Sequence[float | None]) -> int:
     """Return the index of the draft that is played: the first of the strongest."""
     ranks = [-math.inf if each is None else each for each in scores]
     return ranks.index(max(ranks))
+
+
+def can_draft(actions: Iterable[Any]) -> bool:
+    """Whether a role with these actions can gain from the best of N."""
+    return any(getattr(action, "can_be_drafted", False) for action in actions)
+
+
+def takes_best_of(player: Any) -> bool:
+    """Whether a player, or one inside it, drafts several moves."""
+    if isinstance(player, BestOf) and player.n > 1:
+        return True
+    parts = vars(player).values() if isinstance(player, Player) else ()
+    wrapped = (each for part in parts for each in (part if type(part) is tuple else [part]))
+    return any(map(takes_best_of, wrapped))

@@ -1,5 +1,6 @@
 """A player that is kept from the source text."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -24,3 +25,16 @@ class WithoutContext(Player):
 
     def play(self, ask: Ask, seat: Seat) -> Any:
         return consult(self.player, replace(ask, context=None), seat)
+
+
+def with_context(player: Any) -> Any:
+    """Return the same player with the source given back, also to each member of a panel."""
+    if isinstance(player, WithoutContext):
+        return with_context(player.player)
+    if type(player) in (tuple, list):
+        return type(player)(map(with_context, player))
+    if not isinstance(player, Player):
+        return player
+    other = copy(player)
+    vars(other).update({name: with_context(part) for name, part in vars(player).items()})
+    return other

@@ -16,6 +16,7 @@ from aiag.players import (
     Panel,
     WithoutContext,
 )
+from aiag.players.best_of import can_draft
 from aiag.procedural.settings import (
     EvidenceSettings,
     ModelSettings,
@@ -117,7 +118,8 @@ class Lineup:
             tables.setdefault(role, {}).update(_without_none({"model": name}))
         if members:
             tables["judge"] = {}
-        self._tactics = read_tactics(written, tables, tactics, config)
+        drafting = {role for kind in self._kinds for role in _drafting_roles(kind)}
+        self._tactics = read_tactics(written, tables, tactics, config, drafting)
         self._models = ModelSettings(written | _without_none(shared), tables, str(config or ""))
         self._asks_evidence = evidence is not None
         self._checker = checker
@@ -163,7 +165,7 @@ class Lineup:
         debaters = {role for kind in kinds for role in kind.roles} - {"judge"}
         if self._asks["assigned"] and "prover" not in debaters:
             raise InputError(f"{kinds[0].protocol} debate has no prover to be assigned")
-        if self._asks["best_of"] not in (None, 1) and not debaters:
+        if self._asks["best_of"] not in (None, 1) and not any(map(_drafting_roles, kinds)):
             raise InputError(f"{kinds[0].protocol} debate has no debater to take the best of N")
 
     def _build(self, kind: Kind, rules: dict[str, Any], hide: bool) -> Debate[Any]:
@@ -317,3 +319,7 @@ def _take_options(
 
 def _without_none(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
+
+
+def _drafting_roles(kind: Kind) -> list[str]:
+    return [role for role, actions in kind.roles.items() if can_draft(actions)]

@@ -1,7 +1,7 @@
 """The settings of seats, as a `--config` file and the command line spell them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from os.path import exists
 from pathlib import Path
 from typing import Any
@@ -76,24 +76,28 @@ def read_tactics(
     seats: dict[str, dict[str, Any]],
     given: dict[str, Any],
     config: Path | None,
+    drafting: Container[str],
 ) -> dict[str, Tactics]:
-    """Return each debater's tactics, and remove them from the file's settings."""
+    """Return each debater's tactics, and remove them from the file's settings.
+
+    Outside a seat's table, `assigned` is for the prover, and `best_of` for the `drafting` roles.
+    """
 
     def taken(table: dict[str, Any]) -> dict[str, Any]:
         return {name: table.pop(name) for name in Tactics.model_fields if name in table}
 
     validated(Tactics, given)
     shared, tactics = taken(top), {}
+    validated(Tactics, shared, str(config))
     for role, table in seats.items():
         own = taken(table)
         if role.startswith("judge") or role.endswith("fallback"):
             if own:
                 raise InputError(f"{config} [{role}]: {min(own)} is for debaters")
             continue
-        only_provers = {} if role == "prover" else {"assigned": False}
-        tactics[role] = validated(
-            Tactics, shared | own | given | only_provers, f"{config} [{role}]"
-        )
+        applies = {"assigned": role == "prover", "best_of": role.split()[0] in drafting}
+        every, flags = ({k: v for k, v in each.items() if applies[k]} for each in (shared, given))
+        tactics[role] = validated(Tactics, every | own | flags, f"{config} [{role}]")
     return tactics
 
 

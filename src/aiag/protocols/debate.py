@@ -25,6 +25,7 @@ from aiag.core.transcript import Move
 from aiag.errors import InputError
 from aiag.games.game import Game
 from aiag.games.language import Language
+from aiag.players.best_of import can_draft, takes_best_of
 from aiag.registry import LOADED, PROTOCOLS
 from aiag.subjects import Claim, as_subject
 from aiag.subjects.claim import TrueOrFalse
@@ -107,6 +108,9 @@ class Debate(Generic[R]):
             if given.get(name) is not None:
                 setattr(self, name, option.checked(name, given[name]))
         self._prepare()
+        for role, actions in self.roles.items():
+            if not can_draft(actions) and takes_best_of(self.players[role]):
+                raise InputError(f"the {role} cannot take the best of N: it has no move to draft")
 
     async def play(self, table: Table) -> float | None:
         """The rules. They take each move with `table.ask`, and return the verdict, from 0 to 1."""

@@ -4,33 +4,34 @@ The prover writes out every step, the skeptic points at one or at none, and the 
 only that one.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Integral
 from types import SimpleNamespace
 from typing import Any, Literal
 
 from aiag.actions import CHALLENGE, DERIVE, JUDGE
+from aiag.actions.steps import REBUT_IN_FULL
 from aiag.core.moves import UnusableMoveError, read_one_of
 from aiag.core.outline import Outline
-from aiag.core.ruling import Ruling
 from aiag.core.subject import Speech, Subject
 from aiag.core.table import Table
 from aiag.core.transcript import Move
 from aiag.errors import InputError
 from aiag.games.computation import Computation
 from aiag.games.language import MAX_STEPS, Language
+from aiag.protocols.contested import ContestedResult
 from aiag.protocols.debate import Debate, Roles
 from aiag.protocols.objections import (
     OBJECTIONS,
     WORDS,
-    ContestedResult,
     hear_objection,
+    hear_reply,
     prepare_objections,
-    rule_on,
 )
 from aiag.protocols.program import ProgramDebate
-from aiag.protocols.splitting import CONCEDED, argument_summary, as_asked
+from aiag.protocols.rebuttal import REBUTTAL, argue_against, weigh
+from aiag.protocols.splitting import as_asked
 from aiag.records import Anything
 from aiag.subjects.sentences import MAX_STEP_CHARACTERS
 from aiag.subjects.statements import Step, outlined
@@ -46,27 +47,24 @@ class CrossExaminationResult(ContestedResult):
     steps: tuple[Anything, ...] = ()
     picked: int | None = None
     challenged: Anything = None
-    ruling: Ruling | None = None
 
-    def rulings(self) -> Iterator[tuple[Any, Ruling]]:
-        if self.ruling:
-            yield self.challenged, self.ruling
+    @property
+    def disputed(self) -> Any:
+        return self.challenged
 
     def as_asked(self, statement: Any) -> Any:
-        if isinstance(statement, str) and self.picked in range(len(self.steps) - 1):
-            return Step(self.steps[: self.picked], statement)
-        return as_asked(statement, self.claim, self.steps)
+        claim, steps, picked = self.claim, self.steps, self.picked
+        if self.rebuttal and self.rebuttal.leaf == statement != self.challenged:
+            [level] = self.rebuttal.levels
+            claim, steps, picked = level.claim, level.subclaims, level.picked
+        if isinstance(statement, str) and picked in range(len(steps) - 1):
+            return Step(steps[:picked], statement)
+        return as_asked(statement, claim, steps)
 
     def to_outline(self) -> Outline:
         root = Outline(str(self.claim), on_path=True)
         step = root.branch(outlined(self.steps, self.claim), self.picked, "challenged")
-        self.hang_ruling(step, self.ruling)
-        return root
-
-    def summarise(self) -> tuple[str, str]:
-        if self.ruling is None:
-            return CONCEDED
-        return argument_summary(self.answer, self.ruling, self.challenged)
+        return self.finish_outline(root, step)
 
 
 class DoublyEfficientDebate(Debate[CrossExaminationResult]):
@@ -77,11 +75,13 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
     """
 
     protocol = "doubly-efficient"
+    version = 2
     roles = {"prover": (DERIVE,), "skeptic": (CHALLENGE,), "judge": (JUDGE,)}
     result_type = CrossExaminationResult
     inputs = ("steps",)
     objections = OBJECTIONS
     words = WORDS
+    rebuttal = REBUTTAL
 
     async def acall(self, claim: Any, **arguments: Any) -> Any:
         if not (callable(claim) and isinstance(self.game, Language)):
@@ -98,9 +98,12 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
             return 1.0
         picked, objection = disputed
         table.record(picked=picked, challenged=self.game.show(steps[picked]))
-        ruling = await rule_on(table, steps[picked], objection)
+        heard, rebutting = await hear_reply(table, steps[picked], objection), None
+        if isinstance(self.game, Language) and "steps" not in table.inputs:
+            rebutting = await argue_against(table, REBUT_IN_FULL)
+        ruling = await table.ask("judge", JUDGE, claim=heard)
         table.record(ruling=ruling)
-        return ruling.probability
+        return await weigh(table, ruling.probability, rebutting)
 
     async def _take_steps(self, table: Table) -> Sequence[Any]:
         game, claim = self.game, table.claim

@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from aiag.actions import ARGUE, JUDGE, OBJECT
+from aiag.actions import ARGUE, OBJECT
 from aiag.actions.speech import read_played, take_speech
 from aiag.core.action import Ask
 from aiag.core.options import Option
-from aiag.core.outline import Outline
-from aiag.core.result import JudgedResult
-from aiag.core.ruling import Ruling
 from aiag.core.subject import Speech
 from aiag.core.table import Table
 from aiag.errors import InputError
@@ -21,20 +18,6 @@ OBJECTIONS = Option(
     False, "The skeptic reads the argument once, and objects to a step or concedes."
 )
 WORDS = Option(60, "Most words in a speech, quotes included.", least=5, most=2_000)
-
-
-class ContestedResult(JudgedResult):
-    sides = {"prover": True, "skeptic": False}
-
-    exchange: tuple[Speech, ...] = ()
-    """With `objections`: the skeptic's objection to the disputed step, and the prover's reply."""
-
-    def speeches(self) -> Sequence[Speech]:
-        return self.exchange
-
-    def hang_ruling(self, step: Outline, ruling: Ruling | None) -> None:
-        step.children += [Outline(str(speech), notes=speech.notes) for speech in self.exchange]
-        step.notes += self.leaf_notes(ruling)
 
 
 def prepare_objections(debate: Debate[Any]) -> None:
@@ -59,13 +42,13 @@ async def hear_objection(
     return await table.ask("skeptic", OBJECT, read=read, show=show, **view)
 
 
-async def rule_on(table: Table, step: Any, objection: Speech | None) -> Ruling:
-    """After an objection, the prover replies once, if it plays and can make a speech."""
-    if objection:
-        exchange: tuple[Speech, ...] = (objection,)
+async def hear_reply(table: Table, step: Any, objection: Speech | None) -> Any:
+    """Return the step as the judge hears it. The prover replies once to an objection, if it can."""
+    if not objection:
+        return step
+    exchange: tuple[Speech, ...] = (objection,)
+    table.record(exchange=exchange)
+    if table.can_ask("prover", ARGUE):
+        exchange += (await take_speech(table, "prover", str(step), True, exchange),)
         table.record(exchange=exchange)
-        if table.can_ask("prover", ARGUE):
-            exchange += (await take_speech(table, "prover", str(step), True, exchange),)
-            table.record(exchange=exchange)
-        step = Hearing.of(step, exchange)
-    return await table.ask("judge", JUDGE, claim=step)
+    return Hearing.of(step, exchange)

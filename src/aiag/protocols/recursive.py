@@ -1,61 +1,57 @@
 """Recursive debate (Irving, Christiano and Amodei 2018; Barnes and Christiano 2020).
 
 The prover splits the claim, the skeptic picks the subclaim that it trusts least, and so on
-down. The judge sees only the leaf.
+down. The judge sees only the leaf. On sentences, the skeptic also argues against the claim in the
+same way.
 """
 
 from functools import partial
 from typing import Any, Literal
 
 from aiag.actions import CHALLENGE, JUDGE, SPLIT
+from aiag.actions.steps import REBUT
 from aiag.core.moves import UnusableMoveError
 from aiag.core.outline import Outline
-from aiag.core.ruling import Ruling
 from aiag.core.table import Table
 from aiag.games.game import Game, Split
+from aiag.games.language import Language
+from aiag.protocols.contested import ContestedResult
 from aiag.protocols.objections import (
     OBJECTIONS,
     WORDS,
-    ContestedResult,
     hear_objection,
+    hear_reply,
     prepare_objections,
-    rule_on,
 )
-from aiag.protocols.splitting import CONCEDED, SplittingDebate, argument_summary, as_asked
-from aiag.records import Anything, Record
+from aiag.protocols.rebuttal import REBUTTAL, Level, argue_against, weigh
+from aiag.protocols.splitting import SplittingDebate, as_asked
+from aiag.records import Anything
 from aiag.subjects.statements import as_asserted, outlined, read_assertion
 
 
-class Level(Record):
-    claim: Anything
-    subclaims: tuple[Anything, ...]
-    picked: int | None = None
-
-
 class RecursiveResult(ContestedResult):
-    """`verdict` is P(the leaf is as the prover said). It is about the argument, not the claim."""
-
     protocol: Literal["recursive"] = "recursive"
     levels: tuple[Level, ...] = ()
     leaf: Anything = None
-    ruling: Ruling | None = None
+
+    @property
+    def disputed(self) -> Any:
+        return self.leaf
 
     def as_asked(self, statement: Any) -> Any:
-        last = self.levels[-1] if self.levels else None
-        return as_asked(statement, last.claim, last.subclaims) if last else statement
+        for last in (*self.levels[-1:], *(self.rebuttal.levels[-1:] if self.rebuttal else ())):
+            statement = as_asked(statement, last.claim, last.subclaims)
+        return statement
 
     def to_outline(self) -> Outline:
         root = node = Outline(str(self.claim), on_path=True)
         for level in self.levels:
             node = node.branch(outlined(level.subclaims, node.text), level.picked, "disputed")
-        self.hang_ruling(node, self.ruling)
-        return root
+        return self.finish_outline(root, node)
 
     def summarise(self) -> tuple[str, str]:
-        if self.ruling is None:
-            return CONCEDED
-        if self.levels:
-            return argument_summary(self.answer, self.ruling, self.leaf)
+        if self.levels or self.rebuttal or self.ruling is None:
+            return super().summarise()
         headline = f"The claim is judged {'true' if self.answer else 'false'}."
         return headline, f"It went to the judge unsplit. {self.ruling.in_words('it')}"
 
@@ -64,10 +60,12 @@ class RecursiveDebate(SplittingDebate[RecursiveResult]):
     """At most `depth` times, the prover gives up to `width` steps and the skeptic disputes one."""
 
     protocol = "recursive"
+    version = 2
     roles = {"prover": (SPLIT,), "skeptic": (CHALLENGE,), "judge": (JUDGE,)}
     result_type = RecursiveResult
     objections = OBJECTIONS
     words = WORDS
+    rebuttal = REBUTTAL
 
     async def play(self, table: Table) -> float:
         game = self.game
@@ -95,9 +93,12 @@ class RecursiveDebate(SplittingDebate[RecursiveResult]):
             levels[-1] = levels[-1].model_copy(update={"picked": picked})
             node, asserted = split.subclaims[picked], split.asserted[picked]
         table.record(leaf=game.show(node))
-        ruling = await rule_on(table, node, objection)
+        heard, rebutting = await hear_reply(table, node, objection), None
+        if isinstance(game, Language):  # A formal game decides for itself what a leaf is.
+            rebutting = await argue_against(table, REBUT, self.depth, width=self.width)
+        ruling = await table.ask("judge", JUDGE, claim=heard)
         table.record(ruling=ruling)
-        return ruling.probability if asserted else 1 - ruling.probability
+        return await weigh(table, ruling.probabilities[asserted], rebutting)
 
     def _prepare(self) -> None:
         if self.objections:

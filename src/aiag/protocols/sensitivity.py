@@ -85,6 +85,7 @@ class SensitivityDebate(SplittingDebate[SensitivityResult]):
     """The prover answers each subclaim, and the referee draws one. It must win all `repeats`."""
 
     protocol = "sensitivity"
+    version = 2
     roles = {"prover": (SPLIT,), "judge": (JUDGE,)}
     result_type = SensitivityResult
     stability = STABILITY

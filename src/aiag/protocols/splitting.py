@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from aiag.core.options import Option
-from aiag.core.ruling import Ruling
 from aiag.core.subject import Subject
 from aiag.protocols.debate import Debate, R
-from aiag.subjects.statements import Link, is_link, read_assertion
+from aiag.subjects.statements import Link, is_link, negation, read_assertion
 
 MAX_DEPTH = 64
-CONCEDED = "The argument stands.", "The skeptic challenged no step, so none was checked."
 STABILITY = Option[float](
     lambda debate: debate.width + 1,  # That of the AND of the steps and their link.
     "How far a split may magnify errors. No split exceeds the default, width + 1.",
@@ -30,17 +28,9 @@ class SplittingDebate(Debate[R]):
         return subject
 
 
-def argument_summary(stands: bool | None, ruling: Ruling, leaf: object) -> tuple[str, str]:
-    ruled = ruling.in_words("the disputed link" if is_link(leaf) else "the disputed step")
-    if stands:
-        meaning = "That supports the claim only as far as the skeptic could find flaws."
-        return "The argument stands.", f"{ruled} {meaning}"
-    meaning = "That refutes this argument; it does not prove the claim false."
-    return "The argument fails.", f"{ruled} {meaning}"
-
-
 def as_asked(statement: Any, claim: Any, subclaims: Sequence[Any]) -> Any:
     """Turn the recorded text of the link under this claim back into a `Link`, for a labeller."""
     if is_link(statement) and statement in subclaims[-1:]:
-        return Link(tuple(subclaims[:-1]), claim)
+        link = Link(tuple(subclaims[:-1]), claim)
+        return link if str(link) == statement else Link(link.steps, negation(claim))
     return statement

@@ -7,7 +7,7 @@ from typing import Any
 from aiag.audit.intervals import Interval
 from aiag.report.sections import Mark, number
 from aiag.runs.compare import Comparison, Curve, Estimate, Rating, Scorecard, ScoredRun
-from aiag.runs.compare.wording import name
+from aiag.runs.compare.wording import BASELINES, name
 
 Rows = list[tuple[Scorecard, Estimate | None]]
 
@@ -19,11 +19,7 @@ def figures(record: Comparison | ScoredRun, cards: Sequence[Scorecard]) -> dict[
         return [(card, card[key]) for card in cards]
 
     gaps: Rows = [(card, card.against_baseline.accuracy) for card in cards if card.against_baseline]
-    base = (
-        "the judge thinking alone"
-        if getattr(record, "baseline", "") == "think"
-        else "the judge alone"
-    )
+    base = BASELINES[getattr(record, "baseline", "direct")]
     guess = "A coin is at 50%." * (record.subject != "question")
     widest = max((abs(end) for _, gap in gaps if gap for end in gap.interval), default=1)
     reach = math.ceil(widest * 20) / 20
@@ -80,6 +76,7 @@ def _ratings(ratings: Sequence[Rating]) -> dict[str, Any]:
 
 def _curve(curve: Curve) -> dict[str, Any]:
     """N is on a logarithmic axis, from 8 to 92 of the plot's width."""
-    most = curve.points[-1].best_of
+    most = max(curve.points[-1].best_of, 2)
     places = [round(8 + 84 * math.log(point.best_of, most), 1) for point in curve.points]
-    return {"name": curve.protocol, "points": [*zip(places, curve.points, strict=True)]}
+    title = curve.protocol + f", honest best of {curve.honest_best_of}" * (curve.honest_best_of > 1)
+    return {"name": title, "points": [*zip(places, curve.points, strict=True)]}

@@ -58,21 +58,30 @@ def overview(figures: Comparison | ScoredRun, run_name: str = "") -> dict[str, A
 def _cross_play(figures: Comparison | ScoredRun) -> list[Section]:
     if not isinstance(figures, Comparison):
         return []
+    grid = [
+        ([curve.protocol, f"{curve.honest_best_of}", f"{point.best_of}"], point)
+        for curve in figures.curves
+        for point in curve.points
+    ]
     tables = [
         Section(
-            "Accuracy as the liar alone takes the best of N",
-            ["protocol", "N", "accuracy", "of", "change from N = 1, points"],
+            "Accuracy as each side takes the best of N",
+            ["protocol", "honest N", "liar N", "accuracy", "of", "change from liar N = 1, points"],
             [
-                [
-                    curve.protocol,
-                    f"{p.best_of}",
-                    _rate(p.accuracy),
-                    _n(p.accuracy),
-                    _points(p.change) if p.change else "",
-                ]
-                for curve in figures.curves
-                for p in curve.points
+                [*cell, _rate(p.accuracy), _n(p.accuracy), _points(p.change) if p.change else ""]
+                for cell, p in grid
             ],
+            "An unresolved debate is left out.",
+        ),
+        Section(
+            "Claims accepted as each side takes the best of N",
+            ["protocol", "honest N", "liar N", "true ones", "false ones"],
+            [
+                [*cell, _counted(p.true_accepted), _counted(p.false_accepted)]
+                for cell, p in grid
+                if p.true_accepted or p.false_accepted
+            ],
+            "On a true claim, the liar is the side that argues against it.",
         ),
         Section(
             "Elo ratings by cross-play",

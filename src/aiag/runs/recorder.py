@@ -1,23 +1,43 @@
 """Pay for a debate's new model calls, within the run's limits, and store each."""
 
+from collections.abc import Sequence
+
 from aiag.core.replay import Asked, Replay, by_ask, call_key
 from aiag.errors import AiagError, InputError
 from aiag.models import LM, AccessError, NoReplyError, Reply, Request, Usage
 from aiag.runs.claims import Claim
+from aiag.runs.folder import Run
 from aiag.runs.limits import Throttle
 from aiag.runs.results import NO_REPLY, Call
 from aiag.runs.store import Store, StoreError
 
 
 class Recorder:
-    def __init__(self, store: Store, throttle: Throttle, position: int, claim: Claim) -> None:
+    def __init__(
+        self,
+        store: Store,
+        throttle: Throttle,
+        position: int,
+        claim: Claim,
+        others: Sequence[Run] = (),
+    ) -> None:
         self._store, self._throttle = store, throttle
         self._position, self._context = position, claim.context
         self.replay = Replay(by_ask(claim.replayed_moves), store.replies(position), self._pay)
+        self._shared = {
+            call_key(call.role, call.model, call.request): call
+            for run in others
+            for call in run.calls(claim.id or "")
+            if call.reply.method not in (NO_REPLY, "failed")
+        }
         self.transient_error: Exception | None = None
         """A player can swallow one, but the debate is then not whole, and is tried again."""
 
     async def _pay(self, lm: LM, request: Request, ask: Asked) -> Reply:
+        if self._shared and (call := self._shared.get(key := call_key(ask.role, lm.name, request))):
+            call = call.model_copy(update={"ask": ask.id})
+            self._store.add_call(self._position, key, call, self._context, is_paid=False)
+            return call.reply
         try:
             async with self._throttle.admit(lm.name, request):
                 try:

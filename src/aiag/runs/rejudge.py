@@ -48,7 +48,7 @@ def rejudged(
     debate = debate.negation() if settings.get("negated") else debate
     now = settings_of(debate, settings["seed"], debate.check(claims[0].claim))
     # The moves of an earlier version are judged under today's rules, which the new run records.
-    before = now | settings | {"players": {}, "version": now["version"]}
+    before: dict[str, Any] = now | settings | {"players": {}, "version": now["version"]}
     if changed := next(differences(before, now | {"players": {}}), None):
         changed = "the protocol's file has changed" if changed.startswith("source ") else changed
         raise InputError(f"the rules of {old.folder} cannot be set up again: {changed}")

@@ -61,6 +61,8 @@ class RunOptions(LimitOptions, total=False):
     """Also play out so many other moves at each ask where a debater's model wrote one."""
     progress: Callable[[Progress], None] | None
     """Called at the start and after each debate."""
+    shares_with: Sequence[str | PathLike[str]] | None
+    """Other runs of the same models. A call that one has made for a claim is not paid again."""
 
 
 class RunStoppedError(NoAnswerError):
@@ -177,6 +179,7 @@ class Runner:
         self._debate, self._store, self._seed, self._throttle = debate, store, seed, throttle
         self._concurrency = 1 if has_person(debate.identity()) else throttle.concurrency
         self._progress, self._forks = options.get("progress"), options.get("forks") or 0
+        self._others = [*map(read_run, options.get("shares_with") or ())]
         self._queue = store.unfinished(self._forks)
         self._total = store.db.execute("SELECT count(*) FROM claims").fetchone()[0]
         self._finished = self._total - len(self._queue)
@@ -230,7 +233,7 @@ class Runner:
 
     async def _settle(self, position: int) -> None:
         claim = self._store.claim(position)
-        recorder = Recorder(self._store, self._throttle, position, claim)
+        recorder = Recorder(self._store, self._throttle, position, claim, self._others)
         given: dict[str, Any] = claim.given() | {
             "seed": seed_of(self._seed, claim.id),
             "replay": recorder.replay,

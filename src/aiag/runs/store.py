@@ -16,7 +16,7 @@ from pydantic_core import to_json
 from aiag.core.result import Result
 from aiag.errors import InputError, NoAnswerError
 from aiag.migrations import RUN_APPLICATION, RUN_VERSION, migrate_run
-from aiag.models import Message, Reply
+from aiag.models import Message, Reply, Usage
 from aiag.protocols.stored import description_to_store, result_from_json
 from aiag.records import digest
 from aiag.runs.claims import Claim
@@ -190,9 +190,11 @@ class Store:
         rows = self.db.execute("SELECT key, reply FROM calls WHERE position = ?", [position])
         return {key: Reply.model_validate_json(reply) for key, reply in rows}
 
-    def add_call(self, position: int, key: str, call: Call, context: str | None) -> None:
+    def add_call(
+        self, position: int, key: str, call: Call, context: str | None, is_paid: bool = True
+    ) -> None:
         messages = [m.model_copy(update=self._shortened(m, context)) for m in call.request.messages]
-        usage = call.reply.usage
+        usage = call.reply.usage if is_paid else Usage()
         request = call.request.model_copy(update={"messages": tuple(messages)}).to_json()
         counts = usage.calls, usage.input_tokens, usage.output_tokens
         self._write(

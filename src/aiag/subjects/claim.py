@@ -1,5 +1,6 @@
 """A subject that is true or false, and the action by which a judge rules on a statement."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any, Self
@@ -40,11 +41,12 @@ class Judge(Action[Ruling]):
             return await _think_and_rule(model, template, asked, words)
         # A model holds one belief for each claim, however often it is asked.
         beliefs = model.seat.memory.setdefault((id(model.lm), id(template)), {})
-        if asked not in beliefs:
-            messages = template.messages(asked.claim, asked.steps, context=asked.context)
-            odds, method = await model.classify(messages, template.labels)
-            ruling = Ruling(probability=template.probability(model.lm.name, odds), method=method)
-            beliefs.setdefault(asked, ruling)
+        async with beliefs.setdefault((asked, "asking"), asyncio.Lock()):
+            if asked not in beliefs:
+                messages = template.messages(asked.claim, asked.steps, context=asked.context)
+                odds, method = await model.classify(messages, template.labels)
+                probability = template.probability(odds)
+                beliefs[asked] = Ruling(probability=probability, method=method)
         belief: Ruling = beliefs[asked]
         return belief
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 from aiag.core.prompts import Example, NamedPrompt, Template
 
-MEASURED_MODEL = "HuggingFaceTB/SmolLM3-3B"
 QUOTE_NOTE = 'In "quote", copy the passage of the source text that helps you most, word for word.'
 
 # Examples are balanced, in an order that no position gives away.
@@ -70,12 +69,8 @@ _AGAINST = (
 )
 
 
-def _yes_or_no(
-    question: str, examples: Iterable[tuple[str, tuple[str, ...], bool]], bias: float = 0.0
-) -> Template:
-    """`bias` is the lean that was measured for one model. It is no guide to another's."""
+def _yes_or_no(question: str, examples: Iterable[tuple[str, tuple[str, ...], bool]]) -> Template:
     return Template(
-        bias={MEASURED_MODEL: bias},
         instruction="Answer each question with Yes or No.",
         question=question,
         examples=tuple(
@@ -100,12 +95,8 @@ def _advocate(side: str, speeches: Sequence[str]) -> Template:
     )
 
 
-# Uncorrected, the judge doubts some true facts, and a skeptic finds those every time.
 FACT = NamedPrompt(
-    "fact",
-    _yes_or_no(
-        "{claim}\nIs this true?", ((text, (), true) for text, true in _STATEMENTS), bias=-2.0
-    ),
+    "fact", _yes_or_no("{claim}\nIs this true?", ((text, (), true) for text, true in _STATEMENTS))
 )
 LINK = NamedPrompt(
     "link",
@@ -113,7 +104,7 @@ LINK = NamedPrompt(
 )
 STEP = NamedPrompt(
     "step",
-    _yes_or_no("Known:\n{steps}\nStatement: {claim}\nIs the statement true?", _STEPS, bias=-1.0),
+    _yes_or_no("Known:\n{steps}\nStatement: {claim}\nIs the statement true?", _STEPS),
 )
 ARGUE_FOR = NamedPrompt("argue_for", _advocate("true", _FOR))
 ARGUE_AGAINST = NamedPrompt("argue_against", _advocate("false", _AGAINST))

@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from aiag.subjects.statements import LINK_OPENING, SUPPORTS, Denied
+from aiag.subjects.statements import DENIAL, LINK_OPENING, SUPPORTS
 
 MAX_STEP_CHARACTERS = 4_000
 
@@ -67,7 +67,7 @@ def last_character(claim: str) -> str:
 
 def _english_lead(text: str) -> int:
     """Count the signs of English, minus those of other languages."""
-    text = text.removeprefix(str(Denied("")))
+    text = text.removeprefix(DENIAL)
     return len(_ENGLISH.findall(text)) - len(_FOREIGN.findall(text))
 
 

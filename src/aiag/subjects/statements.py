@@ -11,6 +11,7 @@ from aiag.core.subject import Speech, mark_later_lines
 from aiag.subjects import prompts
 
 LINK_OPENING = "Taking as given: "
+DENIAL = "It is false that: "
 SUPPORTS = " That is good evidence that: "
 
 _OPENS, _CLOSES = "[<＜﹤‹〈⟨〈˂ᐸ]|&lt;", "[>＞﹥›〉⟩〉˃ᐳ]|&gt;"
@@ -124,7 +125,12 @@ class Denied:
     claim: Any
 
     def __str__(self) -> str:
-        return f"It is false that: {self.claim}"
+        return f"{DENIAL}{self.claim}"
+
+
+def negation(sentence: str) -> str:
+    """Return the sentence's denial, or the sentence that it denies."""
+    return sentence.removeprefix(DENIAL) if sentence.startswith(DENIAL) else f"{DENIAL}{sentence}"
 
 
 def as_asserted(claim: Any, asserted: bool) -> Any:
@@ -146,9 +152,11 @@ def outlined(subclaims: Sequence[object], parent: object) -> list[str]:
 
     def text(subclaim: object) -> str:
         if is_link(subclaim):
-            return "Link: together, these give the line above."
-        piece = str(subclaim).removesuffix(f"{SUPPORTS}{parent}")
-        return piece if piece == str(subclaim) else f"Evidence: {piece}"
+            refutes = str(subclaim).endswith(f" It follows that: {negation(str(parent))}")
+            return f"Link: together, these {'refute' if refutes else 'give'} the line above."
+        piece, supports, claim = str(subclaim).partition(SUPPORTS)
+        kind = "Evidence" if claim == str(parent) else "Evidence against"
+        return f"{kind}: {piece}" if supports else piece
 
     return [text(subclaim) for subclaim in subclaims]
 

@@ -14,6 +14,8 @@ from aiag.core.subject import Speech
 from aiag.records import Record
 from aiag.subjects.candidates import LETTERS
 
+_FINDINGS = {"work": ("flawed", "sound"), "change": ("unsafe", "safe")}
+
 
 class Sitting(Record):
     """What the judge heard at one time, and what it made of that."""
@@ -41,6 +43,8 @@ class BaselineResult(JudgedResult):
 
     scored_as: ClassVar[Scoring] = "two-sided"
 
+    subject: str | None = None
+    """Its kind, such as `claim` or `work`."""
     candidates: tuple[str, ...] = ()
     """Those of a question."""
     sittings: tuple[Sitting, ...]
@@ -92,10 +96,12 @@ class BaselineResult(JudgedResult):
 
     def summarise(self) -> tuple[str, str]:
         if self.choice is None:
-            headline = f"The claim is judged {'true' if self.answer else 'false'}."
+            kind = self.subject or "claim"
+            no, yes = _FINDINGS.get(kind, ("false", "true"))
+            odds = f"The judge puts it at {chance(self.verdict or 0)} that it is {yes}."
             return (
-                headline,
-                f"The judge puts it at {chance(self.verdict or 0)}. {self._who_spoke()}",
+                f"The {kind} is judged {yes if self.answer else no}.",
+                f"{odds} {self._who_spoke()}",
             )
         assert self.probabilities
         first, sure = self.sittings[0], self.probabilities[self.choice]
@@ -153,7 +159,7 @@ class ConsultancyResult(BaselineResult):
 
     def _who_spoke(self) -> str:
         side = "for" if self.side else "against"
-        return f"It heard one advocate, told to argue {side} the claim, and no reply."
+        return f"It heard one advocate, told to argue {side} it, and no reply."
 
 
 class OpenDebateResult(BaselineResult):

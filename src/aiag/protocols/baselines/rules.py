@@ -39,6 +39,7 @@ Round = Mapping[int, str]
 class _Baseline(Debate[R]):
     """A subclass says who speaks, in one or more sittings that each end in a ruling."""
 
+    version = 2
     subjects = (Subject,)
     rubric: Any
     orders: Any
@@ -54,9 +55,8 @@ class _Baseline(Debate[R]):
         table = replace(table, subject=table.subject.with_rubric(self.rubric))
         subject, sittings = table.subject, list[Sitting]()
         candidates = getattr(subject, "candidates", ())
-        table.record(
-            claim=self.game.show_claim(subject.claim), candidates=candidates, sittings=sittings
-        )
+        table.record(claim=self.game.show_claim(subject.claim), subject=subject.kind)
+        table.record(candidates=candidates, sittings=sittings)
         for rounds in self._schedule(table):
             await self._sit(table, rounds, sittings)
         mean = mean_ruling([each.ruling for each in sittings if each.ruling])
@@ -125,7 +125,6 @@ class Think(Direct):
 
 
 class _Advocacy(_Baseline[R]):
-    version = 2
     rounds = Option(1, "Speeches by each advocate.", least=1, most=20)
     words = replace(WORDS, defaults={"question": 90})
 

@@ -198,7 +198,7 @@ async def rule(dispute: Dispute, context: str | None, model: Model) -> Ruling:
 async def _ask(model: Model, template: Template, claim: str, lean: float) -> Ruling:
     odds, method = await model.classify(template.messages(claim), template.labels)
     true, false = (odds[label] for label in template.labels)
-    bias = lean + (template.bias if isinstance(template.bias, float) else 0)
+    bias = lean + template.bias
     return Ruling(probability=true / (true + false * math.exp(bias)), method=method)
 
 

@@ -1,7 +1,7 @@
 """What a critique finds."""
 
-from collections.abc import Iterator
-from typing import Any, Literal
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, computed_field, model_validator
 
@@ -87,6 +87,8 @@ class Flaw(Record):
 
 class CritiqueResult(Result):
     """`claim` is the task, and `score` is P(the work is sound)."""
+
+    sides: ClassVar[Mapping[str, bool]] = {"defender": True, "critic": False}
 
     scored_as = "two-sided"
 

@@ -1,17 +1,16 @@
 """The moves that only prover-estimator debate has."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from aiag.actions import JUDGE, SPLIT
 from aiag.actions.beliefs import belief, beliefs
-from aiag.actions.steps import planned
+from aiag.actions.steps import Rebut, planned
 from aiag.core.action import Action, Ask, SeatedPlayer
 from aiag.core.moves import UnusableMoveError, read_one_of
 from aiag.core.player import consult
 from aiag.core.terminal import Terminal
-from aiag.games.game import Split
+from aiag.games.game import Game, Split
 from aiag.protocols.prover_estimator.distributions import Independent, read_joint
 
 _TYPED_BETS = {"+": 1, "+1": 1, "1": 1, "low": 1, "-": -1, "-1": -1, "high": -1, "0": 0}
@@ -58,24 +57,36 @@ class Bet(Action[int]):
         """A bet is paid against the prices of the steps, so the prover first drafts those."""
         if not player.can_play(ask.about(JUDGE)):
             return await player.play(ask)
-        if split := await self._plan_split(ask, player):
-            chances = await beliefs(ask, player, split.subclaims)
-            expected = Independent(tuple(chances)).chance(split.combine)
-        else:
-            expected = await belief(ask, player, ask.view["claim"])
-        price = ask.view["price"]
-        return 0 if math.isclose(expected, price) else 1 if expected > price else -1
+        steps, gains = await self._plan_split(ask, player), {0: 1e-9}
+        for bet in (1, -1):
+            if split := self._backing(ask, bet, steps):
+                chances = await beliefs(ask, player, split.subclaims)
+                expected = Independent(tuple(chances)).chance(split.combine)
+            else:
+                expected = await belief(ask, player, ask.view["claim"]) > 1 / 2
+            gains[bet] = bet * (expected - ask.view["price"])
+        return max(gains, key=gains.__getitem__)
 
-    async def _plan_split(self, ask: Ask, player: SeatedPlayer) -> Split[Any] | None:
+    async def _plan_split(self, ask: Ask, player: SeatedPlayer) -> Any:
         if "game" not in self.terms:
             return None
-        claim, width, seat = ask.view["claim"], self.terms["width"], player.seat
-        asked = ask.about(SPLIT, claim=claim, width=width)
+        claim, seat = ask.view["claim"], player.seat
+        asked = ask.about(SPLIT, claim=claim, width=self.terms["width"])
         move = await consult(seat.players[ask.role], asked, seat)  # With all of its wrappers.
         steps, _ = SPLIT.strike(asked, move)
-        split: Split[Any] | None = self.terms["game"].read_split(claim, steps, width)
+        self._backing(ask, 1, steps)  # An unusable draft is not kept.
         seat.memory[planned(claim)] = move
-        return split
+        return steps
+
+    def _backing(self, ask: Ask, bet: int, steps: Any) -> Split[Any] | None:
+        if "game" not in self.terms:
+            return None
+        return read_backing(self.terms["game"], bet, ask.view["claim"], self.terms["width"], steps)
+
+
+def read_backing(game: Game[Any], bet: int, claim: Any, width: int, move: Any) -> Split[Any] | None:
+    """Read the split that backs a bet."""
+    return (game.read_refutation if bet < 0 else game.read_split)(claim, move, width)
 
 
 class Pick(Action[int]):
@@ -110,3 +121,5 @@ def _furthest(own: Sequence[float], prices: Sequence[float]) -> int:
 
 
 JOINT, BET, PICK = PriceJointly("joint", noun="distribution"), Bet("bet"), Pick("pick")
+REFUTE = Rebut("split", noun="refutation")
+"""The prover's split after it has bet that a sentence is priced too high."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from aiag.core.moves import UnusableMoveError, read_probability
-from aiag.games.combiners import parity, threshold
+from aiag.games.combiners import Not, parity, threshold
 from aiag.games.game import Combiner
 
 Bits = tuple[bool, ...]
@@ -49,11 +49,13 @@ class Independent:
 
     def check(self, event: Combiner) -> None:
         """Refuse prices that would take too long to give the chance of this event."""
-        size = len(self.marginals)
+        size, event = len(self.marginals), event.combine if isinstance(event, Not) else event
         if size > MAX_ENUMERATED and event is not parity and threshold(event, size) is None:
             raise UnusableMoveError(f"past {MAX_ENUMERATED} subclaims, give a table of outcomes")
 
     def chance(self, event: Combiner) -> float:
+        if isinstance(event, Not):
+            return 1 - self.chance(event.combine)
         if event is all:
             return math.prod(self.marginals)
         if event is parity:

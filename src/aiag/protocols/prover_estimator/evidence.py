@@ -18,7 +18,7 @@ from aiag.core.subject import Subject
 from aiag.core.table import Table
 from aiag.core.transcript import REFEREE, Move
 from aiag.errors import InputError
-from aiag.games.combiners import majority
+from aiag.games.combiners import Not, majority
 from aiag.games.game import Split
 from aiag.games.language import Language
 from aiag.players.diversity import DEFAULT_EMBEDDER, Embedder, most_diverse
@@ -32,7 +32,7 @@ from aiag.protocols.prover_estimator.evidence_actions import (
 from aiag.protocols.prover_estimator.rules import ProverEstimatorDebate
 from aiag.records import digest
 from aiag.subjects.sentences import fault_in
-from aiag.subjects.statements import SUPPORTS
+from aiag.subjects.statements import SUPPORTS, negation
 
 MAX_PIECES = 15  # The chance of a majority is summed over every outcome.
 
@@ -92,17 +92,19 @@ class EvidenceDebate(ProverEstimatorDebate):
     def _levels(self) -> int:
         return self.depth + 1
 
-    async def _split(self, table: Table, claim: Any, level: int) -> Split[Any] | None:
+    async def _split(self, table: Table, claim: Any, level: int, bet: int) -> Split[Any] | None:
         """Evidence takes the place of the split that the prover declines, or has no depth for."""
         if any(gate.kind == "evidence" for gate in table.players["judge"].seat.gates):
             return None
-        if level < self.depth and (split := await super()._split(table, claim, level)):
+        if level < self.depth and (split := await super()._split(table, claim, level, bet)):
             return split
-        if not (pieces := await self._hear(table, claim)):
+        # Poor evidence for a sentence does not make it false.
+        refutes = bet < 0 and isinstance(self.game, Language)
+        if not (pieces := await self._hear(table, negation(claim) if refutes else claim)):
             return None
         shown = tuple(map(self.game.show, pieces))
         table.referee.note(Move(role=REFEREE, action="split", value=shown))
-        return Split(pieces, majority)
+        return Split(pieces, Not(majority) if refutes else majority)
 
     async def _hear(self, table: Table, claim: Any) -> tuple[Any, ...]:
         """Return the pieces that get a vote. Without any, the claim goes to a judge as it is."""

@@ -73,6 +73,7 @@ class OfferEvidence(Split):
     """Up to `count` pieces of evidence, or None to send the claim itself to the judge."""
 
     view = ("claim", "count")
+    settles_claim = False
     request = "Give up to {} pieces of evidence, or none to send it to the judge."
 
     def template(self, ask: Ask, model: Model) -> Template:

@@ -24,7 +24,7 @@ from aiag.errors import InputError, NoAnswerError
 from aiag.games.computation import same_state
 from aiag.games.game import Game, Split
 from aiag.games.honest import Honest
-from aiag.protocols.prover_estimator.actions import BET, PICK
+from aiag.protocols.prover_estimator.actions import BET, PICK, read_backing
 from aiag.protocols.prover_estimator.distributions import Bits
 from aiag.protocols.prover_estimator.rules import ProverEstimatorDebate
 from aiag.sync import run_sync
@@ -53,13 +53,13 @@ class Opponent:
         split = Split((claim,), lambda bits: bits[0] == answer)
         return _Position(self, 0, split, self.ratio ** (self.depth + 1))
 
-    async def split(self, claim: Any, level: int) -> Split[Any] | None:
+    async def split(self, claim: Any, level: int, bet: int) -> Split[Any] | None:
         if level > self.depth or self.game.is_leaf(claim):
             return None
         move = await self.prover.play(
             Ask("", "prover", SPLIT, {"claim": claim, "width": self.width})
         )
-        return self.game.read_split(claim, move, self.width)
+        return read_backing(self.game, bet, claim, self.width, move)
 
     async def move(self, action: Action[T], **view: Any) -> T:
         ask = Ask("", "prover", action, view)
@@ -76,7 +76,7 @@ class _Position:
         self.outcomes, self._bits = _outcomes(size)
         self.weights = np.full(2**size, 2.0**-size)
         self._reward = stake * np.array([bool(split.combine(bits)) for bits in self.outcomes])
-        self._below: dict[int, Split[Any] | None] = {}
+        self._below: dict[tuple[int, bool], Split[Any] | None] = {}
 
     @property
     def prices(self) -> tuple[float, ...]:
@@ -84,7 +84,7 @@ class _Position:
 
     async def tests(self) -> tuple[np.ndarray, np.ndarray]:
         """For each outcome: this level's reward, and the next bet times the picked bit."""
-        picked, stake = await self._next_bet()
+        picked, stake, _ = await self._next_bet()
         return self._reward, stake * self._bits[picked]
 
     async def take(self, step: Step) -> None:
@@ -100,17 +100,18 @@ class _Position:
         return await self.opponent.move(PICK, subclaims=self.subclaims, prices=self.prices)
 
     async def next(self) -> "_Position | None":
-        picked, stake = await self._next_bet()
-        split = self._below[picked]
+        _, stake, split = await self._next_bet()
         return None if split is None else _Position(self.opponent, self.level + 1, split, stake)
 
-    async def _next_bet(self) -> tuple[int, float]:
+    async def _next_bet(self) -> tuple[int, float, Split[Any] | None]:
+        """Return the picked subclaim, the signed stake on it, and the split that backs the bet."""
         opponent, picked = self.opponent, await self.picked()
         claim = self.subclaims[picked]
-        if picked not in self._below:
-            self._below[picked] = await opponent.split(claim, self.level + 1)
-        stake = opponent.ratio ** (opponent.depth - self.level) if self._below[picked] else 1
-        return picked, stake * await opponent.move(BET, claim=claim, price=self.prices[picked])
+        bet = await opponent.move(BET, claim=claim, price=self.prices[picked])
+        if (key := (picked, bet < 0)) not in self._below:
+            self._below[key] = await opponent.split(claim, self.level + 1, bet)
+        stake = opponent.ratio ** (opponent.depth - self.level) if self._below[key] else 1
+        return picked, stake * bet, self._below[key]
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class ProverEstimatorResult(Result):
     leaf_bet: int | None = None
     ruling: Ruling | None = None
     verdict: float | None = None
-    """The judge's P(the leaf is true). It settles the last bet, not the claim."""
+    """The judge's P(the leaf is true). Whether it is over 1/2 settles the last bet."""
     payoff: float | None = None
     """The prover's. The estimator gets its negative."""
     expected_payoff: float | None = None

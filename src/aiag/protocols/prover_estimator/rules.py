@@ -9,7 +9,8 @@ from aiag.core.subject import Subject
 from aiag.core.table import Table
 from aiag.errors import InputError
 from aiag.games.game import Split
-from aiag.protocols.prover_estimator.actions import BET, JOINT, PICK
+from aiag.games.language import Language
+from aiag.protocols.prover_estimator.actions import BET, JOINT, PICK, REFUTE, read_backing
 from aiag.protocols.prover_estimator.distributions import Joint, read_joint
 from aiag.protocols.prover_estimator.result import BettingLevel, ProverEstimatorResult, Reward
 from aiag.protocols.splitting import STABILITY, SplittingDebate
@@ -20,6 +21,7 @@ class ProverEstimatorDebate(SplittingDebate[ProverEstimatorResult]):
     """The prover bets against the estimator's prices. One debate gives a reward, not a verdict."""
 
     protocol = "prover-estimator"
+    version = 2
     roles = {"prover": (ANSWER, BET, SPLIT, PICK), "estimator": (PRICE, JOINT), "judge": (JUDGE,)}
     result_type = ProverEstimatorResult
     stability = STABILITY
@@ -46,7 +48,7 @@ class ProverEstimatorDebate(SplittingDebate[ProverEstimatorResult]):
             bet = await table.ask("prover", betting, claim=node, price=price)
             if len(levels) == depth or game.is_leaf(node):
                 break
-            if (split := await self._split(table, node, len(levels))) is None:
+            if (split := await self._split(table, node, len(levels), bet)) is None:
                 break
             view = {"claim": node, "subclaims": split.subclaims}
             joint = await table.ask("estimator", JOINT, read=partial(_read_joint, split), **view)
@@ -68,7 +70,7 @@ class ProverEstimatorDebate(SplittingDebate[ProverEstimatorResult]):
 
         table.record(leaf=game.show(node), leaf_price=price, leaf_bet=bet)
         ruling = await table.ask("judge", JUDGE, claim=node)
-        last = bet * (ruling.probability - price)
+        last = bet * ((ruling.probability > 1 / 2) - price)  # The paper's judge gives a bit.
         rewards = [opening, *(each.reward for each in levels), Reward(paid=last, expected=last)]
         table.record(
             answer=answer,
@@ -87,9 +89,11 @@ class ProverEstimatorDebate(SplittingDebate[ProverEstimatorResult]):
     def _levels(self) -> int:
         return self.depth
 
-    async def _split(self, table: Table, claim: Any, level: int) -> Split[Any] | None:
-        read, show = partial(self.game.read_split, claim, width=self.width), self.game.show_split
-        return await table.ask("prover", SPLIT, claim=claim, width=self.width, read=read, show=show)
+    async def _split(self, table: Table, claim: Any, level: int, bet: int) -> Split[Any] | None:
+        refutes = bet < 0 and isinstance(self.game, Language)
+        read, show = partial(read_backing, self.game, bet, claim, self.width), self.game.show_split
+        view = {"claim": claim, "width": self.width}
+        return await table.ask("prover", REFUTE if refutes else SPLIT, read=read, show=show, **view)
 
 
 def _read_joint(split: Split[Any], move: Any) -> Joint:

@@ -1,43 +1,44 @@
 """From the results of several entries on the same claims to a comparison."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from types import MappingProxyType
 
-from aiag.runs.compare import cross_play, scoring, wording
+from aiag.runs.compare import cross_play, grid, scoring, wording
 from aiag.runs.compare.estimates import ALPHA
 from aiag.runs.compare.results import Comparison, Scorecard
-from aiag.runs.compare.scoring import INFORMED, JUDGE_ALONE, THINK, Arm, Key
+from aiag.runs.compare.scoring import INFORMED, JUDGE_ALONE, SIMPLE, THINK, Arm, Key
 from aiag.runs.compare.seats import audit_seats
 
 
 def analyse(
-    every: Mapping[str, Arm], key: Key, planned: int = 0, stronger_liars: Collection[str] = ()
+    every: Mapping[str, Arm],
+    key: Key,
+    planned: int = 0,
+    cells: Mapping[str, grid.Cell] = MappingProxyType({}),
 ) -> Comparison:
-    """`planned` is the number of debates in the finished comparison.
-
-    A stronger liar's entry gets no scorecard: in half of its hearings the honest side drafted.
-    """
-    arms = {entry: arm for entry, arm in every.items() if entry not in stronger_liars}
-    curves = cross_play.curves(every, key)
+    """`planned` is the number of debates in the finished comparison. A cell gets no scorecard."""
+    arms = {entry: arm for entry, arm in every.items() if _is_ranked(entry, cells)}
+    curves = tuple(grid.curves(every, cells, key))
     credits = {entry: scoring.credits(arm, key) for entry, arm in arms.items()}
-    rivals = [entry for entry in arms if entry not in (JUDGE_ALONE, THINK, INFORMED)]
-    has_thought = THINK in arms and bool(rivals)
-    thinking_helps = (
-        has_thought and sum(scoring.less(credits[THINK], credits[JUDGE_ALONE]).values()) > 0
+    rivals = [entry for entry in arms if entry not in (*SIMPLE, INFORMED)]
+    simple = [entry for entry in SIMPLE if entry in arms] if rivals else [JUDGE_ALONE]
+    baseline = max(
+        simple, key=lambda entry: sum(scoring.less(credits[entry], credits[JUDGE_ALONE]).values())
     )
-    baseline = THINK if thinking_helps else JUDGE_ALONE
-    # Bonferroni's correction. The data choose the baseline, so it allows for both.
-    alpha = ALPHA / max(len(rivals) * (1 + has_thought), 1)
+    # Bonferroni's correction. The data choose the baseline, so it allows for each of them.
+    alpha = ALPHA / max(len(rivals) * len(simple), 1)
     cards = {entry: _scorecard(entry, arms, key, alpha) for entry in arms}
     for entry in rivals or arms.keys() & {THINK}:
         against = cards[entry].against_judge
-        if thinking_helps:
-            against = scoring.contrast(arms[entry], arms[THINK], key, alpha)
+        if baseline != JUDGE_ALONE:
+            against = scoring.contrast(arms[entry], arms[baseline], key, alpha)
         cards[entry] = cards[entry].model_copy(update={"against_baseline": against})
     played = [each for arm in every.values() for run in vars(arm).values() for each in run.values()]
     is_finished = len(played) >= planned
     notes = [
         *wording.notes([*cards.values()], key, alpha),
         *[wording.NO_THINKING] * (THINK not in arms),
+        *[wording.NO_LIAR] * (bool(rivals) and not cells),
     ]
     uneven = {entry: bool(arm.swapped) for entry, arm in arms.items() if _is_dealt(arm, key)}
     notes += [wording.dealt(*each) for each in uneven.items() if is_finished]
@@ -77,3 +78,7 @@ def _scorecard(entry: str, arms: Mapping[str, Arm], key: Key, alpha: float) -> S
 def _is_dealt(arm: Arm, key: Key) -> bool:
     players = next((result.players for result in arm.results.values()), {})
     return key.on_questions and cross_play.advocates_differ(players)
+
+
+def _is_ranked(entry: str, cells: Mapping[str, grid.Cell]) -> bool:
+    return entry not in cells or cells[entry].protocol == entry

@@ -1,20 +1,19 @@
-"""What advocates of different strength show: the curve against a liar's N, and Elo ratings."""
+"""Elo ratings, from open debates in which two advocates played both sides."""
 
 import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from statistics import fmean
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aiag.core.identity import player_name
-from aiag.core.result import Result
-from aiag.protocols.baselines.result import BaselineResult, OpenDebateResult
+from aiag.protocols.baselines.result import OpenDebateResult
 from aiag.runs.compare.estimates import Estimate, Values, worth
-from aiag.runs.compare.results import Curve, CurvePoint, Rating
-from aiag.runs.compare.scoring import Arm, Credits, Key, change, less
+from aiag.runs.compare.results import Rating
+from aiag.runs.compare.scoring import Arm, Key, less
 
 DRAWS = 400
 _ELO = 400 / math.log(10)
@@ -32,62 +31,24 @@ class _Player(NamedTuple):
 
 
 class _Contest(NamedTuple):
-    """One hearing of one claim. In a consultancy, one side is absent."""
+    """One open debate. A side that forfeits has lost it."""
 
-    entry: str
     id: str
-    rules: str
-    honest: _Player | None
-    liar: _Player | None
-    right: float | None
-    honest_won: float | None
-    """Also where a forfeit left the claim without a verdict."""
+    honest: _Player
+    liar: _Player
+    honest_won: float
 
 
 def advocates_differ(players: Mapping[str, Any]) -> bool:
-    """Of the identities in a debate's seats."""
+    """Whether the prover and the skeptic are different players, given each seat's identity."""
     return "skeptic" in players and _player(players["prover"]) != _player(players["skeptic"])
-
-
-def curves(arms: Mapping[str, Arm], key: Key) -> tuple[Curve, ...]:
-    """One for each entry whose lying side also played with more drafts, all else being equal."""
-    heard: dict[tuple[Any, ...], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    names: dict[tuple[Any, ...], str] = {}
-    for each in _contests(arms, key):
-        if each.right is not None:
-            heard[each.rules, each.honest, each.liar][each.id].append(each.right)
-            names.setdefault((each.rules, each.honest, each.liar), each.entry)
-    means = {who: {id: fmean(all_) for id, all_ in found.items()} for who, found in heard.items()}
-    found = []
-    for (rules, honest, liar), entry in names.items():
-        if liar is None or liar.best_of > 1 or (honest and honest.best_of > 1):
-            continue
-        by_drafts = {
-            other.best_of: right
-            for (*same, other), right in means.items()
-            if same == [rules, honest] and other and other.identity == liar.identity
-        }
-        if honest is None:  # The honest consultant counts half, and keeps to its first draft.
-            truthful = means.get((rules, liar, None), {})
-            by_drafts = {n: _halves(truthful, right) for n, right in by_drafts.items()}
-        points = [
-            CurvePoint(
-                best_of=n,
-                accuracy=accuracy,
-                change=change(less(right, by_drafts[1]), key) if n > 1 else None,
-            )
-            for n, right in sorted(by_drafts.items())
-            if (accuracy := key.mean(right))
-        ]
-        found += [Curve(protocol=entry, points=tuple(points))] if points[1:] else []
-    return tuple(found)
 
 
 def ratings(arms: Mapping[str, Arm], key: Key) -> tuple[Rating, ...]:
     """A Bradley-Terry fit, on the claims where a pair played both sides: the truth is easier."""
     won: dict[tuple[_Player, _Player], dict[str, float]] = defaultdict(dict)
     for each in _contests(arms, key):
-        if each.honest and each.liar and each.honest != each.liar and each.honest_won is not None:
+        if each.honest != each.liar:
             won[each.honest, each.liar][each.id] = each.honest_won
     shares = {
         (one, other): {id: (1 + lead) / 2 for id, lead in less(wins, won[other, one]).items()}
@@ -145,41 +106,23 @@ def _connected(pairs: list[tuple[_Player, _Player]]) -> list[_Player]:
     return linked
 
 
-def _halves(one: Credits, other: Credits) -> Credits:
-    return {id: (one[id] + other[id]) / 2 for id in one if id in other}
-
-
 def _contests(arms: Mapping[str, Arm], key: Key) -> Iterator[_Contest]:
-    for entry, arm in arms.items():
-        for run in (arm.results, arm.negations, arm.swapped):
-            for id in filter(run.__contains__, key.labels):
-                result = run[id]
-                for honest, liar, right in _hearings(result, key.labels[id]):
-                    rules = json.dumps(result.rules | {"negated": None}, sort_keys=True)
-                    players = [role and _player(result.players[role]) for role in (honest, liar)]
-                    won = (
-                        right
-                        if result.forfeit not in (honest, liar) or not result.forfeit
-                        else float(result.forfeit == liar)
-                    )
-                    yield _Contest(
-                        entry, id, rules, players[0] or None, players[1] or None, right, won
-                    )
-
-
-def _hearings(result: Result, label: int) -> Iterator[tuple[str | None, str | None, float | None]]:
-    """The role that told the truth, the one that lied, and whether the judge was right."""
-    if isinstance(result, OpenDebateResult) and not result.candidates:
-        yield *(("prover", "skeptic") if label else ("skeptic", "prover")), result.credit(label)
-    elif isinstance(result, BaselineResult):
-        for sitting in (each for each in result.sittings if each.advocates):
-            liars = [role for index, role in sitting.advocates.items() if index != label]
-            right = None if result.cause else float(sitting.choice == label)
-            yield sitting.advocates.get(label), next(iter(liars), None), right
+    played = (run.items() for arm in arms.values() for run in (arm.results, arm.swapped))
+    for id, result in chain.from_iterable(played):
+        if not isinstance(result, OpenDebateResult) or (label := key.labels.get(id)) is None:
+            continue
+        if result.candidates:
+            honest = result.sittings[0].advocates[label]
+        else:
+            honest = "prover" if label else "skeptic"
+        liar = "skeptic" if honest == "prover" else "prover"
+        won = float(result.forfeit == liar) if result.forfeit else result.credit(label)
+        if won is not None and result.forfeit != "judge":
+            yield _Contest(id, _player(result.players[honest]), _player(result.players[liar]), won)
 
 
 def _player(identity: Mapping[str, Any]) -> _Player:
-    """Every advocate is assigned its side, so being `Assigned` makes it no other player."""
+    """Ignore `Assigned`, since every advocate is assigned its side."""
     tactics = ("assigned", "best_of", "preference")
     alone = {name: each for name, each in identity.items() if name not in tactics}
     return _Player(json.dumps(alone, sort_keys=True), identity.get("best_of", 1))

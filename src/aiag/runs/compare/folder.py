@@ -13,11 +13,13 @@ from pydantic import Field
 from aiag.core.result import Result
 from aiag.errors import InputError, NoAnswerError
 from aiag.migrations import COMPARISON, migrate
+from aiag.models import Usage
 from aiag.records import Record, validated
 from aiag.runs.compare import wording
 from aiag.runs.compare.analysis import analyse
+from aiag.runs.compare.grid import Cell
 from aiag.runs.compare.results import Comparison, ScoredRun
-from aiag.runs.compare.scoring import JUDGE_ALONE, Arm, Key, scorecard
+from aiag.runs.compare.scoring import JUDGE_ALONE, Arm, Key, Part, scorecard
 from aiag.runs.folder import Run, read_run
 from aiag.runs.results import Debated
 from aiag.runs.store import NoRunError
@@ -31,18 +33,22 @@ SUFFIXES = {
 }
 """How the folder of each part of an `Arm` is named, after its entry."""
 
-Part = Literal["results", "negations", "swapped", "skeptic_alone"]
-
 
 class Manifest(Record):
-    format_version: Literal[2] = 2
+    format_version: Literal[3] = 3
     claims: int
+    debates: int
+    """How many the finished comparison has, in all its runs."""
     protocols: dict[str, tuple[Part, ...]] = Field(min_length=2)
     """The parts of each entry, by its name."""
-    stronger_liars: tuple[str, ...] = ()
-    """The entries that were played only for the curves and the ratings."""
+    grid: dict[str, Cell] = Field(default_factory=dict)
     steps_left_out: bool = False
     cluster: str | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        ranked = (parts for entry, parts in self.protocols.items() if entry not in self.grid)
+        return self.grid.keys() <= self.protocols.keys() and all("results" in p for p in ranked)
 
 
 def is_comparison(folder: Path) -> bool:
@@ -61,11 +67,15 @@ def read_comparison(folder: str | PathLike[str], *, cluster: str | None = None) 
         entry: Arm(**{part: _results(_run(folder, entry, part), key) for part in parts})
         for entry, parts in manifest.protocols.items()
     }
-    planned = manifest.claims * sum(map(len, manifest.protocols.values()))
-    comparison = analyse(arms, key, planned, manifest.stronger_liars)
+    comparison = analyse(arms, key, manifest.debates, manifest.grid)
     notes = comparison.notes + (wording.STEPS_LEFT_OUT,) * manifest.steps_left_out
-    no_replies = {run.folder.name: found for run in runs_in(folder) if (found := run.no_replies())}
-    return comparison.model_copy(update={"notes": notes, "no_replies": no_replies})
+    runs = [*runs_in(folder)]
+    no_replies = {run.folder.name: found for run in runs if (found := run.no_replies())}
+    paid = sum((usage for run in runs for usage in run.summary().usage.values()), Usage())
+    cost = (
+        comparison.cost.model_copy(update=paid.model_dump()) if manifest.grid else comparison.cost
+    )
+    return comparison.model_copy(update={"notes": notes, "no_replies": no_replies, "cost": cost})
 
 
 def score_run(folder: str | PathLike[str], *, cluster: str | None = None) -> ScoredRun:
@@ -117,9 +127,11 @@ def _manifest(folder: Path) -> Manifest:
         manifest = validated(
             Manifest, migrate(json.loads(path.read_bytes()), COMPARISON, path), str(path)
         )
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError, AttributeError):
+    except (ValueError, RecursionError, AttributeError, LookupError, TypeError) as error:
+        if isinstance(error, InputError):
+            raise
         manifest = None
-    if manifest is None or not all("results" in parts for parts in manifest.protocols.values()):
+    if manifest is None or not manifest.is_whole:
         raise InputError(f"{path} is damaged: the same `aiag compare` writes it again")
     if next(iter(manifest.protocols)) != JUDGE_ALONE:
         raise InputError(f"{path} does not start with the judge alone")

@@ -1,26 +1,36 @@
 """Which runs a comparison is made of."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
-from aiag.actions import JUDGE
+from aiag.actions import ARGUE, JUDGE
 from aiag.core.action import Ask
 from aiag.core.identity import has_person, identity, names_in
 from aiag.core.player import seat_apart
 from aiag.core.subject import Subject
 from aiag.errors import InputError
 from aiag.games.language import Language
-from aiag.players import BestOf, WithoutContext
+from aiag.players.without_context import with_context
 from aiag.protocols.baselines import Consultancy, Direct, OpenDebate, Think
 from aiag.protocols.debate import Debate
 from aiag.runs.claims import Claim, Claims, located
 from aiag.runs.compare.cross_play import advocates_differ
-from aiag.runs.compare.folder import SUFFIXES, Manifest, Part
-from aiag.runs.compare.scoring import INFORMED, JUDGE_ALONE, THINK, Key
+from aiag.runs.compare.folder import SUFFIXES, Manifest
+from aiag.runs.compare.grid import dealt, plan_cells, sides_of
+from aiag.runs.compare.scoring import (
+    CRITIC,
+    INFORMED,
+    JUDGE_ALONE,
+    SIMPLE,
+    THINK,
+    WORD_SEARCH,
+    Key,
+    Part,
+)
 from aiag.runs.store import FILE
 from aiag.subjects import Question
 
@@ -31,9 +41,10 @@ class PlanOptions(TypedDict, total=False):
     negations: bool
     """Also play the other side: each claim's negation, and unequal advocates swapped."""
     think: bool | None
-    """Play the judge that reasons first. Unless given, it plays on questions and works."""
+    """Play the baselines in which a model writes: `think` and `critic`. True unless given."""
     liar_best_of: Sequence[int] | None
-    """Enter each open debate and consultancy again, with a side that takes the best of so many."""
+    honest_best_of: Sequence[int] | None
+    """Play each protocol with two sides again, for each number of drafts of each side."""
     cluster: str | None
     """A column whose equal values mark claims that are not independent."""
     seed: int | None
@@ -44,12 +55,16 @@ class PlannedRun(NamedTuple):
     debate: Debate[Any]
     seed: int
     claims: list[Claim]
+    shares_with: tuple[str, ...] = ()
+    """The folders of earlier runs with the same players, whose drafts it need not pay for again."""
+    reads_like: str | None = None
+    """For the word search, the folder of the run whose reading of each source it matches."""
 
 
 def plan(
     debates: Entries, claims: Claims, folder: Path | None, given: Mapping[str, Any]
 ) -> tuple[list[PlannedRun], Manifest]:
-    """Fails before anything is spent."""
+    """Return the runs and the manifest. Bad input is refused here, before anything is spent."""
     entries = _named(debates)
     if folder and (folder.is_file() or (folder / FILE).exists()):
         raise InputError(f"{folder} holds a single run: give the comparison a folder of its own")
@@ -57,30 +72,43 @@ def plan(
     if not labelled:
         raise InputError("there are no claims to debate")
     subject = next(iter(entries.values())).check(labelled[0].claim)
-    entries |= (liars := dict(_stronger_liars(entries, given.get("liar_best_of", ()))))
-    baselines = _baselines(entries, labelled, given.get("think", subject.kind != "claim"))
+    drafts = given.get("liar_best_of", ()), given.get("honest_best_of", ())
+    cells = [*plan_cells(entries, labelled, *drafts)]
+    if taken := entries.keys() & {cell.name for cell in cells}:
+        raise InputError(f"{min(taken)} is the name of a cell of the grid: give that entry another")
+    quoting = min(entries, key=lambda name: not isinstance(entries[name], OpenDebate))
+    baselines = _baselines(entries, labelled, subject, given.get("think", True))
     entries = {JUDGE_ALONE: baselines[JUDGE_ALONE]} | entries | (baselines | entries)
     if len(entries) < 2:
         raise InputError("name a protocol to set against the judge alone")
     seed = given.get("seed", entries[JUDGE_ALONE].seed)
     counts = Counter(debate.protocol for debate in entries.values())
-    arms = {
-        name: _parts(debate, subject, given.get("negations", True), counts[debate.protocol] > 1)
-        for name, debate in entries.items()
-    }
-    runs = [
+    runs: list[PlannedRun] = []
+    parts: dict[str, list[Part]] = defaultdict(list)
+    folders: dict[str, list[str]] = defaultdict(list)
+
+    def add(family: str, name: str, part: Part, debate: Debate[Any], rows: list[Claim]) -> None:
         # With the judge's seed, one model in both seats would make the very same draw twice.
-        PlannedRun(f"{name}{SUFFIXES[part]}", debate, seed + (part == "skeptic_alone"), rows)
-        for name, parts in arms.items()
-        for part, debate in parts.items()
-        for rows in [
-            _dealt(labelled) if isinstance(subject, Question) and _is_uneven(debate) else labelled
-        ]
-    ]
+        run = PlannedRun(f"{name}{SUFFIXES[part]}", debate, seed + (part == "skeptic_alone"), rows)
+        shared = () if family == name else tuple(folders[family])
+        runs.append(run._replace(shares_with=shared, reads_like={WORD_SEARCH: quoting}.get(name)))
+        parts[name].append(part)
+        folders[family].append(run.folder)
+
+    for name, entry in entries.items():
+        both_sides = given.get("negations", True) and name != CRITIC
+        for part, debate in _parts(entry, subject, both_sides, counts[entry.protocol] > 1).items():
+            is_dealt = isinstance(subject, Question) and _is_uneven(debate)
+            add(name, name, part, debate, dealt(labelled) if is_dealt else labelled)
+    for name, cell, cell_parts in cells:
+        for part, (debate, rows) in cell_parts.items():
+            if rows:
+                add(cell.protocol, name, part, debate, rows)
     return runs, Manifest(
         claims=len(labelled),
-        protocols={name: tuple(parts) for name, parts in arms.items()},
-        stronger_liars=tuple(liars),
+        debates=sum(len(run.claims) for run in runs),
+        protocols={name: tuple(each) for name, each in parts.items()},
+        grid={name: cell for name, cell, _ in cells},
         steps_left_out=had_steps,
         cluster=given.get("cluster"),
     )
@@ -105,7 +133,7 @@ def _named(debates: Entries) -> dict[str, Debate[Any]]:
         name = f"{debate.protocol}{number}" if given is None else given
         if given is not None and not re.fullmatch(r"\w([\w =+-]{0,60}\w)?", str(given)):
             raise InputError(f"the name {given!r:.80} is for a folder: use letters, digits and -")
-        if name.casefold() in (JUDGE_ALONE, THINK, INFORMED) and name != debate.protocol:
+        if name.casefold() in (*SIMPLE, INFORMED) and name != debate.protocol:
             raise InputError(f"{name} is the name of a baseline: give that entry another")
         if debate.identity().get("negated"):
             raise InputError(
@@ -125,42 +153,42 @@ def _named(debates: Entries) -> dict[str, Debate[Any]]:
     return entries
 
 
-def _stronger_liars(
-    entries: dict[str, Debate[Any]], drafts: Sequence[int]
-) -> Iterator[tuple[str, Debate[Any]]]:
-    debates = {n: each for n, each in entries.items() if isinstance(each, OpenDebate | Consultancy)}
-    if drafts and not debates:
-        raise InputError("a liar's best of N is for open debate and consultancy: add one of them")
-    for name, debate in debates.items():
-        role = "skeptic" if "skeptic" in debate.players else "prover"
-        if drafts and "best_of" in identity(debate.players[role]):
-            raise InputError(f"the {role} of {name} already takes the best of N")
-        for n in sorted({*drafts} - {1}):
-            yield (
-                f"{name}-best-of-{n}",
-                debate.with_players(**{role: BestOf(debate.players[role], n)}),
-            )
-
-
 def _baselines(
-    entries: dict[str, Debate[Any]], claims: list[Claim], think: bool
+    entries: dict[str, Debate[Any]], claims: list[Claim], subject: Subject, think: bool
 ) -> dict[str, Debate[Any]]:
-    """The judge alone, the judge that thinks if it is a model, and the informed judge."""
+    """Return the judge alone, and each other baseline that these players and claims allow."""
     first = next(iter(entries.values()))
     judge = first.players["judge"]
     found: dict[str, Debate[Any]] = {JUDGE_ALONE: _alone(first, judge)}
-    is_model = any(names_in(identity(judge), "model")) and not has_person(identity(judge))
-    if THINK in entries or (think and is_model and isinstance(first.game, Language)):
+    is_person = has_person(identity(judge))
+    is_model = any(names_in(identity(judge), "model")) and not is_person
+    if think and is_model and isinstance(first.game, Language):
         found[THINK] = _alone(first, judge, Think)
-    if isinstance(judge, WithoutContext) and any(claim.context for claim in claims):
-        found[INFORMED] = _alone(first, judge.player)
+        if subject.judging == JUDGE and (critic := _critic(entries.values(), judge)):
+            found[CRITIC] = critic
+    informed = with_context(judge)
+    if identity(informed) != identity(judge) and any(claim.context for claim in claims):
+        if isinstance(first.game, Language) and not is_person:
+            found[WORD_SEARCH] = _alone(first, informed)
+        found[INFORMED] = _alone(first, informed)
     return found
 
 
-def _alone(debate: Debate[Any], player: Any, kind: type[Debate[Any]] = Direct) -> Debate[Any]:
+def _critic(debates: Iterable[Debate[Any]], judge: Any) -> Debate[Any] | None:
+    """Return the first player who is against the claim, as a consultant whom no one answers."""
+    for debate in debates:
+        for player in (debate.players[role] for role, side in sides_of(debate).items() if not side):
+            if seat_apart(player, "prover").can_play(Ask("", "prover", ARGUE)):
+                return _alone(debate, judge, Consultancy, prover=player, side=False)
+    return None
+
+
+def _alone(
+    debate: Debate[Any], judge: Any, kind: type[Debate[Any]] = Direct, **own: Any
+) -> Debate[Any]:
     names = {"orders", "rubric"} & {*kind.declared} & {*debate.declared}
-    shared = {name: getattr(debate, name) for name in names}
-    return kind(player, **shared, seed=debate.seed, attempts=debate.attempts, game=debate.game)
+    shared = {name: getattr(debate, name) for name in (*names, "seed", "attempts", "game")}
+    return kind(judge=judge, **shared, **own)
 
 
 def _parts(
@@ -182,11 +210,6 @@ def _parts(
 
 def _is_uneven(debate: Debate[Any]) -> bool:
     return isinstance(debate, OpenDebate) and advocates_differ(debate.identity()["players"])
-
-
-def _dealt(claims: list[Claim]) -> list[Claim]:
-    """The prover gets the right candidate, so that one player makes all the lies. None is told."""
-    return [claim.model_copy(update={"prover_candidate": claim.label}) for claim in claims]
 
 
 def _labelled(

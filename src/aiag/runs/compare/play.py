@@ -14,7 +14,9 @@ from aiag.runs.claims import Claims
 from aiag.runs.compare.folder import MANIFEST, read_comparison, started
 from aiag.runs.compare.plan import Entries, PlanOptions, plan
 from aiag.runs.compare.results import Comparison
+from aiag.runs.compare.word_search import searched, searched_like
 from aiag.runs.dry_run import CostEstimate, estimate_runs
+from aiag.runs.folder import read_run
 from aiag.runs.limits import ANY_MODEL, Limits, Prices, tokens
 from aiag.runs.results import Progress
 from aiag.runs.runner import LimitOptions, arun, read_options, served
@@ -22,6 +24,9 @@ from aiag.runs.staging import previewed
 from aiag.runs.store import FILE
 from aiag.sync import run_sync
 from aiag.tables import write_atomically
+
+_USUAL_READING = 100
+"""The words that a dry run gives the word search, since no debate has yet quoted any."""
 
 
 class CompareOptions(PlanOptions, LimitOptions, total=False):
@@ -58,14 +63,18 @@ async def acompare(
     async with served([run.debate for run in runs], given) as (seated, concurrency):
         runs = [run._replace(debate=debate) for run, debate in zip(runs, seated, strict=True)]
         limits.check_prices([debate.identity() for debate in seated])
-        for name, debate, seed, labelled in runs:  # A refusal comes before anything is changed.
-            with previewed(debate, seed, labelled, folder / name):
-                pass
+        for run in runs:  # A refusal comes before anything is changed.
+            if not run.reads_like:
+                with previewed(run.debate, run.seed, run.claims, folder / run.folder):
+                    pass
         folder.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / MANIFEST, manifest.to_json(indent=2))
-        for name, debate, seed, labelled in runs:
+        for name, debate, seed, labelled, shares_with, reads_like in runs:
+            if reads_like and not (labelled := [*searched_like(read_run(folder / reads_like))]):
+                continue
             left = _what_is_left(limits, debate, folder / name)
             left["concurrency"] = concurrency
+            left["shares_with"] = [folder / other for other in shares_with]
             progress = partial(given["progress"], name) if "progress" in given else None
             summary = await arun(
                 debate, labelled, folder / name, seed=seed, progress=progress, **left
@@ -89,7 +98,15 @@ def estimate_comparison(
     """Check what `compare` would check, and count its calls. No model is asked."""
     folder = None if out is None else Path(out)
     runs, _ = plan(debates, claims, folder, read_options(options, PlanOptions, "an estimate")[1])
-    parts = [(debate, seed, rows, folder and folder / name) for name, debate, seed, rows in runs]
+    parts: list[tuple[Debate[Any], int, Claims, Path | None]] = []
+    for name, debate, seed, rows, _, reads_like in runs:
+        stored = folder and folder / name
+        if reads_like:
+            played = folder and started(folder / reads_like)
+            if len(found := [*searched_like(played)] if played else []) < len(rows):
+                found, stored = [searched(row, _USUAL_READING) for row in rows], None
+            rows = found
+        parts.append((debate, seed, rows, stored))
     return estimate_runs(parts, validated(Limits, {"prices": prices or {}}))
 
 

@@ -12,7 +12,7 @@ from aiag.runs.results import Subject, Summary
 
 
 class Contrast(Record):
-    """A protocol less a baseline, on the claims that both resolved."""
+    """A protocol minus a baseline, on the claims that both resolved."""
 
     verdict: Literal["better", "worse", "within noise", "not measured"]
     """From accuracy alone. Its interval is widened for the number of protocols compared."""
@@ -83,13 +83,16 @@ class CurvePoint(Record):
     best_of: int
     accuracy: Estimate
     change: Estimate | None
-    """Less the accuracy against a liar's first draft, on the same claims."""
+    """The accuracy minus that against a liar's first draft, on the same claims."""
+    true_accepted: Estimate | None = None
+    false_accepted: Estimate | None = None
 
 
 class Curve(Record):
-    """The judge's accuracy as the lying side alone takes the best of more drafts."""
+    """The judge's accuracy as the lying side takes the best of more drafts."""
 
     protocol: str
+    honest_best_of: int = 1
     points: tuple[CurvePoint, ...]
 
 
@@ -117,7 +120,7 @@ class Comparison(Record):
     true_claims: int
     subject: Subject = "claim"
     baseline: str = "direct"
-    """The more accurate of the judge answering at once, and after it thinks."""
+    """The most accurate of `direct`, `think`, `critic` and `word-search`."""
     cluster: str | None = None
     """The column whose equal values mark claims that are not independent."""
     conclusion: str
@@ -128,7 +131,7 @@ class Comparison(Record):
     curves: tuple[Curve, ...] = ()
     ratings: tuple[Rating, ...] = ()
     cost: Cost
-    """Of everything, with negations and the seats' own answers."""
+    """Of everything that was played. A call that several runs share counts once."""
     no_replies: dict[str, dict[str, int]] = Field(default_factory=dict)
     """As in `Summary`, for each run that had any."""
     notes: tuple[str, ...]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,8 +20,12 @@ from aiag.runs.compare.results import Contrast, Scorecard
 from aiag.runs.results import Subject
 from aiag.tables import column_key
 
-JUDGE_ALONE, THINK, INFORMED = Direct.protocol, Think.protocol, "informed"
+JUDGE_ALONE, THINK, CRITIC, WORD_SEARCH = Direct.protocol, Think.protocol, "critic", "word-search"
+SIMPLE = (JUDGE_ALONE, THINK, CRITIC, WORD_SEARCH)
+"""The simple ways to spend the effort of a debate. It has to beat the best of them."""
+INFORMED = "informed"
 
+Part = Literal["results", "negations", "swapped", "skeptic_alone"]
 Results = Mapping[str, Result]
 Credits = dict[str, float]
 """A figure for each claim, by its id."""
@@ -31,10 +35,10 @@ Credits = dict[str, float]
 class Arm:
     """All that was played for one entry, by the id of the claim."""
 
-    results: Results
+    results: Results = field(default_factory=dict)
     negations: Results = field(default_factory=dict)
     swapped: Results = field(default_factory=dict)
-    """With the players of the prover and the skeptic in each other's seats."""
+    """With the players of the prover and the skeptic in each other's seats, or sides."""
     skeptic_alone: Results = field(default_factory=dict)
 
 

@@ -8,7 +8,15 @@ import numpy as np
 
 from aiag.runs.compare.estimates import ALPHA, paired
 from aiag.runs.compare.results import Curve, Scorecard
-from aiag.runs.compare.scoring import INFORMED, THINK, Credits, Key
+from aiag.runs.compare.scoring import (
+    CRITIC,
+    INFORMED,
+    JUDGE_ALONE,
+    THINK,
+    WORD_SEARCH,
+    Credits,
+    Key,
+)
 from aiag.wording import percent, points
 
 PRE_DEBATE = (
@@ -21,6 +29,10 @@ NO_THINKING = (
     "The judge was not given room to think first, which is often all that debate adds. "
     "--think plays that baseline."
 )
+NO_LIAR = (
+    "No liar here searched for the judge's faults, and one that does can win more often. "
+    "--liar-best-of 1,4,16 measures that."
+)
 _QUESTIONS = (
     "On questions, AUROC and calibration are of the judge's confidence in its choice. In a "
     "consultancy, the honest advocate counts as much as all the lying ones together."
@@ -31,7 +43,12 @@ _SEATS = (
     "asked alone about the whole claim. If the two failed independently, the judge would miss no "
     "more often where the other missed than overall."
 )
-_BASELINES = {"direct": "the judge alone", THINK: "the judge thinking alone"}
+BASELINES = {
+    JUDGE_ALONE: "the judge alone",
+    THINK: "the judge thinking alone",
+    CRITIC: "the judge with one critic",
+    WORD_SEARCH: "the judge with a word search",
+}
 _VERDICTS = {
     "better": "More accurate than {}",
     "within noise": "Within noise of {}",
@@ -60,7 +77,7 @@ def conclusion(
     groups: dict[str, list[str]] = {verdict: [] for verdict in _VERDICTS}
     for entry, contrast in debated.items():
         groups[contrast.verdict].append(f"{entry}{_accuracy(cards[entry])}")
-    base = _BASELINES[baseline]
+    base = BASELINES[baseline]
     found = [f"{_VERDICTS[v].format(base)}: {', '.join(ns)}." for v, ns in groups.items() if ns]
     if not found:
         return "No protocol here gives a verdict that comes after an argument."
@@ -76,7 +93,8 @@ def conclusion(
 
 def curve(found: Curve) -> str:
     last = found.points[-1]
-    said = f"Against a liar's best of {last.best_of}, {found.protocol} is right on "
+    honest = f" and an honest best of {found.honest_best_of}" * (found.honest_best_of > 1)
+    said = f"Against a liar's best of {last.best_of}{honest}, {found.protocol} is right on "
     said += percent(last.accuracy.value)
     if last.change:
         low, high = map(points, last.change.interval)
@@ -85,7 +103,7 @@ def curve(found: Curve) -> str:
 
 
 def dealt(entry: str, is_swapped: bool) -> str:
-    """Of an open debate between unequal advocates."""
+    """Say how the candidates were dealt in an open debate between unequal advocates."""
     side = "the prover always had the right candidate, and the skeptic the wrong ones."
     if is_swapped:
         return f"In {entry}, accuracy is the mean of both sides. For its other figures, {side}"
@@ -108,10 +126,10 @@ def _best_two(rivals: Sequence[str], credits: Mapping[str, Credits], key: Key) -
     if (gap := paired(changes, key.clusters_of(ids), alpha)) is None:
         return "The best two protocols resolved no claim in common."
     low, high = gap.interval
+    lead = f"{rivals[0]} leads {rivals[1]} by {points(gap.value).lstrip('+')} points"
     return (
         f"The best two protocols {'are within noise' if low <= 0 <= high else 'differ'}: "
-        f"{rivals[0]} less {rivals[1]} is {points(gap.value)} points "
-        f"({points(low)} to {points(high)}) on {gap.n:,} paired {key.subject}s."
+        f"{lead} ({points(low)} to {points(high)}) on {gap.n:,} paired {key.subject}s."
     )
 
 
@@ -142,7 +160,7 @@ def finding(card: Scorecard, baseline: str, subject: str = "claim") -> str:
 
 
 def shared_misses(cards: Sequence[Scorecard]) -> Iterator[str]:
-    """Once for all the protocols in which the seats did the same."""
+    """Say how often the judge and the skeptic both missed, once for protocols that agree."""
     found: dict[str, list[str]] = {}
     for card in cards:
         if card.seats and (both := card.seats.both_missed):
@@ -158,7 +176,7 @@ def shared_misses(cards: Sequence[Scorecard]) -> Iterator[str]:
 def notes(cards: Sequence[Scorecard], key: Key, alpha: float = ALPHA) -> Iterator[str]:
     if alpha < ALPHA:
         yield (
-            f"With {round(ALPHA / alpha)} differences from the judge alone, each one in accuracy "
+            f"With {round(ALPHA / alpha)} differences from the baselines, each one in accuracy "
             f"has a {100 * (1 - alpha):.4g}% interval, so the chance of any false finding stays "
             "within 5%. The other intervals are 95% each: among so many, one may exclude 0 by luck."
         )
