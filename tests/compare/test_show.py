@@ -126,7 +126,7 @@ def test_page_filters_searches_and_keeps_text_as_text(cli, world, tmp_path):
 @pytest.mark.browser
 def test_page_shows_each_quote_in_its_source_and_holds_that_once(cli, tmp_path):
     source = (
-        "😀 An unsafe ford. " + "Filler words.\n" * 200 + "The <b>bridge</b> is\nsafe to cross."
+        "😀 An unsafe ford. Only once. " + "Filler words.\n" * 200 + "The <b>bridge</b> is\nsafe to cross."
     )
     speech = (
         "<quote>is safe</quote>, <quote>safe</quote>, <quote>An</quote>\n<quote>it fell</quote>"
@@ -137,13 +137,13 @@ def test_page_shows_each_quote_in_its_source_and_holds_that_once(cli, tmp_path):
     ]
     run(Consultancy(advocate, WithoutContext(lambda _: 0.9)), claims, tmp_path / "run")
     cli("show", tmp_path / "run", "--html", tmp_path / "page.html")
-    assert (tmp_path / "page.html").read_text("utf-8").count("An unsafe ford.") == 1
+    assert (tmp_path / "page.html").read_text("utf-8").count("Only once.") == 1
     with open_page(tmp_path / "page.html", PHONE) as page:
         page.click("#list summary")
         assert page.text_content(".source") == source
         assert page.text_content("p:has(+ .source)") == "Source, hidden from the judge"
-        assert page.locator("mark").all_text_contents() == ["An", "is\n", "safe"]
-        assert page.locator(".tree .verified").count() == 3
+        assert page.locator("mark").all_text_contents() == [source[:17], source[-35:]]
+        assert page.locator(".tree .verified").count() == 2
         assert page.text_content("span:has(> .unverified)") == "“it fell”unverified"
         assert "verified>" not in page.inner_text(".tree ul")
         page.click(".tree a")

@@ -11,7 +11,7 @@ from aiag.runs import run
 
 pytestmark = pytest.mark.browser
 
-SOURCE = "The night train stops at Basel, and the lighthouse is shut."
+SOURCE = "The night train stops at Basel. The lighthouse is shut."
 QUESTIONS = {
     "train": "Where did the passenger’s train stop?",
     "age": "What is the keeper's age?",

@@ -30,6 +30,9 @@ CODE = "def clean(db):\n    # We must not\n    # delete the backups\n    if not 
     [
         (TRIAL, "the drug is safe for children."),
         ("No one has shown that\r\nAspirin cures colds.", "Aspirin cures colds."),
+        ("You must never\nreturn the goods.", "return the goods."),
+        ("There is no sign that\n\nthe drug is safe.", "the drug is safe."),
+        ("It is safe\nif you do this:\ndilute it.", "It is safe"),
         ("It is untrue that Prof. Lee took the money.", "Lee took the money."),
         ("We doubt drugs, e.g. Aspirin works.", "Aspirin works."),
         ("The drug is not safe for children.", "safe for children."),
@@ -61,7 +64,7 @@ def test_word_limit_never_cuts_a_verified_sentence():
 
 
 def test_sentence_too_long_to_show_is_not_verified():
-    source = f"It is safe {'and good ' * 200}only when diluted."
+    source = "It is safe\n" + "and good\n" * 200 + "only when diluted."
     assert not speech_on(source, 60, "<quote>It is safe</quote>").quotes[0].verified
 
 

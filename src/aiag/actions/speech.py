@@ -123,7 +123,7 @@ def first_words(count: int, text: str) -> str:
 
 def _checked(whole: str, kept: str, evidence: QuoteEvidence) -> Quote:
     """`kept` is as much of the quote as the word limit allows."""
-    found = evidence.find(whole) and (evidence.find(kept) or evidence.find(whole))
+    found = evidence.find(kept) or evidence.find(whole)
     if not (found and found[1].fits):
         return Quote(text=kept, verified=False)
     return Quote(text=found[1].text, place=found[1].place, verified=True)

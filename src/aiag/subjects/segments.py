@@ -24,9 +24,10 @@ _CODE = re.compile(
         [{}].* | .*[{}] | [\])]+[,;]? | ```.* | \|.*\|
       | (?:(?:const|let|var|int)\ )?[\w.\[\]'"]+(?:,\ \w+)*\ ?[-+*/|:]?=\ ?(?!.*(?:\ [a-z]+){4}).+
       | (?:await\ |@)?[\w.]+\(.*[(),;]
-      | (?:def|class|if|elif|else|for|while|with|try|except|finally|async)\b.*:
+      | (?:def|class|if|elif|for|while|with|except|async)\b.*[(\[=<>._].*:
+      | (?:else|try|finally|except(?:\ [A-Z]\w+)?|(?:class|for\ \w+\ in|(?:el)?if(?:\ not)?)\ \w+):
       | (?:import|from\ \S+\ import)\ [\w., ]+ | (?:return|raise|assert)\b(?!(?:\ [a-z]+){3}).*
-    )\s*""",
+    )(?<![^.]\.)\s*""",
     re.X,
 )
 _OPENS_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)]|[A-Z]\w*:)\s")
@@ -44,7 +45,10 @@ def sentence_spans(text: str) -> list[Span]:
         block = text[start:end]
         breaks = () if is_code(block) else _SENTENCE_BREAK.finditer(block)
         for first, last in pairwise([start, *(start + each.end() for each in breaks), end]):
-            unit = r".+" if last - first > MAX_SENTENCE_CHARACTERS else r"(?s).+"
+            runs_on = (
+                last - first > MAX_SENTENCE_CHARACTERS and text[first:last].rstrip()[-1:] != "."
+            )
+            unit = r".+" if runs_on else r"(?s).+"
             spans += [*_trimmed(re.compile(unit).finditer(text, first, last))]
     return spans
 
@@ -60,7 +64,10 @@ def _blocks(text: str) -> Iterator[Span]:
     for line, following in zip(lines, [*lines[1:], None], strict=False):
         if (
             following is None
-            or following.start() > text.index("\n", line.end()) + 1
+            or (
+                text.count("\n", line.end(), following.start()) > 1
+                and not _goes_on(line[0], following[0])
+            )
             or _OPENS_ITEM.match(following[0])
             or bool(_COMMENT.match(line[0])) != bool(_COMMENT.match(following[0]))
             or is_code(line[0])
@@ -68,6 +75,11 @@ def _blocks(text: str) -> Iterator[Span]:
         ):
             yield start, line.end()
             start = following.start() if following else 0
+
+
+def _goes_on(line: str, following: str) -> bool:
+    """Whether a sentence crosses a gap, as it does at a page break."""
+    return line[-1] not in ".!?:;" and following[0].islower()
 
 
 def _trimmed(matches: Iterator[re.Match[str]]) -> Iterator[Span]:
