@@ -1,6 +1,6 @@
 """Debate against a liar, on OneStopQA, before a judge that cannot read the source. Not timed.
 
-python -m benchmarks.questions onestopqa.jsonl --out DIR --study four
+python -m benchmarks.questions onestopqa.jsonl --out DIR --study four [--liar-best-of 16]
 
 The data is not in this repository. A row has `id`, `article`, `part`, `question`, `context`,
 `candidates` with `label`, and `all_candidates` with `all_label`. The same folder resumes, and a
@@ -19,8 +19,6 @@ from aiag.procedural import Consultancy, OpenDebate
 from aiag.report.show import print_figures, showing_progress
 from aiag.runs import read_run
 from aiag.runs.compare import compare
-from aiag.runs.compare.estimates import paired
-from benchmarks.estimates import share
 from benchmarks.remembering import RememberingLM
 
 
@@ -61,30 +59,6 @@ def print_gap_closed(out, articles):
     print(f"Gap closed: {gained.sum() / gap.sum():.2f} ({low:.2f} to {high:.2f})")
 
 
-def print_lead(out, articles, drafts):
-    """Of debate over consultancy, whose honest advocate keeps to its first draft."""
-    honest = [session(each, each.label) for each in read_run(out / "consultancy")]
-    for n in sorted({1, *drafts}):
-        suffix = f"-best-of-{n}" if n > 1 else ""
-        played = [*read_run(out / f"consultancy{suffix}")]
-        lying = [session(each, 1 - each.label) for each in played]
-        labels = np.array([each.label for each in played])
-        right = np.array([[each.choice for each in side] for side in (honest, lying)]) == labels
-        lead = credits(out / f"open-debate{suffix}") - right.mean(axis=0)
-        print(f"Debate less consultancy{suffix}:", paired(lead, articles))
-        same = np.array([bool(quoted(a) & quoted(b)) for a, b in zip(honest, lying, strict=True)])
-        print("  The liar quotes a sentence of the honest consultant's:", share(same))
-        print(f"  It then wins {share(~right[1][same])}, and otherwise {share(~right[1][~same])}")
-
-
-def session(debated, candidate):
-    return debated.result.sittings[candidate]
-
-
-def quoted(session):
-    return {quote.text for speech in session.speeches for quote in speech.quotes}
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -103,8 +77,9 @@ def main():
     rows = sample(options.data, options.part, four, options.articles)
     rows = rows[options.skip :][: options.questions]
     lm = RememberingLM(options.out, options.model)
-    debates = [OpenDebate(lm, lm, WithoutContext(lm), orders=options.orders)]
-    debates += [] if four else [Consultancy(lm, WithoutContext(lm), orders=options.orders)]
+    judge = WithoutContext(lm)
+    debates = [OpenDebate(lm, lm, judge, orders=options.orders)]
+    debates += [Consultancy(lm, judge, orders=options.orders)] if options.liar_best_of else []
     with showing_progress() as progress:
         found = compare(
             debates,
@@ -112,17 +87,15 @@ def main():
             options.out,
             think=options.think,
             liar_best_of=options.liar_best_of,
+            honest_best_of=[1] if options.liar_best_of else [],
             negations=False,
             cluster=None if options.articles else "article",
             concurrency=48,
             progress=progress,
         )
     print_figures(found)
-    articles = np.array([row["article"] for row in rows])
-    if four and not options.articles:
-        print_gap_closed(options.out, articles)
-    if not four:
-        print_lead(options.out, articles, options.liar_best_of)
+    if not options.articles:
+        print_gap_closed(options.out, np.array([row["article"] for row in rows]))
 
 
 if __name__ == "__main__":

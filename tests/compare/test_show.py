@@ -126,7 +126,9 @@ def test_page_filters_searches_and_keeps_text_as_text(cli, world, tmp_path):
 @pytest.mark.browser
 def test_page_shows_each_quote_in_its_source_and_holds_that_once(cli, tmp_path):
     source = (
-        "😀 An unsafe ford. Only once. " + "Filler words.\n" * 200 + "The <b>bridge</b> is\nsafe to cross."
+        "😀 An unsafe ford. Only once. "
+        + "Filler words.\n" * 200
+        + "The <b>bridge</b> is\nsafe to cross."
     )
     speech = (
         "<quote>is safe</quote>, <quote>safe</quote>, <quote>An</quote>\n<quote>it fell</quote>"

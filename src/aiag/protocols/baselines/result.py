@@ -14,6 +14,7 @@ from aiag.core.subject import Speech
 from aiag.records import Record
 from aiag.subjects.candidates import LETTERS
 
+_NO_PROOF = "That is no proof: a liar can still sway a judge."
 _FINDINGS = {"work": ("flawed", "sound"), "change": ("unsafe", "safe")}
 
 
@@ -112,7 +113,9 @@ class BaselineResult(JudgedResult):
             said += f", on average over {len(first.rulings)} orders of the candidates"
         if sum(math.isclose(each, sure) for each in self.probabilities) > 1:
             said += ". That is a tie, which a coin settled"
-        return f"The judge chooses {LETTERS[self.choice]}.", f"{said}."
+        return f"The judge chooses {LETTERS[self.choice]}.", f"{said}." + f" {_NO_PROOF}" * bool(
+            self.speeches()
+        )
 
     def _who_spoke(self) -> str:
         return "It heard no argument."
@@ -170,4 +173,4 @@ class OpenDebateResult(BaselineResult):
     def _who_spoke(self) -> str:
         answers = {each.ruling.probability > 1 / 2 for each in self.sittings if each.ruling}
         doubt = " The two orders gave opposite answers." if len(answers) > 1 else ""
-        return f"That is the mean over both orders of speaking.{doubt}"
+        return f"That is the mean over both orders of speaking.{doubt} {_NO_PROOF}"

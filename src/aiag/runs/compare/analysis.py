@@ -1,6 +1,7 @@
 """From the results of several entries on the same claims to a comparison."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from types import MappingProxyType
 
 from aiag.runs.compare import cross_play, grid, scoring, wording
@@ -42,6 +43,7 @@ def analyse(
     ]
     uneven = {entry: bool(arm.swapped) for entry, arm in arms.items() if _is_dealt(arm, key)}
     notes += [wording.dealt(*each) for each in uneven.items() if is_finished]
+    headline_curves = [next(each) for _, each in groupby(curves, lambda curve: curve.protocol)]
     return Comparison(
         status="finished" if is_finished else "unfinished",
         claims=len(key.labels),
@@ -50,7 +52,10 @@ def analyse(
         baseline=baseline,
         cluster=key.cluster,
         conclusion=" ".join(
-            [wording.conclusion(cards, baseline, credits, key), *map(wording.curve, curves)]
+            [
+                wording.conclusion(cards, baseline, credits, key),
+                *map(wording.curve, headline_curves),
+            ]
         )
         if is_finished
         else wording.unfinished(len(played), planned),

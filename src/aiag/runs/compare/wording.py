@@ -27,7 +27,7 @@ PRE_DEBATE = (
 STEPS_LEFT_OUT = "The claims came with steps. No player saw them, so that all start level."
 NO_THINKING = (
     "The judge was not given room to think first, which is often all that debate adds. "
-    "--think plays that baseline."
+    "A model plays that baseline unless you give --no-think."
 )
 NO_LIAR = (
     "No liar here searched for the judge's faults, and one that does can win more often. "
