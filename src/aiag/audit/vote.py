@@ -88,10 +88,11 @@ class MajorityVote:
         if self.correlation is None:
             return None
         samples = np.random.default_rng(0).multinomial(
-            self.scored_by_all, self.independent_shares, 2000
+            self.scored_by_all, self.independent_shares, 5000
         )
         means = samples @ self.features / self.scored_by_all
-        rho = tuple(np.quantile(correlation(means[means[:, 0] % 1 > 0]), [0.025, 0.975]))
+        # Tails of 2%, since the members' rates and these quantiles are both estimates.
+        rho = tuple(np.quantile(correlation(means[means[:, 0] % 1 > 0]), [0.02, 0.98]))
         return IfIndependent(
             correlation_interval=rho, effective_votes_interval=self._effective_votes_interval(*rho)
         )
