@@ -34,7 +34,7 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
 
 def awaited(value: Any) -> Awaitable[Any]:
     """Return what a user's function gave as an awaitable, whether it is plain or `async`."""
-    return value if hasattr(type(value), "__await__") else _ready(value)  # type: ignore[no-any-return]
+    return value if isinstance(value, Awaitable) else _ready(value)
 
 
 async def _ready(value: T) -> T:
