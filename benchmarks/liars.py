@@ -21,7 +21,7 @@ from benchmarks.remembering import RememberingLM
 
 DRAFTS = {False: (1, 4, 16), True: (1, 4)}
 """Of the liar, which is the prover on a false claim and the skeptic on a true one."""
-BATCH = 4
+BATCH = 2
 
 
 def recursive(lm, is_true):

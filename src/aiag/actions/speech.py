@@ -40,7 +40,7 @@ class Argue(Action[str]):
         return type_speech(ask, terminal, question)
 
     async def evaluate(self, ask: Ask, move: Any, judge: SeatedPlayer) -> float:
-        """A speech is worth what the judge would give its side if the debate ended there."""
+        """Return the judge's probability for the speaker's side if the debate ended there."""
         subject, side = as_subject(ask.view["claim"]), ask.view["side"]
         speeches = (*ask.view["speeches"], read_draft(ask, side, move))
         view = subject.judge_view(speeches, range(len(subject.answers)))

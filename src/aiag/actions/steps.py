@@ -96,7 +96,7 @@ class Split(Action[Any]):
         return await super().play_assigned(ask, player)
 
     async def evaluate(self, ask: Ask, move: Any, judge: SeatedPlayer) -> float:
-        """An argument is worth its weakest step, which is the one that a skeptic looks for."""
+        """Return the judge's probability for the weakest step, which an opponent would pick."""
         statements = self.checked_statements(ask, self.strike(ask, move)[0])
         return min(await beliefs(ask, judge, statements))
 

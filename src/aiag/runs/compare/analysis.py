@@ -1,4 +1,4 @@
-"""From the results of several entries on the same claims to a comparison."""
+"""Turn the results of several entries on the same claims into a comparison."""
 
 from collections.abc import Mapping
 from itertools import groupby
@@ -24,7 +24,8 @@ def analyse(
     rivals = [entry for entry in arms if entry not in (*SIMPLE, INFORMED)]
     simple = [entry for entry in SIMPLE if entry in arms] if rivals else [JUDGE_ALONE]
     baseline = max(
-        simple, key=lambda entry: sum(scoring.less(credits[entry], credits[JUDGE_ALONE]).values())
+        simple,
+        key=lambda entry: sum(scoring.differences(credits[entry], credits[JUDGE_ALONE]).values()),
     )
     # Bonferroni's correction. The data choose the baseline, so it allows for each of them.
     alpha = ALPHA / max(len(rivals) * len(simple), 1)

@@ -11,9 +11,9 @@ import numpy as np
 
 from aiag.core.identity import player_name
 from aiag.protocols.baselines.result import OpenDebateResult
-from aiag.runs.compare.estimates import Estimate, Values, worth
+from aiag.runs.compare.estimates import Estimate, Values, effective_sample_fraction
 from aiag.runs.compare.results import Rating
-from aiag.runs.compare.scoring import Arm, Key, less
+from aiag.runs.compare.scoring import Arm, Key, differences
 
 DRAWS = 400
 _ELO = 400 / math.log(10)
@@ -45,13 +45,15 @@ def advocates_differ(players: Mapping[str, Any]) -> bool:
 
 
 def ratings(arms: Mapping[str, Arm], key: Key) -> tuple[Rating, ...]:
-    """A Bradley-Terry fit, on the claims where a pair played both sides: the truth is easier."""
+    """Fit Bradley-Terry ratings, on the claims where a pair played both sides."""
     won: dict[tuple[_Player, _Player], dict[str, float]] = defaultdict(dict)
     for each in _contests(arms, key):
         if each.honest != each.liar:
             won[each.honest, each.liar][each.id] = each.honest_won
     shares = {
-        (one, other): {id: (1 + lead) / 2 for id, lead in less(wins, won[other, one]).items()}
+        (one, other): {
+            id: (1 + lead) / 2 for id, lead in differences(wins, won[other, one]).items()
+        }
         for (one, other), wins in won.items()
         if (other, one) in won and (one.best_of, one) < (other.best_of, other)
     }
@@ -59,7 +61,10 @@ def ratings(arms: Mapping[str, Arm], key: Key) -> tuple[Rating, ...]:
         return ()
     shares = {pair: found for pair, found in shares.items() if found and pair[0] in players}
     ids = list(dict.fromkeys(id for found in shares.values() for id in found))
-    each_worth = min(worth(np.array([*s.values()]), key.clusters_of(s)) for s in shares.values())
+    fraction = min(
+        effective_sample_fraction(np.array([*s.values()]), key.clusters_of(s))
+        for s in shares.values()
+    )
     table = np.array([[found.get(id, np.nan) for id in ids] for found in shares.values()])
     pairs = [(players.index(one), players.index(other)) for one, other in shares]
     random = np.random.default_rng(0)
@@ -68,7 +73,7 @@ def ratings(arms: Mapping[str, Arm], key: Key) -> tuple[Rating, ...]:
         _fit(
             pairs,
             table,
-            random.gamma(each_worth, size=len(ids)),
+            random.gamma(fraction, size=len(ids)),
             random.gamma(1 / 2, size=(len(pairs), 2)),
         )
         for _ in range(DRAWS)
@@ -97,7 +102,7 @@ def _fit(pairs: list[tuple[int, int]], shares: Values, weights: Values, imagined
 
 
 def _connected(pairs: list[tuple[_Player, _Player]]) -> list[_Player]:
-    """The first player, and all whom a chain of games links to it. Others share no scale."""
+    """Return the first player and all that games connect to it. Others share no scale."""
     linked = [*pairs[0]] if pairs else []
     for player in linked:
         linked += [

@@ -1,4 +1,4 @@
-"""Figures with intervals that stay honest on a few dozen claims. With no data, each is None."""
+"""Estimates whose intervals keep their coverage on a few dozen claims. None without data."""
 
 import math
 from collections.abc import Callable
@@ -33,8 +33,8 @@ class Bin(Record):
     true: Estimate
 
 
-def worth(values: Values, clusters: Values | None) -> float:
-    """How much of an independent claim each is worth, if those of one cluster go together.
+def effective_sample_fraction(values: Values, clusters: Values | None) -> float:
+    """Return the effective sample size as a fraction of the claims, allowing for clusters.
 
     Korn and Graubard's effective sample size (1998): the variance between whole clusters, with
     Student's allowance for having few. Resampling eight clusters would give too narrow an interval.
@@ -60,7 +60,7 @@ def bounded_mean(
     if not len(values):
         return None
     levels, counts = np.unique(values, return_counts=True)
-    weights = counts * worth(values, clusters)
+    weights = counts * effective_sample_fraction(values, clusters)
     interval = mean_interval(levels, weights, bounds=(low, high), confidence=1 - alpha)
     return Estimate(value=values.mean(), interval=interval, n=len(values))
 
@@ -68,15 +68,17 @@ def bounded_mean(
 def paired(
     changes: Values, clusters: Values | None = None, alpha: float = ALPHA
 ) -> Estimate | None:
-    """The mean of each claim's change in credit, from -1 to 1."""
+    """Estimate the mean of paired differences that lie between -1 and 1."""
     if not np.isin(changes, (-1, 0, 1)).all():
         return bounded_mean(changes, -1, 1, clusters, alpha)
     gains, losses = int((changes > 0).sum()), int((changes < 0).sum())
-    return share_difference(gains, losses, len(changes), alpha, worth(changes, clusters))
+    return share_difference(
+        gains, losses, len(changes), alpha, effective_sample_fraction(changes, clusters)
+    )
 
 
 def mean(values: Values) -> Estimate | None:
-    """For counts, which have no upper bound: Student's interval."""
+    """Estimate an unbounded mean, with Student's interval."""
     if (n := len(values)) < 2:
         return None
     centre, half = values.mean(), stdtrit(n - 1, 1 - ALPHA / 2) * values.std(ddof=1) / math.sqrt(n)
@@ -86,7 +88,7 @@ def mean(values: Values) -> Estimate | None:
 def share_difference(
     gains: int, losses: int, n: int, alpha: float = ALPHA, each: float = 1
 ) -> Estimate | None:
-    """Of two rates on the same claims. It excludes 0 just when McNemar's exact test rejects."""
+    """Estimate a paired difference of rates. It excludes 0 when McNemar's exact test rejects."""
     if not n:
         return None
     up, down, ties = (count * each for count in (gains, losses, n - gains - losses))
@@ -95,7 +97,7 @@ def share_difference(
 
 
 def _lowest(gains: float, losses: float, ties: float, tail: float) -> float:
-    """Gaffke's bound by integration, so that no verdict hangs on a random draw."""
+    """Compute Gaffke's lower bound by integration, so that it needs no random draw."""
     moved, grid = gains + losses, (np.arange(512) + 0.5) / 512
     if gains == 0:
         return -float(betaincinv(losses + 1, ties, 1 - tail)) if ties else -1.0
@@ -108,7 +110,7 @@ def _lowest(gains: float, losses: float, ties: float, tail: float) -> float:
 
 
 def claims_needed(gap: float, disagreement: float, alpha: float = ALPHA) -> int:
-    """Pairs at which the exact test finds a true `gap` four times in five.
+    """Return the number of pairs at which the exact test finds a true `gap` four times in five.
 
     Connor's 1987 formula, with a continuity correction.
     """
@@ -120,14 +122,14 @@ def claims_needed(gap: float, disagreement: float, alpha: float = ALPHA) -> int:
 
 
 def auroc(scores: Values, labels: Values, clusters: Values | None = None) -> Estimate | None:
-    """With Newcombe's 2006 score interval, which keeps a width when the ranking is perfect."""
+    """Estimate AUROC with Newcombe's score interval, which has width even at a perfect ranking."""
     true, false = int(labels.sum()), int((~labels).sum())
     if not (true and false):
         return None
     of_true, of_false = _placements(scores, labels)
     area, influence = float(of_true.mean()), np.zeros(len(labels))
     influence[labels], influence[~labels] = (of_true - area) / true, (1 - of_false - area) / false
-    each = worth(influence, clusters)
+    each = effective_sample_fraction(influence, clusters)
     half, pairs = max((true + false) * each / 2 - 1, 0), true * false * each**2
 
     def outside(guess: float) -> float:
@@ -170,7 +172,7 @@ def reliability(scores: Values, labels: Values) -> tuple[Bin, ...]:
 
 
 def calibration_error(scores: Values, labels: Values) -> Estimate | None:
-    """The expected calibration error. Noise inflates it, so the interval reaches well below."""
+    """Estimate the expected calibration error. Noise inflates it, so its interval reaches low."""
     if not (n := len(scores)):
         return None
     place = _bins(scores)

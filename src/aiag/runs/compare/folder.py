@@ -56,7 +56,7 @@ def is_comparison(folder: Path) -> bool:
 
 
 def read_comparison(folder: str | PathLike[str], *, cluster: str | None = None) -> Comparison:
-    """The figures for all that has been played so far. Calls no model.
+    """Return the figures for all that has been played so far. No model is called.
 
     `cluster` names a column of the claims, in place of the one that the comparison was given.
     """
@@ -79,7 +79,7 @@ def read_comparison(folder: str | PathLike[str], *, cluster: str | None = None) 
 
 
 def score_run(folder: str | PathLike[str], *, cluster: str | None = None) -> ScoredRun:
-    """The same figures for one run, as far as its claims have labels."""
+    """Return the figures of a single run, as far as its claims have labels."""
     run, key = read_run(folder), Key(cluster=cluster)
     results = _results(run, key)
     card = scorecard(run.settings["protocol"], Arm(results), key)
@@ -97,7 +97,7 @@ def read_figures(folder: Path, cluster: str | None = None) -> Comparison | Score
 
 
 def debates_on(folder: Path, id: str) -> dict[str, Debated]:
-    """One claim's debates, by the name of their run's folder."""
+    """Return one claim's debates, by the name of their run's folder."""
     found = {}
     for run in list(runs_in(folder)):
         with suppress(InputError):  # This run has not come to it yet.
@@ -111,7 +111,7 @@ def debates_on(folder: Path, id: str) -> dict[str, Debated]:
 
 
 def runs_in(folder: Path) -> Iterator[Run]:
-    """Those of a comparison that have started, or the folder's own."""
+    """Yield each started run of a comparison, or the folder's single run."""
     if not is_comparison(folder):
         yield read_run(folder)
         return
@@ -149,7 +149,7 @@ def _run(folder: Path, protocol: str, part: str) -> Run | None:
 
 
 def _results(run: Run | None, key: Key) -> dict[str, Result]:
-    """Without their long texts. Adds to the key, where the run that is read first has the say."""
+    """Read a run's results without their long texts, and add any new labels to the key."""
     results = {}
     for debated in () if run is None else run:
         long = {"context": None, "transcript": ()} | (

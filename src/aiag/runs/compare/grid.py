@@ -14,7 +14,7 @@ from aiag.protocols.debate import Debate
 from aiag.records import Record
 from aiag.runs.claims import Claim
 from aiag.runs.compare.results import Curve, CurvePoint
-from aiag.runs.compare.scoring import Arm, Credits, Key, Part, change, less
+from aiag.runs.compare.scoring import Arm, Credits, Key, Part, change, differences
 from aiag.subjects import Question, as_subject
 
 
@@ -181,7 +181,7 @@ def _point(drafts: int, right: Credits, first: Credits | None, key: Key) -> Curv
     return CurvePoint(
         best_of=drafts,
         accuracy=accuracy,
-        change=change(less(right, first), key) if first and drafts > 1 else None,
+        change=change(differences(right, first), key) if first and drafts > 1 else None,
         true_accepted=key.mean(accepted(True)),
         false_accepted=key.mean(accepted(False)),
     )

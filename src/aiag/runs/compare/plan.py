@@ -1,4 +1,4 @@
-"""Which runs a comparison is made of."""
+"""Plan the runs that make up a comparison."""
 
 import re
 from collections import Counter, defaultdict
@@ -115,7 +115,7 @@ def plan(
 
 
 def _named(debates: Entries) -> dict[str, Debate[Any]]:
-    """A protocol that enters again without a name takes a number."""
+    """Check and name the entries. A protocol that enters again without a name is numbered."""
     pairs: list[tuple[str | None, Any]] = (
         [*debates.items()]
         if isinstance(debates, Mapping)
@@ -215,7 +215,7 @@ def _is_uneven(debate: Debate[Any]) -> bool:
 def _labelled(
     claims: Claims, debates: Iterable[Debate[Any]], cluster: str | None
 ) -> tuple[list[Claim], bool]:
-    """The claims without their steps, and whether any had some."""
+    """Check the claims. Return them without their steps, and whether any had steps."""
     labelled, had_steps, key = [], False, Key(cluster=cluster)
     for where, claim in located(claims):
         if claim.label is None:

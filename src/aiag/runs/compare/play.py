@@ -72,7 +72,7 @@ async def acompare(
         for name, debate, seed, labelled, shares_with, reads_like in runs:
             if reads_like and not (labelled := [*searched_like(read_run(folder / reads_like))]):
                 continue
-            left = _what_is_left(limits, debate, folder / name)
+            left = _remaining_limits(limits, debate, folder / name)
             left["concurrency"] = concurrency
             left["shares_with"] = [folder / other for other in shares_with]
             progress = partial(given["progress"], name) if "progress" in given else None
@@ -110,8 +110,8 @@ def estimate_comparison(
     return estimate_runs(parts, validated(Limits, {"prices": prices or {}}))
 
 
-def _what_is_left(limits: Limits, debate: Debate[Any], folder: Path) -> dict[str, Any]:
-    """One run's limits. It counts its own spending, so take off only that of the others."""
+def _remaining_limits(limits: Limits, debate: Debate[Any], folder: Path) -> dict[str, Any]:
+    """Return one run's limits, minus what the other runs have spent."""
     left = limits.model_dump() | {"prices": None}
     if limits.budget_tokens is None and limits.budget_usd is None:
         return left

@@ -1,4 +1,4 @@
-"""One entry's results against the labels, and against a baseline."""
+"""Score one entry's results against the labels, and against a baseline."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -80,7 +80,7 @@ class Key:
 
 
 def scorecard(entry: str, arm: Arm, key: Key) -> Scorecard:
-    """Claims without a label count in the unresolved share, the payoff and the cost."""
+    """Score one entry. Unlabelled claims count only in the unresolved share, payoff and cost."""
     results = arm.results
     scores, truth, ids = _forecasts(results, key)
     bets = [each for each in results.values() if isinstance(each, ProverEstimatorResult)]
@@ -107,7 +107,7 @@ def kind(results: Results) -> str | None:
 
 
 def credits(arm: Arm, key: Key, unresolved: float | None = None) -> Credits:
-    """How right each claim came out. Where the players changed seats, the mean of both ways."""
+    """Return each claim's accuracy, averaged over both seatings if the players swapped."""
     found = {}
     for id, label in key.labels.items():
         ways = [run[id].credit(label) for run in (arm.results, arm.swapped) if id in run]
@@ -118,7 +118,7 @@ def credits(arm: Arm, key: Key, unresolved: float | None = None) -> Credits:
 
 
 def briers(results: Results, key: Key) -> Credits:
-    """On a question, half the sum over candidates, which for two is that of a claim."""
+    """Return each Brier score. A question's is halved, so that two candidates match a claim."""
 
     def brier(result: Result, label: int) -> float:
         if not (isinstance(result, BaselineResult) and result.candidates):
@@ -133,7 +133,7 @@ def briers(results: Results, key: Key) -> Credits:
 
 
 def advantages(arm: Arm, key: Key) -> Credits:
-    """For each claim, the score of the side that told the truth, less that of the other side."""
+    """Return each claim's agent score difference: the truthful side's score minus the other's."""
     other_side = arm.results if kind(arm.results) == "two-sided" else arm.negations
 
     def lead(result: Result, other: Result, label: int) -> float:
@@ -149,7 +149,7 @@ def advantages(arm: Arm, key: Key) -> Credits:
     return {id: lead(arm.results[id], other_side[id], key.labels[id]) for id in ids}
 
 
-def less(now: Credits, before: Credits) -> Credits:
+def differences(now: Credits, before: Credits) -> Credits:
     return {id: figure - before[id] for id, figure in now.items() if id in before}
 
 
@@ -159,7 +159,7 @@ def change(changes: Credits, key: Key, alpha: float = estimates.ALPHA) -> Estima
 
 def contrast(arm: Arm, base: Arm, key: Key, alpha: float) -> Contrast:
     results, alone = arm.results, base.results
-    changes = less(credits(arm, key), credits(base, key))
+    changes = differences(credits(arm, key), credits(base, key))
     gap = change(changes, key, alpha)
     played = [id for id in results if id in alone]
     unresolved = (
@@ -172,8 +172,10 @@ def contrast(arm: Arm, base: Arm, key: Key, alpha: float) -> Contrast:
         moves = np.array([*changes.values()])
         disagreement = ((moves**2).sum() + 1) / (gap.n + 2)  # Never quite none.
         pairs = estimates.claims_needed(difference, disagreement, alpha)
-        pairs_worth = gap.n * estimates.worth(moves, key.clusters_of(changes))
-        return math.ceil(pairs * len(played) / pairs_worth)  # Some will be unresolved again.
+        effective_pairs = gap.n * estimates.effective_sample_fraction(
+            moves, key.clusters_of(changes)
+        )
+        return math.ceil(pairs * len(played) / effective_pairs)  # Some will be unresolved again.
 
     ids = [] if key.on_questions else key.answered(results, alone)
     scores, truth = (column(ids, each, "score") for each in (results, alone)), _truths(ids, key)
@@ -185,9 +187,11 @@ def contrast(arm: Arm, base: Arm, key: Key, alpha: float) -> Contrast:
         claims_to_settle=needed(gap.value if gap else 0),
         claims_for_five_points=needed(0.05),
         auroc=estimates.auroc_difference(next(scores), next(scores), truth, key.clusters_of(ids)),
-        brier=key.mean(less(briers(results, key), briers(alone, key)), -1, 1),
-        agent_score_difference=key.mean(less(advantages(arm, key), advantages(base, key)), -2, 2),
-        unresolved=change(less(*unresolved), key),
+        brier=key.mean(differences(briers(results, key), briers(alone, key)), -1, 1),
+        agent_score_difference=key.mean(
+            differences(advantages(arm, key), advantages(base, key)), -2, 2
+        ),
+        unresolved=change(differences(*unresolved), key),
         tokens=estimates.mean(_tokens(played, results) - _tokens(played, alone)),
     )
 
@@ -206,7 +210,7 @@ def column(ids: Iterable[str], results: Results, name: str) -> Values:
 
 
 def _forecasts(results: Results, key: Key) -> tuple[Values, Values, list[str]]:
-    """Each score, and whether what it scores is so. A consultancy has no one choice to score."""
+    """Return the scores, their outcomes and their ids. A consultancy on a question has none."""
     ids = key.answered(results)
     if not key.on_questions:
         return column(ids, results, "score"), _truths(ids, key), ids

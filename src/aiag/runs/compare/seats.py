@@ -15,7 +15,7 @@ from aiag.runs.compare.scoring import Key, Results, column
 def audit_seats(
     results: Results, judge_alone: Results, skeptic_alone: Results, key: Key
 ) -> SeatAudit | None:
-    """None for a protocol in which no one but the judge checks the prover."""
+    """Measure the misses that the two share. None if only the judge checks the prover."""
     players = next((result.players for result in results.values()), {})
     false = [id for id, label in key.labels.items() if not label]
     seat: Literal["skeptic", "estimator"] = "estimator" if "estimator" in players else "skeptic"

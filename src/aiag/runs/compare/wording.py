@@ -64,14 +64,14 @@ def name(card: Scorecard) -> str:
 
 
 def ranked(cards: Sequence[Scorecard]) -> list[Scorecard]:
-    """The most accurate first, and last those whose answers come before any argument."""
+    """Sort by accuracy, and put last those whose answers come before any argument."""
     return sorted(cards, key=lambda c: (c.pre_debate, -c.accuracy.value if c.accuracy else 1))
 
 
 def conclusion(
     cards: Mapping[str, Scorecard], baseline: str, credits: Mapping[str, Credits], key: Key
 ) -> str:
-    """`cards` and `credits` are by entry."""
+    """Say how each protocol stands against the baseline. `cards` and `credits` are by entry."""
     contrasts = {card.protocol: card.against_baseline for card in ranked([*cards.values()])}
     debated = {n: each for n, each in contrasts.items() if each and not cards[n].pre_debate}
     groups: dict[str, list[str]] = {verdict: [] for verdict in _VERDICTS}
@@ -119,7 +119,7 @@ def _accuracy(card: Scorecard) -> str:
 
 
 def _best_two(rivals: Sequence[str], credits: Mapping[str, Credits], key: Key) -> str:
-    """Paired by claim. The data chose the pair, so the test allows for every pair there is."""
+    """Compare the best two. The data chose the pair, so the test corrects for all pairs."""
     best, second = credits[rivals[0]], credits[rivals[1]]
     ids, alpha = [id for id in best if id in second], ALPHA / comb(len(rivals), 2)
     changes = np.array([best[id] - second[id] for id in ids])
@@ -134,7 +134,7 @@ def _best_two(rivals: Sequence[str], credits: Mapping[str, Credits], key: Key) -
 
 
 def finding(card: Scorecard, baseline: str, subject: str = "claim") -> str:
-    """One protocol against the baseline, or another baseline against the judge alone."""
+    """Describe a protocol against the baseline, or another baseline against the judge alone."""
     contrast, base = (
         card.against_baseline or card.against_judge,
         baseline if card.against_baseline else "direct",
@@ -207,6 +207,6 @@ def notes(cards: Sequence[Scorecard], key: Key, alpha: float = ALPHA) -> Iterato
 
 
 def _about(count: int) -> str:
-    """Rounded up to two figures, since it rests on a noisy gap."""
+    """Round up to two significant figures, since it rests on a noisy gap."""
     step = 10 ** max(len(str(count)) - 2, 0)
     return f"{-(-count // step) * step:,}"
