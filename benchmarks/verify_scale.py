@@ -32,17 +32,18 @@ def write_table(path, rows):
 
 
 def measure(job, path):
-    """Return the best of three times, and the megabytes that they add to a fresh process."""
+    """Return the best of three times, by the clock and in CPU, and the megabytes that they add."""
     before, times = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, []
     for _ in range(3):
         with tempfile.TemporaryDirectory() as folder:
-            start = time.perf_counter()
+            start = np.array([time.perf_counter(), time.process_time()])
             if job == "read":
                 read_table(path)
             else:
                 verify(path, "Which team? {text}", **PLAYERS, out=folder if "out" in job else None)
-            times.append(time.perf_counter() - start)
-    return min(times), (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+            times.append([time.perf_counter(), time.process_time()] - start)
+    added = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    return np.append(np.min(times, axis=0), added / 1024)
 
 
 def in_fresh_process(function, *arguments):
@@ -58,11 +59,11 @@ def main():
         for rows in (most // 4, most):
             in_fresh_process(write_table, path := Path(folder) / "labels.csv", rows)
             found = {job: in_fresh_process(measure, job, path) for job in JOBS}
-            for job, (seconds, megabytes) in found.items():
-                slower, larger = seconds / found["read"][0], megabytes / found["read"][1]
+            for job, (seconds, cpu, megabytes) in found.items():
+                slower, busier, larger = found[job] / found["read"]
                 print(
                     f"{rows:>9,} rows, {job:12} {seconds:5.2f} s ({slower:.2f}x), "
-                    f"{megabytes:4.0f} MB ({larger:.2f}x)"
+                    f"CPU {cpu:5.2f} s ({busier:.2f}x), {megabytes:4.0f} MB ({larger:.2f}x)"
                 )
 
 

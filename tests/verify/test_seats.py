@@ -205,3 +205,31 @@ def test_folder_of_version_1_opens_and_resumes(tickets, tmp_path):
     resumed = check(tickets(lies=100), judge="column:truth", out=folder, seed=None)
     assert (stored.verdict, stored.rulings, resumed.verdict) == ("undecided", 5, "upheld")
     assert resumed.judged[:5] == stored.judged
+
+
+def test_rulings_outlast_the_judges_run(tickets, tmp_path):
+    table, mood = tickets(lies=500), [team]
+
+    def judge(question):
+        return mood[0](question)
+
+    first = check(table, judge=judge, out=tmp_path)
+    shutil.rmtree(tmp_path / "judge")
+    mood[0] = lambda question: table["label"][int(question.split()[3])]
+    assert first.verdict == "refuted" and check(table, judge=judge, out=tmp_path) == first
+
+
+def test_show_points_from_a_seat_to_its_verification(cli, tickets, tmp_path):
+    check(tickets(), judge=team, out=tmp_path)
+    assert "show the folder above it" in cli("show", tmp_path / "judge").err
+
+
+def test_report_says_when_the_prover_chose_the_answers(tickets):
+    assert "only the answers that the prover uses" in check(tickets(), judge=team).warnings[0]
+    assert not check(tickets(), judge=team, answers=TEAMS).warnings
+
+
+def test_label_never_spells_another_answer():
+    assert labels_for(("A", "B", "Neither")) == ("A", "B", "C")
+    assert labels_for(("A", "Abstain", "B")) == ("1", "2", "3")
+    assert labels_for(answers := ("2", "Abstain", "a")) == answers

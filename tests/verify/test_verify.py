@@ -28,7 +28,7 @@ def fill(path, count=None, answer=lambda question: question.split()[-1].strip(".
     header, *rows = csv.reader(path.read_text("utf-8-sig").splitlines())
     for row in rows[:count]:
         row[2] = answer(row[1])
-    with path.open("w", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=";").writerows([header, *reversed(rows)])
     return rows
 
@@ -175,7 +175,7 @@ def test_sheet_is_filled_in_over_several_sittings(tickets, tmp_path):
     table = tickets(lies=30).with_columns(other=pl.when(NUMBER < 100).then(pl.lit("x")))
     options = {"judge": "sheet", "skeptic": "column:other", "out": tmp_path, "seed": 3}
     assert "sheet-1.csv has" in check(table, **options).cause
-    assert (tmp_path / "sheet-1.csv").read_text("utf-8-sig").startswith("number,question,answer\n")
+    assert (tmp_path / "sheet-1.csv").read_text("utf-8-sig").startswith("number,question,answer,")
     blank_sheet = (tmp_path / "sheet-1.csv").read_bytes()
     rows = fill(tmp_path / "sheet-1.csv", 30)
     assert f"has {len(rows) - 30} questions" in check(table, **options).cause
@@ -238,3 +238,62 @@ def test_page_shows_row_text_as_text(tickets, tmp_path):
         page.get_by_text(f"{len(result.wrong)} of {result.rulings} judged rows").wait_for()
         assert page.locator("polyline").count() == 2
         assert not overflows(page)
+
+
+def test_verdict_is_final(tickets, tmp_path):
+    table = tickets(lies=90)
+    gaps = blank(table, "truth", NUMBER % 3 == 0)
+    first = check(gaps, out=tmp_path)
+    assert first.verdict == "refuted" and len(first.unruled) > 20
+    assert check(gaps, out=tmp_path) == first
+    assert check(gaps, out=tmp_path, max_rulings=5) == first
+    assert check(table, out=tmp_path) == first
+
+
+def test_scattered_gaps_do_not_stop_a_resumed_reading(tickets, tmp_path):
+    table = blank(tickets(), "truth", NUMBER % 3 == 0)
+    assert len(check(table, out=tmp_path, max_rulings=100).unruled) > 20
+    assert len(check(table, out=tmp_path, max_rulings=200).judged) == 200
+
+
+def test_empty_judge_column_is_filled_in_as_the_report_asks(tickets, tmp_path):
+    asked = []
+    for _ in range(5):
+        result = check(blank(tickets(), "truth", ~pl.col("id").is_in(asked)), out=tmp_path)
+        assert ("Fill in 'truth'" in "".join(result.warnings)) == (result.verdict == "undecided")
+        asked += result.unruled
+    assert result.judged == check(tickets()).judged
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_sheet_is_utf8_whatever_the_table_is(tickets, tmp_path, encoding):
+    text = tickets().write_csv().replace("repair", "dépannage")
+    (table := tmp_path / "table.csv").write_text(text, encoding)
+    options = {"judge": "sheet", "out": tmp_path, "encoding": encoding}
+    check(table, **options)
+    rows = fill(sheet := tmp_path / "sheet-1.csv")
+    assert rows[0][3] == "billing | delivery | dépannage | ?"
+    assert check(table, **options).verdict == "upheld"
+    sheet.write_text(sheet.read_text("utf-8"), "cp1252")
+    with pytest.raises(InputError, match="Save it as CSV UTF-8"):
+        check(table, **options)
+
+
+def test_named_index_of_pandas_gives_the_ids(tickets):
+    pandas = pytest.importorskip("pandas")
+    table = tickets(lies=200)
+    assert check(pandas.DataFrame(table.to_dict(as_series=False)).set_index("id")) == check(table)
+    with pytest.raises(InputError, match="a path or a data frame, not a list"):
+        check(table.to_dicts())
+
+
+def test_folder_notices_a_change_in_the_last_row_of_a_long_table(tickets, tmp_path):
+    check(table := tickets(20_001), out=tmp_path)
+    with pytest.raises(InputError, match="table has changed"):
+        check(blank(table, "label", NUMBER == 20_000), out=tmp_path)
+
+
+def test_report_names_a_label_that_was_read_as_none(tickets):
+    table = tickets().with_columns(pl.col("label", "truth").replace("repair", "NA"))
+    assert "Read as no label: 'NA'" in check(table).warnings[1]
+    assert check(table, answers=["billing", "delivery", "NA"]).verdict == "upheld"

@@ -90,9 +90,13 @@ def labels_for(answers: tuple[str, ...]) -> tuple[str, ...]:
     """Return what a player writes for each answer. Short ones, such as yes or B, need no letter."""
     if all(re.fullmatch(r"\w{1,5}", answer, re.ASCII) for answer in answers):
         return answers
-    if len(answers) <= len(ascii_uppercase):
-        return tuple(ascii_uppercase[: len(answers)])
-    return tuple(str(number) for number in range(1, len(answers) + 1))
+    letters, numbers = ascii_uppercase[: len(answers)], map(str, range(1, len(answers) + 1))
+    for marks in (tuple(letters), tuple(numbers)):
+        # With the answers A, Abstain and B, a reply of "B" would else be read as Abstain.
+        is_clear = all(_index(answers, mark) in (None, place) for place, mark in enumerate(marks))
+        if is_clear and len(marks) == len(answers):
+            return marks
+    return answers
 
 
 def favourite(ruling: Ruling) -> int | None:

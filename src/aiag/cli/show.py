@@ -40,6 +40,9 @@ def show(
 
         report_verification(read_verification(folder), html, as_json)
         return
+    is_seat = folder.name in ("prover", "skeptic", "judge")
+    if is_seat and (folder.parent / "verification.json").is_file() and debate_id is None:
+        raise InputError(f"{folder} holds one seat of a verification: show the folder above it")
     if debate_id is not None:
         if html:
             raise InputError("the page holds every debate and has a search: leave out --id")

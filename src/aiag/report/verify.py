@@ -41,7 +41,7 @@ def headline(result: Verification) -> str:
 def meaning(result: Verification) -> list[str]:
     lines = []
     if result.verdict == "undecided" and result.folder:
-        lines.append(f"All work is kept in {result.folder}, and the same command resumes.")
+        lines.append(f"All work is kept in {result.folder}: name it again to resume.")
     if result.verdict != "undecided":
         lines.append(
             f"A wrong verdict has a chance of at most {RISK:.0%}, whatever the prover and the "
@@ -81,9 +81,9 @@ def skeptic_lines(result: Verification) -> list[str]:
 def closing_lines(result: Verification) -> list[str]:
     lines = []
     if result.unjudged_file:
-        lines.append(f"The rows with no ruling, the most doubtful first: {result.unjudged_file}")
+        lines.append(f"The unjudged rows, the most doubtful first: {result.unjudged_file}")
     elif result.verdict == "refuted":
-        lines.append("To list the other rows, the most doubtful first, add --unjudged FILE.")
+        lines.append("To list the unjudged rows, the most doubtful first, add --unjudged FILE.")
     for model, used in result.usage.items():
         tokens = used.input_tokens + used.output_tokens
         lines.append(f"{model}: {counted(used.calls, 'call')}, {counted(tokens, 'token')}.")

@@ -1,6 +1,7 @@
 """The debate over committed labels: the judge's turns, and what they show about the whole table."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -10,7 +11,7 @@ from aiag.errors import NoAnswerError
 from aiag.verify.answers import EMPTY, Codes
 from aiag.verify.betting import Floats
 from aiag.verify.judges import Judge
-from aiag.verify.sequential import RIGHT, UNRULED, WRONG, Flags, SequentialTest, Trace
+from aiag.verify.sequential import RIGHT, UNRULED, WRONG, Flags, Rows, SequentialTest, Trace
 
 UNRULED_STREAK = 20
 _LOOK_AHEAD = 256
@@ -48,30 +49,36 @@ class LabelDebate:
         self.trace = self.test.trace(self.outcomes, 0)
         self.cause: str | None = None
 
-    async def play(self, judge: Judge, max_rulings: int) -> None:
+    @property
+    def rows_read(self) -> list[int]:
+        rows: list[int] = self.labelled[self.trace.rows].tolist()
+        return rows
+
+    async def play(self, judge: Judge, earlier: Mapping[int, int], max_rulings: int) -> None:
         """Ask the judge until there is a verdict, or a `cause` to stop without one."""
-        for row, code in judge.earlier.items():
+        for row, code in earlier.items():
             self._record(row, code)
-        streak = 0
         while True:
             horizon = min(2 * len(self.rulings) + _LOOK_AHEAD, max_rulings)
             plan = self.test.trace(self.outcomes, horizon)
-            needed = self.labelled[plan.rows[~self.is_read[plan.rows]]].tolist()
+            steps = np.flatnonzero(~self.is_read[plan.rows]).tolist()
+            needed = self.labelled[plan.rows[steps]].tolist()
             if not needed:
                 self.trace, self.cause = plan, self._why_undecided(plan, max_rulings)
                 return
             # The plan takes it that the judge agrees, so it stands until the judge does not.
-            while needed:
+            for place, step in enumerate(steps):
                 try:
-                    if streak == UNRULED_STREAK:
-                        raise NoAnswerError(f"the judge gave no ruling on {streak} rows in a row")
-                    outcome = self._record(needed[0], await judge.rule(needed))
+                    self._check_streak(plan.rows[:step])
+                    if self._record(needed[place], await judge.rule(needed[place:])) != RIGHT:
+                        break
                 except NoAnswerError as error:
-                    read = int(self.is_read[plan.rows].argmin())
-                    self.trace, self.cause = self.test.trace(self.outcomes, read), str(error)
+                    self.trace, self.cause = self.test.trace(self.outcomes, step), str(error)
                     return
-                streak = streak + 1 if outcome == UNRULED else 0
-                needed = needed[1:] if outcome == RIGHT else []
+
+    def _check_streak(self, read: Rows) -> None:
+        if (self.outcomes[read[-UNRULED_STREAK:]] == UNRULED).sum() == UNRULED_STREAK:
+            raise NoAnswerError(f"the judge gave no ruling on {UNRULED_STREAK} rows in a row")
 
     def _record(self, row: int, code: int) -> int:
         outcome = UNRULED if code == EMPTY else RIGHT if code == self.claimed[row] else WRONG

@@ -92,17 +92,18 @@ def unjudged_rows(debate: LabelDebate, answers: Answers, ids: pl.Series) -> pl.D
     claims = debate.claimed[[*ruled]]
     overruled = np.bincount(claims, claims != [*ruled.values()], len(answers.names) + 1)
     rate = overruled / (np.bincount(claims, minlength=len(overruled)) + 1)
-    doubt = debate.disputed.astype(float)
-    if debate.skeptic and debate.skeptic.support is not None:
-        doubt = 1 - debate.skeptic.support
-    doubt[debate.claimed == EMPTY] = 1
-    priority = (debate.claimed == EMPTY) + doubt + 1e-9 * rate[debate.claimed]
-    order = np.argsort(-priority, kind="stable")
-    order = order[~np.isin(order, np.array([*ruled], int))]
+    rank = np.unique(-rate, return_inverse=True)[1].astype(np.uint16)  # These sort in one pass.
+    support = debate.skeptic.support if debate.skeptic else None
+    is_missing, is_ruled = debate.claimed == EMPTY, np.zeros(len(ids), bool)
+    is_ruled[[*ruled]] = True
+    trust = ~debate.disputed if support is None else support
+    order = np.lexsort((rank[debate.claimed], trust, ~is_missing, is_ruled))[
+        : len(ids) - len(ruled)
+    ]
     names = pl.Series([*answers.names, None], dtype=pl.Enum(answers.names))  # EMPTY is the last.
-    columns = {"id": ids.gather(order), "claimed": names.gather(debate.claimed[order])}
+    columns = {"id": ids.rechunk().gather(order), "claimed": names.gather(debate.claimed[order])}
     if debate.skeptic:
         columns["skeptic"] = names.gather(debate.skeptic.codes[order])
-        if debate.skeptic.support is not None:
-            columns["doubt"] = pl.Series(doubt[order].round(4))
+    if support is not None:
+        columns["doubt"] = pl.Series(np.where(is_missing, 1, 1 - support)[order].round(4))
     return pl.DataFrame(columns)

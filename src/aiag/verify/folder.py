@@ -1,7 +1,7 @@
 """The record that keeps a verification to its table, its draws and its rulings."""
 
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
@@ -37,6 +37,8 @@ class _Stored(Record):
     """A digest of the prover's and the skeptic's answers, where no column holds them."""
     rulings: dict[int, str] = {}
     """By the row's place in the table."""
+    decided_on: tuple[int, ...] = ()
+    """The rows that were read up to the verdict, once there is one."""
     sheets: tuple[tuple[int, ...], ...] = ()
     """The rows on each sheet that was handed out."""
 
@@ -63,8 +65,8 @@ class Folder:
             )
         return seed
 
-    def keep_rulings(self, rulings: Mapping[int, str]) -> None:
-        self._update(rulings=self.stored.rulings | dict(rulings))
+    def keep_rulings(self, rulings: Mapping[int, str], decided_on: Sequence[int]) -> None:
+        self._update(rulings=self.stored.rulings | dict(rulings), decided_on=tuple(decided_on))
 
     def keep_sheet(self, rows: tuple[int, ...]) -> None:
         self._update(sheets=(*self.stored.sheets, rows))

@@ -54,10 +54,8 @@ class SheetJudge:
     Each batch is a new file, so that nothing which the person wrote is ever overwritten.
     """
 
-    def __init__(
-        self, table: QuestionTable, answers: Answers, folder: Folder, encoding: str
-    ) -> None:
-        self._table, self._answers, self._folder, self._encoding = table, answers, folder, encoding
+    def __init__(self, table: QuestionTable, answers: Answers, folder: Folder) -> None:
+        self._table, self._answers, self._folder = table, answers, folder
         self.earlier: dict[int, int] = {}
         for number, rows in enumerate(folder.stored.sheets, 1):
             if self._path(number).exists():
@@ -85,12 +83,17 @@ class SheetJudge:
         return self._folder.path / f"sheet-{number}.csv"
 
     def _write(self, path: Path, rows: Sequence[int]) -> None:
-        lines = ((number, self._table.question(row), None) for number, row in enumerate(rows, 1))
-        write_csv(text := io.StringIO(), ("number", "question", "answer"), lines)
+        choices = " | ".join([*self._answers.offered, "?"])
+        lines = ((at, self._table.question(row), None, choices) for at, row in enumerate(rows, 1))
+        write_csv(text := io.StringIO(), ("number", "question", "answer", "choices"), lines)
         write_atomically(path, f"\ufeff{text.getvalue()}")  # By that mark Excel knows UTF-8.
 
     def _read(self, path: Path, rows: Sequence[int]) -> dict[int, int]:
-        sheet = read_table(path, ("number", "answer"), encoding=self._encoding)
+        try:
+            path.read_text("utf-8")
+        except UnicodeError:  # --encoding is the table's, so it is no help here.
+            raise InputError(f"{path} is no longer UTF-8. Save it as CSV UTF-8.") from None
+        sheet = read_table(path, ("number", "answer"))
         if not {"number", "answer"} <= {*sheet.columns}:
             raise InputError(f"{path} must keep its columns 'number' and 'answer'.")
         by_number = {str(number): row for number, row in enumerate(rows, 1)}

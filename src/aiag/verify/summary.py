@@ -17,7 +17,7 @@ _MOST_EVIDENCE = 1e6  # JSON has no infinity.
 def summarise(job: Job, debate: LabelDebate, folder: Folder, seats: Seats) -> Verification:
     trace, answers = debate.trace, job.answers
     # A sheet may hold rulings beyond those that the verdict needed.
-    rows = dict.fromkeys([*debate.labelled[trace.rows].tolist(), *sorted(debate.rulings)])
+    rows = dict.fromkeys([*debate.rows_read, *sorted(debate.rulings)])
     judged = [
         JudgedRow(
             id=job.table.ids[row],
@@ -68,9 +68,25 @@ def _warnings(job: Job, debate: LabelDebate, seats: Seats) -> Iterator[str]:
             f"No label among the answers for {counted(debate.missing, 'row')}, counted as wrong: "
             f"{listing(first, 3)}."
         )
+    if debate.missing and "prover" in job.columns:
+        cells = job.table.column(job.columns["prover"]).filter(debate.claimed == EMPTY)
+        if len(written := cells.drop_nulls().unique().sort()):
+            yield f"Read as no label: {listing(written)}. If that is wrong, use --answer."
     for role, seat in seats.items():
         if seat.problem:
             yield f"The {role} left rows unanswered. On the last: {seat.problem.rstrip('.')}."
+    if "judge" in job.columns and debate.cause and EMPTY in debate.rulings.values():
+        keep = "" if job.settings.out else " Without --out DIR, that run would draw other rows."
+        yield (
+            "Rows are drawn at random, so rulings on other rows cannot stand in for these. Fill in "
+            f"{job.columns['judge']!r:.60} for those with no ruling, and run again.{keep}"
+        )
+    is_provers_list = "prover" in job.columns and not answers.is_complete
+    if is_provers_list and "judge" not in job.columns and debate.trace.verdict == "upheld":
+        yield (
+            f"The judge could give only the answers that the prover uses: "
+            f"{listing(answers.offered, 20)}. If that list is not yours, give --answer for each."
+        )
     if job.players["judge"] == job.players["prover"]:
         yield "The judge is the prover, so its agreement shows nothing about the labels."
     new = sorted({answers.names[c] for c in debate.rulings.values() if c >= len(answers.offered)})

@@ -14,6 +14,7 @@ from aiag.tables import ROW, column_key, read_frame, read_table, unnest
 from aiag.wording import listing
 
 _ID_COLUMNS = ("id", "item_id", "sample_id", "example_id", "item")
+_DIGEST_ROWS = 20_000  # At a time, so that the table is not held twice.
 _FIELD = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
 
 
@@ -40,7 +41,7 @@ class QuestionTable:
             self.name = str(source)
             frame = read_table(self.name, expected, encoding=encoding, sheet=sheet, verbatim=fields)
         else:
-            self.name, frame = "the table", read_frame(source, expected, fields)
+            self.name, frame = "the table", read_frame(_with_index(source), expected, fields)
         self._frame = unnest(frame, needed, self.name)
         self._names = {column_key(name): name for name in self._frame.columns if name != ROW}
         for field in fields:
@@ -85,8 +86,13 @@ class QuestionTable:
         """Hash the ids, the question's columns and these others, in the order of the rows."""
         cells = [self.ids, *self._fields.values(), *map(self.column, columns)]
         frame = pl.DataFrame({str(place): each for place, each in enumerate(cells)})
-        frame.write_csv(text := io.BytesIO())
-        return hashlib.sha256(text.getbuffer()).hexdigest()
+        digest = hashlib.sha256()
+        for start in range(0, len(frame), _DIGEST_ROWS):
+            frame.slice(start, _DIGEST_ROWS).write_csv(
+                text := io.BytesIO(), include_header=not start
+            )
+            digest.update(text.getbuffer())
+        return digest.hexdigest()
 
     def _read_ids(self, column: str | None) -> pl.Series:
         numbers = self._frame[ROW]
@@ -105,3 +111,12 @@ class QuestionTable:
 
     def _columns(self) -> str:
         return f"{self.name} has the columns {listing([*self._names.values()], 20)}"
+
+
+def _with_index(frame: Any) -> Any:
+    """Make columns of a pandas index that has a name, since it usually holds the ids."""
+    if not isinstance(frame, pl.DataFrame) and not hasattr(frame, "to_json"):
+        raise InputError(f"The table must be a path or a data frame, not a {type(frame).__name__}.")
+    names = getattr(getattr(frame, "index", None), "names", ())
+    levels = [name for name in names if name and name not in frame.columns]
+    return frame.reset_index(levels) if levels else frame

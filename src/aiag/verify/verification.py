@@ -12,7 +12,7 @@ from aiag.errors import NoAnswerError
 from aiag.runs.runner import LimitOptions, read_options
 from aiag.sync import run_sync
 from aiag.tables import write_atomically, write_frame
-from aiag.verify.answers import Codes
+from aiag.verify.answers import EMPTY, Codes
 from aiag.verify.debate import LabelDebate, Labels
 from aiag.verify.estimates import unjudged_rows
 from aiag.verify.folder import Folder, opened
@@ -77,10 +77,7 @@ async def averify(
                 f"Finished work is kept in {path}" if settings.out else "--out DIR keeps such work"
             )
             raise NoAnswerError(f"{error}. {kept}.") from error
-        await debate.play(ruler, settings.max_rulings)
-
-        rulings = {row: answers.name(code) for row, code in debate.rulings.items()}
-        folder.keep_rulings({row: name for row, name in rulings.items() if name})
+        await _hear(debate, ruler, job, folder)
         result = summarise(job, debate, folder, seats)
         write_atomically(path / RESULT_FILE, result.to_json())
         if job.unjudged:
@@ -105,9 +102,20 @@ async def _commit(job: Job, folder: Folder, seats: Seats) -> LabelDebate:
     return LabelDebate(claimed, skeptic, job.settings.tolerance, seed)
 
 
+async def _hear(debate: LabelDebate, judge: Judge, job: Job, folder: Folder) -> None:
+    """Go on from the rulings that the folder has counted. A verdict, once reached, is final."""
+    stored, answers = folder.stored, job.answers
+    final = dict.fromkeys(stored.decided_on, EMPTY)
+    final |= {row: answers.code(name) for row, name in stored.rulings.items()}
+    limit = max(job.settings.max_rulings, len(stored.decided_on))
+    await debate.play(judge, judge.earlier | final, limit)
+    rulings = {row: answers.names[code] for row, code in debate.rulings.items() if code != EMPTY}
+    folder.keep_rulings(rulings, [] if debate.cause else debate.rows_read)
+
+
 def _judge(job: Job, folder: Folder, seats: Seats) -> Judge:
     if job.has_sheet:
-        return SheetJudge(job.table, job.answers, folder, job.settings.encoding)
+        return SheetJudge(job.table, job.answers, folder)
     if "judge" in job.columns:
         return ColumnJudge(job.columns["judge"], job.table, job.answers, folder)
     return seats["judge"]
