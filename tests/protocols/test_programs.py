@@ -161,3 +161,19 @@ def test_models_and_people_debate_a_stochastic_program():
         assert (caught.challenged, caught.answer) == (0, False)
         slandered = StochasticDebate(lm, lm, typing("yes"))(program)
         assert (slandered.challenged, slandered.answer) == (0, True)
+
+
+def test_skeptic_that_cannot_tell_on_one_question_still_disputes_another():
+    def skeptic(question):
+        return None if "4" in question else believing(7)(question)
+
+    lie, truth = (
+        DoublyEfficientDebate(believing(n), skeptic, believing(7))(search) for n in (6, 7)
+    )
+    assert (lie.answer, lie.picked, truth.status) == (False, 2, "unresolved")
+
+
+def test_lazy_output_is_debated_too():
+    debate = DoublyEfficientDebate(agree, believing(1), believing(1))
+    result = debate(lambda ask: map(ask, ["At least 1?", "At least 2?"]))
+    assert (result.output, result.answer) == ([True, True], False)

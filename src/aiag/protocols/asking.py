@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -40,7 +40,9 @@ async def run_asking(function: AskingFunction, answer: Callable[..., Awaitable[A
 
     def run() -> Any:
         with suppress(_Stopped):
-            return function(ask)
+            output = function(ask)
+            # A generator would ask its questions only after the debate has ended.
+            return [*output] if isinstance(output, Iterator) else output
 
     # Not the loop's own threads: with all of those waiting in `ask`, no model could be reached.
     thread = ThreadPoolExecutor(1)

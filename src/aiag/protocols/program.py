@@ -4,12 +4,13 @@ The referee runs the program on the prover's answers, so no player words a quest
 output. The skeptic names one answer or concedes, and the judge answers only that question.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from aiag.actions.classify import CLASSIFY, favourite
 from aiag.core.action import Action, Ask, SeatedPlayer
-from aiag.core.moves import UnusableMoveError, read_one_of
+from aiag.core.moves import UnresolvedError, UnusableMoveError, read_one_of
 from aiag.core.outline import Outline
 from aiag.core.result import JudgedResult
 from aiag.core.ruling import Ruling
@@ -61,10 +62,15 @@ class Dispute(Action[int | None]):
 
         async def support(step: Answered) -> float:
             own = ask.about(CLASSIFY.among(step.options), question=step.question)
-            return step.support(own.action.read(own, await player.play(own)))
+            move = await player.play(own)
+            return math.inf if move is None else step.support(own.action.read(own, move))
 
         supports = await all_of(map(support, ask.view["answers"]))
-        return supports.index(min(supports)) if min(supports) <= 1 / 2 else None
+        if min(supports) <= 1 / 2:
+            return supports.index(min(supports))
+        if math.inf in supports:  # It cannot concede an answer that it could not check.
+            raise UnresolvedError(f"the {ask.role} cannot tell")
+        return None
 
     def ask_person(self, ask: Ask, terminal: Terminal) -> int | None:
         terminal.show("The prover answered:")
