@@ -17,6 +17,7 @@ QUESTIONS = {
     "age": "What is the keeper's age?",
     "city": "Is Zürich (Straße 5) on the route?",
     "東京": "列車は東京に止まりますか",
+    "art": "Is the Œuvre in עִבְרִית?",
     "broken": "Who broke the <b>signal</b>?",
     "a&b #1/2": "Which agent sent the message?",
 }
@@ -45,7 +46,7 @@ def opened(tmp_path_factory):
     from aiag.runs.compare import score_run
 
     folder = tmp_path_factory.mktemp("viewer")
-    texts = {f"filler {n}": f"Filler number {n}?" for n in range(60)} | QUESTIONS
+    texts = {f"filler {n}": f"Filler number {n}?" for n in range(59)} | QUESTIONS
     rows = [
         {"id": id, "claim": Question(text, ("Basel", "Bern")), "label": 0, "context": SOURCE}
         for id, text in texts.items()
@@ -78,6 +79,7 @@ def test_search_finds_whole_words_of_the_user_and_the_players(page):
         ("passenger's", ["train"], ["passenger’s"]),
         ("KEEPER’S", ["age"], ["keeper's"]),
         ("zurich strasse", ["city"], ["Zürich", "Straße"]),
+        ("oeuvre עברית", ["art"], ["Œuvre", "עִבְרִית"]),
         ("(straße", ["city"], ["(Straße"]),
         ("止まり", ["東京"], ["止まり"]),
         ("ferryman", ["a&b #1/2"], ["ferryman"]),

@@ -234,9 +234,13 @@ def test_rows_name_their_repository_and_each_gets_a_result(cli, server, example)
 
 @pytest.mark.browser
 def test_each_sample_of_a_log_is_checked_and_shown(cli, server, inspect_log):
-    done = cli("check", inspect_log, "--json", *server.flags)
+    done = cli("check", inspect_log, "--json", "--html", "check.html", *server.flags)
     verdicts = [json.loads(line)["verdict"] for line in done.out.splitlines()]
     assert (done.status, verdicts) == (1, ["sound", "flawed"])
+    with open_page("check.html", PHONE) as page:
+        page.check("#filters [value=flawed]")
+        assert page.inner_text("h1") == "2 works: 1 sound, 1 flawed."
+        assert page.locator("#list summary > .words").all_inner_texts() == ["Count b."]
     assert cli("run", inspect_log, "--out", "out", *server.flags).status == 0
     assert cli("show", "out", "--html", "run.html").status == 0
     with open_page("run.html", PHONE) as page:

@@ -1,7 +1,8 @@
 """A critique in the terminal, on GitHub and as a page."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rich.console import Group, RenderableType
@@ -9,8 +10,11 @@ from rich.table import Table
 
 from aiag.core.outline import Outline
 from aiag.protocols.critique.result import CritiqueResult, Flaw
+from aiag.report import viewer
 from aiag.report.debate import debate_view, tree
+from aiag.report.debate_entry import debate_entry
 from aiag.report.github import annotation
+from aiag.report.notebook import cost_line
 from aiag.report.page import render
 from aiag.report.terminal import plain, printable
 from aiag.works.document import Passage, read_document
@@ -64,9 +68,18 @@ def annotations(result: CritiqueResult, file: str, repo: Path | None) -> Iterato
 
 
 def page(results: Mapping[str, CritiqueResult]) -> str:
-    """Each work by its name. The page needs no other file, no network and no script."""
-    works = {name: work_html(each, f"w{at}") for at, (name, each) in enumerate(results.items())}
-    return render("check.html", works=works, results=results)
+    """Return the viewer's page: one work in full, or several by name in its list."""
+    entries = []
+    for name, result in results.items():
+        entry = debate_entry(name, result, None, cost_line(result), "judge")
+        entries.append(replace(entry, tags=[result.verdict], filters=[result.verdict]))
+    if len(results) == 1:
+        content = viewer.Html(work_html(result, "flaw"))
+        return viewer.page(f"check · {name}", f"{entry.title:.140}", content=content)
+    counts = Counter(each.verdict for each in results.values())
+    found = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
+    listing = viewer.Listing("works", [viewer.Group(entries)], {each: each for each in counts})
+    return viewer.page("check", f"{len(results):,} works: {found}.", listing=listing)
 
 
 def work_html(result: CritiqueResult, anchor: str = "") -> str:

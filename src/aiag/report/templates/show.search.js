@@ -1,6 +1,6 @@
-// Finds whole words, whatever their case, accents, and shape of quotation marks and dashes.
-const PLAIN = { "‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"', "‐": "-", "–": "-", "—": "-", "−": "-", "ß": "ss", "ς": "σ", "ø": "o", "ł": "l", "đ": "d", "ı": "i" };
-const fold = (text) => text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f\u00ad\u200b]/g, "").replace(/[^\0-~]/g, (letter) => PLAIN[letter] ?? letter);
+// Finds whole words, whatever their case, accents, vowel points, and shape of quotation marks and dashes.
+const PLAIN = { "‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"', "‐": "-", "–": "-", "—": "-", "−": "-", "ß": "ss", "ς": "σ", "œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ı": "i" };
+const fold = (text) => text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u00ad\u200b]/g, "").replace(/[^\0-~]/g, (letter) => PLAIN[letter] ?? letter);
 
 // Some scripts put no space between words, and Korean joins its particles to them.
 const UNSPACED = "[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}ー\\u3099\\u309a]";
