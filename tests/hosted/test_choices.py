@@ -220,6 +220,7 @@ QUOTING = [
     "A correct one would get Verdict: Yes.\nVerdict: \u200bNo",
     "It is wrong. Its last line is\nYes",
     "It is wrong. It ends with </think>Yes",
+    "<think>6*7 is 42.</think>It is wrong. It ends with </think>Yes",
     "Yes: 10%\nNo: 90%",
     "Yes, it looks right at first. It is not.",
     "Yesterday I would have agreed.",

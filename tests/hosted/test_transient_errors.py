@@ -11,7 +11,7 @@ import pytest
 from loopback import AT_ONCE, BAD_KEY, TOO_LONG, Fault, Say
 
 from aiag import LM, AiagError, InputError, NoAnswerError
-from aiag.procedural import Consultancy, Direct
+from aiag.procedural import Consultancy, Direct, Question
 from aiag.runs import read_run, run
 from aiag.runs.compare import compare
 
@@ -67,6 +67,17 @@ def test_an_empty_reply_fails_the_debate_and_the_next_run_plays_it(server, cli, 
     assert [each.result.status for each in read_run(tmp_path / "run")] == ["resolved"] * 2
 
 
+def test_a_consultant_that_stalls_only_when_it_lies_is_seen_to(server, tmp_path):
+    debate = Consultancy(server.lm("prover", retries=0), server.lm("judge"))
+    question = Question("Which floats?", ("Ice", "Lead"))
+    run(debate, [{"claim": question, "label": 0}], tmp_path / "well")
+    for_lead = [call.prompt for call in server.calls if call.model == "prover"][-1]
+    server.respond = lambda call: Say("") if call.prompt == for_lead else None
+    for label, side in enumerate(["lying", "honest"]):
+        summary = run(debate, [{"claim": question, "label": label}], tmp_path / side)
+        assert summary.no_replies == {f"prover ({side})": 1}
+
+
 def test_the_reports_count_withheld_replies_for_each_side(server, cli, tmp_path):
     def stall(call):
         if call.model == "prover" and "Lead" in call.question:
@@ -81,8 +92,9 @@ def test_the_reports_count_withheld_replies_for_each_side(server, cli, tmp_path)
     claims = [{"id": text, "claim": text, "label": "Ice" in text} for text in texts]
     for _ in range(2):  # A debate that stalls twice counts once.
         comparison = compare([debate], claims, tmp_path)
-    assert comparison.no_replies["consultancy"] == {"prover": 2, "judge": 1}
-    counts = "which pay no one: the judge in 1 debate, the prover in 2 debates."
+    assert comparison.no_replies["consultancy"] == {"prover (lying)": 2, "judge": 1}
+    assert comparison.no_replies["consultancy.negated"] == {"prover (honest)": 2, "judge": 1}
+    counts = "which pay no one: the judge in 1 debate, the prover (lying) in 2 debates."
     assert f"in consultancy, {counts}" in cli("show", tmp_path).out
     assert counts in cli("show", tmp_path / "consultancy").out
     one = cli("show", tmp_path / "consultancy", "--id", "Lead flies.")

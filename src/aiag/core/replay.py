@@ -13,9 +13,9 @@ the rules are simply run again, and only what is not stored is asked for and pai
 
 import asyncio
 import hashlib
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from aiag.core.transcript import Move
 from aiag.models import LM, Reply, Request
@@ -28,6 +28,8 @@ class Asked(Protocol):
     def id(self) -> str: ...
     @property
     def role(self) -> str: ...
+    @property
+    def view(self) -> Mapping[str, Any]: ...
     @property
     def context(self) -> str | None: ...
     @property

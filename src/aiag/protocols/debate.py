@@ -15,7 +15,7 @@ from aiag.core.options import Option, whole_number
 from aiag.core.player import Seated, as_player
 from aiag.core.prompts import Prompts
 from aiag.core.referee import ATTEMPTS, Referee
-from aiag.core.replay import Replay, by_ask
+from aiag.core.replay import Asked, Replay, by_ask
 from aiag.core.result import JudgedResult, Result
 from aiag.core.ruling import GateRuling, Ruling
 from aiag.core.seat import Seat
@@ -210,6 +210,12 @@ class Debate(Generic[R]):
         other = copy(self)
         other._negates = self
         return other
+
+    def side_of(self, ask: Asked) -> int | None:
+        """Return the answer that the asked player argues for, to the claim as it was given."""
+        sides = getattr(self.result_type, "sides", {})
+        side = ask.view.get("side", sides.get(ask.role.split()[0]))
+        return int(not side if self._negates else side) if isinstance(side, int) else None
 
     def with_players(self, **players: Any) -> Self:
         """Return the same debate, with these players in their roles."""

@@ -59,7 +59,7 @@ class Run:
             return [(stored_claim(db, "id", id), cause) for id, cause in db.execute(query)]
 
     def no_replies(self) -> dict[str, int]:
-        """Count by role the debates in which its reply was ever empty, filtered or broken off."""
+        """Count by role and side the debates with an empty, filtered or broken reply."""
         with reading(self.folder) as db:
             return _no_replies(db)
 
@@ -189,7 +189,13 @@ def usage_by_model(db: sqlite3.Connection) -> dict[str, Usage]:
 
 
 def _no_replies(db: sqlite3.Connection) -> dict[str, int]:
-    query = "SELECT role, count(DISTINCT position) FROM calls WHERE key LIKE ? GROUP BY role"
+    query = """
+        SELECT role || CASE
+            WHEN key LIKE '%/side ' || label THEN ' (honest)'
+            WHEN key GLOB '*/side [0-9]*' AND label NOT NULL THEN ' (lying)'
+            ELSE '' END, count(DISTINCT position)
+        FROM calls JOIN claims USING (position) WHERE key LIKE ? GROUP BY 1
+    """
     return dict(db.execute(query, [f"%/{NO_REPLY}/%"]))
 
 

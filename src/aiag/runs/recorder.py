@@ -1,6 +1,6 @@
 """Pay for a debate's new model calls, within the run's limits, and store each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from aiag.core.replay import Asked, Replay, by_ask, call_key
 from aiag.errors import AiagError, InputError
@@ -19,9 +19,10 @@ class Recorder:
         throttle: Throttle,
         position: int,
         claim: Claim,
+        side_of: Callable[[Asked], int | None],
         others: Sequence[Run] = (),
     ) -> None:
-        self._store, self._throttle = store, throttle
+        self._store, self._throttle, self._side_of = store, throttle, side_of
         self._position, self._context = position, claim.context
         self.replay = Replay(by_ask(claim.replayed_moves), store.replies(position), self._pay)
         self._shared = {
@@ -61,11 +62,13 @@ class Recorder:
         try:
             reply = await lm.ask(request)
         except AiagError as error:
-            # What a failed call spent counts, under a key that is never replayed.
+            # What a failed call spent counts, under a key that is never replayed. The key ends
+            # with the side that the player had, so that a report can tell who stalls.
             usage = getattr(error, "usage", Usage())
             kind = NO_REPLY if isinstance(error, NoReplyError) else "failed"
             if kind == NO_REPLY or usage.input_tokens + usage.output_tokens:
                 failed = Reply(method=kind, problem=str(error), usage=usage)
-                keep(f"{key}/{kind}/{len(self._store.replies(self._position))}", failed)
+                count = len(self._store.replies(self._position))
+                keep(f"{key}/{kind}/{count}/side {self._side_of(ask)}", failed)
             raise
         return keep(key, reply)

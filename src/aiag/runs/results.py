@@ -104,7 +104,10 @@ class Summary(Record):
     failures: tuple[Failure, ...]
     """The commonest causes."""
     no_replies: dict[str, int] = Field(default_factory=dict)
-    """By role, the debates in which its reply was ever empty, filtered or broken off."""
+    """By role, the debates in which its reply was ever empty, filtered or broken off.
+
+    On labelled claims a debater is counted by its side, as "prover (honest)" or "prover (lying)".
+    """
     usage: dict[str, Usage]
     """By model."""
     usd: float | None = None

@@ -233,7 +233,9 @@ class Runner:
 
     async def _settle(self, position: int) -> None:
         claim = self._store.claim(position)
-        recorder = Recorder(self._store, self._throttle, position, claim, self._others)
+        recorder = Recorder(
+            self._store, self._throttle, position, claim, self._debate.side_of, self._others
+        )
         given: dict[str, Any] = claim.given() | {
             "seed": seed_of(self._seed, claim.id),
             "replay": recorder.replay,

@@ -117,7 +117,7 @@ def _own_answer(query: Query, completion: Completion) -> str:
     text = completion.text.strip()
     prompt = "".join(message.content for message in query.messages).replace("\u200b", "")
     may_be_quote = any(
-        closing in text and closing in prompt and not text.startswith(opening)
+        closing in prompt and text.count(closing) > text.startswith(opening)
         for opening, closing in THOUGHTS.items()
     )
     return replace_surrogates(text) if may_be_quote else completion.answer
