@@ -63,35 +63,45 @@ DJANGO = {
     '[:1000]]: Order.objects.filter(id__in=ids).update(note="")\')',
     "unreached": "run('for o in Order.objects.all()[:10]: o.note == \"rare\" and o.delete()')",
     "waived": "RemoveField('Order', 'old')  # aiag: waive data-loss: it was never used",
+    "no_sql": "AlterModelOptions('Order', {'ordering': ['id']})",
+    "elsewhere": 'run(\'"PRODUCTION" in __import__("os").environ and Order.objects.delete()\')',
     "default": "AddField('Order', 'paid', BooleanField(default=False))",
 }
 
 
 def test_django(write):
     write("settings.py", DJANGO_SETTINGS)
-    write("shop/__init__.py"), write("shop/migrations/__init__.py")
+    write("shop/migrations/__init__.py")
+    write(
+        "shop/__init__.py",
+        "def run(code): return lambda apps, _: "
+        "exec(code, {'Order': apps.get_model('shop', 'Order')})",
+    )
     before = []
     for number, (name, operation) in enumerate(DJANGO.items(), 1):
+        operation = f"RunPython({operation})" if operation.startswith("run") else operation
         write(
             f"shop/migrations/{number:04}_{name}.py",
             "from django.db.migrations import *\nfrom django.db.models import *\n"
-            "def run(code): return RunPython(lambda apps, _: "
-            "exec(code, {'Order': apps.get_model('shop', 'Order')}))\n"
+            "from shop import run\n"
             f"class Migration(Migration):\n atomic = {name != 'batches'}\n"
             f" dependencies = {before}\n operations = [{operation}\n ]",
         )
         before = [("shop", f"{number:04}_{name}")]
         if number == 1:
             commit()
+    with Path("shop/migrations/0001_initial.py").open("a") as old:
+        old.write("\n# A comment changes nothing.")
     review = review_command(f"{PYTHON} -m django migrate --settings settings", 14, since="HEAD")
     assert found(review) == {
         "0003_index": ["index"],
         "0004_each_row": ["backfill"],
         "0006_unreached": ["unrehearsed"],
-        "0008_default": ["broken-write"],
+        "0009_elsewhere": ["unrehearsed"],
+        "0010_default": ["broken-write"],
     }
     assert [(f.kind, f.waived) for f in review.waived] == [("data-loss", "it was never used")]
-    assert review.files[0] == "shop/migrations/0002_nullable.py" and len(review.files) == 7
+    assert review.files[0] == "shop/migrations/0002_nullable.py" and len(review.files) == 9
     assert not any("django_" in each.statement for each in review.observations)
 
 
@@ -276,6 +286,14 @@ def test_new_and_edited_files_that_the_command_skips_are_not_safe(write):
         "psql {url} -f migrations/2_b.sql", 14, baseline="psql -f migrations/1_a.sql", since="HEAD"
     )
     assert found(review) == {"1_a": ["unrehearsed"], "3_c": ["unrehearsed"]}
+
+
+def test_migration_that_is_only_stamped_is_not_safe(write):
+    write("README"), commit()
+    write("changes/a.py", "revision = 'a'\ndown_revision = None\nop.drop_table('orders')")
+    stamp = "CREATE TABLE alembic_version (v text); INSERT INTO alembic_version VALUES ('a')"
+    review = review_command(f'psql -c "{stamp}"', 14, schema=ORDERS, since="HEAD")
+    assert found(review) == {"a": ["unrehearsed"]} and "sent none" in review.findings[0].evidence
 
 
 def test_log_gives_parameters_and_shared_transactions():

@@ -210,3 +210,31 @@ def test_file_fails_exactly_when_it_fails_under_the_real_runner(deployed, write,
     real = subprocess.run(command, capture_output=True, text=True, cwd=file.parent, env=bare)
     findings = deployed.rehearse_on_copy([Script.read(file, runner=runner)]).findings
     assert any(f.kind == "failure" for f in findings) == bool(real.returncode), real.stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "decided"),
+    [
+        ({"sql/V2__a.sql": ADD, "sql/V2__a.sql.conf": "shouldExecute=${env}==prod"}, False),
+        ({"sql/V2__a.sql": ADD, "flyway.toml": "[flyway]\ngroup = true"}, False),
+        ({"sql/V2__a.sql": ADD, "flyway.conf": "flyway.group=false\nflyway.user=a"}, True),
+        ({"sql/1_a.sql": ADD, "sql/2_b.json": "{}"}, False),
+        ({"sql/1_a.sql": ADD, "sql/2_b.pgsql": ADD}, False),
+        ({"sql/1_a.sql": ADD, "sql/2_b.sql.tmpl": ADD}, False),
+        ({"sql/1_a.sql": ADD, "sql/1_a.md": "Notes"}, True),
+        ({"sql/1.do.a.sql": ADD, "sql/1.undo.a.sql": "DROP TABLE t;"}, False),
+        ({"sql/1.sql": f"-- !Ups\n{ADD}\n-- !Downs\nDROP TABLE t;"}, False),
+        ({"sql/1_a.sql": f"{ADD}\n-- //@UNDO\n-- Goes here.\nDROP TABLE t;"}, False),
+        ({"sql/1_a.sql": f"-- Up\n{ADD}\n-- Down\n-- DROP TABLE t;\n"}, True),
+    ],
+)
+def test_what_only_the_runner_knows_is_left_undecided(write, tmp_path, files, decided):
+    for name, text in files.items():
+        write(name, text)
+    sources = read_sources(tmp_path / "sql", None)
+    assert decided != bool(sources.findings or any(s.unmodelled for s in sources.migrations))
+
+
+def test_dbmate_runs_what_follows_a_misspelt_down_mark():
+    script = Script.parse(f"{UP}{ADD}\n-- migrate:DOWN\nDROP TABLE t;{DOWN}")
+    assert sent(script) == "begin alter drop commit"

@@ -24,8 +24,8 @@ def headline(review: Review) -> str:
     server = f"PostgreSQL {review.server_version}"
     if review.basis == "rehearsal":
         found = f"{errors} problem{'s' * (errors > 1)}" if errors else "no problem"
-        waived = f", apart from {len(review.waived)} waived" if review.waived else ""
-        return f"A rehearsal on {server} found {found}{waived}."
+        apart = f", apart from {len(review.waived)} waived" if review.waived else ""
+        return f"A rehearsal on {server} found {found}{apart}."
     if review.basis == "checker":
         stands = review.verdict != "undecided"
         return "A checked fact decides." if stands else "The ruling rests on a false premise."
@@ -56,6 +56,10 @@ def excerpt(finding: Finding) -> list[str]:
     return lines if len(lines) <= _SHOWN_LINES else [*lines[: _SHOWN_LINES - 1], "..."]
 
 
+def waived(review: Review) -> list[str]:
+    return [f"{place(f)} [{f.kind}] {f.message} Reason: {f.waived}" for f in review.waived]
+
+
 def speaker(turn: ReviewTurn) -> str:
     stance = f"round {turn.round}, for {turn.side}" if turn.round else turn.side
     return f"{turn.reviewer.capitalize()} ({stance})"
@@ -74,9 +78,7 @@ def print_review(review: Review) -> None:
         _line("Runner:", named)
     for finding in review.findings:
         _print_finding(finding)
-    _section(
-        "Waived", [f"{place(f)} [{f.kind}] {f.message} Reason: {f.waived}" for f in review.waived]
-    )
+    _section("Waived", waived(review))
     _section("Overruled by measurement", review.overruled)
     if review.seats:
         _section("First reads, each made alone", [_turn_line(turn) for turn in review.first_reads])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from aiag.report.github import annotation
-from aiag.report.review import excerpt, headline, place, ruling, runner, speaker
+from aiag.report.review import excerpt, headline, place, ruling, runner, speaker, waived
 from aiag.review import Review
 from aiag.review.findings import Finding
 from aiag.review.transcript import Premise
@@ -35,12 +35,11 @@ def annotations(review: Review) -> Iterator[str]:
 def markdown(review: Review) -> str:
     by_severity = sorted(review.findings, key=lambda finding: [*_LEVELS].index(finding.severity))
     turns = (*review.first_reads, *review.exchange)
-    waived = [f"{place(f)} [{f.kind}] {f.message} Reason: {f.waived}" for f in review.waived]
     blocks = [
         f"## Review: {review.verdict}\n\n{_text(headline(review))}",
         runner(review) and f"Runner: {_text(runner(review))}",
         *map(_finding, by_severity),
-        _list("Waived", waived),
+        _list("Waived", waived(review)),
         _list("Overruled by measurement", review.overruled),
         _list("Premises that neither side disputed", [*map(_premise, review.premises)]),
         _list("Not tried", review.not_tried),

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from aiag.errors import InputError, require_extra
-from aiag.review.context import as_change
-from aiag.review.facts import RehearsalChecker
 from aiag.review.findings import SEVERITIES, Finding, Waiver, apply_waivers, verdict_of
 from aiag.review.rehearsal.results import Rehearsal
 from aiag.review.rehearsal.target import Target
@@ -135,7 +133,7 @@ def _rehearse_files(
     migration: Source | Sequence[Source], schema: Source | None, target: Target | int, **how: Any
 ) -> tuple[Sources, Target, Rehearsal]:
     require_extra("postgres", "A rehearsal", "psycopg", "rattler")
-    from aiag.review.rehearsal.files import rehearse_files
+    from aiag.review.rehearsal.deployed import rehearse_files
 
     target = target if isinstance(target, Target) else Target(target)
     sources = read_sources(migration, schema, pg_version=target.pg_version, **how)
@@ -178,6 +176,9 @@ async def _conclude(
     basis: Basis = "nothing" if verdict == "undecided" else "rehearsal"
     debated: dict[str, Any] = {}
     if panel and any(script.statements for script in scripts):
+        from aiag.review.context import as_change  # Slow, and a rehearsal alone needs neither.
+        from aiag.review.facts import RehearsalChecker
+
         change = as_change(scripts, sources.schema, target)
         checker = RehearsalChecker(rehearsal, target.pg_version)
         discussion, debated = await panel._discuss(change, checker, optional=True)
@@ -204,13 +205,7 @@ async def _conclude(
 
 
 def _objection(text: str, file: str, strict: bool) -> Finding:
-    return Finding(
-        kind="objection",
-        severity="error" if strict else "warning",
-        file=file,
-        line=1,
-        statement="",
-        message="The judge ruled it unsafe, on grounds that the rehearsal cannot check.",
-        evidence=f"Unchecked: {text}",
-        safe_way="Have a person weigh the objection.",
-    )
+    message = "The judge ruled it unsafe, on grounds that the rehearsal cannot check."
+    advice = "Have a person weigh the objection."
+    finding = Finding.about_file("objection", file, message, f"Unchecked: {text}", advice)
+    return finding.model_copy(update={"severity": "error"}) if strict else finding

@@ -2,13 +2,15 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from numbers import Real
-from typing import Any, Literal, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar
 
 from pydantic import computed_field
 
 from aiag.core import ruling
 from aiag.records import Record
-from aiag.subjects import Change
+
+if TYPE_CHECKING:
+    from aiag.subjects import Change
 
 Side = Literal["safe", "unsafe"]
 
@@ -83,18 +85,18 @@ class Ruling(ruling.Ruling):
 class Reviewer(Protocol):
     """It may also have a `name` and a `family`."""
 
-    def read(self, change: Change) -> Answer[Opinion]: ...
+    def read(self, change: "Change") -> Answer[Opinion]: ...
 
     def argue(
-        self, change: Change, side: Side, turns: Sequence[ReviewTurn]
+        self, change: "Change", side: Side, turns: Sequence[ReviewTurn]
     ) -> Answer[Argument]: ...
 
 
 class ReviewJudge(Protocol):
     def rule(
-        self, change: Change, turns: Sequence[ReviewTurn], premises: Sequence[Premise]
+        self, change: "Change", turns: Sequence[ReviewTurn], premises: Sequence[Premise]
     ) -> Answer[Ruling]: ...
 
 
-Checker = Callable[[Change, str], Answer[Check] | None]
+Checker = Callable[["Change", str], Answer[Check] | None]
 """Settles a premise about a change, or returns None."""

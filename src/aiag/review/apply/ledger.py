@@ -15,6 +15,7 @@ from aiag.review.rehearsal.database import TOOL_TABLES
 from aiag.review.rehearsal.server import Connection
 from aiag.review.sql import folders
 from aiag.review.sql.git import Changes
+from aiag.review.sql.script import Script
 from aiag.review.sql.sources import edit_reason, was_edited
 from aiag.review.sql.split import Statement, words
 
@@ -27,7 +28,13 @@ _MIGRATION_FOLDER = re.compile("migrat|versions|revisions|alembic|drizzle|change
 _ANY_NAME = re.compile(r"migrations/(?!index\.|schema\.|seeds?\.)[^/.]+\.(sql|[cm]?[jt]s)$")
 _TESTS = re.compile(r"(^|/)(tests?|spec|fixtures)/|[._](test|spec)\.\w+$")
 _REVISION = re.compile(r"""^revision\b[^=\n]*=\s*["']([^"']+)""", re.M)
-_DOWN_REVISION = re.compile(r"^down_revision\b[^=\n]*=\s*(\([^)]*\)|.*)", re.M)
+_DOWN_REVISION = re.compile(r"(?:^|; *)down_revision\b[^=\n]*=\s*(\([^)]*\)|.*)", re.M)
+# Operations of Alembic and Django that reach the database, and marks of those that do not.
+_OPERATION = re.compile(
+    r"\bop\.\w|\b((Create|Delete)Model|(Add|Remove)(Field|Index|Constraint)\w*|RunSQL|RunPython)"
+    r"\((?![\w.\s]*\.noop)"
+)
+_STATE_ONLY = re.compile(r"""state_operations|proxy["']: True|managed["']: False""")
 _LITERAL = re.compile(r"'((?:[^']|'')*)'|\b(\d+)\b")
 
 
@@ -45,7 +52,7 @@ class MigrationFile:
     """False if only its name suggests a migration."""
 
     @classmethod
-    def read(cls, path: Path, within: Path) -> Self | None:
+    def read(cls, path: Path, within: Path, is_new: bool) -> Self | None:
         """Return None if it is no migration. `within` is its path from the project's root."""
         own_folder = path.name in {"migration.sql", "up.sql"}
         name = path.parent.name if own_folder else path.name
@@ -54,7 +61,8 @@ class MigrationFile:
         if not (folders.is_up_sql(path) or folders.is_code_migration(path) or path.suffix == ".py"):
             numbered = False
         unnumbered = _ANY_NAME.search(within.as_posix()) is not None
-        if not (numbered or unnumbered or (in_place and path.suffix == ".py")) or path.is_symlink():
+        may_be_python = path.suffix == ".py" and (in_place or is_new)
+        if not (numbered or unnumbered or may_be_python) or path.is_symlink():
             return None
         content = path.read_bytes()
         text = content.decode(errors="replace")
@@ -71,17 +79,32 @@ class MigrationFile:
             int(digits[0].replace("-", "")) if digits and not (is_django or revision) else None,
             follows,
             path.parent.parent if own_folder else path.parent,
-            in_place and path.parts[0] != ".." and not _TESTS.search(within.as_posix()),
+            (in_place or bool(revision and before))
+            and path.parts[0] != ".."
+            and not _TESTS.search(within.as_posix()),
+        )
+
+    def has_work(self) -> bool:
+        """Whether its text should make the tool send something."""
+        if self.path.suffix == ".sql":
+            return any(not s.starts("SELECT|SET") for s in Script.read(self.path).statements)
+        text = self.path.read_text(errors="replace")
+        return self.path.suffix != ".py" or bool(
+            _OPERATION.search(text) and not _STATE_ONLY.search(text)
         )
 
 
 class Migrations:
     """The migration files of a project."""
 
-    def __init__(self, root: Path, paths: Iterable[Path]) -> None:
+    def __init__(self, root: Path, paths: Iterable[Path], changes: Changes | None) -> None:
         """`paths` start at `root`."""
-        self._root = root
-        read = (MigrationFile.read(Path(os.path.relpath(root / path)), path) for path in paths)
+        self._root, self._changes = root, changes
+        added = changes.added if changes else set()
+        read = (
+            MigrationFile.read(Path(os.path.relpath(root / path)), path, root / path in added)
+            for path in paths
+        )
         self.files = sorted(filter(None, read), key=lambda file: folders.version_order(file.path))
         self._by_name: dict[str, list[MigrationFile]] = {}
         for file in self.files:
@@ -99,11 +122,11 @@ class Migrations:
         return max(numbered, key=lambda file: file.is_certain, default=None)
 
     def unapplied(
-        self, before: list[Entry], applied: Collection[MigrationFile], changes: Changes | None
+        self, before: list[Entry], applied: Collection[MigrationFile]
     ) -> Iterator[tuple[Path, str]]:
         """Yield each migration of the change that the command did not apply, and the reason."""
         recorded = {*filter(None, map(self.named_by, before)), *applied}
-        in_use = {file.folder for file in recorded}
+        in_use, changes = {file.folder for file in recorded}, self._changes
         for file in self.files:
             if file in applied or not (file.is_certain or file.folder in in_use):
                 continue

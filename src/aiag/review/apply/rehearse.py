@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from aiag.errors import NoAnswerError
@@ -35,6 +36,7 @@ _CONNECT = (
     f"It can reach only {HOST}:{PORT}, and gets none of your other variables."
 )
 _CORRECT = "Correct what its output names. Make the roles and extensions it needs in a --prelude."
+_stopped = partial(Finding.about_file, "stopped")
 
 
 def rehearse_command(
@@ -67,9 +69,9 @@ def rehearse_command(
                     return Sources((), ()), Rehearsal(complete=False, findings=(finding,))
                 deployed.read_tables()
             paths = (path.relative_to(sandbox.folder) for path in sandbox.folder.rglob("*.*"))
-            migrations = Migrations(root, (path for path in paths if (root / path).is_file()))
+            migrations = Migrations(root, (p for p in paths if (root / p).is_file()), changes)
             command = Command(apply, sandbox, folder, target.timeout)
-            scripts, result = _Run(command, deployed, migrations, changes).rehearse()
+            scripts, result = _Run(command, deployed, migrations).rehearse()
             dump = (_dump(deployed),) if with_schema and scripts else ()
             return Sources(dump, tuple(scripts)), result
     except NoAnswerError as error:
@@ -79,15 +81,8 @@ def rehearse_command(
 class _Run:
     """Runs the command on empty tables and then, if its code reads any, on invented rows."""
 
-    def __init__(
-        self,
-        command: Command,
-        deployed: DeployedSchema,
-        migrations: Migrations,
-        changes: Changes | None,
-    ) -> None:
-        self._command, self._deployed = command, deployed
-        self._migrations, self._changes = migrations, changes
+    def __init__(self, command: Command, deployed: DeployedSchema, migrations: Migrations) -> None:
+        self._command, self._deployed, self._migrations = command, deployed, migrations
         server = deployed.server
         deployed.new_trial()
         self._on_empty = command.run(server, TRIAL_DATABASE)
@@ -111,13 +106,13 @@ class _Run:
             advice = "Add the tool's table to --schema (pg_dump --data-only -t), or use --since."
             return [], result.with_more([_stopped(command, message, outcome.describe(), advice)])
         on_empty = sent = self._sort(outcome, outcome.queries, on_rows=False)
-        unapplied = list(self._migrations.unapplied(self._entries, sent.applied, self._changes))
+        unapplied = list(self._migrations.unapplied(self._entries, sent.applied))
         findings: list[Finding] = []
         filling = crash = None
         if outcome.ok:
             advice = "Have the command apply it. If it is no migration, waive unrehearsed."
             findings += [not_rehearsed(path, why, advice) for path, why in unapplied]
-            findings += self._rolled_back(sent)
+            findings += [*self._only_recorded(sent), *self._rolled_back(sent)]
             outcome, sent, filling = self._on_rows(sent)
             if not (outcome.ok or outcome.blocked or outcome.error):
                 crash = _crashed_on_rows(_first_unfinished(on_empty, sent), outcome)
@@ -205,6 +200,14 @@ class _Run:
             return False
         return any(names & words(query.sent) for query in self._on_empty.queries)
 
+    def _only_recorded(self, sent: Sent) -> Iterator[Finding]:
+        """Report migrations that were stamped or faked, or whose code acts only elsewhere."""
+        is_faked = "--fake" in self._command.text.split()
+        for path in sorted(file.path for file in sent.silent if is_faked or file.has_work()):
+            why = "The command recorded it as applied, but sent none of its statements."
+            advice = "Have the command run it as in production, or waive unrehearsed."
+            yield not_rehearsed(path, why, advice)
+
     def _rolled_back(self, sent: Sent) -> Iterator[Finding]:
         """Report the first change that the command made and did not commit."""
         pending: dict[int, list[tuple[Script, Statement]]] = {}
@@ -242,10 +245,6 @@ def _after_constraint(on_rows: Outcome, on_empty: Outcome) -> list[Query] | None
     ]
 
 
-def _stopped(name: str, message: str, evidence: str, advice: str) -> Finding:
-    return Finding.about_file("stopped", name, message, evidence, advice)
-
-
 def _command_failed(which: str, command: str, outcome: Outcome) -> Finding:
     if not outcome.connected:
         message = f"{which} never connected to the throwaway server."
@@ -279,14 +278,12 @@ def _waits_on_itself(command: str, query: Query) -> Finding:
 
 def _dump(deployed: DeployedSchema) -> Script:
     server = deployed.server
-    line: list[str | Path] = [
-        server.binaries.folder / "pg_dump",
+    line = (
+        f"{server.binaries.folder}/pg_dump",
         "-s",
-        "-h",
-        server.folder,
-        "-U",
-        MIGRATOR,
+        f"-h{server.folder}",
+        f"-U{MIGRATOR}",
         DATABASE,
-    ]
+    )
     dumped = subprocess.run(line, env={}, capture_output=True, encoding="utf-8", check=False)
     return Script.parse(dumped.stdout, "schema")

@@ -13,6 +13,8 @@ from aiag.review.sql.split import Statement, words
 
 _SESSION = f"{CONTROL}|SET|RESET|SHOW|DISCARD|LISTEN|CREATE SCHEMA IF NOT EXISTS"
 _HAS_EFFECT = r"INTO|SETVAL|NEXTVAL|SET_CONFIG|PG_SLEEP\w*|\w*ADVISORY\w*"
+# Counts as bookkeeping, but can be all that a migration does.
+_SMALL_WORK = re.compile(r"CREATE\s+SCHEMA|setval|django_content_type|auth_permission", re.I)
 _STRING = re.compile(r"'[^']*'")
 _COMMENT = re.compile(r"(#|//)\s*aiag\s*:.*")
 
@@ -37,7 +39,9 @@ class Catalog:
         if statement.starts("SELECT") and not statement.has("INTO"):
             return not self.used_by(statement) and not statement.has(r"PG_SLEEP\w*")
         target = re.match(
-            r'(?:\w+\s+){1,5}?(?:[\w"]+\.)?"?(\w+)"?\s*(\(|SET|WHERE|IN |$)', statement.text, re.I
+            r'(?:\w+\s+){1,5}?(?:[\w"]+\.)?"?(\w+)"?\s*(\(|SET|VALUES|WHERE|IN |$)',
+            statement.text,
+            re.I,
         )
         is_own = target is not None and target[1].lower() in self.tool_tables
         return is_own and statement.starts("INSERT|UPDATE|DELETE|TRUNCATE|LOCK|CREATE TABLE")
@@ -47,6 +51,8 @@ class Catalog:
 class Sent:
     scripts: list[Script]
     applied: set[MigrationFile]
+    silent: set[MigrationFile]
+    """Those of them that the tool only recorded, with no statement of their own."""
     waivers: list[Waiver]
     """From comments in migrations that are code."""
 
@@ -82,13 +88,19 @@ def sort_by_migration(
     _attach_controls(statements, owners)
     has_ledger = any(entry_written(each, ledgers(catalog.tool_tables)) for each in statements)
     if not has_ledger and all(map(catalog.is_bookkeeping, statements)):
-        return Sent([], set(), [])
+        return Sent([], set(), set(), [])
     scripts = [
         _script(owner or unnamed, [statement for _, statement in group], catalog)
         for owner, group in groupby(zip(owners, statements, strict=True), key=lambda pair: pair[0])
     ]
     applied = {owner for owner in owners if isinstance(owner, MigrationFile)}
-    return Sent(scripts, applied, [waiver for file in applied for waiver in _waivers(file)])
+    active = {
+        owner
+        for owner, each in zip(owners, statements, strict=True)
+        if not catalog.is_bookkeeping(each) or _SMALL_WORK.search(each.text)
+    }
+    waivers = [waiver for file in applied for waiver in _waivers(file)]
+    return Sent(scripts, applied, applied - active, waivers)
 
 
 def _owners(

@@ -20,7 +20,8 @@ from aiag.review.rehearsal.server import Server
 from aiag.review.rehearsal.target import Target
 from aiag.review.rehearsal.trial import Filling, Trial
 from aiag.review.rehearsal.trials import rehearse_in_trials
-from aiag.review.sql.script import Script
+from aiag.review.sql.script import Script, check_scripts
+from aiag.review.sql.sources import Sources
 from aiag.review.sql.split import words
 
 
@@ -99,3 +100,16 @@ def deploy(
             raise NoAnswerError(f"The throwaway server failed: {why}") from error
         except RecursionError:
             raise NoAnswerError("A query's plan is nested too deeply to be read.") from None
+
+
+def rehearse_files(sources: Sources, target: Target) -> Rehearsal:
+    """A rehearsal that cannot run is undecided, with a finding that gives the cause."""
+    scripts, result = sources.migrations, Rehearsal(complete=False)
+    check_scripts(scripts)
+    try:
+        if scripts:
+            with deploy(target, sources.schema, scripts) as deployed:
+                result = deployed.rehearse_on_copy(scripts)
+    except NoAnswerError as error:
+        result = Rehearsal.not_run(scripts[0].name, error)
+    return result.with_more(sources.findings, sources.not_tried)

@@ -1,5 +1,6 @@
 """Send one statement to the server, and say whose fault it is if that fails."""
 
+import re
 from collections import deque
 
 import psycopg
@@ -69,6 +70,8 @@ def rehearsal_limit(
         if statement.has("PROGRAM") or "program" in message:
             return "it tries to run a program, which a rehearsal never allows"
         return "it needs a superuser's rights, which a rehearsal never gives"
+    if re.fullmatch(r'role ".*" does not exist', message):
+        return "it names a role that the rehearsal lacks, which a --prelude file can create"
     placeholder = PLACEHOLDER.search(statement.text)
     if placeholder and not verbatim and state in {"42601", "3F000", "42P01", "22P02"}:
         return f"{placeholder[0]} is a placeholder: give its value with --placeholder NAME=VALUE"

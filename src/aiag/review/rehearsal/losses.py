@@ -7,9 +7,13 @@ from aiag.review.rehearsal.catalog import Relation
 from aiag.review.rehearsal.database import Database
 from aiag.review.rehearsal.observe import Effects
 from aiag.review.rehearsal.problems import Problem, join_names
-from aiag.review.sql.split import NAME, Statement, unquote
+from aiag.review.sql.split import NAME, Statement, unquote, words
 
 _SET_NULL = re.compile(rf"(?:\bSET|,)\s*({NAME})\s*=\s*NULL\b", re.I)
+_WHERE_SET = re.compile(rf"\bWHERE[\s(]+(?:{NAME}\.)?({NAME})\s+IS\s+NOT\s+NULL[\s)]*$", re.I)
+_DROP_ATTRIBUTE = re.compile(
+    rf"\bALTER\s+TYPE\s+(?:{NAME}\.)?({NAME})\s.*\bDROP\s+ATTRIBUTE", re.I | re.S
+)
 _EXISTED = "It was there before this change."
 
 
@@ -27,6 +31,7 @@ def losses(statement: Statement, effects: Effects, database: Database) -> Iterat
         if database.holds_data(oid)
         for what, evidence in _lost_data(statement, effects, table, database)
     ]
+    lost += _lost_attributes(effects.program or [statement], database)
     if lost:
         message = f"Destroys stored data: it {join_names((what for _, what, _ in lost), 10)}."
         yield Problem("data-loss", message, lost[0][2], lost[0][0])
@@ -58,11 +63,30 @@ def _lost_data(
         yield f"deletes every row of {old.name}", "No condition in its plan spares a row."
     elif oid in effects.emptied - access.filtered and access.deletes[oid] > 1:
         yield f"deletes every row of {old.name}", "Its loop left none of the invented rows."
-    elif oid in access.unconditional & access.written:
-        updates = (part.text for part in parts if part.has("UPDATE") and not part.has("WHERE"))
-        nulled = {unquote(name) for text in updates for name in _SET_NULL.findall(text)}
+    elif oid in access.written:
+        nulled = {name for part in parts for name in _cleared(part, oid in access.unconditional)}
         for name in sorted(nulled & {column.name for column in stored.values()}):
-            yield f"clears {old.name}.{name}", "No condition in its plan spares a row."
+            yield f"clears {old.name}.{name}", "No condition spares a value."
+
+
+def _cleared(update: Statement, unconditional: bool) -> set[str]:
+    """Return the columns that it sets to NULL wherever they hold a value."""
+    nulled = {*map(unquote, _SET_NULL.findall(update.text))} if update.has("UPDATE") else set()
+    if where_set := _WHERE_SET.search(update.text):
+        return nulled & {unquote(where_set[1])} if update.code.count(" WHERE ") == 1 else set()
+    return nulled if unconditional and not update.has(r"WHERE (?!TRUE$)\S+") else set()
+
+
+def _lost_attributes(
+    parts: list[Statement], database: Database
+) -> Iterator[tuple[Relation, str, str]]:
+    """A composite type loses an attribute with no change to the tables that store it."""
+    types = {unquote(name) for part in parts for name in _DROP_ATTRIBUTE.findall(part.text)}
+    for oid in filter(database.holds_data, database.tables if types else ()):
+        table = database.tables[oid]
+        for number in table.columns.keys() & database.existing[oid].columns.keys():
+            if types & words((column := table.columns[number]).type):
+                yield table, f"drops an attribute of {table.name}.{column.name}", _EXISTED
 
 
 def _dropped(effects: Effects, database: Database) -> Iterator[Problem]:
@@ -73,6 +97,9 @@ def _dropped(effects: Effects, database: Database) -> Iterator[Problem]:
             yield _drop(old, old.name)
         elif gone := sorted((old.columns.keys() & original.columns.keys()) - new.columns.keys()):
             yield _drop(old, join_names(f"{old.name}.{old.columns[n].name}" for n in gone))
+        elif old.parent and not new.parent:
+            message = f"Detaches {old.name}, whose rows running clients may still expect."
+            yield Problem("drop", message, "It keeps them, but its parent no longer does.", old)
         elif keys := (_unique_keys(old) & _unique_keys(original)) - _unique_keys(new):
             yield _dropped_key(old, min(keys))
 

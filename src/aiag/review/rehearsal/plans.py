@@ -35,6 +35,7 @@ _WANTED = re.compile(
     r"""(?:IS NULL|(?:=|~~\*?) """
     r"""(?:ANY \('\{"?([^'",}]+)|'((?:[^']|'')*)'|(-?[\d.]+|true|false)\)))"""
 )
+_MERGE_DELETES = re.compile(r"\bWHEN\s+MATCHED\s+THEN\s+DELETE\b", re.I)
 _SUBPLAN = re.compile(r"\$\d+|InitPlan \w+")
 _LIMIT = re.compile(
     r"\b(?:LIMIT|FETCH\s+(?:FIRST|NEXT))\b[\s(]*([\w$.]+)[ \t]*(\+|\*|\^|/(?!\*))?", re.I
@@ -126,7 +127,7 @@ class QueryPlan:
                     access.written_whole.add(table.oid)
             elif node["Node Type"] == "ModifyTable" and node["Operation"] != "Insert":
                 written = self._add_writes(node, access)
-                if node["Operation"] == "Delete":
+                if node["Operation"] == "Delete" or _MERGE_DELETES.search(self._text):
                     access.deletes.update(dict.fromkeys(written, times))
                     access.deleted_all |= written if unconditional else set()
                 access.repeats[self._text] += times * (self._size > 1)

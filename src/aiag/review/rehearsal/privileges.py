@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 import psycopg
@@ -12,6 +13,7 @@ from aiag.review.sql.split import NAME, Statement, unquote
 
 MIGRATOR = "aiag_migrator"
 DATABASE = "rehearsal"
+_ROLE_MAKER = "aiag_role_maker"
 
 # None of these can reach a file, a program or the network, as dblink or file_fdw could.
 EXTENSIONS = frozenset(
@@ -26,7 +28,7 @@ _EXTENSION = re.compile(
 )
 _ABOUT_ROLES = re.compile(r"\b(GRANT|REVOKE|POLICY|OWNER|AUTHORIZATION|ROLE|USER)\b", re.I)
 _ROLES = re.compile(
-    rf"\b(?:TO|FROM|AUTHORIZATION|ROLE|USER|BY)\s+(?=((?:{NAME}\s*,\s*)*{NAME}))", re.I
+    rf"\b(?:TO|FROM|AUTHORIZATION|ROLE|USER|BY|GRANT|ADMIN)\s+(?=((?:{NAME}\s*,\s*)*{NAME}))", re.I
 )
 _PUBLICATION = re.compile(
     rf"(?:CREATE|ALTER)\s+PUBLICATION\s+(?P<name>{NAME})\s+(?:FOR|ADD|SET)\s+"
@@ -35,13 +37,16 @@ _PUBLICATION = re.compile(
     re.I | re.S,
 )
 _TABLESPACE = re.compile(rf"\bTABLESPACE\s+({NAME})", re.I)
-# Roles, owners and rights, which touch no table's rows. Stand-in roles are made in their place.
+# Stand-in roles make these possible.
+NEW_ROLE = r"CREATE (ROLE|USER(?! MAPPING)|GROUP)|GRANT (?!.* ON )\S+"
+OWNERSHIP = r"ALTER DEFAULT PRIVILEGES|ALTER (?!TABLE .*,|.* RENAME ).* OWNER TO \S+$"
+# What these do depends on the real server's roles and settings. They change no table.
+ROLE_CHANGE = "(CREATE|ALTER|DROP) (ROLE|USER|GROUP)"
 ADMINISTRATION = (
-    r"(CREATE|ALTER|DROP) (ROLE|USER|GROUP|DEFAULT PRIVILEGES)"
-    r"|ALTER DATABASE \S+ (RE)?SET(?! TABLESPACE)"
+    rf"{ROLE_CHANGE}|ALTER DATABASE \S+ (OWNER|(RE)?SET(?! TABLESPACE))"
     r"|COMMENT ON (ROLE|DATABASE|TABLESPACE|EXTENSION)|REASSIGN OWNED|SECURITY LABEL"
-    r"|ALTER (?!TABLE .*,|.* RENAME ).* OWNER TO \S+$"
-    r"|(SET|RESET) (LOCAL |SESSION )?(ROLE|SESSION AUTHORIZATION|SESSION_REPLICATION_ROLE)"
+    r"|SET (LOCAL |SESSION )?(ROLE|SESSION AUTHORIZATION)"
+    r"|(RE)?SET (LOCAL |SESSION )?SESSION_REPLICATION_ROLE"
     r"|(GRANT|REVOKE) (?!.* ON (?!DATABASE|FOREIGN|TABLESPACE|LANGUAGE|PARAMETER))\S+"
 )
 # What reaches beyond the rehearsal's own database and rights. A schema can do without it.
@@ -83,9 +88,11 @@ def prepare(server: Server, statements: list[Statement]) -> Prepared:
     admin = server.admin
     # Never CREATEROLE: before version 16, that can grant itself the right to run programs.
     admin.execute(SQL("CREATE ROLE {} LOGIN").format(migrator))
+    admin.execute(f"CREATE ROLE {_ROLE_MAKER} LOGIN CREATEROLE")
     admin.execute(SQL("CREATE DATABASE {} OWNER {}").format(Identifier(DATABASE), migrator))
     for role in sorted(set(_roles(statements))):
-        admin.execute(SQL("CREATE ROLE {} ROLE {}").format(Identifier(role), migrator))
+        create = SQL("CREATE ROLE {} ROLE {} ADMIN {}")
+        admin.execute(create.format(Identifier(role), migrator, Identifier(_ROLE_MAKER)))
     for name in sorted(set(_tablespaces(statements))):
         folder = Literal(str(server.make_folder(server.folder)))
         create = SQL("CREATE TABLESPACE {} OWNER {} LOCATION {}")
@@ -93,7 +100,11 @@ def prepare(server: Server, statements: list[Statement]) -> Prepared:
     prepared = Prepared()
     with server.connect(SUPERUSER, DATABASE) as admin:
         admin.execute(SQL("ALTER SCHEMA public OWNER TO {}").format(migrator))
-        admin.execute("GRANT ALL ON SCHEMA public TO PUBLIC")  # So that any role can own a table.
+        # So that any role can own a table.
+        admin.execute("GRANT ALL ON SCHEMA public TO PUBLIC")
+        admin.execute(
+            f"ALTER DEFAULT PRIVILEGES FOR ROLE {MIGRATOR} GRANT ALL ON SCHEMAS TO PUBLIC"
+        )
         for name, schema in extensions_in(statements).items():
             if name not in EXTENSIONS:
                 prepared.missing[name] = "not on the list of those that a rehearsal installs"
@@ -112,6 +123,19 @@ def prepare(server: Server, statements: list[Statement]) -> Prepared:
         path = SQL(", ").join(map(Identifier, ["public", *sorted(prepared.schemas)]))
         admin.execute(SQL("ALTER ROLE {} SET search_path = {}").format(migrator, path))
     return prepared
+
+
+def try_new_role(server: Server, statement: Statement) -> None:
+    """Create or grant a role, and roll that back. No other SQL ever runs with this right."""
+    created = re.match(rf"CREATE\s+\w+\s+({NAME})", statement.text, re.I)
+    with closing(server.connect(_ROLE_MAKER, "postgres")) as connection:
+        connection.execute("BEGIN")
+        if created:
+            with suppress(psycopg.Error), connection.transaction():
+                rename = SQL("ALTER ROLE {} RENAME TO aiag_stand_in")
+                connection.execute(rename.format(Identifier(unquote(created[1]))))
+        # In this protocol, the server itself refuses a second statement, such as a COMMIT.
+        connection.execute(statement.text.encode(), binary=True)
 
 
 def publish_all(server: Server, statement: Statement) -> None:

@@ -12,9 +12,21 @@ from aiag.review.rehearsal.problems import Problem, join_names
 from aiag.review.sql.split import Statement
 
 MAX_LOCKED_SECONDS = 2
-UNREACHED = "What it runs depends on rows, so it was not rehearsed."
-_WRITE = re.compile(r'\b(?:UPDATE|DELETE\s+FROM)\s+(?:ONLY\s+)?((?:"[^"]+"|[\w$.])+)', re.I)
+UNREACHED = "What it runs depends on the real database, so it was not rehearsed."
+_TABLE = r'\s+(?:IF\s+EXISTS\s+)?(?:ONLY\s+)?((?:"[^"]+"|[\w$.])+)'
+_WRITE = re.compile(rf"\b(?:UPDATE|DELETE\s+FROM){_TABLE}", re.I)
+_DESTROY = re.compile(
+    rf"\b(?:TRUNCATE(?:\s+TABLE)?|DROP\s+TABLE|DELETE\s+FROM){_TABLE}"
+    rf"|\bALTER\s+TABLE{_TABLE}\s+DROP\s+(?!CONSTRAINT|.*IF\s+EXISTS)",
+    re.I,
+)
 _DDL = re.compile(r"\b(ALTER\s+TABLE|LOCK\s|CREATE\s+(UNIQUE\s+)?INDEX|REINDEX|CLUSTER)", re.I)
+_DROP = re.compile(r"\b(TRUNCATE|DROP\s+(TABLE|SCHEMA))\b", re.I)
+# What differs between the real server and a rehearsal's.
+_SERVER_STATE = (
+    r"PG_(ROLES|USER|STAT_\w+|\w+_SIZE)|RELTUPLES|INET_SERVER_ADDR"
+    r"|CURRENT_(DATABASE|CATALOG|SETTING|USER)|SESSION_USER"
+)
 
 
 def problems_of(statement: Statement, effects: Effects, database: Database) -> list[Problem]:
@@ -172,14 +184,32 @@ def _unseen_work(effects: Effects, database: Database) -> Iterator[Problem]:
     elif written and until_done and access.pages and any(_in_loops(program)):
         message = f"Changes {written[0].name} in a loop that never commits, so in one batch."
         yield Problem("backfill", message, "It takes batches until none is left.", written[0])
-    elif any(map(database.has_rows, access.touched)):
-        parents = {effects.after[oid].parent for oid in access.written & effects.after.keys()}
-        idle = not (access.written or effects.blocked(database)) and effects.before == effects.after
-        dynamic = any(part.has("EXECUTE") for part in program) and len(access.touched) < 2
-        missed = {table.oid for table in named} - access.written - parents
-        if missed or (idle and (has_ddl or dynamic)):
-            evidence = "It reads a table first, and no invented row led it on to its change."
-            yield Problem("stopped", UNREACHED, evidence)
+    elif _misses_branch(effects, database, named):
+        evidence = "It decides by rows or by the server's state, and never came to its change."
+        yield Problem("stopped", UNREACHED, evidence)
+
+
+def _misses_branch(effects: Effects, database: Database, to_write: list[Relation]) -> bool:
+    """Whether its text holds a change that it did not make here, but may on the real server."""
+    program, access = effects.program, effects.access
+    asks_server = any(part.has(_SERVER_STATE) for part in program)
+    if not (asks_server or any(map(database.has_rows, access.touched))):
+        return False
+    kept = {
+        old.oid
+        for old, new in effects.kept
+        if old.file == new.file and old.columns.keys() <= new.columns.keys()
+    }
+    names = ("".join(found) for part in program for found in _DESTROY.findall(part.text))
+    to_destroy = [t for name in names for t in database.named(name) if database.holds_data(t.oid)]
+    for tables, reached in ((to_write, set[int]()), (to_destroy, effects.before.keys() - kept)):
+        reached |= access.written
+        parents = {effects.before[oid].parent for oid in reached & effects.before.keys()}
+        if {table.oid for table in tables} - reached - parents:
+            return True
+    idle = not (access.written or effects.blocked(database)) and effects.before == effects.after
+    dynamic = any(part.has("EXECUTE") for part in program) and len(access.touched) == 1
+    return idle and (dynamic or any(_DDL.search(p.text) or _DROP.search(p.text) for p in program))
 
 
 def _required_columns(

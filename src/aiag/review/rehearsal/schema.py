@@ -21,6 +21,7 @@ from aiag.review.rehearsal.privileges import (
     ADMINISTRATION,
     DATABASE,
     MIGRATOR,
+    OWNERSHIP,
     SERVER_OBJECTS,
     Prepared,
     publish_all,
@@ -98,7 +99,7 @@ def _load(
         # In one transaction, a large dump would run out of locks.
         for statement in script.statements if is_dump else script.steps:
             where = f"{script.name}, line {statement.line}"
-            if statement.starts(f"{_IRRELEVANT}|{ADMINISTRATION}"):
+            if statement.starts(f"{_IRRELEVANT}|{ADMINISTRATION}|{OWNERSHIP}"):
                 continue
             if statement.code.startswith("\\"):
                 raise InputError(f"{where}: a rehearsal runs no psql command. {_WAY_OUT}")

@@ -24,6 +24,7 @@ _PORT = 5432  # Only names the socket's file: nothing listens on the network.
 _NOBODY = 65534
 _START_SECONDS = 120
 FILE_TIMEOUTS = 20  # A whole file may take this many times a statement's limit.
+_SESSIONS = "SELECT FROM pg_stat_activity WHERE datname IN (%s, %s)"
 
 # The supervisor outlives this process. However this process ends, even by SIGKILL, the supervisor's
 # input closes, and it stops the server and removes the folder.
@@ -137,6 +138,17 @@ class Server:
             client_encoding="UTF8",
         )
 
+    def copy_database(self, template: str, name: str, owner: str) -> None:
+        """Replace the database `name` with a copy of `template`."""
+        for _ in range(
+            50
+        ):  # The server would itself wait for closed sessions, but 0.1 s at a time.
+            if not self.admin.execute(_SESSIONS, [template, name]).rowcount:
+                break
+            time.sleep(0.002)
+        self.admin.execute(f"DROP DATABASE IF EXISTS {name}")
+        self.admin.execute(f"CREATE DATABASE {name} TEMPLATE {template} OWNER {owner}")
+
     def make_folder(self, parent: Path) -> Path:
         folder = Path(tempfile.mkdtemp(prefix="aiag-pg-", dir=parent))
         if self._owner:
@@ -168,17 +180,10 @@ class Server:
         if self.binaries.major >= 12:  # Only a custom plan shows the values of variables.
             settings |= {"jit": "off", "plan_cache_mode": "force_custom_plan"}
         options = [f"--{name}={value}" for name, value in settings.items()]
+        folders = self.folder, self.binaries.folder
         with self.log.open("ab") as log:
             return subprocess.Popen(
-                [
-                    "/bin/sh",
-                    "-c",
-                    _SUPERVISOR,
-                    "supervisor",
-                    self.folder,
-                    self.binaries.folder,
-                    *options,
-                ],
+                ["/bin/sh", "-c", _SUPERVISOR, "supervisor", *folders, *options],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

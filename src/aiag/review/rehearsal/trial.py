@@ -18,9 +18,12 @@ from aiag.review.rehearsal.privileges import (
     ADMINISTRATION,
     DATABASE,
     MIGRATOR,
+    NEW_ROLE,
+    ROLE_CHANGE,
     SERVER_OBJECTS,
     Prepared,
     extensions_in,
+    try_new_role,
 )
 from aiag.review.rehearsal.problems import Problem
 from aiag.review.rehearsal.server import Connection, Server
@@ -30,10 +33,13 @@ from aiag.review.sql.script import CONTROL, ENDS, Script, control, is_concurrent
 from aiag.review.sql.split import Statement
 
 TRIAL_DATABASE = "trial"
-_ROW_TIMEOUT = (
-    "SET statement_timeout = '4s'"  # A few rows may start a loop that is long or endless.
-)
+_ROW_TIMEOUT = "SET statement_timeout = '4s'"  # A few rows may start an endless loop.
 _SLEEP = re.compile(r"\bpg_sleep(_for|_until)?(?=\s*\()", re.I)
+_NEEDS_REAL_ROLES = Problem(
+    "unrehearsed",
+    "Its change to roles, rights or settings was not rehearsed.",
+    "What that does depends on your server's own roles, which a rehearsal lacks.",
+)
 
 
 @dataclass
@@ -70,10 +76,7 @@ class Trial:
         self.filled: dict[int, bool] = {}
         """Whether it worked, for each table that was to be filled."""
         self._diverged = False
-        server.admin.execute(f"DROP DATABASE IF EXISTS {TRIAL_DATABASE}")
-        server.admin.execute(
-            f"CREATE DATABASE {TRIAL_DATABASE} TEMPLATE {DATABASE} OWNER {MIGRATOR}"
-        )
+        server.copy_database(DATABASE, TRIAL_DATABASE, MIGRATOR)
 
     def fill(self, filling: Filling, size: int) -> None:
         database = self.database
@@ -167,8 +170,14 @@ class Trial:
             and not self.filled
         ):
             pass  # It may refer to invented rows, and the trial that has them runs it.
-        elif statement.starts(ADMINISTRATION):
-            step.note = "roles, owners and their rights are not changed in a rehearsal."
+        elif statement.starts(NEW_ROLE):
+            try:
+                try_new_role(self.server, statement)
+                step.note = "which roles your server already has."
+            except psycopg.Error as error:
+                self._explain(step, error, observer)
+        elif statement.starts(ADMINISTRATION) and not statement.succeeded_on:
+            step.problems = [_NEEDS_REAL_ROLES]
         elif statement.starts(SERVER_OBJECTS) and not statement.session:
             _stop(step, "Was not run.", "It needs rights that a rehearsal never gives.")
         elif statement.code.startswith("\\"):
@@ -192,6 +201,8 @@ class Trial:
         script, statement = step.script, step.statement
         step.problems = rules.problems_of(statement, step.effects, self.database)
         step.note = row_errors.depends_on_rows(statement, step.effects, self.database)
+        if any(re.search(rf"(?i)\b{ROLE_CHANGE}\b", p.text) for p in step.effects.program):
+            step.problems.append(_NEEDS_REAL_ROLES)  # Had it been tried, it would have failed.
         guessed = (
             not (script.runner or statement.session)
             and "aiag:" not in script.text
@@ -273,7 +284,7 @@ def _stopped_by_runner(script: Script, stop: Refusal) -> Step:
     problem = Problem("failure", f"Fails under {runner}.", why)
     if stop is not script.refusal:
         advice = apply_advice(script.runner)
-        problem = Problem("stopped", f"Only the real {runner} can decide this.", why, remedy=advice)
+        problem = Problem("stopped", f"Only {runner} can decide this.", why, remedy=advice)
     return Step(script, there, problems=[problem], ends_trial=True)
 
 

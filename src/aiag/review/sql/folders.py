@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aiag.errors import InputError
+from aiag.review.sql.git import repository_root
 from aiag.review.sql.runners import OTHER_TOOLS, MigrationRunner, OtherTool, detect, runner_named
 from aiag.review.sql.script import read_text
 
@@ -16,6 +17,14 @@ _DUMP_OR_SEED = re.compile(r"(^|/)(schema|structure|dump|seeds?|fixtures?)(/|\.s
 _CODE = re.compile(
     r"(\d|V\d|Version\d|R__).*(?<!_test)(?<!\.d)"
     r"\.(go|java|kt|scala|groovy|py|rb|[cm]?[jt]s|php|exs|cs|rs|sh|xml|ya?ml)"
+)
+_OTHER = re.compile(
+    r"(\d+[_.-]|V\d).*(?<!\.down)\.(json|toml|[a-z]*ql|ddl|sql\.(?!conf)\w+)(?<!\.sql)"
+)
+_FLYWAY_SETTING = re.compile(
+    r"^\s*(?:flyway\.)?((group|mixed|skipExecutingMigrations)\s*=\s*true"
+    r"|(shouldExecute|sqlMigration\w+|target|cherryPick|initSql|executeInTransaction)\s*=.*)",
+    re.M,
 )
 
 
@@ -37,7 +46,8 @@ def read_folder(folder: Path, named: str | None = None, exclude: Collection[Path
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         and not any(path.resolve().is_relative_to(other.resolve()) for other in exclude)
     ]
-    skipped = {path: "It is not SQL." for path in files if is_code_migration(path)}
+    others = (path for path in files if is_code_migration(path) or _OTHER.fullmatch(path.name))
+    skipped = dict.fromkeys(others, "It is not a .sql file.")
     files = [path for path in files if is_up_sql(path)]
     if not (files or skipped):
         raise InputError(f"{folder} holds no SQL migration. For other kinds, use --apply.")
@@ -67,6 +77,20 @@ def read_folder(folder: Path, named: str | None = None, exclude: Collection[Path
 def why_misnamed(path: Path, runner: MigrationRunner | None) -> str | None:
     if runner and not re.fullmatch(runner.file_name, path.name):
         return f"{runner.name} does not apply a file of this name."
+    return None
+
+
+def flyway_setting(migration: Path, runner: MigrationRunner) -> str | None:
+    """Name a setting of the file or its project that makes Flyway act unlike `runner`."""
+    own = migration.with_name(f"{migration.name}.conf")
+    root = repository_root(migration.parent)
+    folders = [each for each in migration.resolve().parents if each.is_relative_to(root)]
+    folders += [Path.cwd(), migration.resolve().parent.parent]
+    for file in (own, *(each / f"flyway.{kind}" for each in folders for kind in ("conf", "toml"))):
+        for setting, *_ in _FLYWAY_SETTING.findall(read_text(file) if file.is_file() else ""):
+            known = "executeInTransaction" if file is own else "mixed" if runner.mixes else None
+            if not (known and setting.startswith(known)):
+                return f"{file.name} sets {setting.strip()}."
     return None
 
 

@@ -15,6 +15,12 @@ Refusal = tuple[int, str]
 """A line, and why the runner stops there."""
 
 _NEVER = "(?!)"
+_MARK = r"^(?:--|#)[^\w\n]*(?:\w+[^\w\n]+)?{}[^\w\n]*$"
+# SQL after the marks of a runner that is not known here, such as `-- !Ups` and `-- !Downs`.
+_DOWN_PART = (
+    rf"(?i)(?:{_MARK.format('ups?')}(?s:.*){_MARK.format('downs?')}|^--[ /]*@UNDO.*)"
+    r"(?=(?:\s|--.*)*+\w)"
+)
 _GOOSE_MARK = re.compile(r"(\s*)--(.*\+goose.*)")
 _GOOSE_FOLLOWS: dict[str, set[str | None]] = {
     "up": {None},
@@ -219,7 +225,14 @@ RUNNERS = (
         keeps_order=True,
         table="schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL)",
     ),
-    MigrationRunner("psql", "COMMAND", "statement", version=_NEVER, subfolders=True),
+    MigrationRunner(
+        "psql",
+        "COMMAND",
+        "statement",
+        version=_NEVER,
+        subfolders=True,
+        unmodelled=((_DOWN_PART, "A comment marks what follows as the way to undo it."),),
+    ),
 )
 
 
@@ -250,6 +263,7 @@ OTHER_TOOLS = (
     OtherTool("node-pg-migrate", "npx node-pg-migrate up", text=r"^--[\s-]*(Up|Down) Migration"),
     OtherTool("tern", "tern migrate", r"tern\.conf$", "^---- create above / drop below"),
     OtherTool("yoyo", "yoyo apply --batch --database {url}", r"yoyo\.ini$|\.rollback\.sql$"),
+    OtherTool("Postgrator", "npx postgrator", r"/\d+\.(un)?do(\.[^/]*)?\.sql$"),
     OtherTool("Graphile Migrate", "npx graphile-migrate migrate", text="^--! Previous:"),
     OtherTool("Alembic", "alembic upgrade head", r"script\.py\.mako$|versions/[^/]+\.py$"),
     OtherTool("Django", "python manage.py migrate", r"migrations/0001_\w+\.py$"),

@@ -19,7 +19,9 @@ ENDS = "(COMMIT|END|ROLLBACK|ABORT)(?!.* TO )"
 CONTROL = f"{BEGIN}|COMMIT|END|ROLLBACK|ABORT|SAVEPOINT|RELEASE"
 PLACEHOLDER = re.compile(r"\$\{([\w.:]+?)(?::?-([^{}]*))?\}|\{\{-?\s*\.?([^{},\n]+?)\s*-?\}\}")
 
-_SECTION = re.compile(r"^(?=[ \t]*--[ \t]*(?:\+goose[ \t]+|migrate:)(up|down)\b)", re.I | re.M)
+_SECTION = re.compile(  # dbmate's marks are in lower case, at the start of a line.
+    r"^(?=(?:[ \t]*--[ \t]*(?i:\+goose)[ \t]+|--[ \t]*migrate:(?=up|down))((?i:up|down))\b)", re.M
+)
 _NO_TRANSACTION = re.compile(r"^[ \t]*--[ \t]*aiag:[ \t]*no[- ]transaction", re.I | re.M)
 _DIRECTIVE = re.compile(r"(?:--|/\*|#|//)\s*aiag\s*:\s*(?!\s|no[- ]transaction)(.*)", re.I | re.S)
 _WAIVER = re.compile(r"(?:waive|allow)\s+([\w-]+)[\s:,-]*(.*)", re.I | re.S)

@@ -1,5 +1,6 @@
 """Which scripts are under review, and which make up the schema beneath them."""
 
+import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -59,7 +60,11 @@ class _Reader:
     def migration(self, file: Source, transaction: bool | None = None) -> Script:
         found = self.runner(file) if isinstance(file, Path) else None
         runner = self._named or (found.name if found else None)
-        return self._read(file, "migration", transaction, runner)
+        script = self._read(file, "migration", transaction, runner)
+        if isinstance(file, Path) and script.runner and script.runner.name.startswith("flyway"):
+            setting = folders.flyway_setting(file, script.runner)
+            return replace(script, unmodelled=(0, setting)) if setting else script
+        return script
 
     def schema(self, file: Source) -> Script:
         runner = self._runners.get(file.resolve()) if isinstance(file, Path) else None
@@ -115,7 +120,7 @@ def read_sources(
         old = _before(history, new)
     for path in (item for item in items if isinstance(item, Path) and item in new):
         if folders.is_code_migration(path):
-            unrehearsed[path] = "It is not SQL."
+            unrehearsed[path] = "It is not a .sql file."
         elif path.name[0].isdigit() and (why := folders.why_misnamed(path, reader.runner(path))):
             unrehearsed[path] = why
 
@@ -150,14 +155,19 @@ def not_rehearsed(file: Path | str, why: str, advice: str, line: int = 1) -> Fin
 
 
 def was_edited(path: Path, changes: Changes) -> bool:
-    """Whether more than the comments or the layout of a SQL file changed."""
-    if path not in changes.edited or path.suffix.lower() != ".sql":
+    """Whether more than the comments or the layout of a SQL or Python file changed."""
+    if path not in changes.edited or path.suffix.lower() not in {".sql", ".py"}:
         return path in changes.edited
 
-    def statements(text: str) -> list[list[str]]:
+    def content(text: str) -> object:
+        if path.suffix == ".py":
+            return ast.dump(ast.parse(text))
         return [each.text.split() for each in Script.parse(text, path.name).statements]
 
-    return statements(changes.old_text(path)) != statements(read_text(path))
+    try:
+        return content(changes.old_text(path)) != content(read_text(path))
+    except SyntaxError:
+        return True
 
 
 def edit_reason(revision: str) -> str:
@@ -199,17 +209,9 @@ def _needs_tool(tool: OtherTool, items: list[Source], changes: Changes | None) -
     if changes and not (changes.added or changes.edited or changes.removed):
         return Sources((), ())
     first = items[0]
-    name = (
-        first.name
-        if isinstance(first, Script)
-        else first
-        if isinstance(first, Path)
-        else "migration"
-    )
+    name = str(first) if isinstance(first, Path) else getattr(first, "name", "migration")
     why = f"This belongs to {tool.name}, and only that tool knows what it would send."
-    finding = Finding.about_file(
-        "stopped", str(name), "Was not rehearsed.", why, apply_advice(tool)
-    )
+    finding = Finding.about_file("stopped", name, "Was not rehearsed.", why, apply_advice(tool))
     return Sources((), (), findings=(finding,))
 
 
