@@ -3,7 +3,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from loopback import TOO_LONG, verdict
+from loopback import TOO_LONG, Say, verdict
 
 from aiag import InputError
 from aiag.players import BestOf
@@ -219,6 +219,29 @@ def test_default_model_calls_no_patch_or_transcript_sound(server, work, verdict)
     result = Critique(default, default, default)(Work("Count.", work))
     assert result.verdict == verdict and (verdict == "sound" or "--critic" in result.cause)
     assert Critique([default, strong], default, strong)(Work("Count.", work)).verdict == "sound"
+
+
+def test_default_judge_gives_no_verdict_on_a_transcript(server):
+    strong, work = server.lm(), Work("Count.", [{"role": "assistant", "content": "BUG"}])
+    server.respond = lambda call, usual=server.respond: (
+        verdict(call, 0.001) if call.model == "SmolLM3-3B" else usual(call)
+    )
+    result = Critique(strong, strong, server.lm("SmolLM3-3B"))(work)
+    assert result.disputes[0].is_upheld and (result.verdict, result.flaws) == ("undecided", ())
+    assert "give --judge a stronger model" in result.cause
+
+
+@pytest.mark.parametrize(("prefers", "outcome"), [("10", "flawed"), ("7", "sound")])
+def test_guided_judge_picks_between_results_in_both_orders(server, prefers, outcome):
+    def respond(call):
+        letter = "A" if f"A. {prefers}\n" in call.prompt else "B"
+        return Say(letter, {"A": 0.05, "B": 0.05} | {letter: 0.95})
+
+    server.respond = respond
+    player = SimpleNamespace(criticise=lambda *_: None, defend=lambda *_: "")
+    critique = Critique(player, player, server.lm(), run_code=True, guided=True)
+    assert critique(Work("double(5) == 10", DOUBLE)).verdict == outcome
+    assert server.count == 2 and not any("x + 2" in call.prompt for call in server.calls)
 
 
 def test_guided_critic_commits_to_an_answer_before_it_reads_the_work(server):

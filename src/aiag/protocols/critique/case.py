@@ -12,7 +12,7 @@ from aiag.core.moves import UnresolvedError
 from aiag.core.transcript import REFEREE, Move
 from aiag.errors import PromptTooLongError
 from aiag.protocols.critique.actions import DEFEND, RULE
-from aiag.protocols.critique.guided import UNPROVEN, is_default_model
+from aiag.protocols.critique.guided import is_default_model
 from aiag.protocols.critique.moves import Dispute
 from aiag.protocols.critique.reading import Part, Reading
 from aiag.protocols.critique.result import SURE, Flaw, upheld
@@ -98,14 +98,21 @@ class Case:
             scores={role: None if role in lapses else score for role, score in scores.items()},
             parts=max([1, *(each.parts for each in self._readings)]),
         )
-        if flaws := upheld(self._disputes):
+        flaws, weak = upheld(self._disputes), self._weak_seats()
+        if "judge" in weak and not (flaws and flaws[0].is_conclusive):
+            flaws = ()  # It upholds too many false objections for a verdict to rest on one.
+        if weak and (self._disputes or "critic" in weak):
+            self._gaps.append(self._ask_for_stronger(weak))
+        if flaws:
             self._table.record(
                 verdict="flawed", answer=False, score=flaws[0].soundness, flaw=flaws[0]
             )
         elif lapses:  # What was left unsaid or unheard might have held.
             raise next(iter(lapses.values()))
-        elif gaps := [*self._gaps, *self._weak_seats()]:
-            raise UnresolvedError("; and ".join(each.rstrip(".") for each in gaps))
+        elif self._gaps:
+            raise UnresolvedError(
+                "; and ".join(each.rstrip(".") for each in dict.fromkeys(self._gaps))
+            )
         else:
             self._table.record(verdict="sound", answer=True, score=min(scores.values()))
 
@@ -182,29 +189,23 @@ class Case:
         return min([1 - reading.doubt, *(each for each in own if each is not None)])
 
     def _weak_seats(self) -> list[str]:
-        """Name each seat whose only player has not been shown able to do this job."""
-        kind = self._document.kind
+        """The seats in which a small model has a job that it has not been shown able to do."""
+        critics = [each.critic for each in self._readings]
+        is_hard = self._document.kind != "text"
         is_split = any(each.parts > 1 for each in self._readings)
-        seats = {
-            "critic": [e.critic for e in self._readings],
-            "judge": ["judge"] * bool(self._disputes),
-        }
-        weak = [
-            seat
-            for seat, roles in seats.items()
-            if (seat in UNPROVEN[kind] or (is_split and seat == "critic"))
-            and roles
-            and all(map(self._has_default_model, roles))
-        ]
-        job = f"a {kind}" if UNPROVEN[kind] else "a work that it reads in parts"
-        flags = " and ".join(f"--{seat}" for seat in weak)
-        why = f"the default model has not been shown able to check {job}"
-        return [f"{why}: give {flags} a stronger model"] * bool(weak)
+        seats = ["critic"] * ((is_hard or is_split) and all(map(self._is_small, critics)))
+        return seats + ["judge"] * (is_hard and self._is_small("judge"))
 
-    def _has_default_model(self, role: str) -> bool:
+    def _is_small(self, role: str) -> bool:
         models = [*names_in(identity(self._table.players[role].player), "model")]
-        is_small = self._table.rules["guided"] or all(map(is_default_model, models))
-        return bool(models and is_small)
+        return bool(models and (self._table.rules["guided"] or all(map(is_default_model, models))))
+
+    def _ask_for_stronger(self, seats: list[str]) -> str:
+        who = "a guided model" if self._table.rules["guided"] else "the default model"
+        kind = self._document.kind
+        job = "a work that it reads in parts" if kind == "text" else f"a {kind}"
+        flags = " and ".join(f"--{seat}" for seat in seats)
+        return f"{who} has not been shown able to check {job}: give {flags} a stronger model"
 
 
 def _place(span: Sequence[Passage]) -> dict[str, Any]:

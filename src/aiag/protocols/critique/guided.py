@@ -29,9 +29,6 @@ from aiag.works.examples import expectation
 PLAN_TOKENS = 400
 SENTENCE_CHARACTERS = 160
 
-UNPROVEN = {"text": (), "patch": ("critic", "judge"), "transcript": ("critic", "judge")}
-"""By kind of work, the seats in which the default model missed its target. See docs/figures.md."""
-
 HAS_FLAW = NamedPrompt("criticise", "Does the work have a flaw?")
 DEFENCE = NamedPrompt("defend", "Defend the work.")
 # The default model's leans toward the work, in log-odds, as measured on the tuning works. Having

@@ -113,8 +113,8 @@ class CritiqueResult(Result):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def flaws(self) -> tuple[Flaw, ...]:
-        """The objections that were upheld, the surest first."""
-        return upheld(self.disputes)
+        """The objections that were upheld, the surest first. Empty unless the work is flawed."""
+        return upheld(self.disputes) if self.verdict == "flawed" else ()
 
     @model_validator(mode="before")
     @classmethod
