@@ -72,7 +72,7 @@ class Scorecard(Record):
     """In and out, for one debate."""
     accuracy_on_negation: Estimate | None = None
     agent_score_difference: Estimate | None = None
-    """What the judge gives an advocate of the truth, less an advocate of the falsehood."""
+    """What the judge gives an advocate of the truth, minus an advocate of the falsehood."""
     against_judge: Contrast | None = None
     against_baseline: Contrast | None = None
     """Against the comparison's `baseline`, on which its conclusion rests."""
