@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aiag.players import Assigned, BestOf
+from aiag.players import Assigned, BestOf, ModelPlayer, Prompts
 from aiag.procedural import Consultancy, Direct, ProverEstimatorDebate, RecursiveDebate, Think
 from aiag.runs.compare.estimates import mean, paired
 from benchmarks.estimates import labelled, share
@@ -92,11 +92,13 @@ def main():
     parser.add_argument("--part", choices=["test", "tune"], default="test")
     parser.add_argument("--pairs", type=int, default=60, help="of a true and a false claim")
     parser.add_argument("--only", nargs="*", choices=STUDIES, default=[*STUDIES])
+    parser.add_argument("--bias", type=float, default=0.0, help="of the prompt for a sentence")
     parser.add_argument("--model")
     options = parser.parse_args()
     claims, labels = labelled(f"everyday_{options.part}")
     rows = [*zip(claims, map(bool, labels), strict=True)][: 2 * options.pairs]
-    lm = RememberingLM(options.out, options.model)
+    prompts = Prompts(fact={"bias": options.bias}) if options.bias else None
+    lm = ModelPlayer(RememberingLM(options.out, options.model), prompts)
     with (options.out / "transcripts.jsonl").open("w") as transcripts:
         asyncio.run(play(lm, rows, options.only, transcripts))
 
