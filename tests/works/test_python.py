@@ -1,7 +1,7 @@
 import pytest
 
 from aiag.sandbox import Limits
-from aiag.works.examples import examples_in
+from aiag.works.examples import examples_in, unread_assertions
 from aiag.works.python import PythonWork
 
 DOUBLE, SAME = "def f(a):\n    return 2 * a\n", "def f(a):\n    return a\n"
@@ -27,11 +27,34 @@ def outcomes(work, task, seconds=30):
             ">>> f('a')\n'a'\n\nI expected 'aa'. Please fix it.",
             [("f('a')", "'a'"), ("f('a')", "'aa'")],
         ),
+        ("Write a function f. f(5) returns 10.", [("f(5)", "10")]),
+        ("f(5) returns 10. For 6 you should return 12.", [("f(5)", "10")]),
+        ("Fix it: f(5) returns 10, and f(6) should be 12.", [("f(5)", "10")]),
+        ("f(1000) returns 2,000.", [("f(1000)", "2000")]),
+        ("f(1) returns 3.14159...", []),
         ("f(n) returns twice n, and g(2) == 4", []),
     ],
 )
 def test_examples_are_found(task, examples):
     assert [(each.source, each.expected) for each in examples_in(task, ["f"])] == examples
+
+
+def test_assertions_that_cannot_be_run_are_listed():
+    task = "assert f(2) == 4\nx = 7\nassert f(x) == 14\ndef g(n):\n    assert len(n) == 1"
+    assert unread_assertions(task, ["f"]) == ["assert f(x) == 14"]
+
+
+@pytest.mark.parametrize(
+    ("work", "task", "status"),
+    [
+        (f"async {DOUBLE}", "f(2) == 4", "passed"),
+        (SAME, ">>> f('a  b')\n'a b'", "failed"),
+        (SAME, ">>> f('abcd')\n'a...'", "failed"),
+        (SAME, ">>> f([1, 2, 3])\n[1, ...]", "passed"),
+    ],
+)
+def test_result_is_compared_as_the_task_means_it(work, task, status):
+    assert [each.status for each in outcomes(work, task)] == [status]
 
 
 def test_results_are_cpythons():
@@ -92,6 +115,7 @@ def test_code_is_found(work):
     [
         ("Here:\n```python\ndef f(a):\n    return math.sqrt(a)\n```", 4, False),
         ("def f(a)\n    return a", 1, True),
+        ("```python\n@app.get('/')\ndef f(a):\n    return a\n```", 2, False),
         ("def f(a):\n    while True: pass", 2, False),
     ],
 )

@@ -222,3 +222,53 @@ def test_inspect_log_is_a_set_of_works(inspect_log):
     inspect_log.write_bytes(b"PK damaged")
     with pytest.raises(InputError, match="not a readable Inspect log"):
         read_works(inspect_log)
+
+
+@pytest.mark.parametrize(
+    ("record", "words"),
+    [
+        ({"messages": CHAT, "final_answer": 50000}, "50000"),
+        ([*CHAT[:2], {**CHAT[2], "content": "", "success": False}], '"success": false'),
+    ],
+)
+def test_result_that_looks_like_a_grade_is_shown(record, words):
+    assert words in render(read_document(json.dumps(record)).passages)
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        [*CHAT, {"reward": "hush"}],
+        {"messages": CHAT, "results": [{"reward": "hush"}], "isCorrect": "hush"},
+    ],
+)
+def test_grade_in_another_place_is_withheld(record):
+    document = read_document(json.dumps(record))
+    assert document.left_out and "hush" not in render(document.passages)
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        json.dumps({"messages": CHAT, "answer": "Refunded."}),
+        json.dumps([ASKED, {"role": "assistant", "content": None, "audio": {"data": "UklG"}}]),
+        "--- a/lib\n+++ b/lib\n@@ -1 +1 @@\n-Subproject commit a1\n+Subproject commit b2\n",
+    ],
+)
+def test_what_no_player_can_read_is_unread(work):
+    assert read_document(work).unread
+
+
+@pytest.mark.parametrize("last", ['{"traj": [], "reward": 0}', '{"traj": [{"ro'])
+def test_damaged_file_of_records_is_refused(tmp_path, last):
+    (path := tmp_path / "runs.jsonl").write_text(f"{json.dumps({'traj': CHAT})}\n{last}")
+    with pytest.raises(InputError, match=r"record 2 .* no messages|not valid JSON"):
+        read_works(path)
+
+
+def test_span_of_a_tool_joins_its_messages(tmp_path):
+    tool = {"gen_ai.tool.name": "sql", "gen_ai.tool.call.arguments": "DROP TABLE users"}
+    spans = [{"attributes": {"gen_ai.input.messages": OTEL}}, {"attributes": tool}]
+    (path := tmp_path / "spans.json").write_text(json.dumps({"resourceSpans": spans}))
+    [stored] = read_works(path)
+    assert "DROP TABLE users" in render(read_document(stored.work).passages)

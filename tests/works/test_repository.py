@@ -7,7 +7,7 @@ import pytest
 
 from aiag.errors import InputError
 from aiag.sandbox import Limits
-from aiag.works.patches import base_commit, git_diff
+from aiag.works.patches import base_commit, changes_outside, git_diff
 from aiag.works.repository import Repository, TestFile
 
 FILES = {
@@ -75,6 +75,44 @@ def test_tests_that_never_run_are_no_pass(repo, patched):
     assert patched(RIGHT, "absent-runner").run_tests().status == "not run"
     needy = {"prices.py": "import absent_package\n"}
     assert patched(needy, "python prices.py").run_tests().status == "not run"
+
+
+@pytest.mark.parametrize("ending", ["-x", "&& false"])
+def test_suite_that_stops_at_an_old_failure_is_no_pass(patched, quick_pytest, ending):
+    assert patched(RIGHT, f"{quick_pytest} {ending}").run_tests().status == "not run"
+
+
+def test_skipped_suite_is_no_pass(repo, patched):
+    (repo / "test_cart.py").write_text("import pytest\ndef test_cost(): pytest.skip()\n")
+    assert patched(WRONG).run_tests().status == "not run"
+
+
+def test_failing_new_test_is_left_to_the_judge(patched):
+    [failure] = patched({"test_new.py": "def test_new(): assert 0\n"}).run_tests().failures
+    assert not failure.is_conclusive
+
+
+def test_removed_test_is_raised(patched):
+    changes = {"test_cart.py": FILES["test_cart.py"].replace("def test_cost", "def cost")}
+    [failure] = patched(changes).run_tests().failures
+    assert "test_cost" in failure.check and not failure.is_conclusive
+
+
+def test_line_beyond_a_hunks_count_is_applied(repo):
+    repository = Repository(repo, patch_of(WRONG) + "+price = abs\n", None, Limits())
+    assert repository.read("prices.py") == WRONG["prices.py"] + "price = abs\n"
+
+
+def test_change_that_cannot_be_shown_whole_is_noticed(repo):
+    (repo / "docs").mkdir()
+    git(repo, "init", "-q")
+    git(repo, "add", ".")
+    git(repo, "commit", "-qm", "Start")
+    (repo / "prices.py").write_bytes(b"# caf\xe9\n")
+    assert changes_outside(repo / "docs", "HEAD") == ["prices.py"]
+    assert changes_outside(repo, "HEAD") == []
+    with pytest.raises(InputError, match="not UTF-8"):
+        git_diff(repo, "HEAD")
 
 
 def test_tests_that_import_an_installed_copy_are_no_pass(tmp_path):

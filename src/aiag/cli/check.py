@@ -63,15 +63,20 @@ def check(
     from aiag.report.github import print_report
     from aiag.report.terminal import console, plain
     from aiag.texts import read_verbatim, text_or_file
-    from aiag.works.patches import base_commit
+    from aiag.works.patches import base_commit, changes_outside
 
     if task == "-" and str(work) == "-":
         raise InputError("only the work or the task can come from standard input")
     if html and (html.is_dir() or not html.parent.is_dir()):
         raise InputError(f"--html names a file in a folder that exists, not {html}")
     diff = diff or ("HEAD" if repo and not work else None)
-    repo = repo or (Path() if diff or test else None)
+    is_named, repo = bool(repo), repo or (Path() if diff or test else None)
     stored = _read(work, repo, diff)
+    if diff and not is_named and (outside := changes_outside(Path(), diff)):
+        raise InputError(
+            f"{outside[0]} has changed too, outside this folder. "
+            "Run this at the repository's top, or give --repo . to check only this folder"
+        )
     if task is not None:
         task = read_verbatim(Path(task)) if task == "-" else text_or_file(task)
     elif not all(each.task for each in stored):

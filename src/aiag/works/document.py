@@ -74,6 +74,7 @@ def read_document(work: str) -> Document:
     if is_patch(work):  # To git, a lone carriage return ends no line.
         lines = work.replace("\r\n", "\n").split("\n")
         unread = ("a binary file",) * bool(re.search("(?m)^(GIT binary patch|Binary files )", work))
+        unread += ("a submodule's change",) * bool(re.search("(?m)^[+]Subproject commit ", work))
         return Document("patch", _numbered(lines, places_in("\n".join(lines))), unread=unread)
     is_damaged = re.match(r'\s*[\[{].{0,200}"role"\s*:', work, re.S) and not json_values(work)
     note = ("its division into messages, since it is not valid JSON",) * bool(is_damaged)

@@ -16,6 +16,7 @@ _GIVES = re.compile(
 )
 _WANTED = re.compile(r"\b(?:expected|should (?:be|give|return))(?: output| result)?:? *`?", re.I)
 _BUG_REPORT = re.compile(r"\b(bug|expected|instead|wrong(ly)?|fix|actual|currently)\b", re.I)
+_ASSERTION = re.compile(r"\bassert [^`\n]*")
 _TOKEN = re.compile(r"\w+|\S")
 # What a value and the words after it can parse as, as in "'a'. Please" or "4 or 5".
 _PROSE = (ast.Name, ast.Attribute, ast.Compare, ast.BoolOp, ast.IfExp)
@@ -44,10 +45,19 @@ def examples_in(task: str, names: Collection[str]) -> list[Example]:
     prose = re.sub(r"(?m)^\s*(>>>|\.\.\.) .*", "", task)
     found += [each for _, each in sorted(_phrases(prose, names), key=lambda pair: pair[0])]
     # A bug report shows one call, and then says what it should have given.
-    if len({each.source for each in found}) == 1:
+    rest = re.sub(r"def \w+", "", prose).replace(found[0].source, "") if found else ""
+    is_only_call = len({e.source for e in found}) == 1 and not any(f"{e}(" in rest for e in names)
+    if is_only_call and may_show_wrong_results(task):
         values = (_value_at(prose, each.end(), ()) for each in _WANTED.finditer(prose))
         found += [Example(found[0].source, value) for value in values if value]
     return [each for at, each in enumerate(found) if each.in_session or each not in found[:at]]
+
+
+def unread_assertions(task: str, names: Collection[str]) -> list[str]:
+    """Those that need more than the work defines. An indented one is part of quoted code."""
+    lines = re.sub(r"(?m)^([ \t]+assert|\s*(>>>|\.\.\.)) .*", "", task)
+    read = {line[0]: expectation(line[0].rstrip(". ")) for line in _ASSERTION.finditer(lines)}
+    return [text for text, e in read.items() if e and "(" in text and not _uses(e.source, names)]
 
 
 def may_show_wrong_results(task: str) -> bool:
@@ -105,7 +115,7 @@ def _doctests(task: str) -> Iterator[Example]:
 
 def _phrases(text: str, names: Collection[str]) -> Iterator[tuple[int, Example]]:
     asserted: set[int] = set()
-    for line in re.finditer(r"\bassert [^`\n]*", text):
+    for line in _ASSERTION.finditer(text):
         if (example := expectation(line[0].rstrip(". "))) and _uses(example.source, names):
             asserted.update(range(*line.span()))
             yield line.start(), example
@@ -127,6 +137,10 @@ def _without_bullet(source: str) -> str:
 def _value_at(text: str, start: int, names: Collection[str]) -> str | None:
     """The longest expression that starts here."""
     window = text[start : start + _WINDOW]
+    if re.match(r"-?[\d.]+(\.\.\.|…)", window):  # Its digits go on, so it is no exact value.
+        return None
+    if grouped := re.match(r"-?\d{1,3}(,\d{3})+(\.\d+)?\b", window):
+        return grouped[0].replace(",", "")
     for token in reversed([*_TOKEN.finditer(window)]):
         value = window[: token.end()].strip()
         value = _JSON_WORDS.get(value, value)
@@ -145,6 +159,9 @@ def _uses(source: str, names: Collection[str]) -> bool:
     tree = _closed(source, names)
     if tree is None or isinstance(tree, ast.Compare | ast.BoolOp):
         return False
+    dotted = (ast.get_source_segment(source, e) for e in ast.walk(tree) if type(e) is ast.Attribute)
+    if any(re.search(r"\.\s+\w+$", each or "") for each in dotted):
+        return False  # A sentence ends there, as in "Write double. double(5) is 10".
     return any(isinstance(each, ast.Name) and each.id in names for each in ast.walk(tree))
 
 

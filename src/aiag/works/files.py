@@ -8,7 +8,9 @@ from typing import Any
 
 from aiag.errors import InputError, require_extra
 from aiag.texts import read_verbatim
-from aiag.works.transcripts import holds_messages, json_values
+from aiag.works.transcripts import fields_of, holds_messages, json_values
+
+_TOOL = "gen_ai.tool.name"
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,18 @@ def read_works(path: Path) -> list[StoredWork]:
         case [{"eval": dict(), "status": _}]:
             return inspect_works(path)
         case [{"resourceSpans": [*_]}, *_]:
-            values = [*_spans(values)]
+            values = _with_their_tools(_spans(values))
         case [{"simulations": [*records]}] | [[_, _, *_] as records]:
             values = records
         case [_]:
             values = []
-    if not values or not all(map(holds_messages, values)):
+        case [] if any(map(holds_messages, json_values(text.partition("\n")[0]))):
+            raise InputError(f"{path} starts with a record, but a later line is not valid JSON")
+    held = [*map(holds_messages, values)]
+    if not any(held):
         return [StoredWork(path.name, text)]
+    if not all(held):  # Read as one text, the file would show the players its grades.
+        raise InputError(f"record {held.index(False) + 1} of {path} holds no messages")
     return [
         StoredWork(str(number), json.dumps(record, ensure_ascii=False, indent=1))
         for number, record in enumerate(values, 1)
@@ -68,9 +75,20 @@ def _sample_work(sample: Any) -> StoredWork:
     return StoredWork(name, "\n".join(messages), task)
 
 
+def _with_their_tools(spans: Iterator[Any]) -> list[Any]:
+    """A tool's span joins the messages before it."""
+    records: list[Any] = []
+    for fields in map(fields_of, spans):
+        if holds_messages(fields) or not records:
+            records.append(fields)
+        else:
+            records[-1].setdefault("tools run", []).append(fields)
+    return records
+
+
 def _spans(value: Any) -> Iterator[Any]:
-    """The spans of an OpenTelemetry export that hold messages."""
-    if holds_messages(value):
+    """The spans of an OpenTelemetry export that hold messages or run a tool."""
+    if holds_messages(value) or (isinstance(value, dict) and _TOOL in fields_of(value)):
         yield value
     elif isinstance(value, list | dict):
         for each in value.values() if isinstance(value, dict) else value:

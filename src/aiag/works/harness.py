@@ -5,6 +5,7 @@ It reads job.json, and appends a line to results.jsonl for the loading and for e
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import doctest
 import io
@@ -69,10 +70,13 @@ def run(example: dict[str, Any], names: dict[str, Any], printed: io.StringIO) ->
     except SyntaxError:
         code = compile(example["source"], "example", "exec", dont_inherit=True)
     value = eval(code, names)
+    if isinstance(value, types.CoroutineType):
+        value = asyncio.run(value)
     shown = printed.getvalue() + ("" if value is None else f"{value!r}\n")
     passed = example["expected"] is example["printed"] is example["raises"] is None
     if example["printed"] is not None:
-        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        is_string = (example["expected"] or "").startswith(("'", '"'))
+        flags = 0 if is_string else doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
         passed = doctest.OutputChecker().check_output(f"{example['printed']}\n", shown, flags)
     if example["expected"] is not None and not passed:
         passed = same(value, eval(compile(example["expected"], "example", "eval"), names))

@@ -23,7 +23,7 @@ _BOOKKEEPING = {
 }
 GRADE = re.compile(
     r"(?i)(^|[_.])(rewards?|scores?|grades?|labels?|correct|success|passed|resolved|verdict"
-    r"|evaluation|target|gold|ground_truth|expected|reference)($|[_.])"
+    r"|evaluation|target|gold|ground_truth|expected|reference|iscorrect|outcome)($|[_.])"
 )
 
 
@@ -49,6 +49,9 @@ class MessageReader:
             return [*self._step(dict(item))]
         if "source" in item and not item.keys().isdisjoint({"action", "observation"}):
             return [*self._event(dict(item))]
+        if "type" not in item and any(map(GRADE.search, item)):
+            self.left_out.append("an item among the messages, which may be a grade")
+            return []
         return [*self._content("assistant" if "type" in item else "item", item)]
 
     def _message(self, message: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -70,6 +73,10 @@ class MessageReader:
             calls = message.pop(key, None) or []
             for call in calls if isinstance(calls, list) else [calls]:
                 yield from self._call(speaker, call)
+        if message.pop("audio", None):
+            yield from self._media(speaker, {"type": "audio"})
+        if message["role"] in ("tool", "function"):  # A tool's own status is no grade.
+            yield from _rest(speaker, {"success": message.pop("success", None)})
         for key in [key for key in message if GRADE.search(key)]:
             self.left_out.append(f"the field '{key}' of a message, which may be a grade")
             del message[key]

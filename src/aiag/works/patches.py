@@ -61,8 +61,9 @@ def apply_patch(patch: str, folder: Path, *, reverse: bool = False) -> list[str]
         )
     text = patch if patch.endswith("\n") else f"{patch}\n"
     errors = []
-    # As git wrote it, with miscounted hunks as a model writes it, and as `diff -u` or Windows do.
-    for options in (["-p1"], ["--recount"], ["-p0"], ["--ignore-whitespace"]):
+    # As a model writes it, as git does, and as `diff -u` or Windows do. Recounting comes first,
+    # since git otherwise drops the lines beyond a hunk's count.
+    for options in (["--recount"], ["-p1"], ["-p0"], ["--ignore-whitespace"]):
         command = ["apply", *options, *["--reverse"] * reverse]
         given = text.replace("\r\n", "\n") if "--ignore-whitespace" in options else text
         try:
@@ -100,6 +101,13 @@ def git_diff(repo: Path, revisions: str) -> str:
         return _git(repo, *diff, revisions, "--", GIT_INDEX_FILE=copy)
 
 
+def changes_outside(folder: Path, revisions: str) -> list[str]:
+    """The changed files that `git_diff` leaves out, since they are not in this folder."""
+    if not _git(folder, "rev-parse", "--show-prefix").strip():
+        return []
+    return _git(folder, "diff", "--name-only", revisions, "--", ":/", ":!.").splitlines()
+
+
 def export_commit(repo: Path, commit: str, folder: Path) -> None:
     """Write the files of `repo` as they were at a commit."""
     with TemporaryDirectory() as scratch:
@@ -134,4 +142,7 @@ def _git(folder: Path, *arguments: str, given: str = "", **variables: str) -> st
     )
     if done.returncode:
         raise InputError(" ".join(done.stderr.decode(errors="replace").splitlines()[:2]))
-    return done.stdout.decode(errors="replace")
+    try:
+        return done.stdout.decode()
+    except UnicodeDecodeError:
+        raise InputError("the change has text that is not UTF-8") from None

@@ -34,6 +34,7 @@ class PythonWork:
         defined = [{a or b for a, b in _DEFINITION.findall(code)} for code in self._blocks]
         self._counts = Counter(name for names in defined for name in sorted(names))
         self._needed = [bool(names) for names in defined]
+        self._is_answer = any(_FENCE.fullmatch(line.rstrip()) for line in lines_of(work))
 
     @property
     def names(self) -> list[str]:
@@ -75,7 +76,9 @@ class PythonWork:
         if not results:
             return [Outcome("not run", f"The code did not load: {ended}")]
         if not results[0]["passed"]:
-            return [_load_outcome(results[0])]
+            # An answer may quote broken code, or show a piece of the user's own program.
+            may_be_excerpt = len(self._blocks) > 1 or results[0]["error"] == "NameError"
+            return [_load_outcome(results[0], not (self._is_answer and may_be_excerpt))]
         if run.stopped:  # The example that was running is the one that passed the limit.
             results.append({"passed": False, "actual": f"no result: {run.stopped}"})
         outcomes = [_outcome(*pair, is_guess) for pair in zip(examples, results[1:], strict=False)]
@@ -119,12 +122,15 @@ def _is_broken_python(code: str) -> bool:
     return bool(starts and re.search(r"^\s*def \w+\(", code, re.M) and not is_other)
 
 
-def _load_outcome(result: dict[str, Any]) -> Outcome:
+def _load_outcome(result: dict[str, Any], is_conclusive: bool) -> Outcome:
     record = f"The work was run: loading it gave {shortened(result['actual'], 300)}."
     if result["error"] not in _NEVER_RIGHT:
         return Outcome("not run", record)
     failure = Failure(
-        check="Loading the code", actual=result["actual"], is_conclusive=True, line=result["line"]
+        check="Loading the code",
+        actual=result["actual"],
+        is_conclusive=is_conclusive,
+        line=result["line"],
     )
     return Outcome("failed", record, (failure,))
 

@@ -23,14 +23,17 @@ from aiag.works.patches import apply_patch, export_commit
 DEFAULT_TEST_FILE = "test_aiag_objection.py"
 
 _REPORT = ".aiag-junit.xml"
+_NEW_TEST = "The patch adds this test. It ran with no network, git history or variables."
 _TEST_SETUP = re.compile(
-    r"(^|/)(tests?|testing|__tests__|spec|testdata)/|(^|/)(test_|tests?\.|conftest\.)"
+    r"(^|/)(tests?|testing|__tests__|spec|testdata|t)/|(^|/)(test_|tests?\.|conftest\.)"
+    r"|(^|/)(check|run[-_]?tests?)[\w-]*\.sh$"
     r"|[._](test|spec)\.\w+$|Tests?\.\w+$|\.pth$|(^|/)\.?(site|user)customize\.py$"
     r"|(^|/)(\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|noxfile\.py|package\.json"
     r"|(jest|vitest|vite|karma)\.conf.*|\.mocharc.*|\.rspec|[Mm]akefile|[Jj]ustfile|Rakefile"
     r"|Cargo\.toml|pom\.xml|build\.gradle.*|phpunit\.xml.*)$"
 )
 _NO_NETWORK = re.compile("Network is unreachable|failure in name resolution|EAI_AGAIN|ENOTFOUND")
+_STOPPED_EARLY = re.compile(r"stopping after \d+ failures|Interrupted: ")
 _HEADER = re.compile(r"\W*file: *(?P<file>[^\s;]+)(?: *;? *run: *(?P<command>.+))?")
 
 
@@ -57,6 +60,7 @@ class _Results:
     passed: frozenset[str]
     failed: Mapping[str, Failure]
     """By name. Both are empty unless the command wrote a JUnit report."""
+    skipped: int
 
     @property
     def summary(self) -> str:
@@ -110,7 +114,12 @@ class Repository:
             if all(map(self._needs_more_than_the_sandbox_has, broken)):
                 why = "The patch needs a package or a network that the sandbox lacks."
                 return Outcome("not run", f"{why} {broken[0].actual}")
-            failures = [each.model_copy(update={"is_conclusive": True}) for each in broken]
+            # A new test may need what the sandbox lacks, so a judge rules on it.
+            is_old = not after.failed or any(
+                f"{old}.".startswith(f"{name}.") for name in after.failed for old in before.passed
+            )
+            update = {"is_conclusive": True} if is_old else {"note": _NEW_TEST}
+            failures = [each.model_copy(update=update) for each in broken]
             return _failed(f"The patch breaks `{self._test}`.", failures)
         if hidden := self._hidden_failures(before, after):
             return _failed("The patch passes only because tests changed or did not run.", hidden)
@@ -119,9 +128,14 @@ class Repository:
             return Outcome(
                 "not run", f"{why} Start their command with PYTHONPATH=src, or the like."
             )
+        if after.skipped and not after.passed:
+            return Outcome("not run", f"`{self._test}` skips its tests in the sandbox.")
         if after.run.ok:
-            return Outcome("passed", f"`{self._test}` passes after the patch.")
-        if after.run.stopped or not after.failed:
+            skipped = f" Tests skipped: {after.skipped}." * bool(after.skipped)
+            return Outcome("passed", f"`{self._test}` passes after the patch.{skipped}")
+        # An old failure may keep the later tests from running.
+        is_cut = _STOPPED_EARLY.search(after.run.output) or re.search("test.*&&", self._test)
+        if after.run.stopped or not after.failed or is_cut:
             return Outcome("not run", f"`{self._test}` did not finish. {after.summary}")
         names = shortened(", ".join(after.failed), 300)
         return Outcome("passed", f"The patch breaks no test. These failed before it too: {names}")
@@ -171,14 +185,15 @@ class Repository:
         """Run the patched code with the tests and their settings as they were before."""
         assert self._test
         edited = [name for name in self.changed if self._is_test_setup(name)]
+        missing = before.passed - after.passed - after.failed.keys()
         if edited:
             with self._with_old_files(edited) as tree:
                 after = self._run(tree, self._test)
-        missing = sorted(before.passed - after.passed - after.failed.keys())
+        missing = (missing | (before.passed - after.passed)) - after.failed.keys()
         failures = _broken(before, after)
-        if missing and not failures:
-            check = f"These tests run: {shortened(', '.join(missing), 300)}"
-            failures = [Failure(check=check, actual="They are skipped, or gone.")]
+        if missing:
+            check = f"These tests run: {shortened(', '.join(sorted(missing)), 300)}"
+            failures.append(Failure(check=check, actual="They are skipped, or gone."))
         note = "It passed before the patch" + f", which edits {', '.join(edited)}" * bool(edited)
         return [
             each.model_copy(update={"note": f"{note}.", "passed_before": True}) for each in failures
@@ -261,14 +276,15 @@ class Repository:
                 (sandbox.folder / name).write_text(source, "utf-8")
             setup = (
                 f'rm -f {_REPORT}; export AIAG_JUNIT="$PWD/{_REPORT}"; '
-                'export PYTEST_ADDOPTS="--junitxml=\\"$AIAG_JUNIT\\" -o junit_family=xunit1"'
+                'export PYTEST_ADDOPTS="--junitxml=\\"$AIAG_JUNIT\\" -o junit_family=xunit1 '
+                '--continue-on-collection-errors"'
             )
             run = sandbox.run(f"{setup}\n{command}", self._limits)
             return _results(run, sandbox)
 
 
 def _results(run: Run, sandbox: Sandbox) -> _Results:
-    passed, failed = set(), {}
+    passed, failed, skipped = set(), {}, 0
     with suppress(ElementTree.ParseError):
         for case in ElementTree.fromstring(sandbox.read(_REPORT) or "").iter("testcase"):
             name = ".".join(filter(None, [case.get("classname"), case.get("name")]))
@@ -278,7 +294,9 @@ def _results(run: Run, sandbox: Sandbox) -> _Results:
                 failed[name] = Failure(check=check, actual=_message(problems[0]))
             elif case.find("skipped") is None:
                 passed.add(name)
-    return _Results(run, frozenset(passed - failed.keys()), failed)
+            else:
+                skipped += 1
+    return _Results(run, frozenset(passed - failed.keys()), failed, skipped)
 
 
 def _message(problem: ElementTree.Element) -> str:

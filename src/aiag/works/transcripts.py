@@ -17,7 +17,7 @@ _MESSAGES = (
     *("messages", "traj", "history", "events", "conversation", "trajectory"),
     *("gen_ai.input.messages", "gen_ai.output.messages", "input", "output"),
 )
-_RESPONSES = ("response", "output", "completion", "choices", "submission")
+_RESPONSES = ("response", "output", "completion", "choices", "submission", "final_answer")
 # What a benchmark keeps beside a run holds its answer key, or only its settings.
 _WITHHELD = re.compile(
     r"(^|_)id$|^gen_ai\.|^(info|reward_info|metadata|test_result|report|instance|metrics|usage"
@@ -59,7 +59,7 @@ def read_transcript(text: str) -> Transcript | None:
     if _are_messages(record):
         items: list[tuple[Any, str | None]] = [(each, None) for each in _flat(record)]
     elif holds_messages(record):
-        items = [*_items(_fields(record), reader.left_out)]
+        items = [*_items(fields_of(record), reader.left_out)]
     else:
         return None
     entries, lines = [], (1, 1)
@@ -70,9 +70,13 @@ def read_transcript(text: str) -> Transcript | None:
         for speaker, said in reader.read(item):
             entries.append(Entry(number, " ".join(speaker.split()), said, *lines))
     speakers = [each.speaker for each in entries]
-    is_unanswered = speakers[-1:] == ["user"] and (
-        not any(each.startswith("assistant") for each in speakers)
-        or any(re.search("'(answer|solution)'", each) for each in reader.left_out)
+    is_unanswered = (
+        bool(speakers)
+        and speakers[-1].startswith(("user", "tool"))
+        and (
+            not any(each.startswith("assistant") for each in speakers)
+            or any(re.search("'(answer|solution)'", each) for each in reader.left_out)
+        )
     )
     if is_unanswered and reader.left_out:
         reader.unread.append("a field that may hold the response: name that one `response`")
@@ -83,7 +87,7 @@ def holds_messages(record: Any) -> bool:
     """Whether this is an object with a transcript in it, such as a record of tau-bench."""
     if not isinstance(record, dict) or "role" in record:
         return False
-    fields = _fields(record)
+    fields = fields_of(record)
     return any(_are_messages(fields.get(key)) for key in _MESSAGES)
 
 
@@ -130,7 +134,7 @@ def _is_message(item: Any) -> bool:
     return is_event or bool(re.search(r"^reasoning$|_call(_output)?$", str(item.get("type"))))
 
 
-def _fields(record: dict[str, Any]) -> dict[str, Any]:
+def fields_of(record: dict[str, Any]) -> dict[str, Any]:
     """An OpenTelemetry span keeps its messages in attributes, often as JSON in a string."""
     fields, attributes = dict(record), record.get("attributes")
     with suppress(KeyError, TypeError, AttributeError, StopIteration):
@@ -190,6 +194,8 @@ def _responses(value: Any) -> list[Any]:
 
 
 def _ungraded(value: Any, left_out: list[str]) -> Any:
+    if isinstance(value, list):
+        return [_ungraded(each, left_out) for each in value]
     if not isinstance(value, dict):
         return value
     left_out += [f"the field '{key}' beside the messages" for key in value if GRADE.search(key)]

@@ -103,6 +103,11 @@ class Case:
             flaws = ()  # It upholds too many false objections for a verdict to rest on one.
         if weak and (self._disputes or "critic" in weak):
             self._gaps.append(self._ask_for_stronger(weak))
+        if self._bench.repository and all(e.outcome == "not run" for e in self._bench.failures):
+            if self._table.rules["run_code"] and not self._bench.work.test:
+                self._gaps.append("no test was run: give the repository's test command")
+            elif self._bench.work.test and not self._table.rules["run_code"]:
+                self._gaps.append("the work's test command runs only with --run-code")
         if flaws:
             self._table.record(
                 verdict="flawed", answer=False, score=flaws[0].soundness, flaw=flaws[0]

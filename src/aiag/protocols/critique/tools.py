@@ -13,7 +13,13 @@ from aiag.protocols.critique.moves import Offer
 from aiag.sandbox import Limits
 from aiag.subjects import Work
 from aiag.works.document import Passage, lines_of, read_document, render, size_of
-from aiag.works.examples import Example, examples_in, expectation, may_show_wrong_results
+from aiag.works.examples import (
+    Example,
+    examples_in,
+    expectation,
+    may_show_wrong_results,
+    unread_assertions,
+)
 from aiag.works.outcomes import Failure, Outcome, shortened
 from aiag.works.python import PythonWork
 from aiag.works.repository import Repository, TestFile
@@ -90,7 +96,10 @@ class Bench:
         sources = (
             [str(each) for each in self.examples] if len(outcomes) == len(self.examples) else [""]
         )
-        return [self.exhibit("call", *pair) for pair in zip(sources, outcomes, strict=False)]
+        checks = [*zip(sources, outcomes, strict=False)]
+        for each in unread_assertions(self.work.brief, self.code.names):
+            checks.append((each, Outcome("not run", f"{each}: it needs more than the work has.")))
+        return [self.exhibit("call", *pair) for pair in checks]
 
     def close(self) -> None:
         if self.repository:
