@@ -70,7 +70,8 @@ def test_a_debate_is_played_to_a_verdict(lm):
     out = RecursiveDebate(lm, lm, lm, depth=1)("The capital of France lies on the Seine.")
     assert out.status == "resolved", out.cause
     assert 0 < out.verdict < 1
-    assert out.cost["prover"].methods == ("generated",)
+    # The prover writes its steps, and picks one of the rebuttal's.
+    assert out.cost["prover"].methods == ("generated", "logprobs")
     assert all(method.startswith("logprobs") for method in out.cost["judge"].methods)
     assert out.cost["judge"].input_tokens > 50
 

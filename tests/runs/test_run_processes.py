@@ -52,7 +52,7 @@ def wait_for(server, count, process):
         time.sleep(0.002)
 
 
-@pytest.mark.parametrize(("command", "debates"), [("run", 24), ("compare", 96)])
+@pytest.mark.parametrize(("command", "debates"), [("run", 24), ("compare", 6 * 24)])
 def test_kills_lose_nothing_and_repeat_only_calls_in_flight(
     tmp_path, monkeypatch, command, debates
 ):
