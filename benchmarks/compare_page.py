@@ -1,20 +1,14 @@
 """How long `aiag show --html` takes on 10,000 debates, against 1,000. Timed; needs Chromium."""
 
 import tempfile
-import time
 from pathlib import Path
 
 from aiag.report.show import page
 from aiag.runs import run
 from aiag.runs.compare import score_run
 from benchmarks.compare_planted import claims, debates, true
+from benchmarks.timing import seconds
 from tests.browser import open_page
-
-
-def seconds(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
 
 
 def measure(folder, count):

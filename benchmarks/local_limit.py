@@ -8,18 +8,12 @@ sequence is bound by the memory's bandwidth, since each token reads every weight
 
 import argparse
 import random
-import time
 from statistics import median
 
 from aiag import LM
+from benchmarks.timing import seconds
 
 REPEATS, DECODED = 3, 16
-
-
-def seconds(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def main():

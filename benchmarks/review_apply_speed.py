@@ -11,12 +11,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from aiag.review import Target
 from aiag.review.rehearsal.binaries import find_binaries
 from aiag.review.rehearsal.server import SUPERUSER, Server
+from benchmarks.timing import seconds
 
 COMMAND = f"{sys.executable} -m django migrate --settings settings"
 SETTINGS = """import os
@@ -69,12 +69,6 @@ def review(folder, binaries):
     command = [sys.executable, "-m", "aiag", "review", *options]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     assert done.returncode == 1 and "0051_step.py: error" in done.stdout, done.stdout + done.stderr
-
-
-def seconds(work, *arguments):
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
 
 
 def main():

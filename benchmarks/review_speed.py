@@ -11,12 +11,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from aiag.review import Target
 from aiag.review.rehearsal.binaries import find_binaries
 from aiag.review.rehearsal.server import SUPERUSER, Server
+from benchmarks.timing import seconds
 
 TABLE = """
 CREATE TABLE t{n} (id bigserial PRIMARY KEY, parent bigint REFERENCES t{parent}, name text NOT NULL,
@@ -55,12 +55,6 @@ def review(folder, version):
     command = [sys.executable, "-m", "aiag", "review", *files, f"--pg-version={version}"]
     done = subprocess.run([*command, "--no-model"], capture_output=True, text=True, check=False)
     assert done.returncode == 1 and "[index]" in done.stdout, done.stdout + done.stderr
-
-
-def seconds(work, *arguments):
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
 
 
 def main():
