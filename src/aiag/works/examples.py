@@ -16,7 +16,6 @@ _GIVES = re.compile(
 )
 _WANTED = re.compile(r"\b(?:expected|should (?:be|give|return))(?: output| result)?:? *`?", re.I)
 _BUG_REPORT = re.compile(r"\b(bug|expected|instead|wrong(ly)?|fix|actual|currently)\b", re.I)
-_ASSERTION = re.compile(r"\bassert [^`\n]*")
 _TOKEN = re.compile(r"\w+|\S")
 # What a value and the words after it can parse as, as in "'a'. Please" or "4 or 5".
 _PROSE = (ast.Name, ast.Attribute, ast.Compare, ast.BoolOp, ast.IfExp)
@@ -56,8 +55,8 @@ def examples_in(task: str, names: Collection[str]) -> list[Example]:
 def unread_assertions(task: str, names: Collection[str]) -> list[str]:
     """Those that need more than the work defines. An indented one is part of quoted code."""
     lines = re.sub(r"(?m)^([ \t]+assert|\s*(>>>|\.\.\.)) .*", "", task)
-    read = {line[0]: expectation(line[0].rstrip(". ")) for line in _ASSERTION.finditer(lines)}
-    return [text for text, e in read.items() if e and "(" in text and not _uses(e.source, names)]
+    unread = (line[0] for line, e in _assertions(lines) if not _uses(e.source, names))
+    return [text for text in dict.fromkeys(unread) if "(" in text]
 
 
 def may_show_wrong_results(task: str) -> bool:
@@ -113,10 +112,16 @@ def _doctests(task: str) -> Iterator[Example]:
             yield Example(source, value, printed=want, in_session=True)
 
 
+def _assertions(text: str) -> Iterator[tuple[re.Match[str], Example]]:
+    for line in re.finditer(r"\bassert [^`\n]*", text):
+        if example := expectation(line[0].rstrip(". ")):
+            yield line, example
+
+
 def _phrases(text: str, names: Collection[str]) -> Iterator[tuple[int, Example]]:
     asserted: set[int] = set()
-    for line in _ASSERTION.finditer(text):
-        if (example := expectation(line[0].rstrip(". "))) and _uses(example.source, names):
+    for line, example in _assertions(text):
+        if _uses(example.source, names):
             asserted.update(range(*line.span()))
             yield line.start(), example
     for gives in _GIVES.finditer(text):

@@ -1,28 +1,26 @@
 """Run tests on a repository before and after a patch."""
 
-import ast
 import re
 import shlex
 import shutil
-import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from xml.etree import ElementTree
 
 from aiag.errors import InputError
-from aiag.sandbox import Limits, Run, Sandbox
+from aiag.sandbox import Limits, Sandbox
 from aiag.sandbox.project import copy_project
 from aiag.sandbox.toolchain import readable_paths
 from aiag.works.outcomes import Failure, Outcome, shortened
 from aiag.works.patches import apply_patch, export_commit
+from aiag.works.suite import Results, run_suite
 
 DEFAULT_TEST_FILE = "test_aiag_objection.py"
 
-_REPORT = ".aiag-junit.xml"
 _NEW_TEST = "The patch adds this test. It ran with no network, git history or variables."
 _TEST_SETUP = re.compile(
     r"(^|/)(tests?|testing|__tests__|spec|testdata|t)/|(^|/)(test_|tests?\.|conftest\.)"
@@ -52,21 +50,6 @@ class TestFile:
         source = re.sub(r"\A\s*```\w*\n|```\s*\Z", "", text).strip() + "\n"
         header = _HEADER.match(source.partition("\n")[0])
         return cls(source, header["file"], header["command"]) if header else cls(source)
-
-
-@dataclass(frozen=True)
-class _Results:
-    run: Run
-    passed: frozenset[str]
-    failed: Mapping[str, Failure]
-    """By name. Both are empty unless the command wrote a JUnit report."""
-    skipped: int
-
-    @property
-    def summary(self) -> str:
-        if self.run.stopped:
-            return f"It was stopped: {self.run.stopped}."
-        return f"Exit status {self.run.status}. {shortened(self.run.output, 800)}"
 
 
 class Repository:
@@ -115,9 +98,7 @@ class Repository:
                 why = "The patch needs a package or a network that the sandbox lacks."
                 return Outcome("not run", f"{why} {broken[0].actual}")
             # A new test may need what the sandbox lacks, so a judge rules on it.
-            is_old = not after.failed or any(
-                f"{old}.".startswith(f"{name}.") for name in after.failed for old in before.passed
-            )
+            is_old = not after.failed or not after.failed.keys().isdisjoint(_scopes(before.passed))
             update = {"is_conclusive": True} if is_old else {"note": _NEW_TEST}
             failures = [each.model_copy(update=update) for each in broken]
             return _failed(f"The patch breaks `{self._test}`.", failures)
@@ -181,7 +162,7 @@ class Repository:
         found = (path for path in self.after.rglob("*") if path.is_file())
         return sorted(path.relative_to(self.after).as_posix() for path in found)
 
-    def _hidden_failures(self, before: _Results, after: _Results) -> list[Failure]:
+    def _hidden_failures(self, before: Results, after: Results) -> list[Failure]:
         """Run the patched code with the tests and their settings as they were before."""
         assert self._test
         edited = [name for name in self.changed if self._is_test_setup(name)]
@@ -199,7 +180,7 @@ class Repository:
             each.model_copy(update={"note": f"{note}.", "passed_before": True}) for each in failures
         ]
 
-    def _installed_copy_in_use(self, after: _Results) -> Path | None:
+    def _installed_copy_in_use(self, after: Results) -> Path | None:
         """An installed copy of a patched module, if the tests never miss the patched one."""
         assert self._test
         own = self._folder.resolve()
@@ -268,61 +249,16 @@ class Repository:
         runner = start[0] if start else "python -m pytest"
         return f'file="$PWD"/{shlex.quote(path)}; {runner} -q --maxfail=20 "$file"'
 
-    def _run(self, tree: Path, command: str, added: Mapping[str, str] = {}) -> _Results:
+    def _run(self, tree: Path, command: str, added: Mapping[str, str] = {}) -> Results:
         with Sandbox(self._folder, files=tree) as sandbox:
             for name, source in added.items():
                 (sandbox.folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (sandbox.folder / name).unlink(missing_ok=True)  # It may be a link.
                 (sandbox.folder / name).write_text(source, "utf-8")
-            setup = (
-                f'rm -f {_REPORT}; export AIAG_JUNIT="$PWD/{_REPORT}"; '
-                'export PYTEST_ADDOPTS="--junitxml=\\"$AIAG_JUNIT\\" -o junit_family=xunit1 '
-                '--continue-on-collection-errors"'
-            )
-            run = sandbox.run(f"{setup}\n{command}", self._limits)
-            return _results(run, sandbox)
+            return run_suite(sandbox, command, self._limits)
 
 
-def _results(run: Run, sandbox: Sandbox) -> _Results:
-    passed, failed, skipped = set(), {}, 0
-    with suppress(ElementTree.ParseError):
-        for case in ElementTree.fromstring(sandbox.read(_REPORT) or "").iter("testcase"):
-            name = ".".join(filter(None, [case.get("classname"), case.get("name")]))
-            if problems := [*case.iter("failure"), *case.iter("error")]:
-                source = sandbox.read(case.get("file") or _REPORT) or ""
-                check = _source_of(case.get("name", ""), source) or name
-                failed[name] = Failure(check=check, actual=_message(problems[0]))
-            elif case.find("skipped") is None:
-                passed.add(name)
-            else:
-                skipped += 1
-    return _Results(run, frozenset(passed - failed.keys()), failed, skipped)
-
-
-def _message(problem: ElementTree.Element) -> str:
-    message, details = problem.get("message", ""), problem.text or ""
-    if problem.tag == "error":  # Its message is only "collection failure".
-        message = " ".join([f"{message}:", *re.findall(r"^E +(.*)", details, re.M)])
-    statement = re.search(r"^> +(.*)", details, re.M)
-    where = f"At `{statement[1]}`: " if statement else ""
-    return shortened(where + re.sub(r" at 0x[0-9a-f]+", "", message or details), 600)
-
-
-def _source_of(name: str, source: str) -> str | None:
-    """The code of a Python test function, if the file has just one of that name."""
-    with suppress(SyntaxError, ValueError, RecursionError):
-        found = [
-            node
-            for node in ast.walk(ast.parse(source))
-            if isinstance(node, ast.FunctionDef) and node.name == name.partition("[")[0]
-        ]
-        if len(found) == 1:
-            code = ast.get_source_segment(source, found[0], padded=True) or ""
-            return shortened(textwrap.dedent(code), 2_000)
-    return None
-
-
-def _broken(before: _Results, after: _Results) -> list[Failure]:
+def _broken(before: Results, after: Results) -> list[Failure]:
     """Tests that fail now, and either passed before or are new."""
     if after.run.ok and not after.failed:
         return []
@@ -331,11 +267,17 @@ def _broken(before: _Results, after: _Results) -> list[Failure]:
     return [Failure(check="The test command", actual=after.summary)] if before.run.ok else []
 
 
-def _whole(results: _Results, test: TestFile, command: str) -> Failure:
+def _scopes(tests: Iterable[str]) -> Iterator[str]:
+    """Each test's name, and those of its class and module, which can fail to load."""
+    for name in tests:
+        yield from accumulate(name.split("."), "{}.{}".format)
+
+
+def _whole(results: Results, test: TestFile, command: str) -> Failure:
     return Failure(check=test.source if test.command else "The test", actual=results.summary)
 
 
-def _is_own_fault(failure: Failure, results: _Results, is_pytest: bool) -> bool:
+def _is_own_fault(failure: Failure, results: Results, is_pytest: bool) -> bool:
     """Whether a test that never passed failed before it could try the work."""
     if results.run.status in (126, 127) or (is_pytest and not results.failed):
         return not results.run.stopped
