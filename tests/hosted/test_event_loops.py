@@ -78,18 +78,19 @@ def test_a_model_can_be_sent_to_another_process(server):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_program_that_forks_and_never_closes_ends_without_a_warning(server):
+@pytest.mark.parametrize("ending", ["pass", "lm.close(); gc.collect()"])
+def test_a_fork_leaves_its_parents_connection_open_and_gives_no_warning(server, ending):
     program = f"""
-import os, aiag
-lm = aiag.LM("openai:any", base_url="{server.url}")
+import gc, os, aiag
+lm = aiag.LM("openai:any", base_url="{server.url}", retries=0, timeout=20)
 lm.write("?")
 if child := os.fork():
     os.waitpid(child, 0)
     lm.write("?")
 else:
     lm.write("?")
-    os._exit(0)
+    {ending}
 """
     strict = ["-W", "error", "-W", "ignore:This process:DeprecationWarning"]
     ran = subprocess.run([sys.executable, *strict, "-c", program], capture_output=True, text=True)
-    assert (ran.returncode, ran.stderr, server.count) == (0, "", 3)
+    assert (ran.returncode, ran.stderr, server.count, server.connections) == (0, "", 3, 2)

@@ -104,6 +104,32 @@ def test_an_unreachable_server_is_no_answer(api):
         with pytest.raises(NoAnswerError, match=url) as caught:
             LM(f"{api}:any", base_url=url).write("?")
     assert caught.type is NoAnswerError
+    assert "Connect call failed" in str(caught.value)
+
+
+def test_a_broken_connection_is_not_called_a_timeout(server, api):
+    server.script(HANG_UP)
+    with pytest.raises(NoAnswerError, match="Server disconnected"):
+        server.lm(api=api, retries=0).write("?")
+
+
+def test_a_garbled_reply_does_not_show_the_query_of_the_address(server, api):
+    server.script(Fault(200, headers={"no header": "\r\nat all"}))
+    with pytest.raises(NoAnswerError, match="header") as caught:
+        LM(f"{api}:any", base_url=f"{server.url}?key={KEY}%2B%20x", retries=0).write("?")
+    assert "01234" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_proxy_is_used_unless_the_host_is_exempt(server, api, monkeypatch):
+    with Loopback() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.origin)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert server.lm(api=api).write("?").text
+        monkeypatch.setenv("no_proxy", "")
+        with pytest.raises(InputError, match="not found"):  # It forwards nothing.
+            server.lm(api=api).write("?")
+    assert server.count == proxy.count == 1
+    assert proxy.calls[0].path == server.origin + server.calls[0].path
 
 
 def test_a_server_that_hangs_times_out(server, api):

@@ -49,7 +49,7 @@ class OpenAI:
         if any(message.role == "system" for message in messages):
             options["system role"] = {}
             messages = _without_system(messages) if "system role" in refused else messages
-        body: Json = {"messages": [m.model_dump() for m in messages]}
+        body: Json = {"messages": messages}
         if query.effort:
             body["reasoning_effort"] = query.effort
         used = [name for name in options if name not in refused]
@@ -109,7 +109,7 @@ class Anthropic:
             query = query.with_instruction(as_instruction(query.schema))
         if system := [m.content for m in query.messages if m.role == "system"]:
             body["system"] = "\n\n".join(system)
-        body["messages"] = [m.model_dump() for m in query.messages if m.role != "system"]
+        body["messages"] = [m for m in query.messages if m.role != "system"]
         return body, used
 
     def usage(self, counts: Json) -> Usage:
