@@ -50,14 +50,16 @@ async def bare(lm, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--debates", type=int, default=800)
-    claims = [f"Crate {n} holds {n + 7} jars." for n in range(parser.parse_args().debates)]
+    parser.add_argument("--api", choices=["openai", "anthropic"], default="openai")
+    options = parser.parse_args()
+    claims = [f"Crate {n} holds {n + 7} jars." for n in range(options.debates)]
     command = [sys.executable, SERVER, str(LATENCY)]
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
         tempfile.TemporaryDirectory() as out,
     ):
         url = server.stdout.readline().decode().strip()
-        lm = LM("openai:any", base_url=url)
+        lm = LM(f"{options.api}:any", base_url=url)
         lm.write("Import the SDK before the clock starts.")
         debate = RecursiveDebate(lm, lm, lm, rebuttal=False)
         figures = {

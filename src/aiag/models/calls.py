@@ -21,6 +21,9 @@ class Message(Record):
     role: Literal["system", "user", "assistant"]
     content: str
 
+    def with_content(self, content: str) -> "Message":
+        return self if content == self.content else Message(role=self.role, content=content)
+
 
 Prompt = str | Sequence[Message | Mapping[str, str]]
 
@@ -45,7 +48,7 @@ class Usage(Record):
     output_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(**{name: count + other[name] for name, count in self})
+        return Usage(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
 
 class Reply(Record):

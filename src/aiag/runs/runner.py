@@ -1,9 +1,10 @@
 """Play every claim that a folder has not finished."""
 
 import asyncio
+import gc
 import hashlib
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, cast
@@ -37,6 +38,7 @@ CONCURRENCY = 16
 # So many failures in a row stop a run. Bad input fails at once and may come in blocks.
 OUTAGE_STREAK = 20
 ERROR_STREAK = 200
+YOUNG_OBJECTS = 20_000
 
 
 class LimitOptions(TypedDict, total=False):
@@ -156,13 +158,27 @@ def read_options(options: Mapping[str, Any], kind: Any, job: str) -> tuple[Limit
 @asynccontextmanager
 async def served(debates: T, given: Mapping[str, Any]) -> AsyncIterator[tuple[T, int]]:
     """The debates, with their models on Ray if that was asked for, and the concurrency."""
-    if not given.get("ray"):
-        yield debates, given.get("concurrency", CONCURRENCY)
-        return
-    from aiag.runs.cluster import spread
+    with _collecting_less_often():
+        if not given.get("ray"):
+            yield debates, given.get("concurrency", CONCURRENCY)
+            return
+        from aiag.runs.cluster import spread
 
-    async with spread(debates, given["ray"], given.get("ray_workers")) as (remote, workers):
-        yield remote, given.get("concurrency", min(CONCURRENCY * workers, MAX_CONCURRENCY))
+        async with spread(debates, given["ray"], given.get("ray_workers")) as (remote, workers):
+            yield remote, given.get("concurrency", min(CONCURRENCY * workers, MAX_CONCURRENCY))
+
+
+@contextmanager
+def _collecting_less_often() -> Iterator[None]:
+    """Calls in flight outlive the usual threshold, and set off full sweeps that stall them all."""
+    usual = gc.get_threshold()[0]
+    if is_raised := 0 < usual < YOUNG_OBJECTS:
+        gc.set_threshold(YOUNG_OBJECTS)
+    try:
+        yield
+    finally:
+        if is_raised:
+            gc.set_threshold(usual)
 
 
 def seed_of(run_seed: int, claim_id: str | None) -> int:

@@ -16,7 +16,7 @@ from pydantic_core import to_json
 from aiag.core.result import Result
 from aiag.errors import InputError, NoAnswerError
 from aiag.migrations import RUN_APPLICATION, RUN_VERSION, migrate_run
-from aiag.models import Message, Reply, Usage
+from aiag.models import Reply, Usage
 from aiag.protocols.stored import description_to_store, result_from_json
 from aiag.records import digest
 from aiag.runs.claims import Claim
@@ -193,7 +193,9 @@ class Store:
     def add_call(
         self, position: int, key: str, call: Call, context: str | None, is_paid: bool = True
     ) -> None:
-        messages = [m.model_copy(update=self._shortened(m, context)) for m in call.request.messages]
+        messages = [
+            m.with_content(self._shortened(m.content, context)) for m in call.request.messages
+        ]
         usage = call.reply.usage if is_paid else Usage()
         request = call.request.model_copy(update={"messages": tuple(messages)}).to_json()
         counts = usage.calls, usage.input_tokens, usage.output_tokens
@@ -227,9 +229,8 @@ class Store:
         query = "UPDATE claims SET failures = failures + 1, error = ? WHERE position = ?"
         self._write(query, cause, position)
 
-    def _shortened(self, message: Message, context: str | None) -> dict[str, str]:
+    def _shortened(self, text: str, context: str | None) -> str:
         """A source or a work with its sentences numbered is one long paragraph, also kept once."""
-        text = message.content
         if context and (mark := _mark(context)):
             text = text.replace(context, mark)
         kept = (
@@ -238,7 +239,7 @@ class Store:
             else each
             for each in text.split("\n\n")
         )
-        return {"content": "\n\n".join(each or "" for each in kept)}
+        return "\n\n".join(each or "" for each in kept)
 
     def _write(self, query: str, *values: object) -> None:
         with explained(self.folder):

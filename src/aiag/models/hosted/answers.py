@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from pydantic import Field, create_model
@@ -40,8 +41,7 @@ class Answerer:
 
     async def answer(self, request: Request, complete: Complete) -> Reply:
         messages = tuple(
-            message.model_copy(update={"content": defuse(message.content, _CONTROL_TOKENS)})
-            for message in request.messages
+            each.with_content(defuse(each.content, _CONTROL_TOKENS)) for each in request.messages
         )
         query = Query(
             messages, request.max_tokens, request.seed, request.temperature, retry=request.retry
@@ -147,9 +147,14 @@ def _asking_for_probabilities(query: Query, labels: Sequence[str]) -> Query:
         "Instead of one answer, give the probability that each is the right one, as numbers "
         f"from 0 to 1 that add up to 1. Reply with this JSON and nothing else: {{{form}}}"
     )
+    return replace(query.with_instruction(instruction), schema=_probabilities_schema(*labels))
+
+
+@lru_cache
+def _probabilities_schema(*labels: str) -> dict[str, Any]:
     fields: dict[str, Any] = {f"p{at}": (float, Field(alias=x)) for at, x in enumerate(labels)}
-    schema = create_model("Probabilities", **fields).model_json_schema()
-    return replace(query.with_instruction(instruction), schema=schema)
+    schema: dict[str, Any] = create_model("Probabilities", **fields).model_json_schema()
+    return schema
 
 
 def _stated(text: str, labels: Sequence[str]) -> dict[str, float] | None:

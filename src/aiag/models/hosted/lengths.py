@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from aiag.errors import PromptTooLongError
 from aiag.models.calls import Message, Usage
@@ -41,9 +42,7 @@ async def check_read_whole(model: str, query: Query, read: int, send: Complete) 
     messages = list(query.messages)
     first = next((at for at, message in enumerate(messages) if message.role != "system"), 0)
     for at, words in ((first, _PADDING), (-1, _SHORT_PADDING)):
-        messages[at] = Message(
-            role=messages[at].role, content=messages[at].content + " word" * words
-        )
+        messages[at] = messages[at].with_content(messages[at].content + " word" * words)
     padded = await send(replace(query, messages=tuple(messages), max_tokens=16))
     growth = padded.usage.input_tokens - read
     has_no_count = not padded.usage.input_tokens or (read < _SMALLEST_CONTEXT and not growth)
@@ -60,11 +59,16 @@ def _looks_cut(messages: Sequence[Message], read: int) -> bool:
     size = sum(len(message.content) for message in messages)
     if any((read + 3) % step <= 6 for step in (1024, 1000)):
         return read < max(_count(_SHORT_PIECE, messages), size / 3)
-    return read < min(_count(_LONG_PIECE, messages), size / 4)
+    return read < size / 4 and read < _count(_LONG_PIECE, messages)
 
 
 def _count(piece: re.Pattern[str], messages: Sequence[Message]) -> int:
-    return sum(len(piece.findall(message.content)) + _TOKENS_PER_TURN for message in messages)
+    return sum(_pieces(piece, message.content) + _TOKENS_PER_TURN for message in messages)
+
+
+@lru_cache(maxsize=64)  # Most turns are examples, the same in every prompt.
+def _pieces(piece: re.Pattern[str], text: str) -> int:
+    return len(piece.findall(text))
 
 
 def _over_the_limit(length: str, settings: Settings) -> PromptTooLongError:
