@@ -36,7 +36,9 @@ def audit(
     files: Files,
     how: ReadingFlags,
     agents: Agents = None,
-    max_failure: Annotated[Number, _gate("X", "Exit 1 if the certified rate is above X.")] = None,
+    max_failure: Annotated[
+        Number, _gate("X", "Exit 1 unless the failure rate is certified within X.")
+    ] = None,
     max_false_pass: Annotated[Number, _gate("X", "The same for bad items that pass.")] = None,
     max_false_fail: Annotated[Number, _gate("X", "The same for good items that fail.")] = None,
     max_undecided: Annotated[
@@ -45,8 +47,10 @@ def audit(
     baseline: Annotated[
         Path | None, _gate("FILE", "Exit 1 if worse than this certificate, beyond noise.")
     ] = None,
-    votes: Annotated[int | None, _gate("N", "Also bound and gate N members like these.")] = None,
-    confidence: Annotated[float, _gate("X", "Confidence of the certified limits.")] = 0.95,
+    votes: Annotated[
+        int | None, _gate("N", "Also bound and gate a panel of N judges like these.")
+    ] = None,
+    confidence: Annotated[float, _gate("X", "The confidence of the certified limits.")] = 0.95,
     compare: Annotated[Texts, _compare("A,B", "Give it twice, to compare two panels.")] = None,
     rule: Annotated[
         Literal["any", "majority"],
@@ -63,7 +67,7 @@ def audit(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Do these agents fail together, and how bad can their vote get?"""
+    """Measure how often judges fail together, and how bad their vote can get."""
     reading = how.reading()
     from aiag import audit as library
     from aiag.audit.labels import write_sample

@@ -21,7 +21,7 @@ commands = typer.Typer()
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run.")]
 Evidence = Annotated[
-    bool, typer.Option("--evidence", help="Take the majorities over evidence, not the judge.")
+    bool, typer.Option("--evidence", help="Use the votes over evidence, not the judge's rulings.")
 ]
 
 
@@ -29,7 +29,8 @@ Evidence = Annotated[
 def leaves(
     folder: Folder,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A CSV file for the sheet, or to resume.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The CSV file to write. Name it again to resume."),
     ] = None,
     limit: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="A random sample of N leaves.")
@@ -42,7 +43,8 @@ def leaves(
         ),
     ] = None,
     labels: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A sheet that is partly labelled.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Start from a sheet that is partly labelled."),
     ] = None,
     evidence: Evidence = False,
     base_url: seats.BaseUrl = None,
@@ -101,17 +103,21 @@ def leaves(
 @commands.command()
 def calibrate(
     folder: Folder,
-    labels: Annotated[Path, typer.Option(metavar="FILE", help="The labelled sheet of leaves.")],
+    labels: Annotated[Path, typer.Option(metavar="FILE", help="The sheet from aiag leaves.")],
     labelled_by: Annotated[
-        str | None, typer.Option(metavar="WHO", help="For rows whose labelled_by is empty.")
+        str | None, typer.Option(metavar="WHO", help="Who labelled the rows that do not say.")
     ] = None,
     max_failure: Annotated[
-        float | None, typer.Option(metavar="RATE", help="Exit 1 unless both limits are within it.")
+        float | None,
+        typer.Option(
+            metavar="RATE",
+            help="Exit 1 unless the limits on true and on false leaves are within it.",
+        ),
     ] = None,
-    confidence: Annotated[float, typer.Option(help="Of each limit.")] = 0.95,
+    confidence: Annotated[float, typer.Option(help="The confidence of each limit.")] = 0.95,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="For the certificate.", show_default="in DIR"),
+        typer.Option(metavar="FILE", help="Where to save the certificate.", show_default="in DIR"),
     ] = None,
     monitor: Annotated[
         Path | None,
@@ -125,7 +131,7 @@ def calibrate(
     encoding: options.Encoding = "utf-8",
     sheet: options.Sheet = None,
 ) -> None:
-    """Certify a run's panel of judges on its labelled leaves."""
+    """Put an upper limit on how often a run's judge errs, from a labelled sheet."""
     from aiag.report.calibration import print_calibration
     from aiag.runs import calibration
     from aiag.tables import check_outputs

@@ -12,19 +12,22 @@ commands = typer.Typer()
 
 @commands.command()
 def ceiling(
-    error: Annotated[float, typer.Option(help="A member's error rate, such as 0.1.")],
-    correlation: Annotated[float, typer.Option(help="The mean correlation of their errors.")],
-    votes: Annotated[int | None, typer.Option(help="The size of the panel.")] = None,
+    error: Annotated[float, typer.Option(metavar="X", help="A member's error rate, such as 0.1.")],
+    correlation: Annotated[
+        float, typer.Option(metavar="X", help="The mean correlation of their errors.")
+    ],
+    votes: Annotated[int | None, typer.Option(metavar="N", help="The size of the panel.")] = None,
     target: Annotated[
         float | None,
         typer.Option(
+            metavar="X",
             help="Without --votes, find the smallest panel that fails at most this often. "
-            "Exit 1 if it is not met."
+            "Exit 1 if it is not met.",
         ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """The exact worst case of a majority vote, or the smallest panel that meets a target."""
+    """Compute the worst case of a majority vote, or the smallest panel that meets a target."""
     from aiag import audit
     from aiag.audit.intervals import check_share
     from aiag.report.ceiling import print_ceiling, print_smallest_panel

@@ -20,7 +20,12 @@ Context = Annotated[
 @commands.command(cls=Playing)
 @with_groups
 def debate(
-    claim: Annotated[str, typer.Argument(help="A statement that is true or false, or a question.")],
+    claim: Annotated[
+        str,
+        typer.Argument(
+            help="A statement or a question. If it starts with -, put it last, after --."
+        ),
+    ],
     *,
     candidate: Annotated[
         list[str] | None,
@@ -30,7 +35,7 @@ def debate(
     context: Context = None,
     steps: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Reasoning to cross-examine: a step a line, or JSON."),
+        typer.Option(metavar="FILE", help="Reasoning to check: one step on each line, or JSON."),
     ] = None,
     negate: Negate = False,
     seats: SeatFlags,

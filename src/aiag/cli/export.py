@@ -23,18 +23,21 @@ def export(
         bool, typer.Option("--calls", help="Add each model call: role, messages and reply.")
     ] = False,
     outcomes: Annotated[
-        bool, typer.Option("--outcomes", help="CSV for aiag audit: item, agent, correct, claim.")
+        bool,
+        typer.Option("--outcomes", help="Print which answers were right, as CSV for aiag audit."),
     ] = False,
     form: Annotated[
         str | None,
-        typer.Option("--format", metavar="dpo|kto", help="Print rows for TRL's trainer."),
+        typer.Option("--format", metavar="dpo|kto", help="Print training data for TRL."),
     ] = None,
     role: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Whose moves those rows hold.", show_default="the first"),
+        typer.Option(
+            metavar="NAME", help="The role to train, for --format.", show_default="the first"
+        ),
     ] = None,
     as_json: Annotated[
-        bool, typer.Option("--json", help="JSON Lines, also with --outcomes.")
+        bool, typer.Option("--json", help="Print JSON Lines, also with --outcomes.")
     ] = False,
 ) -> None:
     """Print a run's debates as JSON Lines, with transcripts and each role's reward."""

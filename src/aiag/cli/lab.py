@@ -13,9 +13,12 @@ commands = typer.Typer()
 
 @commands.command()
 def lab(
-    name: Annotated[str | None, typer.Argument(help="Leave it out to list them.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(help="The experiment. Leave it out to list them.")
+    ] = None,
     plot: Annotated[
-        Path | None, typer.Option(help="Draw the plot in this .png, .svg or .pdf file.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw the plot in this .png, .svg or .pdf file."),
     ] = None,
     seed: Seed = 0,
     as_json: Json = False,

@@ -16,8 +16,10 @@ _limit = partial(option, "Limits")
 
 @dataclass
 class LimitFlags:
-    concurrency: Annotated[int | None, _limit("N", "Most calls in flight.", "16 per worker")] = None
-    rpm: Annotated[float | None, _limit("N", "Most requests a minute.")] = None
+    concurrency: Annotated[
+        int | None, _limit("N", "The most model calls at once.", "16 per worker")
+    ] = None
+    rpm: Annotated[float | None, _limit("N", "The most requests a minute.")] = None
     budget_tokens: Annotated[
         int | None, _limit("N", "Stop when the folder has used so many tokens.")
     ] = None

@@ -25,7 +25,7 @@ def monitor(
     file: Annotated[
         Path | None,
         typer.Argument(
-            help="A panel's outcome table, or an outcome a line: pass, ID,fail or "
+            help="A panel's outcome table, or one outcome on each line: pass, ID,fail or "
             '{"item": ID, "correct": true}. With - or a pipe, lines are read as they arrive.'
         ),
     ] = None,
@@ -35,7 +35,7 @@ def monitor(
     agents: shared.Agents = None,
     as_json: Json = False,
 ) -> None:
-    """Watch a gate's checked outcomes, and exit 1 once a clean record turns bad."""
+    """Watch a stream of checked rulings, and exit 1 once too many are wrong."""
     reading = how.reading()
     from aiag.audit.watch import Watch
     from aiag.report.monitor import print_monitor

@@ -6,11 +6,11 @@ import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of every random draw.")]
-Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of a text file.")]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook.")]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of a text file.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook to read.")]
 Cluster = Annotated[
     str | None,
-    typer.Option(metavar="COLUMN", help="Rows that share its value are not independent."),
+    typer.Option(metavar="COLUMN", help="Widen intervals for rows that share its value."),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the input and estimate the cost.")]
 

@@ -19,7 +19,7 @@ _PANEL = "Reading the input"
 _reading = partial(option, _PANEL)
 _flag = partial(typer.Option, rich_help_panel=_PANEL)
 _COLUMN = (
-    "Your column or dotted JSON path for a role: item, agent, correct, answer, score, truth, "
+    "Your column or dotted JSON path for one of: item, agent, correct, answer, score, truth, "
     "group, family, draw, order, cost or reason. Can be repeated."
 )
 
@@ -34,7 +34,9 @@ Files = Annotated[
 ]
 Texts = list[str] | None
 Number = float | None
-Agents = Annotated[Texts, _reading("A,B", "Only these: names, families or patterns like gpt*.")]
+Agents = Annotated[
+    Texts, _reading("A,B", "Only these judges: names, families or patterns like gpt*.")
+]
 
 
 @dataclass

@@ -15,7 +15,7 @@ from aiag.errors import InputError
 
 commands = typer.Typer()
 _option = partial(option, "Options")
-_SIZE = "How many members (3). With --target: the most to try (9)."
+_SIZE = "The number of judges (3) or, with --target, the most to try (9)."
 
 
 @commands.command()
@@ -28,9 +28,9 @@ def panel(
     ] = "majority",
     size: Annotated[int | None, typer.Option("--size", "-k", help=_SIZE)] = None,
     target: Annotated[
-        Number, _option("X", "Certify a failure rate of X, or exit 1. For a cascade: 0.1.")
+        Number, _option("X", "Exit 1 unless it fails at most this often (0.1 for a cascade).")
     ] = None,
-    cost: Annotated[Texts, _option("NAME=COST", "An agent's cost for an item. Repeat it.")] = None,
+    cost: Annotated[Texts, _option("NAME=COST", "A judge's cost for one item. Repeat it.")] = None,
     save: Annotated[Path | None, _option("FILE", "Write the rule, for --use or a Panel.")] = None,
     use: Annotated[Path | None, _option("FILE", "Apply this saved rule to the items.")] = None,
     agents: shared.Agents = None,

@@ -31,7 +31,7 @@ _DATABASE, _FILES, _MODELS, _CI = "The target database", "The files", "The model
 
 Schema = Annotated[
     Path | None,
-    option(_DATABASE, "S", "A pg_dump --schema-only file, or a folder of earlier migrations."),
+    option(_DATABASE, "PATH", "A pg_dump --schema-only file, or a folder of earlier migrations."),
 ]
 PgVersion = Annotated[str | None, option(_DATABASE, "N", "Its major version, 10 to 18.")]
 Small = Annotated[list[str] | None, option(_DATABASE, "A,B", "Tables that are small.")]
@@ -46,7 +46,7 @@ DiskMb = Annotated[int, option(_DATABASE, "MB", "Stop the server past this much 
 Question = Annotated[
     str | None, typer.Option(metavar="TEXT", help="Review any text, with this question.")
 ]
-Rounds = Annotated[int, option(_MODELS, "N", "Rounds of the exchange.")]
+Rounds = Annotated[int, option(_MODELS, "N", "Rounds of argument between the reviewers.")]
 BaseUrl = Annotated[
     str | None,
     option(
@@ -90,7 +90,7 @@ def review(
         option(_TOOL, "COMMAND", "Run this in a sandbox, and review what it sends."),
     ] = None,
     baseline: Annotated[
-        str | None, option(_TOOL, "COMMAND", "Builds the deployed state, if --since does not.")
+        str | None, option(_TOOL, "COMMAND", "Builds the deployed schema, in place of --since.")
     ] = None,
     schema: Schema = None,
     pg_version: PgVersion = None,
@@ -99,7 +99,7 @@ def review(
     small_below: SmallBelow = 10_000,
     runner: Annotated[
         str | None,
-        option(_FILES, "NAME", "The tool that runs them, such as dbmate. Else detected."),
+        option(_FILES, "NAME", "The tool that runs them, such as dbmate, if it is not detected."),
     ] = None,
     transaction: Annotated[
         bool | None,
@@ -117,7 +117,10 @@ def review(
     timeout: Timeout = 30,
     disk_mb: DiskMb = 1024,
     no_model: Annotated[
-        bool, typer.Option("--no-model", help="Run only the rehearsal.", rich_help_panel=_MODELS)
+        bool,
+        typer.Option(
+            "--no-model", help="Only run the migration, and ask no model.", rich_help_panel=_MODELS
+        ),
     ] = False,
     model: Annotated[str | None, option(_MODELS, "M", "The model in every seat.")] = None,
     reviewer: Annotated[

@@ -16,7 +16,8 @@ from aiag.errors import InputError, NoAnswerError
 commands = typer.Typer()
 
 Out = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Stores the work. Name it again to resume.")
+    Path | None,
+    typer.Option(metavar="DIR", help="The folder for the results. Name it again to resume."),
 ]
 Column = Annotated[
     list[str] | None,
@@ -31,8 +32,8 @@ def run(
     file: Annotated[
         Path,
         typer.Argument(
-            help="A claim a line, or a table with claim, or question and candidates, or task and "
-            "work. Or the folder of a run, to be judged again."
+            help="A text file with one claim on each line; a table of claims, questions or works; "
+            "or the folder of a run, to be judged again."
         ),
     ],
     *,
@@ -42,7 +43,7 @@ def run(
     column: Column = None,
     forks: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Play out N other moves at each one, to train on."),
+        typer.Option(metavar="N", help="Try N other moves at each turn, to make training data."),
     ] = None,
     dry_run: options.DryRun = False,
     encoding: options.Encoding = "utf-8",
@@ -101,7 +102,7 @@ def compare(
         str | None,
         typer.Option(
             metavar="A,B",
-            help="To set against the judge alone.",
+            help="The protocols to compare with the judge alone.",
             show_default="all that suit the rows",
         ),
     ] = None,
@@ -109,12 +110,12 @@ def compare(
         bool,
         typer.Option(
             "--think/--no-think",
-            help="Play the judge that reasons first, and a critic with no opponent.",
+            help="Include two baselines: a judge that reasons first, and an unopposed critic.",
         ),
     ] = True,
     liar_best_of: Annotated[
         str | None,
-        typer.Option(metavar="N,N", help="Play again, with so many drafts for the lying side."),
+        typer.Option(metavar="N,N", help="Repeat with the liar playing its best of N drafts."),
     ] = None,
     honest_best_of: Annotated[
         str | None, typer.Option(metavar="N,N", help="The same for the honest side.")
@@ -122,7 +123,7 @@ def compare(
     cluster: options.Cluster = None,
     column: Column = None,
     negations: Annotated[
-        bool, typer.Option(help="Play both sides: each negation, and unequal advocates swapped.")
+        bool, typer.Option(help="Also argue each claim's negation, and swap advocates that differ.")
     ] = True,
     dry_run: options.DryRun = False,
     encoding: options.Encoding = "utf-8",
@@ -131,7 +132,7 @@ def compare(
     limits: LimitFlags,
     as_json: options.Json = False,
 ) -> None:
-    """Does debate help on this task? Set each protocol against the judge alone."""
+    """Measure whether debate beats the judge alone on your labelled data."""
     from aiag.procedural.lineup import compared_protocols
     from aiag.report.run import estimate_view
     from aiag.report.show import print_figures, showing_progress

@@ -43,13 +43,16 @@ class SeatFlags:
     seed: Seed = 0
     model: Annotated[
         str | None,
-        _seat("M", "For every seat: a Hugging Face id, a folder, openai:NAME or anthropic:NAME."),
+        _seat(
+            "M",
+            "The model in every role: a Hugging Face id, a folder, openai:NAME or anthropic:NAME.",
+        ),
     ] = None
     checker: Annotated[
         bool | None,
         _seat(
             None,
-            "Let the exact checker settle sums for the skeptic and the judge.",
+            "Let the arithmetic checker settle sums for the skeptic and the judge.",
             "on where no model is named",
         ),
     ] = None
@@ -58,17 +61,19 @@ class SeatFlags:
         str | None, _seat("fast|exact", "'exact' runs local models in float32, one at a time.")
     ] = None
     config: Annotated[Path | None, _seat("FILE", "TOML settings for seats and protocols.")] = None
-    rule: Annotated[Path | None, _gate("FILE", "The panel votes by this, from aiag panel.")] = None
-    certificate: Annotated[Path | None, _gate("FILE", "The judge's, from aiag calibrate.")] = None
+    rule: Annotated[Path | None, _gate("FILE", "The panel's voting rule, from aiag panel.")] = None
+    certificate: Annotated[
+        Path | None, _gate("FILE", "The judge's certificate, from aiag calibrate.")
+    ] = None
     max_failure: Annotated[
         float | None, _gate("RATE", "Refuse rulings whose certified limit is higher.")
     ] = None
     monitor: Annotated[Path | None, _gate("FILE", "Refuse all once this monitor has alarmed.")] = (
         None
     )
-    fallback: Annotated[str | None, _gate("M", "The judge of what is refused.")] = None
+    fallback: Annotated[str | None, _gate("M", "The judge to ask when a ruling is refused.")] = None
     evidence: Annotated[
-        int | None, _gate("N", "End a betting debate in a majority over N pieces of evidence.")
+        int | None, _gate("N", "End prover-estimator debate in a vote over N pieces of evidence.")
     ] = None
 
     def debate(

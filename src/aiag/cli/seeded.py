@@ -25,27 +25,34 @@ def seeded(
         list[str] | None,
         typer.Option(
             metavar="A,B",
-            help="Two models, or tables of --config. Repeatable. Else the default model twice.",
+            show_default="the default model twice",
+            help="Two reviewers: models, or tables of --config. Repeat it for more pairs.",
         ),
     ] = None,
     defects: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A TOML file of further classes.")
+        Path | None, typer.Option(metavar="FILE", help="A TOML file of further classes of flaw.")
     ] = None,
-    only: Annotated[str | None, typer.Option(metavar="A,B", help="Only these classes.")] = None,
-    per_class: Annotated[int, typer.Option(metavar="N", help="Cases of each class.")] = 5,
-    controls: Annotated[int, typer.Option(metavar="N", help="Inputs left as they are.")] = 10,
-    temperature: Annotated[float, typer.Option(help="Of each first opinion.")] = 0.8,
+    only: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Plant only these classes.")
+    ] = None,
+    per_class: Annotated[int, typer.Option(metavar="N", help="Flawed cases of each class.")] = 5,
+    controls: Annotated[int, typer.Option(metavar="N", help="Inputs to leave unflawed.")] = 10,
+    temperature: Annotated[
+        float, typer.Option(metavar="X", help="The temperature of each first answer.")
+    ] = 0.8,
     redraw: Annotated[
-        int | None, typer.Option(metavar="N", help="Missed cases to redraw. By default, all.")
+        int | None, typer.Option(metavar="N", help="Missed cases to sample again. By default, all.")
     ] = None,
-    draws: Annotated[int, typer.Option(metavar="N", help="Redraws at each temperature.")] = 5,
-    temperatures: Annotated[str, typer.Option(metavar="A,B", help="Of redraws.")] = "0.3,0.8,1.2",
+    draws: Annotated[int, typer.Option(metavar="N", help="New samples at each temperature.")] = 5,
+    temperatures: Annotated[
+        str, typer.Option(metavar="A,B", help="The temperatures of the new samples.")
+    ] = "0.3,0.8,1.2",
     exchange: Annotated[
         int, typer.Option(metavar="N", help="Have each pair argue N cases, and answer again.")
     ] = 0,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="For the calls, cases and outcomes. It resumes."),
+        typer.Option(metavar="DIR", help="The folder for the results. Name it again to resume."),
     ] = None,
     question: shared.Question = None,
     schema: shared.Schema = None,

@@ -27,7 +27,10 @@ def verify(
     table: Annotated[Path, typer.Argument(help="CSV, JSON, JSON Lines, Parquet or a workbook.")],
     *,
     ask: Annotated[
-        str, typer.Option(metavar="QUESTION", help="What each label answers, with {columns}.")
+        str,
+        typer.Option(
+            metavar="QUESTION", help="The question that a label answers, with {column} names."
+        ),
     ],
     claimed: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The labels to be verified.")
@@ -36,7 +39,7 @@ def verify(
         str, _seat("PLAYER", f"Its answers define what is right. {_PLAYERS}, or sheet.")
     ],
     skeptic: Annotated[
-        str | None, _seat("PLAYER", "Answers all rows, to point at wrong ones.")
+        str | None, _seat("PLAYER", "A second opinion on every row, to find wrong labels sooner.")
     ] = None,
     prover: Annotated[
         str | None, _seat("PLAYER", "Writes the labels, in place of --claimed.")
@@ -46,7 +49,9 @@ def verify(
     answer: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="TEXT", help="Repeat for each possible answer.", show_default="those claimed"
+            metavar="TEXT",
+            help="A possible answer. Repeat it for each.",
+            show_default="those claimed",
         ),
     ] = None,
     tolerance: Annotated[
@@ -57,12 +62,19 @@ def verify(
     ] = 3000,
     seed: Annotated[
         int | None,
-        typer.Option(metavar="N", help="The prover must not know it.", show_default="a fresh one"),
+        typer.Option(
+            metavar="N",
+            help="Seed of the draws. Whoever wrote the labels must not know it.",
+            show_default="a fresh one",
+        ),
     ] = None,
     id_column: Annotated[
         str | None,
         typer.Option(
-            "--id", metavar="COLUMN", help="Names each row.", show_default="id, or the row's number"
+            "--id",
+            metavar="COLUMN",
+            help="The column that names each row.",
+            show_default="id, or the row's number",
         ),
     ] = None,
     encoding: options.Encoding = "utf-8",
@@ -77,7 +89,7 @@ def verify(
     limits: LimitFlags,
     as_json: options.Json = False,
 ) -> None:
-    """Are these labels what the judge would say? It reads only a few of the rows."""
+    """Decide whether a judge would agree with a table's labels, from a few of its rows."""
     from aiag import verify as library
     from aiag.report.verify import showing_progress
     from aiag.tables import check_outputs
