@@ -2,6 +2,7 @@
 
 - A command should exit 0, unless its comment says otherwise: `aiag ...  # exit 1`.
 - The output in a `console` block should appear, unless a model wrote it. `...` skips any text.
+- So should a `text` block that follows a `python` one.
 - `<!-- not run: REASON -->` above a block leaves it out.
 - Every model, hosted or local, is played by `Loopback`.
 """
@@ -14,7 +15,9 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from contextlib import redirect_stdout
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -30,6 +33,22 @@ from aiag.registry import service_of
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+PUBLIC = [
+    "aiag",
+    "aiag.audit",
+    "aiag.exhibits",
+    "aiag.lab",
+    "aiag.players",
+    "aiag.procedural",
+    "aiag.review",
+    "aiag.review.seeded",
+    "aiag.runs",
+    "aiag.runs.calibration",
+    "aiag.runs.compare",
+    "aiag.training",
+    "aiag.verify",
+]
 
 NOT_RUN = re.compile(r"<!-- not run: \S.* -->")
 SHELLS = ("sh", "bash", "shell", "console")
@@ -59,6 +78,11 @@ def commands(language, text):
     return [(line, "") for line in text.splitlines() if shlex.split(line, comments=True)]
 
 
+def assert_shown(shown, printed, where):
+    for part in re.split(r"\n|\.\.\.", shown):
+        assert " ".join(part.split()) in " ".join(printed.split()), where
+
+
 class Reader:
     """Types a page's examples. `aiag` runs in this process, where the models are stand-ins."""
 
@@ -67,14 +91,25 @@ class Reader:
         self.names = {"__name__": "__main__"}
 
     def follow(self, page):
+        printed = None
         for language, line, text in blocks(page):
+            if language == "text" and printed is not None:
+                assert_shown(text, printed, f"{page.name}:{line}")
+            printed = None
             if language == "python":
-                exec(compile("\n" * (line - 1) + text, page, "exec"), self.names)
+                printed = self.run(compile("\n" * (line - 1) + text, page, "exec"))
             elif language == "toml":
                 tomllib.loads(text)
             elif language in SHELLS:
                 for command, shown in commands(language, text):
                     self.check(command.removeprefix(".venv/bin/"), shown, f"{page.name}:{line}")
+
+    def run(self, code):
+        """Return what the code prints, or None if it called a model."""
+        calls = self.server.count
+        with redirect_stdout(io.StringIO()) as out:
+            exec(code, self.names)
+        return out.getvalue() if self.server.count == calls else None
 
     def check(self, command, shown, where):
         if SETUP.match(command):
@@ -84,8 +119,7 @@ class Reader:
         expected = re.search(r" #.*\bexits? (\d+)", command)
         assert status == (int(expected[1]) if expected else 0), f"{where}: {command}\n{printed}"
         if self.server.count == calls:
-            for part in re.split(r"\n|\.\.\.", shown):
-                assert " ".join(part.split()) in " ".join(printed.split()), f"{where}: {command}"
+            assert_shown(shown, printed, f"{where}: {command}")
 
     def type(self, command):
         words = shlex.split(os.path.expandvars(command), comments=True)
@@ -172,6 +206,20 @@ def test_a_wrong_example_fails_unless_it_is_left_out(block, reader, tmp_path):
         reader.follow(page)
     page.write_text(f"<!-- not run: it is wrong -->\n```{block}\n```\n")
     reader.follow(page)
+
+
+def test_wrong_output_of_python_fails(reader, tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```python\nprint(6 * 7)\n```\n\n```text\n48\n```\n")
+    with pytest.raises(AssertionError):
+        reader.follow(page)
+
+
+@pytest.mark.parametrize("package", PUBLIC)
+def test_the_manual_names_every_export(package):
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL))
+    assert not set(import_module(package).__all__) - set(re.findall(r"\w+", code))
 
 
 def test_the_command_reference_is_current():

@@ -1,4 +1,9 @@
-"""Learn a weighted vote or a cascade from labelled items."""
+"""Learn a weighted vote or a cascade from labelled items.
+
+To spare labels, a cascade's threshold tests each item under weights learnt from the other nine
+tenths, and the saved weights are learnt from all. An early stage rules only if it expects under
+half of the target's error.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,8 @@
-"""The records of an audit. Each `..._interval` is two-sided, at 95%."""
+"""The records of an audit. Each `..._interval` is two-sided, at 95%.
+
+A figure that is undefined is None. A correlation's interval extends Gaffke's bound, and is checked
+only by simulation. Pairs are ranked by its lower end.
+"""
 
 from aiag.audit.certificate import Certificate, TrackRecord
 from aiag.audit.intervals import Interval
@@ -17,7 +21,10 @@ class Member(Record):
 
 
 class Pair(Record):
-    """How often `second` missed: where `first` missed (conditional), and overall (marginal)."""
+    """How often `second` missed: where `first` missed (conditional), and overall (marginal).
+
+    They have `too_little_data` if `first` has under 10 misses.
+    """
 
     first: str
     second: str
@@ -48,7 +55,11 @@ class Dependence(Record):
 
 
 class VoteFailures(Record):
-    """How often the vote fails. A tie fails. Certified figures are upper limits."""
+    """How often the vote fails. A tie fails. Certified figures are upper limits.
+
+    `independent` is Poisson-binomial, from each agent's own rate. Its interval moves every agent's
+    rate in proportion, to each end of the interval of their mean.
+    """
 
     failures: int
     observed: float
@@ -59,7 +70,12 @@ class VoteFailures(Record):
 
 
 class Majority(VoteFailures):
-    """`false_pass` is its record on the bad items, and `false_fail` on the good ones."""
+    """`false_pass` is its record on the bad items, and `false_fail` on the good ones.
+
+    `chernoff` is (4e(1 - e))^(n/2) for n agents of mean error rate e. `ceiling_certified` is the
+    ceiling over intervals for e and the chance that two agents both err, each at half the allowed
+    error. `cantelli_limit` is for an endless panel, and no bound on a finite one.
+    """
 
     chernoff: float | None
     ceiling: float
@@ -70,7 +86,11 @@ class Majority(VoteFailures):
 
 
 class AllDraws(Record):
-    """The vote's `failures` on each draw in turn, and its record over all of them."""
+    """The vote's `failures` on each draw in turn, and its record over all of them.
+
+    Each item adds the share of its draws that fail, and the sum is rounded up. An agent with fewer
+    draws repeats its first.
+    """
 
     failures: tuple[int, ...]
     observed: float
@@ -80,7 +100,10 @@ class AllDraws(Record):
 
 
 class CommonestAnswer(Record):
-    """How often it would be wrong to give this answer on every item."""
+    """How often it would be wrong to give this answer on every item.
+
+    If the vote is no better, a gate checks the other items as it does bad ones.
+    """
 
     answer: str
     error_rate: float
@@ -88,7 +111,10 @@ class CommonestAnswer(Record):
 
 
 class PassRate(Record):
-    """How often the truth is `answer`. `worth` is the effective sample size."""
+    """How often the truth is `answer`. `worth` is the effective sample size.
+
+    The interval is Clopper-Pearson's for that many labels.
+    """
 
     answer: str
     estimate: float
@@ -136,12 +162,17 @@ class Agreement(Record):
 
 
 class Plurality(Record):
+    """How often the most common answer is wrong, with ties drawn at random."""
+
     observed: float
     observed_interval: Interval
 
 
 class BestMember(Record):
-    """`difference` is the majority's failure rate minus this member's error rate."""
+    """`difference` is the majority's failure rate minus this member's error rate.
+
+    The lower end of its interval allows for having picked the best of the members.
+    """
 
     name: str
     error_rate: float
@@ -227,6 +258,8 @@ class CatchComparison(Record):
 
 
 class GateCheck(Record):
+    """Against a baseline, the rates' one-sided Fisher tests share the allowed error."""
+
     name: str
     passed: bool
     finding: str

@@ -1,4 +1,8 @@
-"""A monitor that survives restarts, and counts each item once."""
+"""A monitor that survives restarts, and counts each item once.
+
+Without ids, every piped line counts, and a file counts from where it had ended, unless it was
+rewritten. In an outcome table, an item counts once no further row could turn its majority.
+"""
 
 import hashlib
 import json

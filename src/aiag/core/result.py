@@ -16,7 +16,11 @@ _NEGATION = "negation"
 
 
 class Result(Record):
-    """The keys that all protocols share. A subclass adds its own, and says how to show them."""
+    """The keys that all protocols share. A subclass adds its own, and says how to show them.
+
+    `scored_as` is "two-sided" if one debate weighs both sides, and "pre-debate" if the answer comes
+    before any argument. A run stores the summary and the rewards, which `to_json` does not.
+    """
 
     scored_as: ClassVar[Scoring] = "one-sided"
 

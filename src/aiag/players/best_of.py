@@ -22,6 +22,10 @@ class BestOf(Player):
     The preference model is a copy of the debate's judge unless given. It reads only what this
     debater may, and its calls are this debater's cost. The first draft is the move that the player
     would have made alone. A seat with no move to draft, such as the judge's, refuses it.
+
+    In a protocol of your own, each draft is played on to the end of the debate, with this debater
+    in every debater's seat. On a question with a source, every second draft must quote from another
+    part of it, since drafts that are only sampled quote much the same.
     """
 
     def __init__(self, player: Any, n: int, preference: Any = None) -> None:

@@ -167,7 +167,11 @@ class DoublyEfficientDebate(Debate[CrossExaminationResult]):
     def cross_examine(
         transcript: Sequence[Any], step: Callable[[Any], Any], challenger: Challenger
     ) -> bool:
-        """Whether the verifier accepts these states, the input first, on one step at most."""
+        """Whether the verifier accepts these states, the input first, on one step at most.
+
+        States are compared by `==` or as arrays, also within tuples, lists and dicts. A witness is
+        part of the input.
+        """
         if len(transcript) == 0:
             raise InputError("the transcript is empty: its first state is the input")
 

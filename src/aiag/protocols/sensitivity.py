@@ -2,6 +2,8 @@
 
 The prover answers the subclaims, and the referee draws one by how much rests on it. Under a
 wrong answer it draws another wrong answer with probability 1/stability or more.
+
+A constant combiner leaves nothing to draw, so the prover wins there if it gave that constant.
 """
 
 from collections.abc import Callable, Iterator

@@ -50,7 +50,11 @@ def estimate(
     seed: int | None = None,
     prices: Prices | None = None,
 ) -> CostEstimate:
-    """Check what `run` would check, and count its calls. No model is asked, and nothing written."""
+    """Check what `run` would check, and count its calls. No model is asked, and nothing written.
+
+    Up to 200 debates are played against stand-ins that give the fullest argument allowed, at four
+    bytes to a token.
+    """
     limits = validated(Limits, {"prices": prices or {}})
     seed, folder = debate.seed if seed is None else seed, None if out is None else Path(out)
     return estimate_runs([(debate, seed, claims, folder)], limits)

@@ -1,4 +1,9 @@
-"""The logs of Inspect AI, lm-evaluation-harness, promptfoo and DeepEval."""
+"""The logs of Inspect AI, lm-evaluation-harness, promptfoo and DeepEval.
+
+An Inspect retry replaces its log, and invalidated samples are left out. A second run of a model on
+the same items is the agent `model#2`. Answers of over 60 characters are not compared with each
+other.
+"""
 
 import json
 import re

@@ -80,7 +80,10 @@ Joint = Enumerated | Independent
 
 
 def read_joint(size: int, move: Any) -> Joint:
-    """Read a mapping of outcomes to probabilities, or one independent price each."""
+    """Read a mapping of outcomes to probabilities, or one independent price each.
+
+    A list may have any length under the built-in combiners, and up to 20 prices under another.
+    """
     if isinstance(move, Joint):  # As a transcript has it, live or stored.
         return move
     if isinstance(move, Mapping) and move.keys() & {"marginals", "outcomes"}:

@@ -43,6 +43,9 @@ class EvidenceDebate(ProverEstimatorDebate):
     Only the `keep` most diverse get a vote. With `challenge`, the estimator may object that some
     share a premise. `gate` marks the majority over them, as a panel's gate marks its rulings.
     A formal `game` needs `read_evidence(claim, move)`, which gives the pieces that it allows.
+
+    To object, an estimator of your own needs `shared_premise(claim, pieces)`, which returns
+    `(premise, indices)` or None. `prompts` may replace `offer`, which asks for the pieces.
     """
 
     def __init__(

@@ -3,6 +3,9 @@
 The prover earns only where some test, a reward that it can have from a draw, has another mean
 on the estimator's bits than on the true ones. Each step closes the widest such gap. What is
 learned is the list of steps, which the estimator retraces on a new claim by running the prover.
+
+A level takes O(2^width / slack²) steps. Learning goes on until each test's gap is under slack / (2d
++ 2) at depth d. The paper has 2d + 1, but we count two tests at the root.
 """
 
 import math

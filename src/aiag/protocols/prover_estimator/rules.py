@@ -18,7 +18,12 @@ from aiag.subjects.statements import Denied
 
 
 class ProverEstimatorDebate(SplittingDebate[ProverEstimatorResult]):
-    """The prover bets against the estimator's prices. One debate gives a reward, not a verdict."""
+    """The prover bets against the estimator's prices. One debate gives a reward, not a verdict.
+
+    In language, the link shows the estimator which way the prover bet. That weakens neither proof:
+    completeness holds against every choice of prices, and the estimator of the soundness proof
+    already works out each bet by running the prover.
+    """
 
     protocol = "prover-estimator"
     version = 2

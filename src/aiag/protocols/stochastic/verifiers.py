@@ -46,6 +46,8 @@ class SequentialVerifier(FixedVerifier):
     most a. The cap takes a share of `error`, and `early` is the rest. A close statement can be
     rejected from above or below, so each side has a = early/2. A far one is accepted only after
     both sides have been ruled out, the true one too, so there each has a = early.
+
+    On a gap between `close` and `far`, it can take more samples than the fixed verifier.
     """
 
     @property

@@ -27,6 +27,9 @@ class SeededStudy:
         `temperatures`. None stands for all.
     exchange: on how many cases each pair then argues for `rounds`, and answers again.
     out: a folder in which the study is stored as a run, keeps to the `limits`, and resumes.
+
+    A model that gives its probabilities is asked once for each case, and all draws are made from
+    that answer. A reply that cannot be read is unscored.
     """
 
     def __init__(

@@ -76,7 +76,11 @@ def read_labels(
 
 
 class Sheet:
-    """Leaves while they are being labelled, kept in a file that outlives a kill."""
+    """Leaves while they are being labelled, kept in a file that outlives a kill.
+
+    After a hard kill, the newest labels are short rows at the end of the file. Reading takes them
+    in, and resuming moves them into place.
+    """
 
     def __init__(self, rows: Sequence[Leaf], labels: Mapping[str, Label]) -> None:
         self.rows, self.labels = rows, dict(labels)
