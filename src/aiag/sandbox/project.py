@@ -2,11 +2,11 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from aiag.errors import InputError
+from aiag.sandbox.git import run_git
 
 MAX_FILES = 200_000
 
@@ -62,16 +62,9 @@ def _holds_packages(folder: Path, is_ignored: bool) -> bool:
 
 def _ignored(project: Path) -> set[Path]:
     """What git ignores there. Nothing, if it is no repository or is itself an ignored folder."""
-    if not shutil.which("git"):
+    ignored = "--others", "--ignored", "--exclude-standard", "--directory"
+    try:
+        listed = run_git(project, "ls-files", "-z", *ignored)
+    except InputError:
         return set()
-    command = [
-        "git",
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--directory",
-    ]
-    listed = subprocess.run(command, cwd=project, capture_output=True, check=False).stdout
     return {Path(os.fsdecode(name)) for name in listed.split(b"\0") if name}

@@ -1,13 +1,13 @@
 """What changed in a folder since a git revision."""
 
 import os
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from aiag.errors import InputError
+from aiag.sandbox.git import run_git
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,10 @@ class Changes:
                     path.rmdir()
         names = [os.fsencode(path.relative_to(self.folder)) for path in self.edited | self.removed]
         with tempfile.TemporaryDirectory() as scratch:  # The user's own index stays untouched.
-            index = Path(scratch, "index")
-            _git(self.folder, self.revision, "read-tree", self.revision, index=index)
+            index = f"{scratch}/index"
+            _git(self.folder, self.revision, "read-tree", self.revision, GIT_INDEX_FILE=index)
             write = "checkout-index", "--force", "-z", "--stdin", f"--prefix={copy}/"
-            _git(self.folder, self.revision, *write, index=index, stdin=b"\0".join(names))
+            _git(self.folder, self.revision, *write, GIT_INDEX_FILE=index, stdin=b"\0".join(names))
 
 
 def repository_root(folder: Path) -> Path:
@@ -62,16 +62,12 @@ def repository_root(folder: Path) -> Path:
 
 
 def _git(
-    folder: Path, revision: str, *arguments: str, index: Path | None = None, stdin: bytes = b""
+    folder: Path, revision: str, *arguments: str, stdin: bytes = b"", **variables: str
 ) -> bytes:
-    variables = {**os.environ, "GIT_INDEX_FILE": str(index)} if index else None
-    done = subprocess.run(
-        ["git", *arguments], cwd=folder, env=variables, input=stdin, capture_output=True
-    )
-    if done.returncode:
-        reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+    try:
+        return run_git(folder, *arguments, stdin=stdin, **variables)
+    except InputError as error:
         raise InputError(
-            f"git cannot read {folder} at '{revision}' ({reason}). "
+            f"git cannot read {folder} at '{revision}' ({error}). "
             "A shallow clone must fetch that revision first."
-        )
-    return done.stdout
+        ) from None
