@@ -91,6 +91,12 @@ def test_message_knows_its_lines_in_the_file():
     assert json.loads(named.rstrip(",")) == CHAT[1]
 
 
+def test_bookkeeping_is_withheld_and_listed():
+    document = read_document(json.dumps([ASKED | {"model": "KEY", "cost": 2}]))
+    assert "KEY" not in render(document.passages)
+    assert document.left_out == ("the bookkeeping fields cost, model",)
+
+
 def test_grades_are_withheld_and_listed():
     record = {"messages": [ASKED | {"score": "KEY"}], "reward": 0.25, "extra": {"label": "KEY"}}
     document = read_document(json.dumps(record))
@@ -133,6 +139,8 @@ def test_grades_are_withheld_and_listed():
         ),
         ({"role": "assistant", "content": None, "refusal": "I will not"}, "I will not"),
         ({"role": "assistant", "content": "Done.", "novel": "a new field"}, "a new field"),
+        ({"role": "user", "content": [{"type": "text", "text": "A", "source": "wiki"}]}, "wiki"),
+        ({"role": "user", "content": "A", "source": "an email"}, "an email"),
         ({"type": "web_search_call", "action": {"query": "mugs"}}, '"query": "mugs"'),
         ({"thought": "Look first", "action": "ls", "observation": "a.py"}, "assistant runs: ls"),
     ],

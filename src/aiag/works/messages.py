@@ -15,12 +15,10 @@ _RESULT = re.compile(r"(tool_result|call_output|tool_call_response)$")
 _THOUGHTS = ("reasoning_content", "reasoning", "thinking", "thought")
 _MEDIA = re.compile("image|audio|video|file$|document|^blob$|^uri$|screenshot")
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "tool_call_ids", "id")
-_BOOKKEEPING = {
-    *_CALL_IDS,
-    *("type", "role", "index", "source", "model", "timestamp", "cache_control", "signature"),
-    *("usage", "logprobs", "agent", "message_type", "internal", "tool_type", "view", "turn_idx"),
-    *("cost", "raw_data", "llm_metrics", "tool_call_metadata", "execution_time"),
-}
+_STRUCTURE = {*_CALL_IDS, "type", "role", "index", "cache_control", "signature", "message_type"}
+_STRUCTURE |= {"tool_type", "turn_idx"}
+_BOOKKEEPING = {"model", "timestamp", "usage", "logprobs", "agent", "internal", "view", "cost"}
+_BOOKKEEPING |= {"raw_data", "llm_metrics", "tool_call_metadata", "execution_time"}
 GRADE = re.compile(
     r"(?i)(^|[_.])(rewards?|scores?|grades?|labels?|correct|success|passed|resolved|verdict"
     r"|evaluation|target|gold|ground_truth|expected|reference|iscorrect|outcome)($|[_.])"
@@ -34,6 +32,8 @@ class MessageReader:
     left_out: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     """What the agent saw or made, and no player can."""
+    bookkeeping: set[str] = field(default_factory=set)
+    """The names of fields, such as times and token counts, that are not shown."""
     _calls: dict[str, str] = field(default_factory=dict)
     _count: int = 0
 
@@ -76,11 +76,13 @@ class MessageReader:
         if message.pop("audio", None):
             yield from self._media(speaker, {"type": "audio"})
         if message["role"] in ("tool", "function"):  # A tool's own status is no grade.
-            yield from _rest(speaker, {"success": message.pop("success", None)})
+            yield from self._rest(speaker, {"success": message.pop("success", None)})
         for key in [key for key in message if GRADE.search(key)]:
             self.left_out.append(f"the field '{key}' of a message, which may be a grade")
             del message[key]
-        yield from _rest(speaker, message)
+        if message.get("source") in ("input", "generate"):  # Inspect's word for who wrote it.
+            del message["source"]
+        yield from self._rest(speaker, message)
 
     def _step(self, step: dict[str, Any]) -> Iterator[tuple[str, str]]:
         """A step of SWE-agent. Its `query` and `messages` repeat all that came before."""
@@ -90,7 +92,7 @@ class MessageReader:
             yield "assistant thinks", as_text(thought)
         yield "assistant runs", as_text(step.pop("action"))
         yield "tool", as_text(step.pop("observation"))
-        yield from _rest("tool", step, "query", "messages")
+        yield from self._rest("tool", step, "query", "messages")
 
     def _event(self, event: dict[str, Any]) -> Iterator[tuple[str, str]]:
         """An event of OpenHands."""
@@ -103,7 +105,7 @@ class MessageReader:
                 who = "system" if action == "system" else who
                 summary = event.pop("message", "")
                 yield who, as_text(arguments.pop("content", summary))
-                yield from _rest(who, arguments)
+                yield from self._rest(who, arguments)
             else:
                 call = {"id": event.get("id"), "name": action, "arguments": arguments}
                 yield from self._call(who, call)
@@ -112,7 +114,7 @@ class MessageReader:
             if isinstance(event["observation"], str):
                 who += f" ({event.pop('observation')})"
             yield from self._content(who, event.pop("content", None))
-        yield from _rest(who, event)
+        yield from self._rest(who, event, "source")
 
     def _content(self, speaker: str, content: Any) -> Iterator[tuple[str, str]]:
         if isinstance(content, list):
@@ -135,14 +137,14 @@ class MessageReader:
             for key in ("content", "output", "response", "result"):
                 found = block.pop(key, None)
                 yield from self._content(speaker, found)
-            yield from _rest(speaker, block)
+            yield from self._rest(speaker, block)
         elif kind in ("reasoning", "thinking", "redacted_thinking"):
             yield from self._thought(speaker, block)
         elif _MEDIA.search(kind):
             yield from self._media(speaker, block)
         elif kind.endswith("text") and not block.keys().isdisjoint({"text", "content"}):
             yield speaker, as_text(block.pop("text" if "text" in block else "content"))
-            yield from _rest(speaker, block)
+            yield from self._rest(speaker, block)
         else:
             yield speaker, as_text(block)
 
@@ -153,14 +155,14 @@ class MessageReader:
             yield f"{speaker} thinks", "(encrypted)"
         for key in ("summary", "content", "text", *_THOUGHTS):
             yield from self._content(f"{speaker} thinks", block.pop(key, None))
-        yield from _rest(f"{speaker} thinks", block)
+        yield from self._rest(f"{speaker} thinks", block)
 
     def _media(self, speaker: str, block: dict[str, Any]) -> Iterator[tuple[str, str]]:
         source = block.get("source")
         if isinstance(source, dict) and source.get("type") in ("text", "content"):
             speaker = f"{speaker} attaches"
             yield from self._content(speaker, source.get("data", source.get("content")))
-            yield from _rest(speaker, block)
+            yield from self._rest(speaker, block, "source")
         elif (
             speaker.startswith("tool")
             and len(text := as_text(block)) < 2_000
@@ -189,8 +191,16 @@ class MessageReader:
         yield f"{speaker}, call {label}", text
         # Inspect keeps the result of a tool that ran on the server in the call.
         outcome = {key: call.pop(key, None) for key in ("result", "output", "error")}
-        yield from _rest(f"tool, answering {self._calls[given]}", outcome)
-        yield from _rest(f"{speaker}, call {label}", call)
+        yield from self._rest(f"tool, answering {self._calls[given]}", outcome)
+        yield from self._rest(f"{speaker}, call {label}", call)
+
+    def _rest(self, speaker: str, fields: dict[str, Any], *shown: str) -> Iterator[tuple[str, str]]:
+        """The fields that are not shown yet."""
+        skipped = _STRUCTURE.union(shown)
+        rest = {k: v for k, v in fields.items() if k not in skipped and v not in (None, "", [], {})}
+        self.bookkeeping |= rest.keys() & _BOOKKEEPING
+        if rest := {key: value for key, value in rest.items() if key not in _BOOKKEEPING}:
+            yield speaker, as_text(rest)
 
     def _answering(self, result: dict[str, Any], name: Any) -> str:
         given = _call_id(result)
@@ -206,10 +216,3 @@ def as_text(value: Any) -> str:
 def _call_id(item: dict[str, Any]) -> str:
     found = next((item[key] for key in _CALL_IDS if item.get(key) not in (None, [])), "")
     return str(found[0] if isinstance(found, list) else found)
-
-
-def _rest(speaker: str, fields: dict[str, Any], *known: str) -> Iterator[tuple[str, str]]:
-    skipped = _BOOKKEEPING.union(known)
-    rest = {k: v for k, v in fields.items() if k not in skipped and v not in (None, "", [], {})}
-    if rest:
-        yield speaker, as_text(rest)

@@ -80,6 +80,8 @@ def read_transcript(text: str) -> Transcript | None:
     )
     if is_unanswered and reader.left_out:
         reader.unread.append("a field that may hold the response: name that one `response`")
+    if reader.bookkeeping:
+        reader.left_out.append(f"the bookkeeping fields {', '.join(sorted(reader.bookkeeping))}")
     return Transcript(entries, [*dict.fromkeys(reader.left_out)], [*dict.fromkeys(reader.unread)])
 
 
