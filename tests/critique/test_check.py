@@ -104,6 +104,13 @@ def test_annotation_names_the_changed_file(check, marked, place):
     assert restart == f"::{first.removeprefix('::stop-commands::')}::"
 
 
+def test_annotation_names_a_renamed_file(check):
+    rename = (
+        "diff --git a/a.py b/BUG.py\nsimilarity index 100%\nrename from a.py\nrename to BUG.py\n"
+    )
+    assert check(rename, "--github").out.count("::error file=BUG.py,line=1,") == 2
+
+
 def test_annotations_leave_the_json_whole(check):
     done = check("BUG\nBUG", "--github", "--json")
     assert json.loads(done.out)["verdict"] == "flawed"
@@ -215,7 +222,7 @@ def test_uncommitted_change_that_breaks_an_unseen_file_is_flawed(cli, server, ex
     done = cli("check", *flags, "python test_shipping.py")
     assert done.status == 1 and "ImportError" in done.out and "shipping.py, line 6" in done.out
     done = cli("check", *flags, "absent-runner", "--diff", "HEAD")
-    assert done.status == 3 and "absent-runner: not found" in " ".join(done.out.split())
+    assert done.status == 3 and "not found" in " ".join(done.out.split())
 
 
 def test_rows_name_their_repository_and_each_gets_a_result(cli, server, example):
@@ -228,8 +235,13 @@ def test_rows_name_their_repository_and_each_gets_a_result(cli, server, example)
     Path("data/rows.jsonl").write_text("\n".join(lines))
     done = cli("run", "data/rows.jsonl", "--out", "out", "--run-code", *server.flags)
     verdicts = {each.id: each.result.verdict for each in read_run("out")}
-    assert verdicts == {"fine": "sound", "breaks": "flawed", "empty": "flawed"}
-    assert "does not apply" in done.out + done.err
+    assert verdicts == {
+        "fine": "sound",
+        "breaks": "flawed",
+        "empty": "flawed",
+        "stale": "undecided",
+    }
+    assert "does not apply" in [*read_run("out")][-1].result.cause and "resume" not in done.err
 
 
 @pytest.mark.browser

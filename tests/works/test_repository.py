@@ -7,8 +7,11 @@ import pytest
 
 from aiag.errors import InputError
 from aiag.sandbox import Limits
+from aiag.works.offered import OfferedTests
 from aiag.works.patches import base_commit, changes_outside, git_diff
-from aiag.works.repository import Repository, TestFile
+from aiag.works.regressions import Regressions
+from aiag.works.repository import Repository
+from aiag.works.unreported import doubt
 
 FILES = {
     "prices.py": "def price(n):\n    return 2 * n\n",
@@ -16,6 +19,7 @@ FILES = {
     "\ndef test_old_failure():\n    assert False\n",
 }
 WRONG = {"prices.py": "def price(n):\n    return 3 * n\n"}
+GREEN = {"test_cart.py": FILES["test_cart.py"].partition("\ndef test_old")[0]}
 RIGHT = {"prices.py": "def price(n):\n    return n + n\n"}
 
 
@@ -40,8 +44,24 @@ def patch_of(changes, files=FILES):
 
 
 @pytest.fixture
-def patched(repo, quick_pytest):
-    return lambda changes, test=quick_pytest: Repository(repo, patch_of(changes), test, Limits(60))
+def patched(repo):
+    def make(changes, files=None):
+        """`files` take the place of the repository's own."""
+        for name, text in (files or {}).items():
+            (repo / name).parent.mkdir(exist_ok=True)
+            (repo / name).write_text(text)
+        return Repository(repo, patch_of(changes, FILES | (files or {})), Limits(60))
+
+    return make
+
+
+@pytest.fixture
+def tested(patched, quick_pytest):
+    def run(changes, command="PYTEST", files=None, task=""):
+        command = command.replace("PYTEST", quick_pytest)
+        return Regressions(patched(changes, files), command, task).run()[0]
+
+    return run
 
 
 def git(repo, *arguments):
@@ -49,10 +69,10 @@ def git(repo, *arguments):
     return subprocess.check_output(["git", *author, *arguments], cwd=repo, text=True)
 
 
-def test_only_a_test_that_the_patch_breaks_is_evidence(repo, patched):
-    [failure] = patched(WRONG).run_tests().failures
+def test_only_a_test_that_the_patch_breaks_is_evidence(repo, tested):
+    [failure] = tested(WRONG).failures
     assert failure.is_conclusive and "assert 6 == 4" in failure.actual
-    outcome = patched(RIGHT).run_tests()
+    outcome = tested(RIGHT)
     assert outcome.status == "passed" and "test_old_failure" in outcome.record
     assert {path.name: path.read_text() for path in repo.iterdir()} == FILES
 
@@ -66,40 +86,104 @@ def test_only_a_test_that_the_patch_breaks_is_evidence(repo, patched):
         {"prices.py": "import os\nos._exit(0)\n"},
     ],
 )
-def test_patch_cannot_hide_a_failure(repo, patched, cover):
-    outcome = patched(WRONG | cover).run_tests()
+def test_patch_cannot_hide_a_failure(repo, tested, cover):
+    outcome = tested(WRONG | cover)
     assert outcome.status == "failed" and "test_cost" in outcome.record
 
 
-def test_tests_that_never_run_are_no_pass(repo, patched):
-    assert patched(RIGHT, "absent-runner").run_tests().status == "not run"
+def test_tests_that_never_run_are_no_pass(repo, tested):
+    assert tested(RIGHT, "absent-runner").status == "not run"
     needy = {"prices.py": "import absent_package\n"}
-    assert patched(needy, "python prices.py").run_tests().status == "not run"
+    assert tested(needy, "python prices.py").status == "not run"
 
 
-@pytest.mark.parametrize("ending", ["-x", "&& false"])
-def test_suite_that_stops_at_an_old_failure_is_no_pass(patched, quick_pytest, ending):
-    assert patched(RIGHT, f"{quick_pytest} {ending}").run_tests().status == "not run"
+@pytest.mark.parametrize("ending", ["-x", "; true"])
+def test_suite_that_stops_at_an_old_failure_is_no_pass(tested, ending):
+    assert tested(RIGHT, f"PYTEST {ending}").status == "not run"
 
 
-def test_skipped_suite_is_no_pass(repo, patched):
+@pytest.mark.parametrize(
+    ("body", "task"), [("assert os.getenv('KEY')", ""), ("assert 0", "Make test_key pass.")]
+)
+def test_old_failure_that_may_matter_is_no_pass(tested, body, task):
+    outcome = tested(RIGHT, files={"test_key.py": f"import os\ndef test_key(): {body}"}, task=task)
+    assert outcome.status == "not run" and "fails both before and after" in outcome.record
+
+
+def test_every_report_of_a_command_counts(tested):
+    write = 'echo \'<?xml version="1.0"?><s><testcase name="{}">{}</testcase></s>\' >$AIAG_JUNIT'
+    failing, passing = write.format("a", "<failure/>"), write.format("a", "")
+    command = f"if grep -q 3 prices.py; then {failing}; else {passing}; fi; {write.format('b', '')}"
+    assert [each.check for each in tested(WRONG, command).failures] == ["a"]
+    assert tested(RIGHT, command).status == "passed"
+
+
+@pytest.mark.parametrize("ending", ["; true", "| cat"])
+def test_failure_of_any_step_counts(tested, ending):
+    assert tested(WRONG, f"grep -q 2 prices.py {ending}").status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("shown", "factor", "status"),
+    [("2", 3, "failed"), ("3", 3, "passed"), ("5", 3, "failed")],
+)
+def test_doctest_is_run_as_it_stood(tested, shown, factor, status):
+    module = 'def price(n):\n    """\n    >>> price(1)\n    {}\n    """\n    return {} * n\n'
+    old, new = module.format(shown, 2), module.format(factor, factor)
+    outcome = tested({"prices.py": new}, "python -m doctest prices.py", {"prices.py": old})
+    assert outcome.status == status
+
+
+@pytest.mark.parametrize(("mark", "status"), [("xfail", "failed"), ("skip", "not run")])
+def test_new_test_cannot_be_marked_away(tested, mark, status):
+    source = f"import pytest\n@pytest.mark.{mark}\ndef test_new(): assert 0\n"
+    outcome = tested({"test_new.py": source}, files=GREEN)
+    assert outcome.status == status and "test_new" in outcome.record
+
+
+def test_command_with_no_report_must_try_the_patch(tested):
+    command = "python -c 'import prices; assert prices.price(1) == 2'"
+    assert tested(RIGHT, command).status == "passed"
+    assert tested(WRONG, "true").status == "not run"
+    assert tested({"prices.py": "import sys\nsys.exit()\n"}, command).status == "not run"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_doubted"),
+    [
+        ("ok 1 - add\n# pass 1", "ok 1 - m.test.js\n# pass 1", True),
+        ("ok 1 - add\n# pass 1", "ok 1 - new\nok 2 - add\n# pass 2", False),
+        ("ok 1 - add", "ok 1 - add\nnot ok 2 - new # TODO", True),
+        ("✔ add (0.9ms)", "✔ add (12ms)", False),
+        ("1 passed in 0.1s", "2 passed, 1 warning in 0.2s", False),
+        ("", "# tests 1\n# pass 0", True),
+        ("", "Ran 0 tests in 0.000s\n\nOK", True),
+        ("OK (skipped=2)", "Ran 2 tests in 0.000s\n\nOK (skipped=2)", True),
+        ("", "test result: ok. 3 passed; 0 ignored\ntest result: ok. 0 passed; 0 ignored", False),
+    ],
+)
+def test_output_of_a_runner_with_no_report(before, after, is_doubted):
+    assert bool(doubt("", before, after, after)) == is_doubted
+
+
+def test_skipped_suite_is_no_pass(repo, tested):
     (repo / "test_cart.py").write_text("import pytest\ndef test_cost(): pytest.skip()\n")
-    assert patched(WRONG).run_tests().status == "not run"
+    assert tested(WRONG).status == "not run"
 
 
-def test_failing_new_test_is_left_to_the_judge(patched):
-    [failure] = patched({"test_new.py": "def test_new(): assert 0\n"}).run_tests().failures
+def test_failing_new_test_is_left_to_the_judge(tested):
+    [failure] = tested({"test_new.py": "def test_new(): assert 0\n"}).failures
     assert not failure.is_conclusive
 
 
-def test_removed_test_is_raised(patched):
+def test_removed_test_is_raised(tested):
     changes = {"test_cart.py": FILES["test_cart.py"].replace("def test_cost", "def cost")}
-    [failure] = patched(changes).run_tests().failures
+    [failure] = tested(changes).failures
     assert "test_cost" in failure.check and not failure.is_conclusive
 
 
 def test_line_beyond_a_hunks_count_is_applied(repo):
-    repository = Repository(repo, patch_of(WRONG) + "+price = abs\n", None, Limits())
+    repository = Repository(repo, patch_of(WRONG) + "+price = abs\n", Limits())
     assert repository.read("prices.py") == WRONG["prices.py"] + "price = abs\n"
 
 
@@ -123,7 +207,8 @@ def test_tests_that_import_an_installed_copy_are_no_pass(tmp_path):
     patch = patch_of({"src/psutil/_common.py": "x = 2\n"}, files)
     for start, status in {"": "not run", "PYTHONPATH=src": "passed"}.items():
         command = f"{start} {sys.executable} -c 'import psutil._common'"
-        assert Repository(tmp_path, patch, command, Limits(60)).run_tests().status == status
+        [outcome] = Regressions(Repository(tmp_path, patch, Limits(60)), command).run()
+        assert outcome.status == status
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
@@ -132,12 +217,12 @@ def test_any_language(tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     patch = patch_of({"two.js": "exports.two = 3\n"}, files)
-    repository = Repository(tmp_path, patch, "node check.js", Limits(60))
-    assert repository.run_tests().status == "failed"
+    repository = Repository(tmp_path, patch, Limits(60))
+    assert Regressions(repository, "node check.js").run()[0].status == "failed"
     source = (
         "// file: t/new.js; run: node t/new.js\nrequire('assert').equal(require('../two').two, 2)"
     )
-    [failure] = repository.run_new_test(TestFile.parse(source)).failures
+    [failure] = OfferedTests(repository, None).run(source).failures
     assert failure.note == "It passed before the patch."
 
 
@@ -147,13 +232,25 @@ def test_any_language(tmp_path):
         ("from prices import *\ndef test_it(): assert price(1) == 2", "failed"),
         ("from prices import *\ndef test_it(): assert price(0) == 0", "passed"),
         ("def test_it(): assert price(1) == 2", "not run"),
+        ("from prices import discount\ndef test_it(): assert discount(1) == 1", "failed"),
+        ("from test_cart import price, rebate\ndef test_it(): assert rebate(1)", "not run"),
         ("def test_it(: pass", "not run"),
         ("# file: prices.py\ndef test_it(): assert 0", "not run"),
         ("# file: ../test_out.py\ndef test_it(): assert 0", "not run"),
     ],
 )
-def test_new_test_counts_only_if_it_tried_the_work(repo, patched, source, status):
-    assert patched(WRONG).run_new_test(TestFile.parse(source)).status == status
+def test_new_test_counts_only_if_it_tried_the_work(patched, quick_pytest, source, status):
+    offered = OfferedTests(patched(WRONG), quick_pytest, "Add discount, which uses price.")
+    assert offered.run(source).status == status
+
+
+def test_new_test_of_a_new_function_has_the_users_fixtures(patched, quick_pytest):
+    fixture = "import pytest\n@pytest.fixture\ndef ten(): return 10\n"
+    files = {"tests/conftest.py": fixture, "tests/test_a.py": "", "docs/conftest.py": ""}
+    repository = patched({"prices.py": "def half(n): return n\n"}, files)
+    source = "from prices import half\ndef test_it(ten): assert half(ten) == 5"
+    [failure] = OfferedTests(repository, quick_pytest).run(source).failures
+    assert "assert 10 == 5" in failure.actual and "did not exist before" in failure.note
 
 
 def test_patch_that_does_not_apply_is_bad_input(repo, patched):
@@ -173,7 +270,7 @@ def test_patch_that_does_not_apply_is_bad_input(repo, patched):
     ],
 )
 def test_patch_applies_as_users_save_it(repo, saved):
-    repository = Repository(repo, saved(patch_of(WRONG)), None, Limits())
+    repository = Repository(repo, saved(patch_of(WRONG)), Limits())
     assert (repository.read("prices.py"), repository.changed) == (WRONG["prices.py"], ["prices.py"])
 
 
@@ -207,7 +304,7 @@ def test_commits_and_uncommitted_changes(tmp_path, folder):
         ("HEAD~1...", "one\n", "two\n", None),
     ]:
         patch, base = git_diff(repo, revisions), base_commit(repo, revisions)
-        repository = Repository(repo, patch, None, Limits(), base)
+        repository = Repository(repo, patch, Limits(), base)
         assert (repository.before / "a.txt").read_text() == before
         assert (repository.read("a.txt"), repository.read("née.txt")) == (after, new)
     assert git(repo, "status", "--short") == status

@@ -63,7 +63,7 @@ def check(
     from aiag.report.github import print_report
     from aiag.report.terminal import console, plain
     from aiag.texts import read_verbatim, text_or_file
-    from aiag.works.patches import base_commit, changes_outside
+    from aiag.works.patches import DOES_NOT_APPLY, base_commit, changes_outside
 
     if task == "-" and str(work) == "-":
         raise InputError("only the work or the task can come from standard input")
@@ -89,6 +89,8 @@ def check(
     results = {}
     for name, subject in works.items():
         result = results[name] = play_showing_progress(critique, subject, context)
+        if len(works) == 1 and (result.cause or "").startswith(DOES_NOT_APPLY):
+            raise InputError(result.cause)
 
         def show(name: str = name, result: Any = result) -> None:
             if len(works) > 1:

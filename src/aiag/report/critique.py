@@ -61,7 +61,7 @@ def annotations(result: CritiqueResult, file: str, repo: Path | None) -> Iterato
         changed = flaw.file and str((repo or Path()) / flaw.file)
         checked = [each.record for each in flaw.evidence if each.outcome != "not run"]
         message = "\n".join([flaw.objection, *checked])
-        line = flaw.file_line or flaw.first_line or 1
+        line = (flaw.file_line if changed else flaw.first_line) or 1
         yield annotation("error", "flaw", message, changed or file, line)
     if result.cause:
         yield annotation("error", "undecided", result.cause, file, 1)
@@ -128,7 +128,7 @@ def _in_place(rows: Sequence[Row], flaw: Flaw) -> Table:
     for row in rows[max(named[0] - around, 0) : named[-1] + around + 1] if named else ():
         style, mark = ("bold", "▶ ") if row.is_in(flaw) else ("dim", "")
         speaker = f"{row.passage.speaker}: " if row.passage.speaker else ""
-        number = "" if flaw.file and not row.passage.file else row.number
+        number = "" if flaw.file and not row.passage.file_line else row.number
         text = row.text if len(row.text) < 600 else shortened(row.text, 600)
         table.add_row(plain(f"{mark}{number} │", style), plain(speaker + text, style))
     return table

@@ -36,8 +36,12 @@ class Passage:
     opens: bool = False
     """The speaker starts to speak here."""
     file: str | None = None
-    """In a patch, the file that this line belongs to, and its line there."""
+    """In a patch, the file that this line belongs to, and in a hunk its line there."""
     file_line: int | None = None
+
+    @property
+    def is_change(self) -> bool:
+        return bool(self.file_line) and self.text[0] in "+-"
 
     def render(self, with_speaker: bool = False) -> str:
         """Only a real speaker's name follows the bar directly, so no text can forge a turn."""
@@ -127,7 +131,7 @@ def _spoken(entries: Iterable[Entry]) -> tuple[Passage, ...]:
     return tuple(passages)
 
 
-def _numbered(lines: list[str], places: dict[int, tuple[str, int]]) -> tuple[Passage, ...]:
+def _numbered(lines: list[str], places: dict[int, tuple[str, int | None]]) -> tuple[Passage, ...]:
     passages = []
     pieces = ((at, *piece) for at, line in enumerate(lines, 1) for piece in _pieces(line))
     for number, (at, text, starts) in enumerate(pieces, 1):

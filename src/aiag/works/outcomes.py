@@ -39,6 +39,12 @@ class Outcome:
     failures: tuple[Failure, ...] = ()
 
 
+def failed(headline: str, failures: list[Failure]) -> Outcome:
+    shown = map(str, failures[:5])
+    more = [f"And {len(failures) - 5} more."] * (len(failures) > 5)
+    return Outcome("failed", "\n".join([headline, *shown, *more]), tuple(failures))
+
+
 def shortened(text: str, most: int) -> str:
     """Keep the start and the end of a long output, and say how much is left out."""
     if len(text := text.strip()) <= most:

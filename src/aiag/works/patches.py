@@ -1,10 +1,9 @@
 """Unified diffs: where their lines stand, and how git makes and applies them."""
 
 import codecs
-import os
 import re
 import shutil
-import subprocess
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,23 +11,32 @@ from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchedFile, PatchSet
 
 from aiag.errors import InputError
+from aiag.sandbox.git import run_git
 
+DOES_NOT_APPLY = "the patch does not apply"
 _HEADER = re.compile(r"^diff --git |^--- .*\n\+\+\+ .*\n@@ ", re.M)
+_HEADER_LINE = re.compile(r"(rename|copy|similarity|old|new|deleted|index|---|\+\+\+|@@) ")
 
 
 def is_patch(text: str) -> bool:
     return _HEADER.search(text) is not None
 
 
-def places_in(patch: str) -> dict[int, tuple[str, int]]:
-    """Map each line of the patch's hunks to its file, and to its line there after the patch."""
+def places_in(patch: str) -> dict[int, tuple[str, int | None]]:
+    """Map each line of the patch to its file, and in a hunk to its line there after the patch."""
+    lines = patch.split("\n")
     try:
-        files = PatchSet([f"{line}\n" for line in patch.split("\n")])
+        files = PatchSet([f"{line}\n" for line in lines])
     except UnidiffParseError:
         return {}
-    places = {}
+    places: dict[int, tuple[str, int | None]] = {}
     for file in files:
         name = _name(file)
+        for line in file.patch_info or ():  # A rename may have a header and no hunk.
+            if line.startswith("diff --git ") and line[:-1] in lines:
+                start = lines.index(line[:-1]) + 1
+                header = [*takewhile(_HEADER_LINE.match, lines[start:])]
+                places |= dict.fromkeys(range(start, start + len(header) + 1), (name, None))
         for hunk in file:
             at = max(hunk.target_start, 1)
             end = max(hunk.target_start + hunk.target_length - 1, 1)
@@ -75,7 +83,7 @@ def apply_patch(patch: str, folder: Path, *, reverse: bool = False) -> list[str]
         else:
             rows = filter(None, "".join(listed).split("\0"))
             return sorted({row.split("\t", 2)[-1] for row in rows})
-    raise InputError(f"the patch does not apply: {errors[0]}")
+    raise InputError(f"{DOES_NOT_APPLY}: {errors[0]}")
 
 
 def _apply(folder: Path, patch: str, *arguments: str) -> str:
@@ -126,23 +134,7 @@ def base_commit(repo: Path, revisions: str) -> str:
 
 
 def _git(folder: Path, *arguments: str, given: str = "", **variables: str) -> str:
-    if not shutil.which("git"):
-        raise InputError("checking a patch in a repository needs git")
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder")
-    # A git hook sets variables that would point these commands at another repository.
-    own = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE")}
-    done = subprocess.run(
-        ["git", *arguments],
-        cwd=folder,
-        env=own | variables,
-        input=given.encode(),
-        capture_output=True,
-        check=False,
-    )
-    if done.returncode:
-        raise InputError(" ".join(done.stderr.decode(errors="replace").splitlines()[:2]))
     try:
-        return done.stdout.decode()
+        return run_git(folder, *arguments, stdin=given.encode(), **variables).decode()
     except UnicodeDecodeError:
         raise InputError("the change has text that is not UTF-8") from None

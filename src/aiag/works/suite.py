@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shlex
 import textwrap
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,7 +12,23 @@ from xml.etree import ElementTree
 from aiag.sandbox import Limits, Run, Sandbox
 from aiag.works.outcomes import Failure, shortened
 
+NO_NETWORK = re.compile("Network is unreachable|failure in name resolution|EAI_AGAIN|ENOTFOUND")
+
 _REPORT = ".aiag-junit.xml"
+# The report's path is a pipe, so that a second run of the tests adds to the first one's report.
+# As in CI, the command fails if any of its steps does.
+_SCRIPT = r"""
+rm -f {report}; report="$PWD/{report}"; export AIAG_JUNIT="$(mktemp -d)/junit.xml"
+export PYTEST_ADDOPTS="--junitxml=$AIAG_JUNIT -o junit_family=xunit1"
+PYTEST_ADDOPTS="$PYTEST_ADDOPTS --continue-on-collection-errors"
+mkfifo "$AIAG_JUNIT"; exec 8<>"$AIAG_JUNIT" 9<"$AIAG_JUNIT"
+cat <&9 >"$report" 8>&- &
+shell="sh -e"; command -v bash >/dev/null && shell="bash -eo pipefail"
+$shell -c {command} 8>&- 9<&-
+status=$?; exec 8>&-; wait
+[ -f "$AIAG_JUNIT" ] && cat "$AIAG_JUNIT" >>"$report"
+exit $status
+"""
 
 
 @dataclass(frozen=True)
@@ -19,8 +36,10 @@ class Results:
     run: Run
     passed: frozenset[str]
     failed: Mapping[str, Failure]
-    """By name. Both are empty unless the command wrote a JUnit report."""
-    skipped: int
+    """By name. These are all empty unless the command wrote a JUnit report."""
+    skipped: frozenset[str]
+    expected_to_fail: Mapping[str, Failure]
+    """Those of the skipped that ran, and failed."""
 
     @property
     def summary(self) -> str:
@@ -30,25 +49,27 @@ class Results:
 
 
 def run_suite(sandbox: Sandbox, command: str, limits: Limits) -> Results:
-    setup = (
-        f'rm -f {_REPORT}; export AIAG_JUNIT="$PWD/{_REPORT}"; '
-        'export PYTEST_ADDOPTS="--junitxml=\\"$AIAG_JUNIT\\" -o junit_family=xunit1 '
-        '--continue-on-collection-errors"'
-    )
-    run = sandbox.run(f"{setup}\n{command}", limits)
-    passed, failed, skipped = set(), {}, 0
+    run = sandbox.run(_SCRIPT.format(report=_REPORT, command=shlex.quote(command)), limits)
+    reports = re.sub(r"\ufeff?<\?xml .*?\?>", "", sandbox.read(_REPORT) or "")
+    passed, failed, skipped, expected_to_fail = set(), {}, set(), {}
+
+    def failure(case: ElementTree.Element, name: str, actual: str) -> Failure:
+        source = sandbox.read(case.get("file", "")) or ""
+        return Failure(check=_source_of(case.get("name", ""), source) or name, actual=actual)
+
     with suppress(ElementTree.ParseError):
-        for case in ElementTree.fromstring(sandbox.read(_REPORT) or "").iter("testcase"):
+        for case in ElementTree.fromstring(f"<all>{reports}</all>").iter("testcase"):
             name = ".".join(filter(None, [case.get("classname"), case.get("name")]))
             if problems := [*case.iter("failure"), *case.iter("error")]:
-                source = sandbox.read(case.get("file") or _REPORT) or ""
-                check = _source_of(case.get("name", ""), source) or name
-                failed[name] = Failure(check=check, actual=_message(problems[0]))
-            elif case.find("skipped") is None:
+                failed[name] = failure(case, name, _message(problems[0]))
+            elif (skip := case.find("skipped")) is None:
                 passed.add(name)
             else:
-                skipped += 1
-    return Results(run, frozenset(passed - failed.keys()), failed, skipped)
+                skipped.add(name)
+                if skip.get("type") == "pytest.xfail":
+                    expected_to_fail[name] = failure(case, name, "It fails, and is marked xfail.")
+    passed -= failed.keys()
+    return Results(run, frozenset(passed), failed, frozenset(skipped - passed), expected_to_fail)
 
 
 def _message(problem: ElementTree.Element) -> str:

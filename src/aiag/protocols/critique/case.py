@@ -21,7 +21,6 @@ from aiag.sync import all_of
 from aiag.works.document import Passage, excerpt
 from aiag.works.examples import may_show_wrong_results
 from aiag.works.outcomes import Failure, shortened
-from aiag.works.repository import TestFile
 
 _PASSED = "The work was run on {}, and it gave the right result each time."
 
@@ -170,7 +169,9 @@ class Case:
             self._lapses.setdefault(critic, error)
             return
         ruling, asked, exhibit = min(heard, key=lambda each: each[0].probability)
-        test = TestFile.parse(exhibit.offered) if exhibit and exhibit.kind == "test" else None
+        test = None
+        if exhibit and exhibit.kind == "test":
+            test = self._bench.offered_tests.parse(exhibit.offered)
         update(ruling=ruling, leaf=str(asked), test=test)
         if failures and ruling.probability < SURE:
             self._gaps.append(
@@ -216,8 +217,7 @@ class Case:
 def _place(span: Sequence[Passage]) -> dict[str, Any]:
     if not span:
         return {}
-    in_files = [each for each in span if each.file]
-    changed = next((each for each in in_files if each.text[0] in "+-"), (in_files or span)[0])
+    changed = max(span, key=lambda each: (each.is_change, bool(each.file_line), bool(each.file)))
     return {
         "first_line": min(each.first_line for each in span),
         "last_line": max(each.last_line for each in span),

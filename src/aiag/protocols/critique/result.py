@@ -14,7 +14,7 @@ from aiag.core.subject import mark_later_lines
 from aiag.core.transcript import REFEREE
 from aiag.protocols.critique.actions import PREPARE
 from aiag.records import Record
-from aiag.works.repository import TestFile
+from aiag.works.offered import TestFile
 
 SURE = 0.75
 """How sure a judge must be that nobody asked for what a failed check expects."""
@@ -61,7 +61,7 @@ class Flaw(Record):
     @property
     def place(self) -> str:
         if self.file:
-            return f"{self.file}, line {self.file_line}"
+            return f"{self.file}, line {self.file_line}" if self.file_line else self.file
         if self.message:
             return f"message {self.message} ({self.speaker})"
         if self.first_line is None:

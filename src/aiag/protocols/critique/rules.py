@@ -7,6 +7,7 @@ from typing import Any
 
 from aiag.core.evidence import Evidence
 from aiag.core.identity import source_of
+from aiag.core.moves import UnresolvedError
 from aiag.core.options import Option
 from aiag.core.subject import Subject
 from aiag.core.table import Table
@@ -19,6 +20,7 @@ from aiag.protocols.debate import Debate
 from aiag.registry import EVIDENCE
 from aiag.sandbox import Limits
 from aiag.subjects import Work
+from aiag.works.patches import DOES_NOT_APPLY
 
 
 class Critique(Debate[CritiqueResult]):
@@ -47,7 +49,15 @@ class Critique(Debate[CritiqueResult]):
     async def play(self, table: Table) -> None:
         work = table.claim.with_rubric(self.rubric)
         limits = Limits(self.time_limit, self.memory_limit)
-        with closing(await asyncio.to_thread(Bench, work, limits)) as bench:
+        try:
+            bench = await asyncio.to_thread(Bench, work, limits)
+        except InputError as error:
+            if not str(error).startswith(DOES_NOT_APPLY):
+                raise
+            # It never will, so among many works it has a result, and is not tried again.
+            table.record(claim=work.task, work=work.work)
+            raise UnresolvedError(str(error)) from None
+        with closing(bench):
             tools = [kind(work, table.context) for kind in self._kinds]
             tools += [kind(bench) for kind in (Read, Search, *(Call, Test) * self.run_code)]
             case = Case(Toolbox(table, bench, tools))

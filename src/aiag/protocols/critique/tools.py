@@ -20,9 +20,11 @@ from aiag.works.examples import (
     may_show_wrong_results,
     unread_assertions,
 )
+from aiag.works.offered import OfferedTests
 from aiag.works.outcomes import Failure, Outcome, shortened
 from aiag.works.python import PythonWork
-from aiag.works.repository import Repository, TestFile
+from aiag.works.regressions import Regressions
+from aiag.works.repository import Repository
 
 MAX_READ_CHARACTERS = 12_000
 MAX_OFFER_CHARACTERS = 8_000
@@ -39,7 +41,7 @@ class Bench:
         self._limits = limits
         self.repository = None
         if work.repo and work.work.strip():
-            self.repository = Repository(Path(work.repo), work.work, work.test, limits, work.base)
+            self.repository = Repository(Path(work.repo), work.work, limits, work.base)
         self.failures: dict[Exhibit, tuple[Failure, ...]] = {}
 
     @cached_property
@@ -49,6 +51,11 @@ class Bench:
     @cached_property
     def examples(self) -> list[Example]:
         return examples_in(self.work.brief, self.code.names) if self.code.names else []
+
+    @cached_property
+    def offered_tests(self) -> OfferedTests:
+        assert self.repository
+        return OfferedTests(self.repository, self.work.test, self.work.brief)
 
     @property
     def functions(self) -> tuple[str, ...]:
@@ -61,10 +68,10 @@ class Bench:
         """The line that raised, or the function that was called, or a patch's first change."""
         passages, failure = self.document.passages, self.failures[exhibit][0]
         if self.repository:
-            changes = [each for each in passages if each.file and each.text[0] in "+-"]
+            changes = [each for each in passages if each.is_change]
             changes.sort(key=lambda each: each.text[0] == "-")
             named = [each for each in changes if str(each.file) in failure.actual]
-            return (named or changes)[:1]
+            return (named or changes or [each for each in passages if each.file])[:1]
         lines = (failure.line, failure.line) if failure.line else self.code.lines_of(failure.check)
         span = [each for each in passages if lines and lines[0] <= each.first_line <= lines[1]]
         return span if size_of(span) <= MAX_READ_CHARACTERS else span[:1]
@@ -83,8 +90,10 @@ class Bench:
     def run_own_checks(self) -> list[Exhibit]:
         """Run what needs no critic: the repository's tests, or the task's examples."""
         if self.repository:
-            tests = self.work.test
-            return [self.exhibit("test suite", tests, self.repository.run_tests())] if tests else []
+            if not (tests := self.work.test):
+                return []
+            outcomes = Regressions(self.repository, tests, self.work.task).run()
+            return [self.exhibit("test suite", tests, each) for each in outcomes]
         if not self.code.names:
             why = (
                 "A patch can be run only with --repo"
@@ -224,9 +233,7 @@ class Test(Tool):
         return self.bench.repository is not None
 
     def verify(self, offered: str) -> Exhibit:
-        assert self.bench.repository
-        outcome = self.bench.repository.run_new_test(TestFile.parse(offered))
-        return self.bench.exhibit(self.kind, offered, outcome)
+        return self.bench.exhibit(self.kind, offered, self.bench.offered_tests.run(offered))
 
 
 def _place(text: str) -> tuple[str, int, int]:

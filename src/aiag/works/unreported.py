@@ -1,0 +1,45 @@
+"""Read the output of a test command that wrote no report, since its exit status can mislead."""
+
+import re
+from collections import Counter
+
+_COUNT = r"(?im)\b(?:pass |Ran |Tests(?:=| run: )){0}\b|\b{0} (?:passed|passing|runs|examples?)\b"
+_SOME_RAN = re.compile(_COUNT.format(r"[1-9]\d*") + r"|^ok +\t(?!.*no tests)")
+_NONE_RAN = re.compile(_COUNT.format(0) + "|no tests? (ran|to run|files|found)|NOTESTS")
+_ALL_SKIPPED = re.compile(
+    r"\b(\d+) (tests?|runs|examples?)\b.*\s*.*(skipped=\1\b|\b\1 (skips|pending))"
+)
+_SKIPPED = re.compile(
+    r"(?:skipped=|expected failures=|Skipped: )(\d+)|(?:# |--- )(?:SKIP|TODO)"
+    r"|\b(\d+) (?:skipped|skips|xfailed|pending|todo|ignored)"
+)
+_PASSED = re.compile(r"(?i)(?<!not )\bok\b|\bpass|[✓✔]")
+_EXIT = re.compile(r"(?im)^\+.*(\b|_)exit!? *(\( *0? *\)|0\b|;)")
+
+
+def says_tests_ran(output: str) -> bool:
+    return bool(_SOME_RAN.search(output))
+
+
+def doubt(patch: str, before: str, after: str, old_tests: str) -> str | None:
+    """Takes the output before the patch, after it, and of the old tests on the new code."""
+    if _ALL_SKIPPED.search(after) or (_NONE_RAN.search(after) and not says_tests_ran(after)):
+        return "says that it ran no test"
+    if _skipped(after) > _skipped(before):
+        return "skips more tests than before the patch"
+    if lost := _passes(before) - _passes(old_tests):
+        return f"no longer prints {next(iter(lost))!r}, so it may have stopped early"
+    if found := _EXIT.search(patch):
+        return f"may have stopped early at {found[0][1:].strip()!r}"
+    return None
+
+
+def _skipped(output: str) -> int:
+    return sum(int(a or b or 1) for a, b in _SKIPPED.findall(output))
+
+
+def _passes(output: str) -> Counter[str]:
+    """The lines that tell of a pass, without the times and counts that differ from run to run."""
+    lines = (line[:200] for line in output.splitlines() if _PASSED.search(line))
+    varying = r"\([^()]*\)|\S*\d\S*|(?<=passed).*|={2,}"
+    return Counter(" ".join(re.sub(varying, "", line).split()) for line in lines)
