@@ -82,7 +82,7 @@ class LM:
             "retry": retry,
         }
         request = validated(Request, fields)
-        if not all(map(is_utf8, [*request.labels, *(m.content for m in request.messages)])):
+        if not is_utf8("".join([*request.labels, *(m.content for m in request.messages)])):
             raise InputError("the prompt is not valid UTF-8")
         return request
 

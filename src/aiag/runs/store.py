@@ -233,6 +233,8 @@ class Store:
         """A source or a work with its sentences numbered is one long paragraph, also kept once."""
         if context and (mark := _mark(context)):
             text = text.replace(context, mark)
+        if len(text) <= _LONG_PARAGRAPH:
+            return text
         kept = (
             self.keep_context(each)
             if len(each) > _LONG_PARAGRAPH and not _MARK.search(each)

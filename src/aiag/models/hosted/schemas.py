@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import Any
 
 Schema = dict[str, Any]
@@ -20,7 +19,7 @@ def as_instruction(schema: Schema) -> str:
 
 def without_limits(schema: Schema, most_min_items: int = 0) -> Schema:
     """Keep only the shape. Limits on values become descriptions, which the model may heed."""
-    schema = deepcopy(schema)
+    schema = _copy(schema)
     for part in _parts(schema):
         if "oneOf" in part:
             part["anyOf"] = part.pop("oneOf")
@@ -32,7 +31,7 @@ def without_limits(schema: Schema, most_min_items: int = 0) -> Schema:
 
 def closed(schema: Schema) -> Schema:
     """Forbid other keys in each object, as OpenAI and Anthropic require."""
-    schema = deepcopy(schema)
+    schema = _copy(schema)
     for part in _parts(schema):
         if "properties" in part:
             part.setdefault("additionalProperties", False)
@@ -47,6 +46,10 @@ def is_strict(schema: Schema) -> bool:
         for part in _parts(schema)
         if part.get("type") == "object"
     )
+
+
+def _copy(schema: Schema) -> Any:
+    return json.loads(json.dumps(schema))  # Quicker than `deepcopy`.
 
 
 def _parts(schema: Any) -> Iterator[Schema]:
