@@ -103,7 +103,7 @@ def test_suite_that_stops_at_an_old_failure_is_no_pass(tested, ending):
 
 
 @pytest.mark.parametrize(
-    ("body", "task"), [("assert os.getenv('KEY')", ""), ("assert 0", "Make test_key pass.")]
+    ("body", "task"), [("assert os.getenv('KEY')", ""), ("assert abs(1) == 2", "Mend abs.")]
 )
 def test_old_failure_that_may_matter_is_no_pass(tested, body, task):
     outcome = tested(RIGHT, files={"test_key.py": f"import os\ndef test_key(): {body}"}, task=task)
@@ -180,6 +180,11 @@ def test_removed_test_is_raised(tested):
     changes = {"test_cart.py": FILES["test_cart.py"].replace("def test_cost", "def cost")}
     [failure] = tested(changes).failures
     assert "test_cost" in failure.check and not failure.is_conclusive
+
+
+def test_renamed_test_is_no_failure(tested):
+    changes = {"test_cart.py": GREEN["test_cart.py"].replace("test_cost", "test_price")}
+    assert tested(changes, files=GREEN).status == "passed"
 
 
 def test_line_beyond_a_hunks_count_is_applied(repo):

@@ -32,9 +32,9 @@ def places_in(patch: str) -> dict[int, tuple[str, int | None]]:
     places: dict[int, tuple[str, int | None]] = {}
     for file in files:
         name = _name(file)
-        for line in file.patch_info or ():  # A rename may have a header and no hunk.
-            if line.startswith("diff --git ") and line[:-1] in lines:
-                start = lines.index(line[:-1]) + 1
+        for info in file.patch_info or ():  # A rename may have a header and no hunk.
+            if info.startswith("diff --git ") and info[:-1] in lines:
+                start = lines.index(info[:-1]) + 1
                 header = [*takewhile(_HEADER_LINE.match, lines[start:])]
                 places |= dict.fromkeys(range(start, start + len(header) + 1), (name, None))
         for hunk in file:

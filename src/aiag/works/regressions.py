@@ -88,7 +88,8 @@ class Regressions:
         """Old tests that fail or no longer run, though the patch's own suite does not show it."""
         broken = [each for each in _broken(before, old) if each not in after.failed.values()]
         gone: Counter[str] = Counter()
-        for each in (after, old):
+        # A test that was only renamed has run under its old name.
+        for each in (old, after) if len(after.passed) < len(before.passed) else (old,):
             if not self._is_cut_short(each):
                 gone |= _counted(before.passed) - _counted(
                     {*each.passed, *each.failed, *old.failed}
@@ -135,11 +136,13 @@ class Regressions:
         return bool(stops) and not run.ok
 
     def _is_unrelated(self, name: str, before: Failure, after: Failure) -> bool:
-        """Whether an old failure is neither the task's concern nor the sandbox's doing.
+        """Whether an old failure is neither the patch's concern nor the sandbox's doing.
 
         No test runs outside the sandbox, so that is known only of code that looks at nothing there.
         """
-        repo, is_named = self._repo, name.partition("[")[0].rpartition(".")[2] in self._task
+        repo = self._repo
+        used = {name.partition("[")[0].rpartition(".")[2], *re.findall(r"(\w+)\(", after.check)}
+        is_named = used.intersection(re.findall(r"\w+", f"{self._task} {repo.patch}"))
         kinds = {".py", *(PurePosixPath(each).suffix for each in repo.changed)}
         code = (repo.read(each) or "" for each in repo.files if PurePosixPath(each).suffix in kinds)
         is_same = before.actual == after.actual and _FAILED_ASSERTION.search(after.actual)
