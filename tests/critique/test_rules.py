@@ -198,6 +198,12 @@ def test_code_that_did_not_run_is_never_sound(work, verdict):
     assert played(work, None, judge=1.0, run_code=True).verdict == verdict
 
 
+def test_result_that_the_task_forbids_is_listed_and_not_run():
+    task = "A version where double(3) returns 6 is not acceptable."
+    result = played(DOUBLE, None, judge=0.0, task=task, run_code=True)
+    assert result.verdict == "sound" and "double(3) returns 6" in result.not_run[0]
+
+
 def test_judge_hears_what_the_work_passed():
     result = played(
         DOUBLE, offering("call", "double(3) == 6"), task="double(2) == 4", run_code=True

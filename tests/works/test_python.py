@@ -1,7 +1,7 @@
 import pytest
 
 from aiag.sandbox import Limits
-from aiag.works.examples import examples_in, unread_assertions
+from aiag.works.examples import examples_in, unread_examples
 from aiag.works.python import PythonWork
 
 DOUBLE, SAME = "def f(a):\n    return 2 * a\n", "def f(a):\n    return a\n"
@@ -22,6 +22,10 @@ def outcomes(work, task, seconds=30):
         ("- f(1) => 2\n- f(-1) ➞ -2", [("f(1)", "2"), ("f(-1)", "-2")]),
         ("f([1,\n 2]) # returns [1,\n 2]", [("f([1,\n 2])", "[1, 2]")]),
         ("f(1) should return true. Then stop.", [("f(1)", "True")]),
+        (">>> f(2)  # returns 4\n>>> f(3) -> 6", [("f(2)", "4"), ("f(3)", "6")]),
+        ("print(f(2))  # 4", [("f(2)", "4")]),
+        ("Sample Input\n```\n2\n```\nSample Output\n```\n4\n```", [("f(2)", "4")]),
+        ("If f(3) returns 5, start again. f(2) is 4, and any other is wrong.", [("f(2)", "4")]),
         ("assert not f(0)", [("bool(not f(0))", "True")]),
         (
             ">>> f('a')\n'a'\n\nI expected 'aa'. Please fix it.",
@@ -29,32 +33,81 @@ def outcomes(work, task, seconds=30):
         ),
         ("Write a function f. f(5) returns 10.", [("f(5)", "10")]),
         ("f(5) returns 10. For 6 you should return 12.", [("f(5)", "10")]),
-        ("Fix it: f(5) returns 10, and f(6) should be 12.", [("f(5)", "10")]),
+        ("Fix it: f(5) returns 10, and f(6) should be 12.", [("f(5)", "10"), ("f(6)", "12")]),
+        ("`f(5)` is 10 and f(1) equals 2.", [("f(5)", "10"), ("f(1)", "2")]),
+        ("f(5) is 10 times faster. f(2) returns 4 or 5. f(1) is not 3.", []),
+        (
+            "Input: x = 'a'\nOutput: true\n\nInput: 2, Output: 4",
+            [("f('a')", "True"), ("f(2)", "4")],
+        ),
+        ("A version where f(3) returns 5\nis not acceptable. f(3) is 6.", [("f(3)", "6")]),
+        ("It must never happen that f(3) == 5.", []),
+        ("f(3) returns 5, which is wrong. Expected: 6", [("f(3)", "6")]),
+        ("Use no loop, do not print: f(3) returns 6, not 5.", [("f(3)", "6")]),
+        ("f(0) returns 'wrong' because 0 is not allowed", [("f(0)", "'wrong'")]),
         ("f(1000) returns 2,000.", [("f(1000)", "2000")]),
         ("f(1) returns 3.14159...", []),
         ("f(n) returns twice n, and g(2) == 4", []),
     ],
 )
 def test_examples_are_found(task, examples):
-    assert [(each.source, each.expected) for each in examples_in(task, ["f"])] == examples
-
-
-def test_assertions_that_cannot_be_run_are_listed():
-    task = "assert f(2) == 4\nx = 7\nassert f(x) == 14\ndef g(n):\n    assert len(n) == 1"
-    assert unread_assertions(task, ["f"]) == ["assert f(x) == 14"]
+    assert [(each.source, each.expected) for each in examples_in(task, {"f": "a"})] == examples
 
 
 @pytest.mark.parametrize(
-    ("work", "task", "status"),
+    ("task", "unread"),
     [
-        (f"async {DOUBLE}", "f(2) == 4", "passed"),
-        (SAME, ">>> f('a  b')\n'a b'", "failed"),
-        (SAME, ">>> f('abcd')\n'a...'", "failed"),
-        (SAME, ">>> f([1, 2, 3])\n[1, ...]", "passed"),
+        (
+            "assert f(2) == 4\nassert f(x) == 9\ndef g(n):\n    assert len(n)",
+            {"assert f(x) == 9": True},
+        ),
+        ("Input: 1, 2\nOutput: 3", {"Input: 1, 2 Output: 3": True}),
+        ("Input: a number\nOutput: twice it", {"Input: a number Output: twice it": False}),
+        ("With s = f(), s.pop() returns 1", {"s.pop() returns 1": True}),
+        ("double(2) == 4", {"double(2) == 4": True}),
+        ("f(2) is 4. f(3) comes to six. Done.", {"f(3) comes to six": False}),
+        ("f(3) returning 5 is wrong", {"f(3) returning 5 is wrong": False}),
+        ('Write f(n) in O(1). Call f() or len("a") == 1. f("a") == "aa"', {}),
     ],
 )
-def test_result_is_compared_as_the_task_means_it(work, task, status):
-    assert [each.status for each in outcomes(work, task)] == [status]
+def test_what_looks_like_an_example_and_is_not_run_is_listed(task, unread):
+    assert unread_examples(task, {"f": "a"}) == unread
+
+
+def test_result_is_compared_as_the_task_means_it():
+    work = f"""{SAME}async def later(a): return a
+def stop(a): raise KeyError(a)
+class Maths:
+    @staticmethod
+    def twice(a): return 2 * a
+    def half(self, a): return a / 2
+"""
+    raised = "\nTraceback (most recent call last):\nKeyError: "
+    cases = {
+        ">>> f('a  b')\n'a b'": "failed",
+        ">>> f('abcd')\n'a...'": "failed",
+        ">>> f([1, 2, 3])\n[1, ...]": "passed",
+        ">>> print('a  b')\na b": "failed",
+        ">>> f(1)": "failed",
+        ">>> x = f(1)": "passed",
+        ">>> f(True)\n1": "failed",
+        ">>> f(1 +)\n1": "not run",
+        f">>> stop('a'){raised}'a'": "passed",
+        f">>> stop('a'){raised}'b'": "failed",
+        f">>> stop('a')  # doctest: +IGNORE_EXCEPTION_DETAIL{raised}'b'": "passed",
+        "later(2) == 2": "passed",
+        "f([1]) == [True]": "failed",
+        "f(1e12 + 500) == 1e12": "failed",
+        "f(1e17) == 100000000000000001": "failed",
+        "f(1e12 * (0.1 + 0.2)) == 3e11": "passed",
+        "stop(1) raises a LookupError.": "passed",
+        "stop('a') should raise KeyError('b')": "failed",
+        "f(1) raises ValueError": "failed",
+        "Maths.twice(2) == 5": "failed",
+        "half(4) is 2": "passed",
+    }
+    found = [each.status for each in outcomes(work, "\n\n".join(cases))]
+    assert dict(zip(cases, found, strict=True)) == cases
 
 
 def test_results_are_cpythons():

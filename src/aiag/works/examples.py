@@ -5,14 +5,37 @@ import builtins
 import doctest
 import re
 import warnings
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 _WINDOW = 1_000
 _GIVES = re.compile(
     r"(?<=[)\]\w])`?(?:[ \t]*(?:#|==+>?|=>|-+>|[➞→]|(?<=\) )=|is(?= True| False| None)"
-    r"|(?:should |must |will )?(?:returns?|gives?)\b:?))+[ \t]*`?",
+    r"|(?:should |must |will )?(?:returns?|gives?|raises?|throws?)\b:?"
+    r"|(?<=[)`] )(?:should |must |will )?(?:is equal to|is|be|equals?|evaluates? to|yields?)\b"
+    r"))+[ \t]*`?",
     re.I,
+)
+_RAISED = re.compile(
+    r"(?:an? `?)?([A-Z]\w*(?:Error|Exception|Iteration)|Exception)\b"
+    r"""(?:(?:\(|: |`? with (?:the )?message:? )(['"])(.+?)\2)?"""
+)
+# Other words after a value change its meaning, as in "is 10 times faster" or "returns 4 or 5".
+_QUALIFIED = re.compile(
+    r"(?i)`? +(?!(and|but|as|because|since|so|while|whereas|when|if|for|on|not|instead|rather"
+    r"|exactly)\b)[a-z]+\b(?![(.]\S)"
+)
+_REFUSAL = r"wrong|incorrect|unacceptable|rejected|not (?:be )?(?:acceptable|allowed|right|correct)"
+_DENIED_BEFORE = re.compile(
+    rf"(?i)(\b(not|never|reject|avoid|{_REFUSAL})|n't)\b[^.,:;(\n]*\Z|\b(if|unless) `?\Z"
+)
+_DENIED_AFTER = re.compile(
+    rf"(?i)((?!\.\s|[#(;]|because|since|\bany|other).|\n(?=[a-z]+ ))*?\b({_REFUSAL})\b"
+)
+_INPUT_OUTPUT = re.compile(
+    r"(?i)\binput(?: \d)?\**[:\n]\**\s*(?:```\w*\n)?((?s:.{1,500}?))[,;]?(?:\s*```)?\s+"
+    r"[-*# ]*(?:expected |sample )?output(?: \d)?\**[:\n]\**\s*(?:```\w*\n)?"
+    r"(.+(?:\n(?!\s*\n|```|\W*(?:sample|input|explanation|example)).+)*)"
 )
 _WANTED = re.compile(r"\b(?:expected|should (?:be|give|return))(?: output| result)?:? *`?", re.I)
 _BUG_REPORT = re.compile(r"\b(bug|expected|instead|wrong(ly)?|fix|actual|currently)\b", re.I)
@@ -21,42 +44,76 @@ _TOKEN = re.compile(r"\w+|\S")
 _PROSE = (ast.Name, ast.Attribute, ast.Compare, ast.BoolOp, ast.IfExp)
 _JSON_WORDS = {"true": "True", "false": "False", "null": "None"}
 
+Names = Mapping[str, Sequence[str]]
+"""What a work defines, each with its parameters. A method is `Class.method`."""
+
 
 @dataclass(frozen=True)
 class Example:
     source: str
     """Python to run."""
     expected: str | None = None
-    """An expression for its value. A statement has none, and must only not raise."""
+    """An expression for its value. A statement has none."""
     printed: str | None = None
     """What a doctest shows after it."""
     raises: str | None = None
     in_session: bool = False
     """It shares its state with the task's other doctests."""
+    flags: int = 0
+    """The options of a doctest."""
 
     def __str__(self) -> str:
         return f"{self.source} == {self.expected}" if self.expected else self.source
 
 
-def examples_in(task: str, names: Collection[str]) -> list[Example]:
-    """`names` are what the work defines. Only the doctests may use others."""
-    found = [*_doctests(task)]
-    prose = re.sub(r"(?m)^\s*(>>>|\.\.\.) .*", "", task)
-    found += [each for _, each in sorted(_phrases(prose, names), key=lambda pair: pair[0])]
+def examples_in(task: str, names: Names) -> list[Example]:
+    """Only the doctests may use other names than the work's."""
+    task = _with_methods_in_full(task, names)
+    prose = _prose(task)
+    phrases = sorted(_phrases(prose, names), key=lambda each: each[0])
+    found = [*_doctests(task, names), *(example for _, example, _ in phrases)]
     # A bug report shows one call, and then says what it should have given.
     rest = re.sub(r"def \w+", "", prose).replace(found[0].source, "") if found else ""
-    is_only_call = len({e.source for e in found}) == 1 and not any(f"{e}(" in rest for e in names)
+    is_only_call = len({e.source for e in found}) == 1 and not calls(rest, names)
     if is_only_call and may_show_wrong_results(task):
         values = (_value_at(prose, each.end(), ()) for each in _WANTED.finditer(prose))
         found += [Example(found[0].source, value) for value in values if value]
+    for _, example, is_denied in phrases:
+        if is_denied:
+            found.remove(example)
+    found += filter(None, (_as_call(e, task, names) for e in _INPUT_OUTPUT.finditer(prose)))
     return [each for at, each in enumerate(found) if each.in_session or each not in found[:at]]
 
 
-def unread_assertions(task: str, names: Collection[str]) -> list[str]:
-    """Those that need more than the work defines. An indented one is part of quoted code."""
-    lines = re.sub(r"(?m)^([ \t]+assert|\s*(>>>|\.\.\.)) .*", "", task)
-    unread = (line[0] for line, e in _assertions(lines) if not _uses(e.source, names))
-    return [text for text in dict.fromkeys(unread) if "(" in text]
+def unread_examples(task: str, names: Names) -> dict[str, bool]:
+    """What looks like an example and cannot be run, and whether the task clearly demands it."""
+    examples, task = examples_in(task, names), _with_methods_in_full(task, names)
+    prose = re.sub(r"(?m)^[ \t]+assert .*", "", _prose(task))  # That is part of quoted code.
+    unread = {
+        line[0]: True
+        for line, example in _assertions(prose)
+        if "(" in line[0] and not _uses(example.source, names)
+    }
+    pairs = (each for each in _INPUT_OUTPUT.finditer(prose) if not _as_call(each, task, names))
+    unread |= {" ".join(e[0].split()): bool(_result_at(e[2], 0, "", names)) for e in pairs}
+    unread |= dict.fromkeys(re.findall(r"(?m)^\s*>>> (.*doctest:.*\+SKIP.*)", task), False)
+    known = "".join(" ".join([*map(str, examples), *unread]).replace('"', "'").split())
+    for start, end in _literal_calls(prose):
+        call, gives = prose[start:end], _GIVES.match(prose, end)
+        is_claim = bool(gives and _result_at(prose, gives.end(), call, names))
+        is_own = calls(call, names)
+        if "".join(call.replace('"', "'").split()) not in known and (
+            is_claim or (is_own and not call.endswith("()"))
+        ):
+            # It may need an object that the task sets up, or a function that the work lacks.
+            is_aside = "." not in call.partition("(")[0] and calls(task, names)
+            line = call + re.split(r"\.\s|\n", prose[end : end + 100])[0]
+            unread[" ".join(line.split())] = is_claim and not (examples or is_aside)
+    return unread
+
+
+def calls(text: str, names: Collection[str]) -> bool:
+    return any(re.search(rf"\b{re.escape(name)}(\.\w+)?\(", text) for name in names)
 
 
 def may_show_wrong_results(task: str) -> bool:
@@ -87,8 +144,9 @@ def parsed(code: str) -> ast.Module | None:
         return None
 
 
-def _doctests(task: str) -> Iterator[Example]:
+def _doctests(task: str, names: Names) -> Iterator[Example]:
     text = re.sub(r"(?m)^\s*(```|\"\"\"|''').*", "", task)
+    usual = 0
     try:
         found = doctest.DocTestParser().get_examples(text)
     except ValueError:  # People indent unevenly, and leave out the space after the prompt.
@@ -96,20 +154,35 @@ def _doctests(task: str) -> Iterator[Example]:
         found = doctest.DocTestParser().get_examples(
             re.sub(r"(?m)^\.\.\.(?=\S)|#\s*doctest:.*", "", text)
         )
+        usual = doctest.NORMALIZE_WHITESPACE
     for each in found:
         source, want = each.source.strip(), each.want.strip("\n")
-        if not parsed(source):
+        flags = usual | sum(flag for flag, is_on in each.options.items() if is_on)
+        if flags & doctest.SKIP:
             continue
         if each.exc_msg:
-            yield Example(source, raises=each.exc_msg.split("\n")[0], in_session=True)
+            yield Example(source, raises=each.exc_msg.split("\n")[0], in_session=True, flags=flags)
         elif not _is_literal(want) and (claimed := expectation(source, session=True)):
             yield claimed
-        elif not want:
-            yield Example(source, in_session=True)
+        elif not want and (phrase := next(_phrases(source, names), None)):  # >>> f(2)  # 4
+            yield replace(phrase[1], in_session=True)
         else:  # Prose may follow a result with no blank line between.
             values = (text.strip() for text in (want, want.partition("\n")[0]))
             value = next(filter(_is_literal, (_JSON_WORDS.get(v, v) for v in values)), None)
-            yield Example(source, value, printed=want, in_session=True)
+            yield Example(source, value, printed=want, in_session=True, flags=flags)
+
+
+def _prose(task: str) -> str:
+    return re.sub(r"(?m)^\s*(>>>|\.\.\.) .*", "", task)
+
+
+def _with_methods_in_full(task: str, names: Names) -> str:
+    """A task that asks for a class may show its method as if that were a function."""
+    for name in names:
+        owner, _, method = name.rpartition(".")
+        if owner and method not in names and (owner == "Solution" or owner in task):
+            task = re.sub(rf"(?<![\w.])(?<!def ){method}\(", f"{owner}().{method}(", task)
+    return task
 
 
 def _assertions(text: str) -> Iterator[tuple[re.Match[str], Example]]:
@@ -118,28 +191,74 @@ def _assertions(text: str) -> Iterator[tuple[re.Match[str], Example]]:
             yield line, example
 
 
-def _phrases(text: str, names: Collection[str]) -> Iterator[tuple[int, Example]]:
+def _phrases(text: str, names: Names) -> Iterator[tuple[int, Example, bool]]:
+    """Each with its place, and whether its sentence says that the work must not do that."""
     asserted: set[int] = set()
     for line, example in _assertions(text):
         if _uses(example.source, names):
             asserted.update(range(*line.span()))
-            yield line.start(), example
+            yield line.start(), example, False
     for gives in _GIVES.finditer(text):
         before = text[max(gives.start() - _WINDOW, 0) : gives.start()]
-        may_call = gives.start() not in asserted and any(f"{name}(" in before for name in names)
-        if may_call and (value := _value_at(text, gives.end(), names)):
-            for start in _TOKEN.finditer(before):
-                source = before[start.start() :]
-                if _uses(source, names):
-                    yield gives.start(), Example(_without_bullet(source), value)
-                    break
+        if gives.start() in asserted or not calls(before, names):
+            continue
+        tails = (before[token.start() :] for token in _TOKEN.finditer(before))
+        source = next((each for each in tails if _uses(each, names)), "")
+        if source and (found := _result_at(text, gives.end(), _without_bullet(source), names)):
+            after = re.sub(r"""'[^'\n]*'|"[^"\n]*\"""", "", text[gives.end() :][:_WINDOW])
+            denial = _DENIED_BEFORE.search(before.removesuffix(source)) or _DENIED_AFTER.match(
+                after
+            )
+            yield gives.start(), found, bool(denial)
+
+
+def _result_at(text: str, start: int, source: str, names: Names) -> Example | None:
+    source = re.sub(r"(?s)\Aprint\((.*)\)\Z", r"\1", source)
+    if raised := _RAISED.match(text, start):
+        return Example(source, raises=": ".join(filter(None, raised.group(1, 3))))
+    after_word = text[:start].rstrip("`: \t")[-1:].isalpha()
+    value = _value_at(text, start, names, must_end=after_word)
+    return Example(source, value) if value else None
+
+
+def _as_call(pair: re.Match[str], task: str, names: Names) -> Example | None:
+    """Read "Input: a = 1, b = 2  Output: 3", if it is clear which function takes that."""
+    given, shown = (each.strip("`* ") for each in pair.groups())
+    functions = [name for name in names if names[name]]
+    named = [e for e in functions if re.search(rf"\b{e.rpartition('.')[2]}\b", task)] or functions
+    named = [name for name in named if not name.rpartition(".")[2].startswith("_")]
+    source = given
+    if not _uses(given, names):
+        call = _closed(f"print({given})", ())
+        if len(named) != 1 or not isinstance(call, ast.Call):
+            return None
+        parameters = names[named[0]]
+        if not {each.arg for each in call.keywords} <= {*parameters}:
+            call.args, call.keywords = [*call.args, *(each.value for each in call.keywords)], []
+        if len(call.args) + len(call.keywords) != len(parameters):
+            return None
+        source = named[0].replace(".", "().") + ast.unparse(call).removeprefix("print")
+    found = _result_at(shown, 0, source, names)
+    return found and (found if found.raises else replace(found, printed=shown))
+
+
+def _literal_calls(text: str) -> Iterator[tuple[int, int]]:
+    """Where a function that is not Python's own is called with plain values."""
+    for name in re.finditer(r"(?<![\w.])(?<!def )[A-Za-z_](?:[\w.]|\(\)\.)*\(", text):
+        if name[0][:-1] in vars(builtins):
+            continue
+        for close in re.finditer(r"\)", text[name.end() : name.end() + _WINDOW]):
+            arguments = re.sub(r"\w+ *=", "", close.string[: close.start()])
+            if _is_literal(f"[{arguments}]"):
+                yield name.start(), name.end() + close.end()
+                break
 
 
 def _without_bullet(source: str) -> str:
     return re.sub(r"^(\d+ )?[-+] +|^\(?\d+\.\s+", "", source)
 
 
-def _value_at(text: str, start: int, names: Collection[str]) -> str | None:
+def _value_at(text: str, start: int, names: Collection[str], must_end: bool = False) -> str | None:
     """The longest expression that starts here."""
     window = text[start : start + _WINDOW]
     if re.match(r"-?[\d.]+(\.\.\.|…)", window):  # Its digits go on, so it is no exact value.
@@ -153,13 +272,14 @@ def _value_at(text: str, start: int, names: Collection[str]) -> str | None:
         head = tree.func if isinstance(tree, ast.Call) else None
         is_prose = isinstance(tree, _PROSE) or not isinstance(head, ast.Name | None)
         if tree and not is_prose:
-            return ast.unparse(tree)
+            is_qualified = must_end and _QUALIFIED.match(window, token.end())
+            return None if is_qualified or value.startswith("not ") else ast.unparse(tree)
     return None
 
 
 def _uses(source: str, names: Collection[str]) -> bool:
     """Whether it is an expression that calls the work."""
-    if not any(f"{name}(" in source for name in names):
+    if not calls(source, names):
         return False
     tree = _closed(source, names)
     if tree is None or isinstance(tree, ast.Compare | ast.BoolOp):

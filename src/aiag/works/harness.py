@@ -10,7 +10,6 @@ import contextlib
 import doctest
 import io
 import json
-import math
 import re
 import signal
 import sys
@@ -53,44 +52,67 @@ def load(blocks: list[list[Any]]) -> dict[str, Any]:
 
 
 def same(value: Any, expected: Any) -> bool:
-    """Equal, but for the rounding error of floats."""
+    """Equal, but for the rounding error of floats. True is not 1."""
     if isinstance(value, float) and type(expected) in (int, float) and abs(expected) < 1e300:
-        is_close = math.isclose(value, expected, rel_tol=1e-9, abs_tol=0 if expected else 1e-12)
-        return is_close and (type(expected) is float or abs(value - expected) < 0.5)
+        slack = max(min(1e-9 * abs(expected), 1e-6), 1e-15 * abs(expected)) or 1e-12
+        is_close = abs(value - expected) <= slack
+        return is_close and (type(expected) is float or round(value) == expected)
     if type(expected) in (list, tuple) and isinstance(value, type(expected)):
         return len(value) == len(expected) and all(map(same, value, expected))
     if isinstance(expected, dict) and isinstance(value, dict) and value.keys() == expected.keys():
         return all(same(value[key], each) for key, each in expected.items())
-    return bool(value == expected)
+    is_bool = [type(each).__name__ in ("bool", "bool_") for each in (value, expected)]
+    return is_bool[0] == is_bool[1] and bool(value == expected)
+
+
+def matches(wanted: str, shown: str, flags: int) -> bool:
+    """As doctest compares them, but for spaces at the end of a line, which no task can show."""
+    wanted, shown = (re.sub(r"(?m) +$", "", each) for each in (wanted, shown))
+    flags |= doctest.DONT_ACCEPT_TRUE_FOR_1
+    return doctest.OutputChecker().check_output(wanted and f"{wanted}\n", shown, flags)
 
 
 def run(example: dict[str, Any], names: dict[str, Any], printed: io.StringIO) -> dict[str, Any]:
     try:
         code = compile(example["source"], "example", "eval", dont_inherit=True)
     except SyntaxError:
-        code = compile(example["source"], "example", "exec", dont_inherit=True)
+        code = compile(example["source"] + "\n", "example", "single", dont_inherit=True)
     value = eval(code, names)
     if isinstance(value, types.CoroutineType):
         value = asyncio.run(value)
+    names["_"] = names.get("_") if value is None else value
     shown = printed.getvalue() + ("" if value is None else f"{value!r}\n")
-    passed = example["expected"] is example["printed"] is example["raises"] is None
+    passed = False
     if example["printed"] is not None:
-        is_string = (example["expected"] or "").startswith(("'", '"'))
-        flags = 0 if is_string else doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-        passed = doctest.OutputChecker().check_output(f"{example['printed']}\n", shown, flags)
+        flags = example["flags"]
+        if not (example["expected"] or "").startswith(("'", '"')):
+            # People shorten a long result, and break it into lines.
+            flags |= doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE * (not printed.getvalue())
+        passed = matches(example["printed"], shown, flags)
     if example["expected"] is not None and not passed:
         passed = same(value, eval(compile(example["expected"], "example", "eval"), names))
     is_printed = example["printed"] is not None and printed.getvalue()
     return {"passed": passed, "actual": shown.strip() if is_printed else repr(value)}
 
 
-def describe(error: BaseException, wanted: str | None) -> dict[str, Any]:
+def is_wanted(error: BaseException, example: dict[str, Any]) -> bool:
+    name, _, message = example["raises"].partition(": ")
+    kinds = [type(error)] if example["in_session"] else type(error).__mro__
+    if name.rstrip(": ").rpartition(".")[2] not in (each.__name__ for each in kinds):
+        return False
+    if not message or example["flags"] & doctest.IGNORE_EXCEPTION_DETAIL:
+        return True
+    said = (str(each).partition("\n")[0] for each in (error, *error.args[:1]))
+    return any(matches(message, f"{each}\n", doctest.ELLIPSIS) for each in said)
+
+
+def describe(error: BaseException, example: dict[str, Any] | None) -> dict[str, Any]:
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == WORK]
     if isinstance(error, SyntaxError) and error.filename == WORK:
         lines.append(error.lineno)
     name = type(error).__name__
-    passed = wanted is not None and re.split(r"[: ]", wanted)[0].rpartition(".")[2] == name
+    passed = bool(example and example["raises"] and is_wanted(error, example))
     actual = f"no result: {error}" if name == "EndlessError" else f"an error: {name}: {error}"
     return {"passed": passed, "actual": actual, "error": name, "line": lines[-1] if lines else None}
 
@@ -109,7 +131,7 @@ def main() -> None:
                     out.truncate()
                     result = run(example, names, out) if example else {"passed": True}
             except BaseException as error:
-                result = describe(error, example and example["raises"])
+                result = describe(error, example)
             text = re.sub(r" at 0x[0-9a-f]+", "", str(result.get("actual", "")))
             print(json.dumps({**result, "actual": text[:10_000]}), file=results)
             if result.get("error") == "EndlessError" or not (example or result["passed"]):

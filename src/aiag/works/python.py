@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from aiag.sandbox import Limits, Sandbox
 from aiag.works.document import lines_of
-from aiag.works.examples import Example, parsed
+from aiag.works.examples import Example, Names, parsed
 from aiag.works.outcomes import Failure, Outcome, shortened
 
 CALL_SECONDS = 10
@@ -36,10 +37,18 @@ class PythonWork:
         self._needed = [bool(names) for names in defined]
         self._is_answer = any(_FENCE.fullmatch(line.rstrip()) for line in lines_of(work))
 
-    @property
-    def names(self) -> list[str]:
-        """The functions and classes that it defines."""
-        return [*self._counts]
+    @cached_property
+    def names(self) -> Names:
+        """Its functions and classes, and the methods of a class that needs no setting up."""
+        functions = {each.name: each for each in self._functions()}
+        for owner in (e for e in self._statements() if isinstance(e, ast.ClassDef)):
+            methods = {e.name: e for e in owner.body if isinstance(e, ast.FunctionDef)}
+            if "__init__" not in methods and not owner.decorator_list:
+                functions |= {f"{owner.name}.{name}": each for name, each in methods.items()}
+        return dict.fromkeys(self._counts, ()) | {
+            name: tuple(e.arg for e in each.args.args if e.arg not in ("self", "cls"))
+            for name, each in functions.items()
+        }
 
     def signatures(self) -> dict[str, str]:
         return {
@@ -87,8 +96,10 @@ class PythonWork:
         return outcomes + [Outcome("not run", f"{each.source}: {why}") for each in skipped]
 
     def _functions(self) -> Iterator[ast.FunctionDef]:
-        trees = filter(None, map(parsed, self._blocks))
-        return (each for tree in trees for each in tree.body if isinstance(each, ast.FunctionDef))
+        return (each for each in self._statements() if isinstance(each, ast.FunctionDef))
+
+    def _statements(self) -> Iterator[ast.stmt]:
+        return (each for tree in filter(None, map(parsed, self._blocks)) for each in tree.body)
 
 
 def _blocks(work: str) -> Iterator[str]:
@@ -140,11 +151,11 @@ def _outcome(example: Example, result: dict[str, Any], is_guess: bool) -> Outcom
     record = f"The work was run: {example.source} gave {actual}"
     if result["passed"]:
         return Outcome("passed", f"{record}, as expected.")
-    is_own_fault = result.get("error") == "NameError" and result["line"] is None
+    is_own_fault = result.get("error") in ("NameError", "SyntaxError") and result["line"] is None
     if result.get("error") in _ENVIRONMENT or is_own_fault:
         return Outcome("not run", f"{record}.")
     raises = example.raises and f"an error: {example.raises}"
-    expected = raises or example.expected or example.printed or "no error"
+    expected = raises or example.expected or example.printed or "nothing"
     note = "That is only a player's unchecked guess." if is_guess else "The task shows that result."
     failure = Failure(
         check=example.source,

@@ -55,6 +55,7 @@ class Case:
         exhibits = await asyncio.to_thread(self._bench.run_own_checks)
         for each in exhibits:
             self._table.referee.note(Move(role=REFEREE, action="check", value=each))
+        self._tools.not_run += self._bench.passed_over
         if not_run := [each.record for each in exhibits if each.outcome == "not run"]:
             self._tools.not_run += not_run
             self._gaps.append(f"the code could not all be run. {shortened(not_run[0], 400)}")
@@ -73,7 +74,8 @@ class Case:
         elif self._bench.repository:
             self._passed += [each.record for each in exhibits if each.outcome == "holds"]
         elif exhibits and not not_run and not may_show_wrong_results(self._bench.work.brief):
-            self._passed.append(_PASSED.format("the task's own examples"))
+            which = "some of " * bool(self._bench.passed_over)
+            self._passed.append(_PASSED.format(f"{which}the task's own examples"))
 
     async def hear_critics(self, critics: Sequence[str]) -> None:
         found = [f"{e.record} ({flaw.outcome})" for flaw in self._disputes for e in flaw.evidence]

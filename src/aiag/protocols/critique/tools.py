@@ -15,10 +15,11 @@ from aiag.subjects import Work
 from aiag.works.document import Passage, lines_of, read_document, render, size_of
 from aiag.works.examples import (
     Example,
+    calls,
     examples_in,
     expectation,
     may_show_wrong_results,
-    unread_assertions,
+    unread_examples,
 )
 from aiag.works.offered import OfferedTests
 from aiag.works.outcomes import Failure, Outcome, shortened
@@ -43,6 +44,8 @@ class Bench:
         if work.repo and work.work.strip():
             self.repository = Repository(Path(work.repo), work.work, limits, work.base)
         self.failures: dict[Exhibit, tuple[Failure, ...]] = {}
+        self.passed_over: list[str] = []
+        """What looks like an example, but may demand nothing."""
 
     @cached_property
     def code(self) -> PythonWork:
@@ -106,8 +109,12 @@ class Bench:
             [str(each) for each in self.examples] if len(outcomes) == len(self.examples) else [""]
         )
         checks = [*zip(sources, outcomes, strict=False)]
-        for each in unread_assertions(self.work.brief, self.code.names):
-            checks.append((each, Outcome("not run", f"{each}: it needs more than the work has.")))
+        for text, is_demanded in unread_examples(self.work.brief, self.code.names).items():
+            record = f"{text!r} in the task could not be read as a result that the work must give."
+            if is_demanded:
+                checks.append((text, Outcome("not run", record)))
+            else:
+                self.passed_over.append(record)
         return [self.exhibit("call", *pair) for pair in checks]
 
     def close(self) -> None:
@@ -211,7 +218,7 @@ class Call(Tool):
 
     def verify(self, offered: str) -> Exhibit:
         example = expectation(offered)
-        if not (example and any(f"{name}(" in example.source for name in self.bench.code.names)):
+        if not (example and calls(example.source, self.bench.code.names)):
             why = "It is no comparison of a call of the work with a result."
             return self.exhibit(offered, "not run", why)
         # Where the task gives the result of this call, no player may expect another.
