@@ -47,7 +47,7 @@ def save_adapter(base, folder, **options):
 @pytest.mark.parametrize(
     ("options", "dtype"),
     [(options, "float32") for options in ON_TIED_WEIGHTS + IN_FLOAT32_ONLY]
-    + [(options, "int8") for options in ON_TIED_WEIGHTS if int8.weight_limit()],
+    + [(options, "int8") for options in ON_TIED_WEIGHTS if int8.IS_AVAILABLE],
     ids=str,
 )
 @torch.no_grad()

@@ -1,23 +1,20 @@
 """The batched engine against transformers' own forward pass."""
 
 import copy
-import os
 import random
-import subprocess
-import sys
 
 import pytest
 import torch
 from tiny_models import SMALL_MODEL, save_tiny
 
 from aiag import LM, InputError
-from aiag.models.local import conversion, int8, joint, scheduler
+from aiag.models.local import conversion, int8, scheduler
 from aiag.models.local.agreement import checked_runner
 from aiag.models.local.packed import PackedRunner
 from aiag.models.local.plain import PlainRunner
 
 pytestmark = pytest.mark.model
-needs_int8 = pytest.mark.skipif(not int8.weight_limit(), reason="no int8 kernel on this CPU")
+needs_int8 = pytest.mark.skipif(not int8.IS_AVAILABLE, reason="no int8 kernel on this CPU")
 GEMMA_4 = {
     "sliding_window": 8,
     "head_dim": 16,
@@ -195,39 +192,3 @@ def test_int8_serves_architectures_that_read_their_weights(tmp_path, architectur
     expected = reference(model, [[3, 4, 5]])
     conversion.quantize(model)
     assert (PlainRunner(model).logits([[3, 4, 5]]) - expected).norm() < 0.1 * expected.norm()
-
-
-@needs_int8
-def test_layers_that_share_a_product_give_what_each_gives_alone():
-    torch.manual_seed(0)
-    block = torch.nn.ModuleDict(
-        {f"{n}_proj": torch.nn.Linear(128, 64 * k) for k, n in enumerate("qkv", 1)}
-    )
-    weights = [int8.rounded(each.weight.detach(), int8.weight_limit()) for each in block.values()]
-    biases = [each.bias for each in block.values()]
-    assert joint.grouped(block, block) == [[*block]]
-    shares = joint.layers(weights, biases)
-    inputs = torch.randn(5000, 128), torch.randn(1, 128)  # The first is rounded in two pieces.
-    for place, which in ((0, 0), (1, 0), (1, 0), (2, 1), (0, 1), (2, 0)):
-        alone = int8.Int8Linear(**weights[place], bias=biases[place])
-        assert shares[place](inputs[which])[-1].equal(alone(inputs[which][-1]))
-
-
-INT8_ERROR = """
-import torch
-from aiag.models.local import conversion, int8
-torch.manual_seed(0)
-layer, inputs = torch.nn.Linear(1024, 256), torch.randn(8, 1024)
-inputs[:, 5] = 100  # Without the rotation, this outlier alone costs over 6%.
-rounded = int8.rounded(layer.weight.detach(), int8.weight_limit())
-error = int8.Int8Linear(**rounded, bias=layer.bias)(inputs) - layer(inputs)
-print(float(error.norm() / layer(inputs).norm()))
-"""
-
-
-@needs_int8
-@pytest.mark.parametrize("instructions", ["ALL", "AVX2"])
-def test_int8_survives_outliers_with_and_without_vnni(instructions):
-    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": instructions}
-    printed = subprocess.check_output([sys.executable, "-c", INT8_ERROR], env=environment)
-    assert float(printed) < 0.02

@@ -74,7 +74,7 @@ def test_with_no_network_a_cached_model_runs_and_says_that_it_loads():
 def engine():
     from aiag.models.local import int8
 
-    if not int8.weight_limit():
+    if not int8.IS_AVAILABLE:
         pytest.skip("no int8 kernel on this CPU")
     return sys.modules[int8.__package__]
 
@@ -87,23 +87,17 @@ def loaded(name, **settings):
 
 
 def converted_whole(name):
-    """The reference: all in float32 at once, and each weight rounded as in version 0.1.0."""
+    """The reference: all in float32 at once, and multiplied by PyTorch."""
     import torch
-    from scipy.linalg import hadamard
+    from plain_int8 import PlainInt8
     from transformers import AutoModelForCausalLM
 
-    from aiag.models.local.int8 import Int8Linear, weight_limit
     from aiag.models.local.packed import PackedRunner
 
     model = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
-    rotation = torch.tensor(hadamard(64), dtype=torch.float32)
     for path, layer in list(model.named_modules()):
         if isinstance(layer, torch.nn.Linear):
-            pieces = layer.weight.detach().split(128)
-            turned = torch.cat([(p.view(-1, 64) @ rotation).view(p.shape) for p in pieces])
-            step = turned.abs().amax(-1, keepdim=True) / weight_limit()
-            levels = (turned / step).round().to(torch.int8)
-            model.set_submodule(path, Int8Linear(levels, step[:, 0] / 64))
+            model.set_submodule(path, PlainInt8(layer.weight.detach()))
     return PackedRunner(model, repeatable=True)
 
 
@@ -114,13 +108,12 @@ def test_int8_logits_are_the_same_to_the_bit_at_every_start(engine, tmp_path, mo
     expected = converted_whole(SMALL_MODEL).logits(prompts)
     assert loaded(SMALL_MODEL, dtype="int8").logits(prompts).equal(expected)
 
-    files = sorted(tmp_path.rglob("*.safetensors"))
+    files = sorted(tmp_path.rglob("*.pt"))
     assert len(files) == 30 * 7 + 1
     files[-1].write_bytes(files[-1].read_bytes()[:1000])
-    rounded, calls = engine.int8.rounded, []
-    monkeypatch.setattr(engine.int8, "rounded", lambda *args: calls.append(1) or rounded(*args))
+    written = {file: file.stat().st_mtime_ns for file in files}
     assert loaded(SMALL_MODEL, dtype="int8").logits(prompts).equal(expected)
-    assert len(calls) == 1  # Only the broken file was made again.
+    assert [file for file in files if file.stat().st_mtime_ns != written[file]] == files[-1:]
 
 
 @pytest.mark.model

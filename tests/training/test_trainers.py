@@ -237,7 +237,7 @@ def test_adapter_gives_the_logits_of_peft_on_the_fast_engine(base, tmp_path, opt
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "int8"])
 def test_quantised_adapter_stays_near_peft(base, adapter, dtype):
-    if dtype == "int8" and not int8.weight_limit():
+    if dtype == "int8" and not int8.IS_AVAILABLE:
         pytest.skip("no int8 kernel on this CPU")
     model = peft.PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(base), adapter)
     expected, found = logits(model)[-1], runner(adapter, dtype=dtype).logits([TOKENS])[0]

@@ -1,8 +1,11 @@
 """The local back end: turns requests into programs, and has a shared engine run them."""
 
 import asyncio
+import gc
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -22,12 +25,13 @@ class LocalModel:
         source = locate(settings.model, settings.revision)  # Before the imports, which are slow.
         # PyTorch then asks Linux for huge pages, which are quicker to hand out and to read.
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-        from aiag.models.local.chat import Chat
-        from aiag.models.local.checkpoint import Checkpoint
-        from aiag.models.local.scheduler import Scheduler
+        with _without_garbage_collection():
+            from aiag.models.local.chat import Chat
+            from aiag.models.local.checkpoint import Checkpoint
+            from aiag.models.local.scheduler import Scheduler
 
+            self._checkpoint = checkpoint = Checkpoint(settings, source)
         self._source, self._token_ceiling = source, settings.token_ceiling
-        self._checkpoint = checkpoint = Checkpoint(settings, source)
         self._chat = Chat(checkpoint, settings.reasoning_effort)
         self._prompt_limit = min(settings.prompt_limit or checkpoint.context, checkpoint.context)
         key = (settings.model, *self.identity().values(), str(checkpoint.device))
@@ -63,3 +67,15 @@ class LocalModel:
 
     def close(self) -> None:
         self._scheduler.unload()
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Importing makes a million objects that all live on, and would walk them again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

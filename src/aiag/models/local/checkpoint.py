@@ -104,8 +104,7 @@ class Checkpoint:
         """
         if not self._source.is_from_hub or self._source.adapter:
             return None
-        kind = f"int8-v{int8.VERSION}-{int8.weight_limit()}"
-        return Path(HF_ASSETS_CACHE, "aiag", self._source.name, self._source.revision, kind)
+        return Path(HF_ASSETS_CACHE, "aiag", self._source.name, self._source.revision, int8.FORMAT)
 
     def _number_type(self, settings: Settings) -> NumberType:
         on_cpu = self.device.type == "cpu"
@@ -113,14 +112,14 @@ class Checkpoint:
             if settings.dtype not in (None, "float32"):
                 raise InputError(f"the exact engine runs in float32, not {settings.dtype}")
             return "float32"
-        if settings.dtype == "int8" and not (on_cpu and int8.weight_limit()):
+        if settings.dtype == "int8" and not (on_cpu and int8.IS_AVAILABLE):
             raise InputError("int8 needs an x86 CPU with AVX2: choose another dtype")
         if settings.dtype:
             return settings.dtype
         if on_cpu:
             if self.parameters < INT8_FROM_PARAMETERS:
                 return "float32"
-            return "int8" if int8.weight_limit() else "bfloat16"  # float32 would not fit.
+            return "int8" if int8.IS_AVAILABLE else "bfloat16"  # float32 would not fit.
         old_gpu = self.device.type == "cuda" and not torch.cuda.is_bf16_supported(False)
         return "float16" if old_gpu else "bfloat16"
 

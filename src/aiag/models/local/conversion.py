@@ -8,16 +8,16 @@ from collections import Counter
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 from uuid import uuid4
 
 import torch
 from huggingface_hub.utils.tqdm import tqdm
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import nn
 
-from aiag.models.local import int8, joint
+from aiag.models.local import int8
+from aiag.models.local.kernels import BLOCK
 
 SPARE_DISK_BYTES = 2 << 30
 
@@ -42,19 +42,17 @@ class LazyEmbedding(nn.Module):
 def quantize(model: Any, kept_in: Path | None = None) -> None:
     """Replace the linear layers in place. What is left computes in float32.
 
-    Rounded weights are saved in the folder `kept_in`, and read from there the next time.
+    Rounded weights are saved in the folder `kept_in`, and mapped from there the next time.
     """
+    int8.prepare()
     uses = Counter(each.data_ptr() for _, each in model.named_parameters(remove_duplicate=False))
     bar: Any = tqdm
-    groups = joint.grouped(model, _layer_names(model))
-    for names in bar(groups, "To int8", unit=" layers", leave=False, disable=None):
-        weights = {name: model.get_submodule(name).weight.detach() for name in names}
-        rounded = [_rounded(weights[n], kept_in and kept_in / f"{n}.safetensors") for n in names]
-        layers = joint.layers(rounded, [model.get_submodule(name).bias for name in names])
-        for name, layer in zip(names, layers, strict=True):
-            model.set_submodule(name, layer)
-            if uses[weights[name].data_ptr()] == 1:
-                _release(weights[name])
+    for name in bar(_layer_names(model), "To int8", unit=" layers", leave=False, disable=None):
+        layer = model.get_submodule(name)
+        rounded = _rounded(layer.weight.detach(), kept_in and kept_in / f"{name}.pt")
+        model.set_submodule(name, int8.Int8Linear(**rounded, bias=layer.bias))
+        if uses[layer.weight.data_ptr()] == 1:
+            _release(layer.weight)
     if type(embedding := model.get_input_embeddings()) is nn.Embedding:
         model.set_input_embeddings(LazyEmbedding(embedding))
     model.float()
@@ -78,7 +76,7 @@ def _layer_names(model: Any) -> list[str]:
         name: layer.weight.numel()
         for name, layer in model.named_modules(remove_duplicate=False)
         if type(layer) is nn.Linear
-        and layer.in_features % int8.BLOCK == 0
+        and layer.in_features % BLOCK == 0
         and ".lora_" not in name
         and name.rpartition(".")[2] != "router"  # A mixture's router is tiny, and sensitive.
     }
@@ -88,11 +86,11 @@ def _layer_names(model: Any) -> list[str]:
 def _rounded(weight: torch.Tensor, file: Path | None) -> dict[str, torch.Tensor]:
     """The file only saves time, so one that cannot be read or written is done without."""
     if file:
-        with suppress(OSError, SafetensorError):
-            return load_file(file)
-    rounded = int8.rounded(weight, int8.weight_limit())
+        with suppress(OSError, RuntimeError, UnpicklingError):
+            return dict(torch.load(file, mmap=True, weights_only=True))
+    rounded = int8.rounded(weight)
     if file:
-        with suppress(OSError, SafetensorError):
+        with suppress(OSError, RuntimeError):
             _save(rounded, file)
     return rounded
 
@@ -103,7 +101,7 @@ def _save(rounded: dict[str, torch.Tensor], file: Path) -> None:
         return
     unfinished = file.with_suffix(f".{uuid4().hex}")  # Another process may be loading too.
     try:
-        save_file(rounded, unfinished)
+        torch.save(rounded, unfinished)  # Unlike safetensors, it aligns them for the kernel.
         unfinished.replace(file)
     finally:
         unfinished.unlink(missing_ok=True)
