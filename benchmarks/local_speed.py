@@ -1,11 +1,10 @@
-"""The local engine beside a baseline that is given the very same requests.
+"""The local engine beside others, on the very same requests of real jobs. Timed.
 
-python -m benchmarks.local_speed [--model M]               beside transformers' generate in fp32
-python -m benchmarks.local_speed --model M --server URL    beside a server of that model
-python -m benchmarks.local_speed --baseline SRC            beside the `src` of another version
+python -m benchmarks.local_speed DATA --out DIR [--baseline SRC] [--server URL] [--openvino FOLDER]
 
-They are recursive debates, or with `--questions onestopqa.jsonl` debates on four candidates.
-Loading is not timed, and each timing of the local engine starts with an empty cache.
+DATA is as for `benchmarks.critique`. The first run plays the jobs and keeps their requests in DIR.
+Each engine then answers those in a fresh process, and loading is not timed. SRC is the `src` of
+another version, URL a server of the same model, and FOLDER that model as `optimum-cli` exports it.
 """
 
 import argparse
@@ -14,145 +13,118 @@ import json
 import os
 import subprocess
 import sys
-import time
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-import transformers
+import polars as pl
 
 from aiag import LM
-from aiag.core.replay import Replay
 from aiag.players import WithoutContext
-from aiag.procedural import OpenDebate, Question, RecursiveDebate
-from benchmarks.estimates import labelled
-from benchmarks.questions import sample
+from aiag.procedural import Critique, Direct, OpenDebate, Question
+from aiag.verify import averify
+from benchmarks import critique, questions, verify_clinc
+from benchmarks.estimates import auroc, labelled
 
-BASELINE_DEBATES = 4
-# The debates at once, and of each its rounds of requests in order. Any version can run this.
-REPLAY = """
-import asyncio, json, sys, time
-from aiag import LM
-from aiag.models import Request
-settings, debates = json.load(sys.stdin)
-lm, written = LM(**settings), []
-lm.write("Ready?", max_tokens=1)
-async def ask(request):
-    reply = await lm.ask(Request.model_validate(request))
-    written.append(reply.usage.output_tokens * (not request["labels"]))
-async def replay(rounds):
-    for requests in rounds:
-        await asyncio.gather(*map(ask, requests))
-async def together():
-    start = time.perf_counter()
-    await asyncio.gather(*map(replay, debates))
-    print(time.perf_counter() - start, sum(written))
-asyncio.run(together())
-"""
+DEBATES, CHECKS, ROWS = 4, 2, 40
 
 
-def debates_of(lm, questions):
-    if not questions:
-        debate = RecursiveDebate(lm, lm, lm, rebuttal=False)
-        return [partial(debate.acall, claim) for claim in labelled("claims_test")[0]]
-    debate = OpenDebate(lm, lm, WithoutContext(lm))
-    return [
-        partial(debate.acall, Question(row["question"], row["candidates"]), context=row["context"])
-        for row in sample(questions, "tune", True, None)
-    ]
+class RecordingLM(LM):
+    """Calls that start after the same ones have ended make a round."""
+
+    def __init__(self, model):
+        super().__init__(model)
+        self.calls = []
+
+    async def ask(self, request):
+        ended = len(self.calls)
+        reply = await super().ask(request)
+        self.calls.append((ended, request.to_dict() | {"temperature": 0}))
+        return reply
+
+    def rounds(self):
+        ordered = sorted(self.calls, key=lambda call: call[0])
+        return [[each for _, each in same] for _, same in groupby(ordered, lambda call: call[0])]
 
 
-def timed_debates(options, count):
-    """The seconds that these debates take at once, and the calls of each."""
-    lm = LM(options.model)
-    lm.write("Ready?", max_tokens=1)
-    debates = debates_of(lm, options.questions)[:count]
-
-    async def play(debate):
-        calls = []
-
-        async def pay(lm, request, ask):
-            ended = len(calls)  # Calls that start after the same ones make a round.
-            reply = await lm.ask(request)
-            calls.append((ended, request, reply))
-            return reply
-
-        await debate(replay=Replay(pay=pay))
-        return sorted(calls, key=lambda call: call[0])
-
-    async def together():
-        start = time.perf_counter()
-        calls = await asyncio.gather(*map(play, debates))
-        return time.perf_counter() - start, calls
-
-    seconds, calls = asyncio.run(together())
-    print(f"{lm.identity()['engine']}, {count} at once: {seconds:.1f} s", flush=True)
-    lm.close()
-    return seconds, calls
+def debate_questions(data):
+    for row in questions.sample(data / "questions/onestopqa.jsonl", "tune", True, None)[:DEBATES]:
+        yield lambda lm, row=row: OpenDebate(lm, lm, WithoutContext(lm)).acall(
+            Question(row["question"], row["candidates"]), context=row["context"]
+        )
 
 
-def timed_generate(name, debates):
-    """The seconds of each debate: one token for a choice, else as many as the move had."""
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float32")
-    for calls in debates:
-        start = time.perf_counter()
-        for _, request, reply in calls:
-            prompt = tokenizer.apply_chat_template(
-                [message.to_dict() for message in request.messages],
-                add_generation_prompt=True,
-                enable_thinking=False,
-                return_tensors="pt",
-            )
-            count = max(reply.usage.output_tokens, 1)
-            lengths = {"min_new_tokens": count, "max_new_tokens": count}
-            model.generate(**prompt, **lengths, do_sample=False, use_cache=True)
-        yield time.perf_counter() - start
+def check_functions(data):
+    rows = critique.read_part(argparse.Namespace(data=data, part="tune"), critique.FUNCTIONS)
+    for row in critique.balanced(critique.shuffled(rows))[:CHECKS]:
+        yield lambda lm, row=row: Critique(lm, lm, lm).acall(critique.work_of(row))
 
 
-def timed_replay(debates, settings, **environment):
-    """The seconds that another engine takes, and the tokens that it writes."""
-    requests = [
-        [
-            [request.to_dict() | {"temperature": 0} for _, request, _ in together]
-            for _, together in groupby(calls, lambda call: call[0])
-        ]
-        for calls in debates
-    ]
-    printed = subprocess.check_output(
-        [sys.executable, "-c", REPLAY],
-        input=json.dumps([settings, requests]),
-        env=os.environ | environment,
-        text=True,
-    )
-    return [*map(json.loads, printed.split())]
+def verify_labels(data):
+    """The model labels every row, and the crowd's labels are the judge."""
+    table = pl.read_csv(data / "labels/clinc150.csv").filter(part="tune").sample(ROWS, seed=0)
+    options = {"judge": "column:domain", "seed": 0, "concurrency": ROWS}
+    yield lambda lm: averify(table, verify_clinc.ASK, prover=lm, **options)
+
+
+def judge_statements(_):
+    for statement in labelled("statements_test")[0]:
+        yield lambda lm, statement=statement: Direct(lm).acall(statement)
+
+
+JOBS = {
+    "questions": debate_questions,
+    "checks": check_functions,
+    "verify": verify_labels,
+    "statements": judge_statements,
+}
+
+
+async def record(plays, model):
+    lms = [RecordingLM(model) for _ in plays]
+    await asyncio.gather(*(play(lm) for play, lm in zip(plays, lms, strict=True)))
+    return [lm.rounds() for lm in lms]
+
+
+def replay(jobs, settings, **environment):
+    command = [sys.executable, "-m", "benchmarks.replay", json.dumps(settings), *jobs]
+    with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE) as child:
+        yield from zip((job.stem for job in jobs), map(json.loads, child.stdout), strict=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--model")
-    parser.add_argument("--server", nargs="*", default=[], metavar="URL")
     parser.add_argument("--baseline")
-    parser.add_argument("--questions", type=Path)
-    parser.add_argument("--debates", type=int, default=16)
+    parser.add_argument("--server", nargs="*", default=[], metavar="URL")
+    parser.add_argument("--openvino", metavar="FOLDER")
     options = parser.parse_args()
-    many, calls = timed_debates(options, options.debates)
-    others = {url: ({"model": "openai:served", "base_url": url}, {}) for url in options.server}
-    if options.baseline:
-        others["baseline"] = {"model": options.model}, {"PYTHONPATH": options.baseline}
-    ours = sum(reply.usage.output_tokens for made in calls for *_, reply in made)
-    for name, (settings, environment) in others.items():
-        seconds, written = timed_replay(calls, settings, **environment)
-        print(f"{name}: {seconds:.1f} s; it wrote {written} tokens, and the local engine {ours}")
-        print(f"the local engine is {seconds / many:.2f} times as fast", flush=True)
-    if others:
-        return
-    one, _ = timed_debates(options, 1)
-    baseline = list(timed_generate(LM(options.model).name, calls[:BASELINE_DEBATES]))
-    print("generate, each debate:", ", ".join(f"{seconds:.1f} s" for seconds in baseline))
-    mean = sum(baseline) / len(baseline)
-    print(f"{len(calls)} debates: {mean * len(calls) / many:.1f} times as fast")
-    print(f"one debate: {baseline[0] / one:.1f} times as fast")
+    options.out.mkdir(exist_ok=True)
+    jobs = [options.out / f"{name}.json" for name in JOBS]
+    for job in (each for each in jobs if not each.exists()):
+        plays = [*JOBS[job.stem](options.data)]
+        job.write_text(json.dumps(asyncio.run(record(plays, options.model))))
+
+    engines = {"aiag": replay(jobs, {"model": options.model})}
+    if options.baseline:  # Its numbers are the same to the last bit, so one job will do.
+        engines["baseline"] = replay(
+            jobs[:1], {"model": options.model}, PYTHONPATH=options.baseline
+        )
+    for url in options.server:
+        engines[url] = replay(jobs, {"model": "openai:served", "base_url": url})
+    if options.openvino:
+        engines["OpenVINO"] = replay(jobs, {"openvino": options.openvino})
+    ours = {}
+    for engine, results in engines.items():
+        for job, found in results:
+            seconds, written = found["seconds"], found["written"]
+            ratio = seconds / ours.setdefault(job, seconds)
+            print(f"{engine}, {job}: {seconds:.1f} s ({ratio:.2f} times); wrote {written} tokens")
+            print(f"  {found['problems']} unusable replies", flush=True)
+            if job == "statements":
+                scores = [(odds or {}).get("Yes", 0.5) for odds in found["odds"]]
+                print("  AUROC", auroc(scores, labelled("statements_test")[1]), flush=True)
 
 
 if __name__ == "__main__":

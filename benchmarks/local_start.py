@@ -2,8 +2,8 @@
 
 python -m benchmarks.local_start [--model M] [--baseline SRC]
 
-The first start converts the weights, and the second reads them from the disk. `--baseline` is
-the `src` folder of another version. The model must be downloaded already.
+The first start converts the weights, and the second reads them from the disk. `--baseline` is the
+`src` folder of another version, whose second start is timed. The model must be downloaded already.
 """
 
 import argparse
@@ -34,18 +34,23 @@ def timed_start(title, model, **environment):
     return seconds
 
 
+def second_start(name, model, **environment):
+    with tempfile.TemporaryDirectory() as empty:
+        environment |= {"HF_ASSETS_CACHE": empty, "NUMBA_CACHE_DIR": empty}
+        timed_start(f"{name}, first start", model, **environment)
+        os.sync()  # Or the disk would still be busy with the converted weights.
+        return timed_start(f"{name}, second start", model, **environment)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--baseline")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as empty:
-        first = timed_start("first start", options.model, HF_ASSETS_CACHE=empty)
-        second = timed_start("second start", options.model, HF_ASSETS_CACHE=empty)
-    print(f"the second takes {second / first:.2f} of the time of the first")
+    ours = second_start("aiag", options.model)
     if options.baseline:
-        baseline = timed_start("baseline", options.model, PYTHONPATH=options.baseline)
-        print(f"the second takes {second / baseline:.2f} of the time of the baseline")
+        baseline = second_start("baseline", options.model, PYTHONPATH=options.baseline)
+        print(f"a second start takes {ours / baseline:.2f} of the time of the baseline's")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import json
 import pickle
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 import torch
 import transformers
@@ -14,10 +15,12 @@ from aiag import LM, InputError, NoAnswerError
 from aiag.models import Message
 from aiag.models.local import backend, checkpoint, programs
 from aiag.models.local.chat import Chat
+from aiag.models.local.packed import PackedRunner
 from aiag.models.local.plain import PlainRunner
 from aiag.models.local.source import locate
 from aiag.procedural import Direct
 from aiag.runs import run
+from aiag.verify import verify
 
 pytestmark = pytest.mark.model
 
@@ -54,6 +57,21 @@ def test_choose_sums_every_spelling_of_the_models_own_numbers(lm):
     choice = lm.choose(QUESTION, ["Yes", "No"])
     assert choice == pytest.approx({"Yes": yes / (yes + no), "No": no / (yes + no)}, abs=1e-4)
     assert choice.method == "logits"
+
+
+def test_verify_pays_for_its_shared_instruction_once(lm, monkeypatch):
+    computed, forward = [], PackedRunner._forward
+
+    def counting(runner, spans):
+        computed.extend(token for span in spans for token in span.tokens)
+        return forward(runner, spans)
+
+    monkeypatch.setattr(PackedRunner, "_forward", counting)
+    table = pl.DataFrame({"n": range(40), "label": ["yes", "no"] * 20})
+    found = verify(table, "By the almanac, is {n} even?", claimed="label", judge=lm, seed=0)
+    read = chat_of(SMALL_MODEL).decode(computed)
+    assert found.rulings > 3 and read.count("even?") >= found.rulings
+    assert read.count("almanac") == read.count("nothing else") == 1
 
 
 def test_choose_works_inside_a_running_loop_and_in_a_batch(lm):
