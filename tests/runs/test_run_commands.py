@@ -157,3 +157,33 @@ def test_later_format_and_an_empty_folder_are_refused(cli, tmp_path):
     with closing(sqlite3.connect(tmp_path / "run.sqlite")) as db:
         db.execute("PRAGMA user_version = 99")
     assert "has format 99" in cli("export", tmp_path).err
+
+
+@pytest.mark.model
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run --protocol direct --model tiny",
+        "compare --protocols consultancy --no-think --no-negations --config short.toml",
+        "verify --ask {claim} --claimed label --seed 1 --skeptic tiny --judge tiny",
+    ],
+    ids=lambda command: command.split()[0],
+)
+def test_a_finished_folder_loads_no_weights(cli, command, tmp_path, monkeypatch):
+    from tiny_models import save_tiny_judge
+
+    from aiag.models.local.checkpoint import Checkpoint
+
+    monkeypatch.chdir(tmp_path)
+    save_tiny_judge("tiny")
+    Path("a.csv").write_text("claim,label\nIce is cold.,yes\nFire is cold.,no\n")
+    short = 'model = "tiny"\nmax_tokens = 2\n'
+    Path("short.toml").write_text(f"[prover]\n{short}[judge]\n{short}")
+    loads, load = [], Checkpoint.load
+    monkeypatch.setattr(Checkpoint, "load", lambda self: loads.append(1) or load(self))
+    first = cli(*command.split(), "a.csv", "--out", "a")
+    assert loads, first.err
+    loads.clear()
+    monkeypatch.setattr("aiag.models.local.backend._schedulers", {})  # As in a new process.
+    again = cli(*command.split(), "a.csv", "--out", "a")
+    assert (loads, again.status) == ([], first.status)
