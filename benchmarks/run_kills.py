@@ -32,7 +32,7 @@ COMMANDS = {
 # Each start is a fork of a process that has done the imports, which would take most of the time.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
-    ["aiag.cli", "aiag.runs.compare", "aiag.verify", "openai.resources.chat"]
+    ["aiag.cli", "aiag.runs.compare", "aiag.verify", "aiohttp", "openai.resources.chat"]
 )
 
 

@@ -48,8 +48,9 @@ def is_strict(schema: Schema) -> bool:
     )
 
 
-def _copy(schema: Schema) -> Any:
-    return json.loads(json.dumps(schema))  # Quicker than `deepcopy`.
+def _copy(schema: Schema) -> Schema:
+    copy: Schema = json.loads(json.dumps(schema))  # Quicker than `deepcopy`.
+    return copy
 
 
 def _parts(schema: Any) -> Iterator[Schema]:
