@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from string import Formatter
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
@@ -83,10 +83,12 @@ class Template(Record):
         ]
         turns.append(paragraphs(source_paragraph(context), asked(claim, steps), note))
         turns[0] = paragraphs(self.instruction.replace("{width}", str(width)), turns[0])
-        return [
-            Message(role="assistant" if index % 2 else "user", content=text)
-            for index, text in enumerate(turns)
-        ]
+        return [_turn(index % 2, text) for index, text in enumerate(turns)]
+
+
+@lru_cache(maxsize=64)  # Most turns are examples, the same in every prompt.
+def _turn(is_reply: int, text: str) -> Message:
+    return Message(role="assistant" if is_reply else "user", content=text)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 from aiag.errors import AiagError, PromptTooLongError
@@ -59,7 +60,7 @@ class Completion:
     fallbacks: tuple[str, ...] = ()
     """What the caller asked for and the service refused."""
 
-    @property
+    @cached_property
     def stop(self) -> Stop:
         reason = self.stop_reason.lower().partition(":")[0]
         return next((stop for stop, words in _STOP_REASONS.items() if reason in words), "unknown")
@@ -68,7 +69,7 @@ class Completion:
     def is_truncated(self) -> bool:
         return self.stop == "truncated"
 
-    @property
+    @cached_property
     def answer(self) -> str:
         return replace_surrogates(after_thought(self.text) or "")
 

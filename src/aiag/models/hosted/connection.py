@@ -68,10 +68,15 @@ class Connection:
             base_url=address.url,
             default_query=address.query,
             api_key=key or "none",  # Without one, the SDK would look for a key of its own.
-            max_retries=0,  # The SDK would retry a spent quota, and not say how often it called.
-            timeout=sdk.Timeout(None, connect=CONNECT_SECONDS),
             http_client=http_client(follow_redirects=False, **options),
         )
+        # It is quicker not to add these than for the hook to take them out.
+        unsafe = [h for h in self._client.default_headers if h.lower() not in _SAFE_HEADERS]
+        self._options = {  # Given with each request, or the SDK would copy its defaults for each.
+            "max_retries": 0,  # The SDK would retry a spent quota, and not say how often it called.
+            "timeout": sdk.Timeout(None, connect=CONNECT_SECONDS),
+            "headers": {} if address.is_default else dict.fromkeys(unsafe, sdk.Omit()),
+        }
         self.close = weakref.finalize(self, _close, self._client, self.loop, os.getpid())
 
     async def post(self, path: str, body: dict[str, Any]) -> Any:
@@ -80,7 +85,9 @@ class Connection:
         url = self._url + path
         try:
             async with asyncio.timeout(self._timeout):  # The SDK's own starts anew at each byte.
-                reply = await self._client.post(url, content=to_json(body), cast_to=bytes)
+                reply = await self._client.post(
+                    url, content=to_json(body), cast_to=bytes, options=self._options
+                )
             return json.loads(reply)
         except self._sdk.APIStatusError as error:
             failure = ServiceError(error.status_code, error.body or "", error.response.headers)

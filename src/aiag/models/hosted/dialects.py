@@ -34,13 +34,10 @@ class OpenAI:
                 options["top 20"] = {}
             options["logprobs"] = {"logprobs": True, "top_logprobs": top}
         if query.schema:
-            forms = {
-                "schema": _json_schema(closed(query.schema)),
-                "schema shape": _json_schema(without_limits(closed(query.schema))),
-                "JSON mode": {"type": "json_object"},
-            }
-            if forms["schema"] == forms["schema shape"]:
-                del forms["schema shape"]
+            forms = {"schema": _json_schema(schema := closed(query.schema))}
+            if "schema" in refused and (shape := without_limits(schema)) != schema:
+                forms["schema shape"] = _json_schema(shape)
+            forms["JSON mode"] = {"type": "json_object"}
             if form := next((name for name in forms if name not in refused), None):
                 options[form] = {"response_format": forms[form]}
             if form != "schema":
