@@ -45,6 +45,7 @@ def outcomes(work, task, seconds=30):
         ("f(3) returns 5, which is wrong. Expected: 6", [("f(3)", "6")]),
         ("Use no loop, do not print: f(3) returns 6, not 5.", [("f(3)", "6")]),
         ("f(0) returns 'wrong' because 0 is not allowed", [("f(0)", "'wrong'")]),
+        ("Right now f(2) returns 6, but it should return 4.", [("f(2)", "6"), ("f(2)", "4")]),
         ("f(1000) returns 2,000.", [("f(1000)", "2000")]),
         ("f(1) returns 3.14159...", []),
         ("f(n) returns twice n, and g(2) == 4", []),
@@ -149,6 +150,12 @@ def test_doctests_print_raise_and_share_state():
     assert [each.status for each in found] == ["passed"] * 3 + ["failed"]
 
 
+def test_block_of_assertions_runs_with_its_setup():
+    task = "```python\nxs = [f(2)]\nxs.copy()\nassert xs == [4]\nassert xs[0] > 4\n```\nThanks."
+    assert [each.status for each in outcomes(DOUBLE, task)] == ["passed"] * 3 + ["failed"]
+    assert unread_examples(task, {"f": "a"}) == {}
+
+
 @pytest.mark.parametrize(
     "work",
     [
@@ -170,6 +177,7 @@ def test_code_is_found(work):
         ("def f(a)\n    return a", 1, True),
         ("```python\n@app.get('/')\ndef f(a):\n    return a\n```", 2, False),
         ("def f(a):\n    while True: pass", 2, False),
+        ("def f(a): pass\nwhile True: pass", 2, False),
     ],
 )
 def test_errors_are_failures_with_their_line(work, line, is_conclusive, monkeypatch):

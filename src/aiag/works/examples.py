@@ -38,7 +38,10 @@ _INPUT_OUTPUT = re.compile(
     r"(.+(?:\n(?!\s*\n|```|\W*(?:sample|input|explanation|example)).+)*)"
 )
 _WANTED = re.compile(r"\b(?:expected|should (?:be|give|return))(?: output| result)?:? *`?", re.I)
-_BUG_REPORT = re.compile(r"\b(bug|expected|instead|wrong(ly)?|fix|actual|currently)\b", re.I)
+_BUG_REPORT = re.compile(
+    r"(?i)\b(bug|expected|instead|wrong(ly)?|fix|actual|currently|right now|at (present|the moment)"
+    r"|but (it )?should)\b"
+)
 _TOKEN = re.compile(r"\w+|\S")
 # What a value and the words after it can parse as, as in "'a'. Please" or "4 or 5".
 _PROSE = (ast.Name, ast.Attribute, ast.Compare, ast.BoolOp, ast.IfExp)
@@ -68,7 +71,7 @@ class Example:
 
 def examples_in(task: str, names: Names) -> list[Example]:
     """Only the doctests may use other names than the work's."""
-    task = _with_methods_in_full(task, names)
+    task = _normalised(task, names)
     prose = _prose(task)
     phrases = sorted(_phrases(prose, names), key=lambda each: each[0])
     found = [*_doctests(task, names), *(example for _, example, _ in phrases)]
@@ -87,7 +90,7 @@ def examples_in(task: str, names: Names) -> list[Example]:
 
 def unread_examples(task: str, names: Names) -> dict[str, bool]:
     """What looks like an example and cannot be run, and whether the task clearly demands it."""
-    examples, task = examples_in(task, names), _with_methods_in_full(task, names)
+    examples, task = examples_in(task, names), _normalised(task, names)
     prose = re.sub(r"(?m)^[ \t]+assert .*", "", _prose(task))  # That is part of quoted code.
     unread = {
         line[0]: True
@@ -176,13 +179,21 @@ def _prose(task: str) -> str:
     return re.sub(r"(?m)^\s*(>>>|\.\.\.) .*", "", task)
 
 
-def _with_methods_in_full(task: str, names: Names) -> str:
-    """A task that asks for a class may show its method as if that were a function."""
-    for name in names:
+def _normalised(task: str, names: Names) -> str:
+    task = re.sub(r"(?ms)^```\w*\n(.*?)^```", lambda e: _as_doctest(e[1], names) or e[0], task)
+    for name in names:  # A task that asks for a class may show its method as if it were a function.
         owner, _, method = name.rpartition(".")
         if owner and method not in names and (owner == "Solution" or owner in task):
             task = re.sub(rf"(?<![\w.])(?<!def ){method}\(", f"{owner}().{method}(", task)
     return task
+
+
+def _as_doctest(code: str, names: Names) -> str | None:
+    """A block that sets up variables for its assertions runs in order, as a doctest does."""
+    body = tree.body if calls(code, names) and (tree := parsed(code)) else []
+    if {*map(type, body)} - {ast.Expr} != {ast.Assign, ast.Assert}:
+        return None
+    return "".join(f">>> {'_ = ' * isinstance(e, ast.Expr)}{ast.unparse(e)}\n" for e in body)
 
 
 def _assertions(text: str) -> Iterator[tuple[re.Match[str], Example]]:

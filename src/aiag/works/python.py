@@ -21,7 +21,7 @@ CALL_SECONDS = 10
 
 _DEFINITION = re.compile(r"^(?:async def|def|class) (\w+)|^(\w+) *= *lambda\b", re.M)
 _FENCE = re.compile(r"\s*(?:```+|~~~+)\s*(\w*)")
-_NEVER_RIGHT = {"SyntaxError", "IndentationError", "TabError", "NameError", "EndlessError"}
+_NEVER_RIGHT = {"SyntaxError", "IndentationError", "TabError", "NameError"}
 # These say more about the sandbox than about the work.
 _ENVIRONMENT = {"ModuleNotFoundError", "PermissionError", "URLError", "gaierror", "EOFError"}
 _ENVIRONMENT |= {"ConnectionError", "ConnectionRefusedError", "FileNotFoundError", "OSError"}
@@ -135,12 +135,12 @@ def _is_broken_python(code: str) -> bool:
 
 def _load_outcome(result: dict[str, Any], is_conclusive: bool) -> Outcome:
     record = f"The work was run: loading it gave {shortened(result['actual'], 300)}."
-    if result["error"] not in _NEVER_RIGHT:
+    if result["error"] not in (*_NEVER_RIGHT, "EndlessError"):  # A server may be meant to run on.
         return Outcome("not run", record)
     failure = Failure(
         check="Loading the code",
         actual=result["actual"],
-        is_conclusive=is_conclusive,
+        is_conclusive=is_conclusive and result["error"] in _NEVER_RIGHT,
         line=result["line"],
     )
     return Outcome("failed", record, (failure,))
