@@ -11,7 +11,7 @@ from aiag.works.offered import OfferedTests
 from aiag.works.patches import base_commit, changes_outside, git_diff
 from aiag.works.regressions import Regressions
 from aiag.works.repository import Repository
-from aiag.works.unreported import doubt
+from aiag.works.unreported import why_untried
 
 FILES = {
     "prices.py": "def price(n):\n    return 2 * n\n",
@@ -91,10 +91,14 @@ def test_patch_cannot_hide_a_failure(repo, tested, cover):
     assert outcome.status == "failed" and "test_cost" in outcome.record
 
 
-def test_tests_that_never_run_are_no_pass(repo, tested):
+def test_tests_that_never_run_are_no_pass(repo, tested, monkeypatch):
     assert tested(RIGHT, "absent-runner").status == "not run"
     needy = {"prices.py": "import absent_package\n"}
     assert tested(needy, "python prices.py").status == "not run"
+    monkeypatch.setenv("SHOP_RATE", "2")
+    for name, status in {"SHOP_RATE": "not run", "SHOP_RAET": "failed"}.items():
+        needy = {"prices.py": f"import os\nos.environ['{name}']\n"}
+        assert tested(needy, "python prices.py").status == status
 
 
 @pytest.mark.parametrize("ending", ["-x", "; true"])
@@ -108,6 +112,24 @@ def test_suite_that_stops_at_an_old_failure_is_no_pass(tested, ending):
 def test_old_failure_that_may_matter_is_no_pass(tested, body, task):
     outcome = tested(RIGHT, files={"test_key.py": f"import os\ndef test_key(): {body}"}, task=task)
     assert outcome.status == "not run" and "fails both before and after" in outcome.record
+
+
+REPORT = """echo '<s><testcase name="new"/>{}</s>' >$AIAG_JUNIT; exit 1"""
+FAILING = '<testcase name="total"><failure message="assert {} == 9"/></testcase>'
+
+
+@pytest.mark.parametrize(("edited", "status"), [("return 1", "not run"), ("return 2", "passed")])
+def test_old_failure_matters_only_if_its_function_is_edited(tested, edited, status):
+    old = "def total():\n    return 1\n\ndef other():  # Which path is open?\n    return 2\n"
+    changes = {"prices.py": old.replace(edited, f"{edited} + 0")}
+    files = {"prices.py": old, "tests/run.sh": REPORT.format(FAILING.format(1))}
+    assert tested(changes, "cd tests && sh run.sh", files).status == status
+
+
+def test_old_failure_hides_no_test_of_the_same_name(tested):
+    broken = f"grep -q 2 prices.py || echo '{FAILING.format(3)}' >$AIAG_JUNIT"
+    files = {"run.sh": f"{broken}; {REPORT.format(FAILING.format(1))}"}
+    assert "assert 3 == 9" in tested(WRONG, "sh run.sh", files).record
 
 
 def test_every_report_of_a_command_counts(tested):
@@ -156,6 +178,7 @@ def test_command_with_no_report_must_try_the_patch(tested):
         ("ok 1 - add", "ok 1 - add\nnot ok 2 - new # TODO", True),
         ("✔ add (0.9ms)", "✔ add (12ms)", False),
         ("1 passed in 0.1s", "2 passed, 1 warning in 0.2s", False),
+        ("", "2 tests collected in 0.01s", True),
         ("", "# tests 1\n# pass 0", True),
         ("", "Ran 0 tests in 0.000s\n\nOK", True),
         ("OK (skipped=2)", "Ran 2 tests in 0.000s\n\nOK (skipped=2)", True),
@@ -163,7 +186,12 @@ def test_command_with_no_report_must_try_the_patch(tested):
     ],
 )
 def test_output_of_a_runner_with_no_report(before, after, is_doubted):
-    assert bool(doubt("", before, after, after)) == is_doubted
+    assert bool(why_untried("", before, after, after)) == is_doubted
+
+
+@pytest.mark.parametrize(("output", "is_doubted"), [("", True), ("Ran 2 tests in 0.1s", False)])
+def test_exit_in_a_patch_matters_only_if_no_test_is_counted(output, is_doubted):
+    assert bool(why_untried("+    sys.exit(0)", output, output, output)) == is_doubted
 
 
 def test_skipped_suite_is_no_pass(repo, tested):
@@ -172,8 +200,17 @@ def test_skipped_suite_is_no_pass(repo, tested):
 
 
 def test_failing_new_test_is_left_to_the_judge(tested):
-    [failure] = tested({"test_new.py": "def test_new(): assert 0\n"}).failures
+    new = {"test_new.py": "def test_new(): assert 0\ndef test_fine(): pass\n"}
+    [failure] = tested(new, files={"test_cart.py": ""}).failures
     assert not failure.is_conclusive
+
+
+@pytest.mark.parametrize(("code", "is_conclusive"), [(RIGHT, False), (WRONG, True)])
+def test_failing_new_test_is_told_from_an_old_one_with_no_report(tested, code, is_conclusive):
+    old = "from prices import price\nassert price(1) == 2\n"
+    changes = code | {"test_it.py": f"{old}assert price(0) == 1\n"}
+    [failure] = tested(changes, "python test_it.py", {"test_it.py": old}).failures
+    assert failure.is_conclusive == is_conclusive
 
 
 def test_removed_test_is_raised(tested):
@@ -182,9 +219,11 @@ def test_removed_test_is_raised(tested):
     assert "test_cost" in failure.check and not failure.is_conclusive
 
 
-def test_renamed_test_is_no_failure(tested):
-    changes = {"test_cart.py": GREEN["test_cart.py"].replace("test_cost", "test_price")}
-    assert tested(changes, files=GREEN).status == "passed"
+def test_renamed_or_moved_test_is_no_failure(tested):
+    marked = "".join(f"@pytest.mark.{e}\ndef test_{e}(): assert 0\n" for e in ("skip", "xfail"))
+    old = f"import pytest\n{GREEN['test_cart.py']}{marked}"
+    changes = {"test_cart.py": "", "test_moved.py": old.replace("test_cost", "test_price")}
+    assert tested(changes, files={"test_cart.py": old}).status == "passed"
 
 
 def test_line_beyond_a_hunks_count_is_applied(repo):
@@ -256,6 +295,27 @@ def test_new_test_of_a_new_function_has_the_users_fixtures(patched, quick_pytest
     source = "from prices import half\ndef test_it(ten): assert half(ten) == 5"
     [failure] = OfferedTests(repository, quick_pytest).run(source).failures
     assert "assert 10 == 5" in failure.actual and "did not exist before" in failure.note
+
+
+@pytest.mark.parametrize(
+    ("command", "settings"),
+    [
+        ("(cd app && PYTEST)", "pythonpath = src"),
+        ("PYTEST app -o 'pythonpath=lib src' | cat", ""),
+        ("cd app; PYTHONPATH=src UNITTEST discover -p 'test*.py'", ""),
+    ],
+)
+def test_new_test_imports_what_the_users_tests_do(patched, quick_pytest, command, settings):
+    command = command.replace("PYTEST", quick_pytest)
+    command = command.replace("UNITTEST", quick_pytest.replace("pytest -q", "unittest"))
+    files = {
+        "app/pytest.ini": f"[pytest]\n{settings}",
+        "app/test_a.py": "",
+        "app/src/a.py": "x=1\n",
+    }
+    offered = OfferedTests(patched({"app/src/a.py": "x=2\n"}, files), command)
+    [failure] = offered.run("import a\ndef test_it(): assert a.x == 1").failures
+    assert failure.passed_before
 
 
 def test_patch_that_does_not_apply_is_bad_input(repo, patched):

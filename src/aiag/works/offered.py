@@ -28,13 +28,6 @@ class TestFile:
     path: str = DEFAULT_TEST_FILE
     command: str | None = None
 
-    @classmethod
-    def parse(cls, text: str, default_path: str = DEFAULT_TEST_FILE) -> "TestFile":
-        source = re.sub(r"\A\s*```\w*\n|```\s*\Z", "", text).strip() + "\n"
-        if header := _HEADER.match(source.partition("\n")[0]):
-            return cls(source, header["file"], header["command"])
-        return cls(source, default_path)
-
 
 class OfferedTests:
     """`command` runs the repository's own tests, which these are run like."""
@@ -43,15 +36,19 @@ class OfferedTests:
         self._repo, self._command, self._task = repository, command or "", task
 
     def parse(self, text: str) -> TestFile:
-        """A test with no path goes among the user's own, if a conftest.py there has fixtures."""
+        """A test with no path goes among the user's own, to get their fixtures and settings."""
+        source = re.sub(r"\A\s*```\w*\n|```\s*\Z", "", text).strip() + "\n"
+        if header := _HEADER.match(source.partition("\n")[0]):
+            return TestFile(source, header["file"], header["command"])
         paths = [*map(PurePosixPath, self._repo.files)]
-        served = {each.parent for each in paths if each.name == "conftest.py" and each.parent.name}
+        with_fixtures = {each.parent for each in paths if each.name == "conftest.py"}
         tests = [e for e in paths if e.match("test_*.py") or e.match("*_test.py")]
         words = re.findall(r"[\w./-]+", self._command)
         named = [each for each in tests if any(map(each.is_relative_to, words))]
-        folders = Counter(each.parent for each in named or tests if served & {*each.parents})
+        served = [each for each in named or tests if with_fixtures & {*each.parents}]
+        folders = Counter(each.parent for each in served or named or tests)
         folder = max(folders, key=folders.__getitem__, default=PurePosixPath())
-        return TestFile.parse(text, str(folder / DEFAULT_TEST_FILE))
+        return TestFile(source, str(folder / DEFAULT_TEST_FILE))
 
     def run(self, text: str) -> Outcome:
         """Run it after the patch, and if it fails, before the patch too."""
@@ -104,9 +101,12 @@ class OfferedTests:
         return name if re.search(named, self._task) and not exists else None
 
     def _pytest_command(self, path: str) -> str:
-        """The user's own way to start pytest, such as `PYTHONPATH=src python -m pytest`."""
-        start = re.match(r".*?\bpytest(?=[\s;]|$)", self._command)
-        runner = start[0] if start else "python -m pytest"
+        """Keep the folder, variables and settings of the user's command, but not its tests."""
+        runner = "python -m pytest"
+        if found := re.search(r"(?<![\w-])(pytest|unittest)(?![^\s;)])([^;&|)\n]*)", self._command):
+            start = self._command[: found.start()].lstrip("( ")
+            settings = re.findall(r""" -[cop] (?:'.*?'|".*?"|\S)+""", found[2])
+            runner = "".join([start, "pytest", *settings * (found[1] == "pytest")])
         return f'file="$PWD"/{shlex.quote(path)}; {runner} -q --maxfail=20 "$file"'
 
 

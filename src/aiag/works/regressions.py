@@ -1,5 +1,6 @@
 """Run the user's tests before and after a patch, and say what that shows of the patch."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -25,8 +26,9 @@ _TEST_SETUP = re.compile(
 _STOPPED_EARLY = re.compile(r"stopping after \d+ failures|Interrupted: ")
 _FAILED_ASSERTION = re.compile(r"(^|`: )(assert |AssertionError)")
 _REACHES_OUT = re.compile(
-    r"(?i)\b(environ|getenv|env|open|exists|home|expanduser|path(lib)?|glob|which|getuid|getpass"
-    r"|locale|dotenv|subprocess|system|socket|https?|urllib|requests|connect|fetch|ImportError)\b"
+    r"(?i)\b(environ|getenv|env|expanduser|pathlib|glob|getuid|getpass|locale|dotenv|subprocess"
+    r"|socket|https?|urllib|requests|ImportError)\b"
+    r"|\b(open|exists|home|path|which|system|connect|fetch)(\(|\.\w)"  # These are English too.
 )
 
 
@@ -40,23 +42,26 @@ class Regressions:
         """A judge may dismiss a failure, so all else that stands against the patch comes too."""
         repo, command = self._repo, self._command
         before, after = (repo.run(tree, command) for tree in (repo.before, repo.after))
-        if not after.run.ok and not (before.run.ok or before.passed):
+        if not any(each.run.ok or each.passed for each in (before, after)):
             why = f"`{command}` fails both before and after the patch. {after.summary}"
             return [Outcome("not run", why)]
         if broken := _broken(before, after):
             if not (broken := _broken(before, repo.run(repo.after, command))):
                 return [Outcome("not run", f"`{command}` failed once and then passed.")]
             if all(map(self._needs_more_than_the_sandbox_has, broken)):
-                why = "The patch needs a package or a network that the sandbox lacks."
+                why = "The patch needs a package, a variable or a network that the sandbox lacks."
                 return [Outcome("not run", f"{why} {broken[0].actual}")]
-            if not after.failed or not after.failed.keys().isdisjoint(_scopes(before.passed)):
-                return [failed(f"The patch breaks `{command}`.", _with(broken, is_conclusive=True))]
+        breaks = [failed(f"The patch breaks `{command}`.", _with(broken, is_conclusive=True))]
+        if broken and after.failed.keys() & _scopes(before.passed):
+            return breaks
+        old = self._run_old_tests() or after
+        if broken and not (after.failed or old.run.ok):  # No report says which test it was.
+            return breaks
         outcomes = []
-        broken += [e for name, e in after.expected_to_fail.items() if name not in before.skipped]
+        broken += filter(None, map(after.expected_to_fail.get, _newly_skipped(before, after)))
         if broken:  # A new test may need what the sandbox lacks, so a judge rules on it.
             headline = "The patch fails a test that it adds."
             outcomes.append(failed(headline, _with(broken, note=_NEW_TEST)))
-        old = self._run_old_tests() or after
         if hidden := self._hidden_failures(before, after, old):
             headline = "The patch passes only because tests changed or did not run."
             outcomes.append(failed(headline, hidden))
@@ -72,7 +77,7 @@ class Regressions:
         """Run the patched code with the tests and their settings as they were, if they differ."""
         repo, whole, modules = self._repo, [], {}
         for name in repo.changed:
-            old, new = (repo.read(name, tree) or "" for tree in (repo.before, repo.after))
+            old, new = repo.versions(name)
             has_doctest = re.search(r"""(?m)^[ \t"']*>>> """, old)
             if has_doctest and name.endswith(".py") and not _TEST_SETUP.search(name):
                 if (module := with_old_doctests(old, new)) != new:
@@ -91,9 +96,7 @@ class Regressions:
         # A test that was only renamed has run under its old name.
         for each in (old, after) if len(after.passed) < len(before.passed) else (old,):
             if not self._is_cut_short(each):
-                gone |= _counted(before.passed) - _counted(
-                    {*each.passed, *each.failed, *old.failed}
-                )
+                gone |= _cases(before.passed) - _cases({*each.passed, *each.failed, *old.failed})
         if gone:
             check = f"These tests run: {_listed(gone)}"
             broken.append(Failure(check=check, actual="They are skipped, or gone."))
@@ -117,21 +120,21 @@ class Regressions:
                 return f"{why} Mend it, or leave it out of the command. {after.failed[name].actual}"
         if after.skipped and not after.passed:
             return f"`{self._command}` skips its tests in the sandbox."
-        heard_of = {*before.skipped, *before.passed, *after.expected_to_fail}
-        if skipped := _counted(after.skipped) - _counted(heard_of):
+        if skipped := {*_newly_skipped(before, after)} - {*before.passed, *after.expected_to_fail}:
             return f"The patch adds tests that are skipped in the sandbox: {_listed(skipped)}."
         if installed := self._installed_copy_in_use(after):
             why = f"The tests import {installed}, and not the patched file."
             return f"{why} Start their command with PYTHONPATH=src, or the like."
         if edited := next(filter(self._edits_inline_test, self._repo.changed), None):
             return f"The patch edits a test inside {edited}, which cannot be run as it stood."
-        if not (after.passed or after.failed) and (doubt := self._doubt(before, after, old)):
-            return f"`{self._command}` {doubt}. A JUnit report in $AIAG_JUNIT would show what ran."
+        if not (after.passed or after.failed) and (why := self._read_output(before, after, old)):
+            return f"`{self._command}` {why}. A JUnit report in $AIAG_JUNIT would show what ran."
         return None
 
     def _is_cut_short(self, results: Results) -> bool:
         """A failure may keep the later tests from running."""
-        run, has_steps = results.run, re.search(r"test.*(&&|;|\n).", self._command)
+        run, command = results.run, re.sub(r"\bcd \S+", "", self._command)
+        has_steps = re.search(r"test.*(&&|;|\n).", command)
         stops = run.stopped or not results.failed or has_steps or _STOPPED_EARLY.search(run.output)
         return bool(stops) and not run.ok
 
@@ -141,8 +144,10 @@ class Regressions:
         No test runs outside the sandbox, so that is known only of code that looks at nothing there.
         """
         repo = self._repo
-        used = {name.partition("[")[0].rpartition(".")[2], *re.findall(r"(\w+)\(", after.check)}
-        is_named = used.intersection(re.findall(r"\w+", f"{self._task} {repo.patch}"))
+        used = "|".join([re.escape(_function(name)), *re.findall(r"(\w+)\(", after.check)])
+        # In a changed line, or above an indented one: the diff's other context is no concern.
+        edit = rf"(?m)^[+-].*\b({used})\b|\b({used})\b.*\n([ +-]([ \t].*)?\n)*?[+-][ \t]+\S"
+        is_named = re.search(rf"\b({used}|[Ff]ail\w*)\b", self._task) or re.search(edit, repo.patch)
         kinds = {".py", *(PurePosixPath(each).suffix for each in repo.changed)}
         code = (repo.read(each) or "" for each in repo.files if PurePosixPath(each).suffix in kinds)
         is_same = before.actual == after.actual and _FAILED_ASSERTION.search(after.actual)
@@ -150,25 +155,29 @@ class Regressions:
 
     def _edits_inline_test(self, name: str) -> bool:
         """Rust keeps tests in the file that they test."""
-        repo, assertion = self._repo, re.compile(r"\bassert\w*!.*")
-        old, new = (repo.read(name, tree) or "" for tree in (repo.before, repo.after))
+        (old, new), assertion = self._repo.versions(name), re.compile(r"\bassert\w*!.*")
         has_tests = name.endswith(".rs") and ("#[test]" in old or "```" in old)
         is_edited = has_tests and {*assertion.findall(old)} - {*assertion.findall(new)}
         return bool(is_edited) and not _TEST_SETUP.search(name)
 
-    def _doubt(self, before: Results, after: Results, old: Results) -> str | None:
+    def _read_output(self, before: Results, after: Results, old: Results) -> str | None:
         """Why a command that wrote no report may have passed without trying the patch."""
         repo = self._repo
         # Old tests that fail print less, and are a matter for the judge.
         outputs = (each.run.output for each in (before, after, old if old.run.ok else before))
-        if why := unreported.doubt(repo.patch, *outputs):
+        if why := unreported.why_untried(repo.patch, *outputs):
             return why
         if unreported.says_tests_ran(after.run.output):
             return None
         patched = [name for name in repo.changed if repo.read(name) is not None]
         code = [name for name in patched if not self._is_test_setup(name)] or patched
-        spoiled = repo.run(repo.after, self._command, dict.fromkeys(code, ") not code (\n"))
-        return "passes whatever the patched files hold" if spoiled.run.ok else None
+        return "passes whatever the patched files hold" if self._ignores(code, after) else None
+
+    def _ignores(self, files: Iterable[str], after: Results) -> bool:
+        """Whether the tests give the same results with nonsense in these files."""
+        nonsense = dict.fromkeys(files, ") not code (\n")
+        results = self._repo.run(self._repo.after, self._command, nonsense)
+        return (results.run.ok, results.passed) == (after.run.ok, after.passed)
 
     def _installed_copy_in_use(self, after: Results) -> Path | None:
         """An installed copy of a patched module, if the tests never miss the patched one."""
@@ -181,18 +190,15 @@ class Regressions:
             for folder in folders
             if (copy := folder / name.removeprefix("src/")).is_file()
         }
-        if not copies:
-            return None
-        results = repo.run(repo.after, self._command, dict.fromkeys(copies, "raise ImportError\n"))
-        is_same = (results.run.ok, results.passed) == (after.run.ok, after.passed)
-        return next(iter(copies.values())) if is_same else None
+        return next(iter(copies.values())) if copies and self._ignores(copies, after) else None
 
     def _needs_more_than_the_sandbox_has(self, failure: Failure) -> bool:
         missing = re.search(
             r"(?:No module named|Cannot find (?:module|package)) '([\w@-]+)", failure.actual
         )
         is_own = missing and any(self._repo.before.rglob(f"{missing[1]}*"))
-        return bool(NO_NETWORK.search(failure.actual) or (missing and not is_own))
+        is_unset = os.environ.keys() & re.findall(r"KeyError: '([A-Z]\w+)'", failure.actual)
+        return bool(NO_NETWORK.search(failure.actual) or is_unset or (missing and not is_own))
 
     def _is_test_setup(self, name: str) -> bool:
         """Also a script that the command runs, or a new module that would shadow the runner."""
@@ -210,11 +216,21 @@ def _broken(before: Results, after: Results) -> list[Failure]:
     return [Failure(check="The test command", actual=after.summary)] if is_broken else []
 
 
+def _newly_skipped(before: Results, after: Results) -> list[str]:
+    """Not those that only moved to another file or class, or have other parameters."""
+    moved = {*map(_function, before.skipped - after.skipped)}
+    return sorted(each for each in after.skipped - before.skipped if _function(each) not in moved)
+
+
+def _function(test: str) -> str:
+    return test.partition("[")[0].rpartition(".")[2]
+
+
 def _with(failures: list[Failure], **fields: object) -> list[Failure]:
     return [each.model_copy(update=fields) for each in failures]
 
 
-def _counted(tests: Iterable[str]) -> Counter[str]:
+def _cases(tests: Iterable[str]) -> Counter[str]:
     """How many cases each test has. Their parameters may be random."""
     return Counter(name.partition("[")[0] for name in tests)
 

@@ -52,6 +52,10 @@ class Repository:
                 return path.read_text("utf-8", errors="replace")
         return None
 
+    def versions(self, name: str) -> tuple[str, str]:
+        """A file before and after the patch, empty where it is absent."""
+        return self.read(name, self.before) or "", self.read(name) or ""
+
     @cached_property
     def files(self) -> list[str]:
         found = (path for path in self.after.rglob("*") if path.is_file())

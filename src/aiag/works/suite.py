@@ -51,7 +51,8 @@ class Results:
 def run_suite(sandbox: Sandbox, command: str, limits: Limits) -> Results:
     run = sandbox.run(_SCRIPT.format(report=_REPORT, command=shlex.quote(command)), limits)
     reports = re.sub(r"\ufeff?<\?xml .*?\?>", "", sandbox.read(_REPORT) or "")
-    passed, failed, skipped, expected_to_fail = set(), {}, set(), {}
+    passed, skipped, expected_to_fail = set(), set(), {}
+    failed: dict[str, Failure] = {}
 
     def failure(case: ElementTree.Element, name: str, actual: str) -> Failure:
         source = sandbox.read(case.get("file", "")) or ""
@@ -61,7 +62,8 @@ def run_suite(sandbox: Sandbox, command: str, limits: Limits) -> Results:
         for case in ElementTree.fromstring(f"<all>{reports}</all>").iter("testcase"):
             name = ".".join(filter(None, [case.get("classname"), case.get("name")]))
             if problems := [*case.iter("failure"), *case.iter("error")]:
-                failed[name] = failure(case, name, _message(problems[0]))
+                earlier = f"{failed[name].actual}\n" if name in failed else ""  # Names can repeat.
+                failed[name] = failure(case, name, shortened(earlier + _message(problems[0]), 2000))
             elif (skip := case.find("skipped")) is None:
                 passed.add(name)
             else:

@@ -5,7 +5,9 @@ from collections import Counter
 
 _COUNT = r"(?im)\b(?:pass |Ran |Tests(?:=| run: )){0}\b|\b{0} (?:passed|passing|runs|examples?)\b"
 _SOME_RAN = re.compile(_COUNT.format(r"[1-9]\d*") + r"|^ok +\t(?!.*no tests)")
-_NONE_RAN = re.compile(_COUNT.format(0) + "|no tests? (ran|to run|files|found)|NOTESTS")
+_NONE_RAN = re.compile(
+    _COUNT.format(0) + "|no tests? (ran|to run|files|found)|NOTESTS|collected in"
+)
 _ALL_SKIPPED = re.compile(
     r"\b(\d+) (tests?|runs|examples?)\b.*\s*.*(skipped=\1\b|\b\1 (skips|pending))"
 )
@@ -21,7 +23,7 @@ def says_tests_ran(output: str) -> bool:
     return bool(_SOME_RAN.search(output))
 
 
-def doubt(patch: str, before: str, after: str, old_tests: str) -> str | None:
+def why_untried(patch: str, before: str, after: str, old_tests: str) -> str | None:
     """Takes the output before the patch, after it, and of the old tests on the new code."""
     if _ALL_SKIPPED.search(after) or (_NONE_RAN.search(after) and not says_tests_ran(after)):
         return "says that it ran no test"
@@ -29,7 +31,7 @@ def doubt(patch: str, before: str, after: str, old_tests: str) -> str | None:
         return "skips more tests than before the patch"
     if lost := _passes(before) - _passes(old_tests):
         return f"no longer prints {next(iter(lost))!r}, so it may have stopped early"
-    if found := _EXIT.search(patch):
+    if not says_tests_ran(after) and (found := _EXIT.search(patch)):
         return f"may have stopped early at {found[0][1:].strip()!r}"
     return None
 
