@@ -31,9 +31,9 @@ DEBATES, CHECKS, ROWS = 4, 2, 40
 class RecordingLM(LM):
     """Calls that start after the same ones have ended make a round."""
 
-    def __init__(self, model):
-        super().__init__(model)
-        self.calls = []
+    def __init__(self, shared):
+        super().__init__(shared.name)
+        self._backend, self.calls = shared._backend, []
 
     async def ask(self, request):
         ended = len(self.calls)
@@ -80,7 +80,8 @@ JOBS = {
 
 
 async def record(plays, model):
-    lms = [RecordingLM(model) for _ in plays]
+    shared = LM(model)
+    lms = [RecordingLM(shared) for _ in plays]
     await asyncio.gather(*(play(lm) for play, lm in zip(plays, lms, strict=True)))
     return [lm.rounds() for lm in lms]
 
