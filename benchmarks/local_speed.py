@@ -19,13 +19,14 @@ from pathlib import Path
 import polars as pl
 
 from aiag import LM
+from aiag.models import DEFAULT_MODEL
 from aiag.players import WithoutContext
 from aiag.procedural import Critique, Direct, OpenDebate, Question
 from aiag.verify import averify
 from benchmarks import critique, questions, verify_clinc
 from benchmarks.estimates import auroc, labelled
 
-DEBATES, CHECKS, ROWS = 4, 2, 40
+DEBATES, CHECKS, ROWS = 2, 1, 40
 
 
 class RecordingLM(LM):
@@ -86,8 +87,8 @@ async def record(plays, model):
     return [lm.rounds() for lm in lms]
 
 
-def replay(jobs, settings, **environment):
-    command = [sys.executable, "-m", "benchmarks.replay", json.dumps(settings), *jobs]
+def replay(jobs, kind, name, **environment):
+    command = [sys.executable, "-m", "benchmarks.replay", kind, name, *jobs]
     with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE) as child:
         yield from zip((job.stem for job in jobs), map(json.loads, child.stdout), strict=True)
 
@@ -96,7 +97,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--model")
+    parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--baseline")
     parser.add_argument("--server", nargs="*", default=[], metavar="URL")
     parser.add_argument("--openvino", metavar="FOLDER")
@@ -107,15 +108,13 @@ def main():
         plays = [*JOBS[job.stem](options.data)]
         job.write_text(json.dumps(asyncio.run(record(plays, options.model))))
 
-    engines = {"aiag": replay(jobs, {"model": options.model})}
+    engines = {"aiag": replay(jobs, "local", options.model)}
     if options.baseline:  # Its numbers are the same to the last bit, so one job will do.
-        engines["baseline"] = replay(
-            jobs[:1], {"model": options.model}, PYTHONPATH=options.baseline
-        )
+        engines["baseline"] = replay(jobs[:1], "local", options.model, PYTHONPATH=options.baseline)
     for url in options.server:
-        engines[url] = replay(jobs, {"model": "openai:served", "base_url": url})
+        engines[url] = replay(jobs, "server", url)
     if options.openvino:
-        engines["OpenVINO"] = replay(jobs, {"openvino": options.openvino})
+        engines["OpenVINO"] = replay(jobs, "openvino", options.openvino)
     ours = {}
     for engine, results in engines.items():
         for job, found in results:

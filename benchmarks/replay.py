@@ -8,6 +8,7 @@ from pathlib import Path
 
 from aiag import LM
 from aiag.models import Request
+from benchmarks.peers import OpenVino, Server
 
 
 async def timed(engine, debates):
@@ -31,13 +32,8 @@ async def timed(engine, debates):
     }
 
 
-async def main(settings, *jobs):
-    if "openvino" in (settings := json.loads(settings)):
-        from benchmarks.openvino_engine import OpenVino
-
-        engine = OpenVino(settings["openvino"])
-    else:
-        engine = LM(**settings)
+async def main(kind, name, *jobs):
+    engine = {"local": LM, "server": Server, "openvino": OpenVino}[kind](name)
     await engine.ask(LM().request("Say OK.", max_tokens=4))
     for job in jobs:
         print(json.dumps(await timed(engine, json.loads(Path(job).read_text()))), flush=True)
