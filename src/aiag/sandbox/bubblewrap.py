@@ -26,13 +26,11 @@ _AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-grou
 
 def command_line(readable: Iterable[Path], writable: Mapping[Path, Path], cwd: Path) -> list[str]:
     """What to put before a command. `writable` maps a path inside to a folder outside."""
-    return _command_line(_find(), readable, writable, cwd)
+    return [_find(), *_options(readable, writable, cwd)]
 
 
-def _command_line(
-    bwrap: str, readable: Iterable[Path], writable: Mapping[Path, Path], cwd: Path
-) -> list[str]:
-    line = [bwrap, "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
+def _options(readable: Iterable[Path], writable: Mapping[Path, Path], cwd: Path) -> list[str]:
+    line = ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
     line += [f"--unshare-{each}" for each in ("ipc", "pid", "net", "uts", "cgroup-try")]
     mounts = {path: ("--ro-bind", path) for path in readable}
     mounts |= {inside: ("--bind", outside) for inside, outside in writable.items()}
@@ -58,7 +56,7 @@ def _find() -> str:
             raise NoAnswerError("bubblewrap runs only on Linux.")
         bwrap = shutil.which("bwrap") or _fetch()
         system = [path for name in ("usr", "bin", "lib*", "nix") for path in Path("/").glob(name)]
-        line = [*_command_line(bwrap, system, {}, Path("/")), "true"]
+        line = [bwrap, *_options(system, {}, Path("/")), "true"]
         trial = subprocess.run(line, capture_output=True, text=True, check=False)
         if trial.returncode:
             raise NoAnswerError(f"{trial.stderr.strip()}.")

@@ -117,17 +117,8 @@ def _spoken(entries: Iterable[Entry]) -> tuple[Passage, ...]:
     for entry in entries:
         lines = [line for line in lines_of(entry.text) if line.strip()] or ["(empty)"]
         for at, (text, starts) in enumerate(each for line in lines for each in _pieces(line)):
-            passage = Passage(
-                len(passages) + 1,
-                text,
-                entry.first_line,
-                entry.last_line,
-                starts,
-                entry.message,
-                entry.speaker,
-                opens=at == 0,
-            )
-            passages.append(passage)
+            place = entry.first_line, entry.last_line, starts, entry.message, entry.speaker
+            passages.append(Passage(len(passages) + 1, text, *place, opens=at == 0))
     return tuple(passages)
 
 

@@ -131,9 +131,8 @@ def expectation(text: str, session: bool = False) -> Example | None:
             match test:
                 case ast.Compare(left, [ast.Eq()], [right]):
                     value = ast.unparse(right)
-                    return Example(
-                        ast.unparse(left), _JSON_WORDS.get(value, value), None, None, session
-                    )
+                    expected = _JSON_WORDS.get(value, value)
+                    return Example(ast.unparse(left), expected, in_session=session)
             if isinstance(test, ast.Compare) or text.lstrip(" `").startswith("assert"):
                 return Example(f"bool({ast.unparse(test)})", "True", in_session=session)
     return None
@@ -217,10 +216,8 @@ def _phrases(text: str, names: Names) -> Iterator[tuple[int, Example, bool]]:
         source = next((each for each in tails if _uses(each, names)), "")
         if source and (found := _result_at(text, gives.end(), _without_bullet(source), names)):
             after = re.sub(r"""'[^'\n]*'|"[^"\n]*\"""", "", text[gives.end() :][:_WINDOW])
-            denial = _DENIED_BEFORE.search(before.removesuffix(source)) or _DENIED_AFTER.match(
-                after
-            )
-            yield gives.start(), found, bool(denial)
+            denial = _DENIED_BEFORE.search(before.removesuffix(source))
+            yield gives.start(), found, bool(denial or _DENIED_AFTER.match(after))
 
 
 def _result_at(text: str, start: int, source: str, names: Names) -> Example | None:
@@ -309,11 +306,8 @@ def _closed(source: str, names: Collection[str]) -> ast.expr | None:
             used = {e.id for e in nodes if isinstance(e, ast.Name)}
             bound = {e.arg for e in nodes if isinstance(e, ast.arg)}
             bound |= {e.id for e in nodes if isinstance(e, ast.Name) and type(e.ctx) is ast.Store}
-            is_bare = (
-                isinstance(tree, ast.Tuple)
-                and tree.end_col_offset
-                and (tree.elts and tree.elts[0].col_offset == 0 and tree.elts[0].lineno == 1)
-            )
+            items = tree.elts if isinstance(tree, ast.Tuple) else []
+            is_bare = items and (items[0].lineno, items[0].col_offset) == (1, 0)
             is_whole = tree.end_lineno == source.count("\n") + 1
             if is_whole and not is_bare and used <= {*names, *bound, *vars(builtins)}:
                 return None if isinstance(tree, ast.Starred) else tree

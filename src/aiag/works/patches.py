@@ -63,10 +63,9 @@ def _unquoted(name: str) -> str:
 
 def apply_patch(patch: str, folder: Path, *, reverse: bool = False) -> list[str]:
     """Apply the patch to a folder, and return the paths that it changes."""
-    if fenced := re.search(r"^```\w*\n((?:diff --git|--- ).*?\n)```", patch, re.M | re.S):
-        patch = (
-            fenced[1] if not is_patch(patch[: fenced.start()] + patch[fenced.end() :]) else patch
-        )
+    fenced = re.search(r"^```\w*\n((?:diff --git|--- ).*?\n)```", patch, re.M | re.S)
+    if fenced and not is_patch(patch[: fenced.start()] + patch[fenced.end() :]):
+        patch = fenced[1]
     text = patch if patch.endswith("\n") else f"{patch}\n"
     errors = []
     # As a model writes it, as git does, and as `diff -u` or Windows do. Recounting comes first,

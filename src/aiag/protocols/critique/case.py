@@ -62,15 +62,10 @@ class Case:
         elif self._bench.repository and not exhibits:
             self._tools.not_run.append("The repository's own tests: no command was given for them.")
         if failed := [each for each in exhibits if each.against_work]:
-            is_patch = self._bench.repository is not None
-            text = (
-                "The patch fails a test of the repository."
-                if is_patch
-                else "The work fails when it is run."
-            )
-            await self._hear(
-                REFEREE, text, self._bench.place_of(failed[0]), failed, self._document.passages
-            )
+            text, span = "The work fails when it is run.", self._bench.place_of(failed[0])
+            if self._bench.repository:
+                text = "The patch fails a test of the repository."
+            await self._hear(REFEREE, text, span, failed, self._document.passages)
         elif self._bench.repository:
             self._passed += [each.record for each in exhibits if each.outcome == "holds"]
         elif exhibits and not not_run and not may_show_wrong_results(self._bench.work.brief):

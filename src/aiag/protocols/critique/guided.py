@@ -156,10 +156,8 @@ async def _write_test(work: str, passages: Sequence[Passage], model: Model) -> O
 
 async def defend(ask: Ask, model: Model) -> Plea:
     dispute, kinds = ask.view["dispute"], ask.view["kinds"]
-    if (
-        dispute.failure and not dispute.failure.is_guess
-    ):  # A small defender only repeats the failure.
-        return Plea(text="")
+    if dispute.failure and not dispute.failure.is_guess:
+        return Plea(text="")  # A small defender only repeats the failure.
     prompt = paragraphs(
         opening(dispute.task, ask.context),
         f"Work:\n{render(ask.view['passages'])}",

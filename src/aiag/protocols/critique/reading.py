@@ -53,11 +53,8 @@ class Reading:
 
     async def _prepare(self) -> None:
         table, bench = self.tools.table, self.tools.bench
-        if (
-            self.is_refuted
-            or bench.document.kind != "text"
-            or not table.can_ask(self.critic, PREPARE)
-        ):
+        needs_plan = bench.document.kind == "text" and not self.is_refuted
+        if not (needs_plan and table.can_ask(self.critic, PREPARE)):
             return
         functions = bench.functions if "call" in self.tools.forms else ()
         action = PREPARE.under(has_examples=bool(bench.examples), guided=table.rules["guided"])
@@ -83,7 +80,7 @@ class Reading:
     async def _take_turns(self, part: Part) -> None:
         table, bench = self.tools.table, self.tools.bench
         is_whole = len(part) == len(bench.document.passages)
-        first = 0 if is_whole else len(self.results)  # Each part starts with an empty desk.
+        first = 0 if is_whole else len(self.results)  # A part is shown only its own results.
         for turns_left in reversed(range(table.rules["turns"] + 1)):
             shown = [*enumerate(self.results, 1)][first:]
             action = CRITICISE.under(
@@ -108,10 +105,8 @@ class Reading:
                     evidence = await self.tools.verify(map(self._resolved, objection.evidence))
                     self.raised.append(Raised(objection, evidence, part))
             if not said.requests:
-                self.doubt = max(
-                    self.doubt,
-                    0.0 if action.terms["has_objected"] or said.objections else said.doubt,
-                )
+                if not (action.terms["has_objected"] or said.objections):
+                    self.doubt = max(self.doubt, said.doubt)
                 return
             self.results += await self.tools.verify(said.requests)
 

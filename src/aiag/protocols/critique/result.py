@@ -178,6 +178,5 @@ def upheld(disputes: "tuple[Flaw, ...] | list[Flaw]") -> tuple[Flaw, ...]:
 
 
 def _exhibit(exhibit: Exhibit) -> Outline:
-    if exhibit.outcome == "not run":
-        return Outline(mark_later_lines(exhibit.record), notes=["not run"])
-    return Outline(mark_later_lines(exhibit.record), notes=["checked"])
+    note = "not run" if exhibit.outcome == "not run" else "checked"
+    return Outline(mark_later_lines(exhibit.record), notes=[note])

@@ -98,16 +98,12 @@ class Bench:
             outcomes = Regressions(self.repository, tests, self.work.task).run()
             return [self.exhibit("test suite", tests, each) for each in outcomes]
         if not self.code.names:
-            why = (
-                "A patch can be run only with --repo"
-                if self.document.kind == "patch"
-                else "The work defines no Python function"
-            )
-            return [self.exhibit("call", "", Outcome("not run", f"{why}."))]
+            why = "The work defines no Python function."
+            if self.document.kind == "patch":
+                why = "A patch can be run only with --repo."
+            return [self.exhibit("call", "", Outcome("not run", why))]
         outcomes = self.code.run(self.examples)
-        sources = (
-            [str(each) for each in self.examples] if len(outcomes) == len(self.examples) else [""]
-        )
+        sources = [*map(str, self.examples)] if len(outcomes) == len(self.examples) else [""]
         checks = [*zip(sources, outcomes, strict=False)]
         for text, is_demanded in unread_examples(self.work.brief, self.code.names).items():
             record = f"{text!r} in the task could not be read as a result that the work must give."
@@ -169,13 +165,11 @@ class Read(Tool):
         return f"lines of the work, as in 12-14{files * bool(self.bench.repository)}"
 
     def verify(self, offered: str) -> Exhibit:
-        name, first, last = _place(offered)
+        name, first, last = _parse_span(offered)
         repository = self.bench.repository
         if not name:
-            title, text = (
-                "These lines are in the work",
-                render(self.bench.document.span(first, last)),
-            )
+            title = "These lines are in the work"
+            text = render(self.bench.document.span(first, last))
         elif repository and (source := repository.read(name)) is not None:
             lines = islice(enumerate(lines_of(source), 1), first - 1, last)
             title, text = f"{name} reads", "\n".join(f"{at}| {line}" for at, line in lines)
@@ -243,7 +237,7 @@ class Test(Tool):
         return self.bench.exhibit(self.kind, offered, self.bench.offered_tests.run(offered))
 
 
-def _place(text: str) -> tuple[str, int, int]:
+def _parse_span(text: str) -> tuple[str, int, int]:
     """Read `12`, `12-14`, `a.py`, `a.py:12-14` or `src/`."""
     found = re.fullmatch(r"(?:(.*):)?\s*(\d{1,9})(?:\s*[-–]\s*(\d{1,9}))?", text.strip())
     if not found:
