@@ -127,8 +127,8 @@ class Regressions:
             return f"{why} Start their command with PYTHONPATH=src, or the like."
         if edited := next(filter(self._edits_inline_test, self._repo.changed), None):
             return f"The patch edits a test inside {edited}, which cannot be run as it stood."
-        if not (after.passed or after.failed) and (why := self._read_output(before, after, old)):
-            return f"`{self._command}` {why}. A JUnit report in $AIAG_JUNIT would show what ran."
+        if not (after.passed or after.failed) and (gap := self._read_output(before, after, old)):
+            return f"`{self._command}` {gap}. A JUnit report in $AIAG_JUNIT would show what ran."
         return None
 
     def _is_cut_short(self, results: Results) -> bool:

@@ -42,7 +42,7 @@ TARGETS = (
     Target("avxvnni", 256, 6, 16, 127),
     Target("avx2", 256, 5, 16, 63),
 )
-_chosen = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+_chosen = numba.config.CPU_FEATURES
 _features = (get_host_cpu_features() if _chosen is None else _chosen).split(",")
 TARGET = next((each for each in TARGETS if f"+{each.feature}" in _features), Target("", 0, 0, 0, 0))
 _HEIGHT, WIDTH, LIMIT = TARGET.height, TARGET.width, TARGET.limit
@@ -112,7 +112,7 @@ def _round(row: Any, levels: Any) -> tuple[Any, Any]:
         turned, spare = spare, turned
     step, total = _largest(turned) / np.float32(127), 0
     for at in range(len(row)):
-        levels[at] = level = np.int32(turned[at] / step + np.float32(128.5)) - 128
+        levels[at] = level = int(np.int32(turned[at] / step + np.float32(128.5))) - 128
         total += level
     return step * fine_step, total
 
