@@ -75,7 +75,8 @@ def base(wheel, tmp_path_factory):
 
 def test_wheel_holds_every_file_that_is_not_code(wheel):
     source = ROOT / "src"
-    files = [path for path in (source / "aiag").rglob("*.*") if path.suffix not in (".py", ".pyc")]
+    found = (source / "aiag").rglob("*.*")
+    files = [path for path in found if path.suffix != ".py" and "__pycache__" not in path.parts]
     names = {path.relative_to(source).as_posix() for path in files}
     with zipfile.ZipFile(wheel) as archive:
         assert "aiag/py.typed" in names and names <= set(archive.namelist())

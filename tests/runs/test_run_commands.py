@@ -181,6 +181,7 @@ def test_a_finished_folder_loads_no_weights(cli, command, tmp_path, monkeypatch)
     Path("short.toml").write_text(f"[prover]\n{short}[judge]\n{short}")
     loads, load = [], Checkpoint.load
     monkeypatch.setattr(Checkpoint, "load", lambda self: loads.append(1) or load(self))
+    monkeypatch.setattr("aiag.models.local.backend._schedulers", {})  # Of the other commands.
     first = cli(*command.split(), "a.csv", "--out", "a")
     assert loads, first.err
     loads.clear()
