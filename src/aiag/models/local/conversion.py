@@ -20,6 +20,7 @@ from aiag.models.local import int8
 from aiag.models.local.kernels import BLOCK
 
 SPARE_DISK_BYTES = 2 << 30
+_MADV_PAGEOUT = 21  # Linux's. Unlike MADV_DONTNEED, it keeps what the pages hold.
 
 
 class LazyEmbedding(nn.Module):
@@ -51,8 +52,7 @@ def quantize(model: Any, kept_in: Path | None = None) -> None:
         layer = model.get_submodule(name)
         rounded = _rounded(layer.weight.detach(), kept_in and kept_in / f"{name}.pt")
         model.set_submodule(name, int8.Int8Linear(**rounded, bias=layer.bias))
-        if uses[layer.weight.data_ptr()] == 1:
-            _release(layer.weight)
+        _release(layer.weight, is_needed=uses[layer.weight.data_ptr()] > 1)
     if type(embedding := model.get_input_embeddings()) is nn.Embedding:
         model.set_input_embeddings(LazyEmbedding(embedding))
     model.float()
@@ -107,13 +107,13 @@ def _save(rounded: dict[str, torch.Tensor], file: Path) -> None:
         unfinished.unlink(missing_ok=True)
 
 
-def _release(weight: torch.Tensor) -> None:
-    """Give back the pages of a weight that nothing reads again.
+def _release(weight: torch.Tensor, is_needed: bool) -> None:
+    """Give back the pages of a weight. One that `is_needed`, as a tied embedding, is read again.
 
     A checkpoint's file is mapped whole, so what was read stays until its last weight is dropped.
     """
     start = -(-weight.data_ptr() // mmap.PAGESIZE) * mmap.PAGESIZE
     length = (weight.data_ptr() + weight.nbytes - start) // mmap.PAGESIZE * mmap.PAGESIZE
     if sys.platform == "linux" and weight.is_contiguous() and length > 0:
-        madvise = ctypes.CDLL(None).madvise
-        madvise(ctypes.c_void_p(start), ctypes.c_size_t(length), mmap.MADV_DONTNEED)
+        advice = _MADV_PAGEOUT if is_needed else mmap.MADV_DONTNEED
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(length), advice)
