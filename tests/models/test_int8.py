@@ -89,3 +89,9 @@ def test_the_kernel_compiles_for_newer_cpus(features, instruction):
     cpu = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": features}
     printed = subprocess.check_output([sys.executable, "-c", ASSEMBLY], env=os.environ | cpu)
     assert instruction in printed.decode()
+
+
+def test_without_numbas_compiler_int8_is_only_unavailable():
+    code = "from aiag.models.local import int8; print(int8.IS_AVAILABLE)"
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment) == b"False\n"

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import os
 import shutil
 import sys
 from collections import Counter
@@ -101,7 +102,10 @@ def _save(rounded: dict[str, torch.Tensor], file: Path) -> None:
         return
     unfinished = file.with_suffix(f".{uuid4().hex}")  # Another process may be loading too.
     try:
-        torch.save(rounded, unfinished)  # Unlike safetensors, it aligns them for the kernel.
+        with unfinished.open("wb") as stream:
+            torch.save(rounded, stream)  # Unlike safetensors, it aligns them for the kernel.
+            stream.flush()
+            os.fsync(stream)  # Or a power cut could leave a whole file with holes for weights.
         unfinished.replace(file)
     finally:
         unfinished.unlink(missing_ok=True)

@@ -42,7 +42,7 @@ TARGETS = (
     Target("avxvnni", 256, 6, 16, 127),
     Target("avx2", 256, 5, 16, 63),
 )
-_chosen = numba.config.CPU_FEATURES
+_chosen = "" if numba.config.DISABLE_JIT else numba.config.CPU_FEATURES
 _features = (get_host_cpu_features() if _chosen is None else _chosen).split(",")
 TARGET = next((each for each in TARGETS if f"+{each.feature}" in _features), Target("", 0, 0, 0, 0))
 _HEIGHT, WIDTH, LIMIT = TARGET.height, TARGET.width, TARGET.limit
@@ -51,8 +51,9 @@ _HEIGHT, WIDTH, LIMIT = TARGET.height, TARGET.width, TARGET.limit
 def _compiled(**options: Any) -> Callable[[Any], Any]:
     def decorate(function: Any) -> Any:
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        with suppress(RuntimeError):  # No folder can be written, so every start compiles it.
-            compiled.enable_caching()
+        if TARGET.feature:
+            with suppress(RuntimeError):  # No folder can be written, so every start compiles it.
+                compiled.enable_caching()
         return compiled
 
     return decorate
