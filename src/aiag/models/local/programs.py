@@ -164,8 +164,10 @@ class _Draft:
     def _draw(self, logits: torch.Tensor) -> int:
         if self._temperature == 0:
             return int(logits.argmax())
-        probabilities = (logits.double() / self._temperature).softmax(-1)
-        return int(torch.multinomial(probabilities, 1, generator=self._random))
+        # `multinomial` would draw a number for each token of the vocabulary.
+        ends = (logits.double() / self._temperature).softmax(-1).cumsum(-1)
+        point = torch.rand((), dtype=ends.dtype, generator=self._random) * ends[-1]
+        return int(torch.searchsorted(ends, point, right=True))
 
 
 def _spellings(chat: Chat, labels: Sequence[str]) -> dict[tuple[int, ...], str]:
