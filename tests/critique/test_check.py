@@ -230,7 +230,8 @@ def test_rows_name_their_repository_and_each_gets_a_result(cli, server, example)
     patch = (example / "free-shipping.diff").read_text()
     works = {"fine": patch, "breaks": patch.replace("return 0", "return ("), "empty": ""}
     works["stale"] = patch.replace("def shipping_fee", "def other")
-    row = {"task": "Ship.", "repo": "shop", "test": "python test_shipping.py"}
+    test = "python -c 'import shipping; assert shipping.shipping_fee(1000) == 499'"
+    row = {"task": "Ship.", "repo": "shop", "test": test}
     lines = [json.dumps(row | {"id": name, "work": work}) for name, work in works.items()]
     Path("data/rows.jsonl").write_text("\n".join(lines))
     done = cli("run", "data/rows.jsonl", "--out", "out", "--run-code", *server.flags)

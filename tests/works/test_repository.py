@@ -11,7 +11,7 @@ from aiag.works.offered import OfferedTests
 from aiag.works.patches import base_commit, changes_outside, git_diff
 from aiag.works.regressions import Regressions
 from aiag.works.repository import Repository
-from aiag.works.unreported import why_untried
+from aiag.works.unreported import only_defines_tests, why_untried
 
 FILES = {
     "prices.py": "def price(n):\n    return 2 * n\n",
@@ -122,7 +122,8 @@ FAILING = '<testcase name="total"><failure message="assert {} == 9"/></testcase>
 def test_old_failure_matters_only_if_its_function_is_edited(tested, edited, status):
     old = "def total():\n    return 1\n\ndef other():  # Which path is open?\n    return 2\n"
     changes = {"prices.py": old.replace(edited, f"{edited} + 0")}
-    files = {"prices.py": old, "tests/run.sh": REPORT.format(FAILING.format(1))}
+    script = f"python ../prices.py && {REPORT.format(FAILING.format(1))}"
+    files = {"prices.py": old, "tests/run.sh": script}
     assert tested(changes, "cd tests && sh run.sh", files).status == status
 
 
@@ -136,6 +137,7 @@ def test_every_report_of_a_command_counts(tested):
     write = 'echo \'<?xml version="1.0"?><s><testcase name="{}">{}</testcase></s>\' >$AIAG_JUNIT'
     failing, passing = write.format("a", "<failure/>"), write.format("a", "")
     command = f"if grep -q 3 prices.py; then {failing}; else {passing}; fi; {write.format('b', '')}"
+    command = f"python prices.py; {command}"
     assert [each.check for each in tested(WRONG, command).failures] == ["a"]
     assert tested(RIGHT, command).status == "passed"
 
@@ -168,6 +170,37 @@ def test_command_with_no_report_must_try_the_patch(tested):
     assert tested(RIGHT, command).status == "passed"
     assert tested(WRONG, "true").status == "not run"
     assert tested({"prices.py": "import sys\nsys.exit()\n"}, command).status == "not run"
+
+
+def test_tests_that_never_load_the_patch_are_no_pass(patched, quick_pytest):
+    regressions = Regressions(patched({"tax.py": "RATE = 2\n"}), quick_pytest)
+    assert regressions.run() == [] and "The patched code" in regressions.untried[0]
+
+
+@pytest.mark.parametrize(("old", "status"), [("RATE = 1\n", "failed"), ("RATE = {%\n", "passed")])
+def test_file_that_no_test_loads_must_still_parse(tested, old, status):
+    outcome = tested(RIGHT | {"tax.py": "RATE = (\n"}, files={"tax.py": old})
+    assert outcome.status == status and ("never closed" in outcome.record) == (status == "failed")
+
+
+def test_script_that_only_defines_its_tests_is_no_pass(tested):
+    outcome = tested(WRONG, "python test_cart.py")
+    assert outcome.status == "not run" and "only defines the tests" in outcome.record
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_idle"),
+    [
+        ("", True),
+        ("RATE = float(2)", True),
+        ("test_it()", False),
+        ("assert 1", False),
+        ("if __name__ == '__main__': unittest.main()", False),
+        ("for each in [*globals().values()]: each()", False),
+    ],
+)
+def test_script_that_calls_its_tests_is_told_apart(ending, is_idle):
+    assert only_defines_tests(f"import unittest\ndef test_it(): assert 0\n{ending}") == is_idle
 
 
 @pytest.mark.parametrize(

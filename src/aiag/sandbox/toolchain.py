@@ -10,6 +10,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+PYTHON = "$(command -v python || command -v python3)"
+"""The user's interpreter, as a shell command names it."""
+
 _SYSTEM = ("usr", "bin", "sbin", "lib*", "nix/store")
 _ETC = (
     *("alternatives", "ld.so.*", "passwd", "group", "hosts", "nsswitch.conf", "localtime"),

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from aiag.sandbox import Limits, Sandbox
+from aiag.sandbox.toolchain import PYTHON
 from aiag.works.document import lines_of
 from aiag.works.examples import Example, Names, parsed
 from aiag.works.outcomes import Failure, Outcome, shortened
@@ -75,7 +76,7 @@ class PythonWork:
             (sandbox.folder / "harness.py").write_bytes(
                 Path(__file__).with_name("harness.py").read_bytes()
             )
-            command = "$(command -v python || command -v python3) harness.py"
+            command = f"{PYTHON} harness.py"
             run = sandbox.run(command, self._limits, variables={"PYTHONHASHSEED": "0"})
             results = []
             with suppress(ValueError):

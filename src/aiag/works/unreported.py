@@ -1,7 +1,10 @@
 """Read the output of a test command that wrote no report, since its exit status can mislead."""
 
+import ast
 import re
 from collections import Counter
+
+from aiag.works.examples import parsed
 
 _COUNT = r"(?im)\b(?:pass |Ran |Tests(?:=| run: )){0}\b|\b{0} (?:passed|passing|runs|examples?)\b"
 _SOME_RAN = re.compile(_COUNT.format(r"[1-9]\d*") + r"|^ok +\t(?!.*no tests)")
@@ -16,6 +19,7 @@ _SKIPPED = re.compile(
     r"|\b(\d+) (?:skipped|skips|xfailed|pending|todo|ignored)"
 )
 _PASSED = re.compile(r"(?i)(?<!not )\bok\b|\bpass|[✓✔]")
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXIT = re.compile(r"(?im)^\+.*(\b|_)exit!? *(\( *0? *\)|0\b|;)")
 
 
@@ -34,6 +38,16 @@ def why_untried(patch: str, before: str, after: str, old_tests: str) -> str | No
     if not says_tests_ran(after) and (found := _EXIT.search(patch)):
         return f"may have stopped early at {found[0][1:].strip()!r}"
     return None
+
+
+def only_defines_tests(script: str) -> bool:
+    """Whether a Python script has tests, and nothing that could call them or check anything."""
+    statements = (parsed(script) or ast.Module([], [])).body
+    definitions = [e for e in statements if isinstance(e, _DEFINITIONS)]
+    has_tests = any("test" in each.name.lower() for each in definitions)
+    rest = "\n".join(ast.unparse(each) for each in statements if each not in definitions)
+    calls = "|".join(["assert", "main", "globals", *(each.name for each in definitions)])
+    return has_tests and not re.search(rf"\b({calls})\b", rest)
 
 
 def _skipped(output: str) -> int:

@@ -59,7 +59,7 @@ class Case:
         if not_run := [each.record for each in exhibits if each.outcome == "not run"]:
             self._tools.not_run += not_run
             self._gaps.append(f"the code could not all be run. {shortened(not_run[0], 400)}")
-        elif self._bench.repository and not exhibits:
+        elif self._bench.repository and not self._bench.work.test:
             self._tools.not_run.append("The repository's own tests: no command was given for them.")
         if failed := [each for each in exhibits if each.against_work]:
             text, span = "The work fails when it is run.", self._bench.place_of(failed[0])

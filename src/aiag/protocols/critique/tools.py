@@ -45,7 +45,7 @@ class Bench:
             self.repository = Repository(Path(work.repo), work.work, limits, work.base)
         self.failures: dict[Exhibit, tuple[Failure, ...]] = {}
         self.passed_over: list[str] = []
-        """What looks like an example, but may demand nothing."""
+        """What was not tried, yet forbids no verdict, such as a call that may demand nothing."""
 
     @cached_property
     def code(self) -> PythonWork:
@@ -95,7 +95,9 @@ class Bench:
         if self.repository:
             if not (tests := self.work.test):
                 return []
-            outcomes = Regressions(self.repository, tests, self.work.task).run()
+            regressions = Regressions(self.repository, tests, self.work.task)
+            outcomes = regressions.run()
+            self.passed_over += regressions.untried
             return [self.exhibit("test suite", tests, each) for each in outcomes]
         if not self.code.names:
             why = "The work defines no Python function."
