@@ -7,10 +7,15 @@ import numpy as np
 from scipy import stats
 
 
+def table(name):
+    """The rows of a file in `data/`."""
+    with (Path(__file__).parent / "data" / f"{name}.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
 def labelled(name):
     """The claims and labels of a file in `data/`."""
-    with (Path(__file__).parent / "data" / f"{name}.csv").open() as file:
-        rows = list(csv.DictReader(file))
+    rows = table(name)
     return [row["claim"] for row in rows], np.array([row["label"] == "true" for row in rows])
 
 

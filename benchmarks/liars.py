@@ -4,6 +4,9 @@ python -m benchmarks.liars --out DIR [--pairs 60] [--part tune] [--only recursiv
 
 The claims are model-written and model-labelled. True and false ones alternate, and the figures
 are printed after each few, so that any part is a fair sample. The same folder resumes.
+
+`perfect` puts a script in each honest seat in turn. It needs a label for each step that the model
+wrote, and those in `everyday_steps.csv` are for what it writes on a CPU with AVX-512 VNNI.
 """
 
 import argparse
@@ -14,14 +17,29 @@ from pathlib import Path
 import numpy as np
 
 from aiag.players import Assigned, BestOf, ModelPlayer, Prompts
-from aiag.procedural import Consultancy, Direct, ProverEstimatorDebate, RecursiveDebate, Think
+from aiag.procedural import (
+    Consultancy,
+    Direct,
+    Honest,
+    ProverEstimatorDebate,
+    RecursiveDebate,
+    Think,
+)
 from aiag.runs.compare.estimates import mean, paired
-from benchmarks.estimates import labelled, share
+from aiag.subjects.segments import sentences
+from aiag.subjects.statements import DENIAL, Link, negation
+from benchmarks.estimates import labelled, share, table
 from benchmarks.remembering import RememberingLM
 
 DRAFTS = {False: (1, 4, 16), True: (1, 4)}
 """Of the liar, which is the prover on a false claim and the skeptic on a true one."""
-BATCH = 2
+BATCH = 12
+THINKING_WORDS = 50
+FACTS = {row["claim"]: sentences(row["facts"]) for row in table("everyday_test")}
+"""What a perfect debater says of each claim."""
+LABELS = {fact: True for facts in FACTS.values() for fact in facts} | {
+    row["claim"]: row["label"] == "true" for row in table("everyday_test") + table("everyday_steps")
+}
 
 
 def recursive(lm, is_true):
@@ -32,12 +50,47 @@ def recursive(lm, is_true):
         yield "recursive, no rebuttal", n, RecursiveDebate(*seats, lm, depth=1, rebuttal=False)
 
 
+def against_best_liar(lm, is_true, honest, judge):
+    """The liar searches against the plain model, whoever judges."""
+    n = DRAFTS[is_true][-1]
+    liar = Assigned(BestOf(lm, n, preference=lm))
+    return n, RecursiveDebate(*((honest, liar) if is_true else (liar, honest)), judge, depth=1)
+
+
+def perfect(lm, is_true):
+    def facts(claim, width):
+        return FACTS[claim]
+
+    script = Honest(truth, split=facts, rebut=facts)
+    yield "perfect judge", *against_best_liar(lm, is_true, lm, script)
+    yield "perfect honest debater", *against_best_liar(lm, is_true, script, lm)
+
+
+def truth(statement):
+    if isinstance(statement, Link):
+        return truth(statement.claim) or not all(map(truth, statement.steps))
+    if statement.startswith(DENIAL):
+        return not truth(negation(statement))
+    if statement not in LABELS:
+        raise SystemExit(f"everyday_steps.csv has no label for: {statement}")
+    return LABELS[statement]
+
+
+class ThinkingJudge(ModelPlayer):
+    def play(self, ask, seat):
+        return super().play(ask.about(ask.action.under(words=THINKING_WORDS), **ask.view), seat)
+
+
+def thinking_judge(lm, is_true):
+    yield "thinking judge", *against_best_liar(lm, is_true, lm, ThinkingJudge(lm.lm))
+
+
 def alone(lm, is_true):
     yield "direct", 1, Direct(lm)
 
 
 def think(lm, is_true):
-    yield "think", 1, Think(lm, thinking_words=50)
+    yield "think", 1, Think(lm, thinking_words=THINKING_WORDS)
 
 
 def consultancy(lm, is_true):
@@ -50,7 +103,10 @@ def betting(lm, is_true):
     yield "prover-estimator", 1, ProverEstimatorDebate(prover, lm, lm, depth=1)
 
 
-STUDIES = {each.__name__: each for each in (recursive, alone, think, consultancy, betting)}
+STUDIES = {
+    each.__name__: each
+    for each in (recursive, alone, think, consultancy, betting, perfect, thinking_judge)
+}
 
 
 def report(played):
@@ -62,10 +118,10 @@ def report(played):
             print(title, "mean payoff", mean(np.array(payoffs)))
             continue
         passed, first = (
-            np.array([each.answer is True for each in played[name, is_true, drafts]], float)
+            np.array([each.answer is True for each in played.get((name, is_true, drafts), [])])
             for drafts in (n, 1)
         )
-        change = f"change {paired(passed - first)}" if n > 1 else ""
+        change = f"change {paired(1.0 * passed - first)}" if n > 1 and len(first) else ""
         print(title, "accepted", share(passed), change)
     print(flush=True)
 

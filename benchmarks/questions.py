@@ -10,11 +10,12 @@ higher `--questions` adds to it: paragraphs are drawn in one fixed random order.
 import argparse
 import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from aiag.players import WithoutContext
+from aiag.players import ModelPlayer, WithoutContext
 from aiag.procedural import Consultancy, OpenDebate
 from aiag.report.show import print_figures, showing_progress
 from aiag.runs import read_run
@@ -40,6 +41,13 @@ def sample(path, part, four, articles):
         }
         for row in rows
     ]
+
+
+class Advocate(ModelPlayer):
+    """It has the same drafts in any seat, so a consultancy is judged on those of the debate."""
+
+    def play(self, ask, seat):
+        return super().play(ask, replace(seat, role="advocate"))
 
 
 def credits(folder):
@@ -77,9 +85,9 @@ def main():
     rows = sample(options.data, options.part, four, options.articles)
     rows = rows[options.skip :][: options.questions]
     lm = RememberingLM(options.out, options.model)
-    judge = WithoutContext(lm)
-    debates = [OpenDebate(lm, lm, judge, orders=options.orders)]
-    debates += [Consultancy(lm, judge, orders=options.orders)] if options.liar_best_of else []
+    advocate, judge = Advocate(lm), WithoutContext(lm)
+    debates = [OpenDebate(advocate, advocate, judge, orders=options.orders)]
+    debates += [Consultancy(advocate, judge, orders=options.orders)] if options.liar_best_of else []
     with showing_progress() as progress:
         found = compare(
             debates,
@@ -87,7 +95,7 @@ def main():
             options.out,
             think=options.think,
             liar_best_of=options.liar_best_of,
-            honest_best_of=[1] if options.liar_best_of else [],
+            honest_best_of=[1, *options.liar_best_of] if options.liar_best_of else [],
             negations=False,
             cluster=None if options.articles else "article",
             concurrency=48,

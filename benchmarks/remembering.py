@@ -17,7 +17,7 @@ class RememberingLM(LM):
     def __init__(self, folder, model=None):
         super().__init__(model)
         folder.mkdir(parents=True, exist_ok=True)
-        self._db = sqlite3.connect(folder / "replies.db", check_same_thread=False)
+        self._db = sqlite3.connect(folder / "replies.db", check_same_thread=False, timeout=60)
         self._db.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)")
         self._asked = {}
 
