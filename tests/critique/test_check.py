@@ -225,6 +225,23 @@ def test_uncommitted_change_that_breaks_an_unseen_file_is_flawed(cli, server, ex
     assert done.status == 3 and "not found" in " ".join(done.out.split())
 
 
+def test_file_that_no_test_loads_is_listed_or_refused_at_its_line(
+    cli, server, example, quick_pytest
+):
+    flags = ["--task", "Add a tax.", "--repo", example / "shop", "--run-code", "--json"]
+
+    def checked(last):
+        Path("a.diff").write_text(
+            f"--- /dev/null\n+++ b/tax.py\n@@ -0,0 +1,2 @@\n+A = 1\n+{last}\n"
+        )
+        return json.loads(cli("check", "a.diff", *flags, "--test", quick_pytest, *server.flags).out)
+
+    fine = checked("B = 2")
+    assert (fine["verdict"], fine["passed"]) == ("sound", [])
+    assert fine["not_run"][0].startswith("tax.py, which no test loads.")
+    assert [(e["file"], e["file_line"]) for e in checked("B = (")["flaws"]] == [("tax.py", 2)]
+
+
 def test_rows_name_their_repository_and_each_gets_a_result(cli, server, example):
     shutil.copytree(example / "shop", "data/shop")
     patch = (example / "free-shipping.diff").read_text()

@@ -121,6 +121,13 @@ def test_a_seed_repeats_a_draw_and_no_seed_does_not(tiny):
     assert len(set(texts)) == 4
 
 
+def test_tokens_are_drawn_in_their_proportions():
+    request = SimpleNamespace(json_schema=None, max_tokens=1, seed=0, retry=False, temperature=0.5)
+    draft, logits = programs._Draft(None, request, [], 1), torch.tensor([0.0, 1, 0, 3, 0]).log()
+    drawn = [draft._draw(logits) for _ in range(2000)]
+    assert set(drawn) == {1, 3} and drawn.count(3) / 2000 == pytest.approx(0.9, abs=0.02)
+
+
 def test_a_reply_that_is_cut_off_says_so(tiny):
     reply = LM(tiny, max_tokens=5).write("Go.")
     assert (reply.text, reply.problem) == ("", "the reply was cut off at 5 tokens")

@@ -172,19 +172,38 @@ def test_command_with_no_report_must_try_the_patch(tested):
     assert tested({"prices.py": "import sys\nsys.exit()\n"}, command).status == "not run"
 
 
-def test_tests_that_never_load_the_patch_are_no_pass(patched, quick_pytest):
-    regressions = Regressions(patched({"tax.py": "RATE = 2\n"}), quick_pytest)
-    assert regressions.run() == [] and "The patched code" in regressions.untried[0]
+RANDOM = "import os, pytest\n@pytest.mark.parametrize('n', [os.urandom(9).hex()])\ndef test_a(n): 0"
 
 
-@pytest.mark.parametrize(("old", "status"), [("RATE = 1\n", "failed"), ("RATE = {%\n", "passed")])
-def test_file_that_no_test_loads_must_still_parse(tested, old, status):
-    outcome = tested(RIGHT | {"tax.py": "RATE = (\n"}, files={"tax.py": old})
-    assert outcome.status == status and ("never closed" in outcome.record) == (status == "failed")
+@pytest.mark.parametrize(
+    ("changes", "unloaded"),
+    [
+        ({"tax.py": "RATE = 2\n", "README.md": "Tax.\n"}, "tax.py"),
+        ({"tests/tax.py": "def test_tax(): assert 0\n"}, "tests/tax.py"),
+        ({"test_new.py": "def test_new(): pass\n", "README.md": "Tested.\n"}, None),
+        ({"README.md": "Prices.\n"}, None),
+    ],
+)
+def test_tests_that_never_load_the_patch_are_no_pass(tested, changes, unloaded):
+    outcome = tested(changes, files=GREEN | {"test_random.py": RANDOM})
+    assert outcome.status == ("inconclusive" if unloaded else "passed")
+    assert outcome.record.startswith(f"{unloaded}, which no test loads.") == bool(unloaded)
 
 
-def test_script_that_only_defines_its_tests_is_no_pass(tested):
-    outcome = tested(WRONG, "python test_cart.py")
+@pytest.mark.parametrize(("old", "lines"), [("RATE = 1\n", [2]), ("RATE = {%\n", [])])
+def test_file_that_no_test_loads_must_still_compile(tested, old, lines):
+    outcome = tested(RIGHT | {"tax.py": "RATE = 2\nreturn RATE\n"}, files={"tax.py": old})
+    assert [each.line for each in outcome.failures] == lines
+    assert ("'return' outside function" in outcome.record) == bool(lines)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["python test_cart.py", "python -u -m test_cart", "cd app && python ./test_app.py", "make"],
+)
+def test_script_that_only_defines_its_tests_is_no_pass(tested, command):
+    files = {"Makefile": "test:\n\tpython3 test_cart.py\n", "app/test_app.py": "def test_it(): 0"}
+    outcome = tested(WRONG, command, files)
     assert outcome.status == "not run" and "only defines the tests" in outcome.record
 
 
@@ -193,6 +212,7 @@ def test_script_that_only_defines_its_tests_is_no_pass(tested):
     [
         ("", True),
         ("RATE = float(2)", True),
+        ("from main import add", True),
         ("test_it()", False),
         ("assert 1", False),
         ("if __name__ == '__main__': unittest.main()", False),

@@ -22,7 +22,7 @@ class Failure(Record):
     is_conclusive: bool = False
     """No task could allow it, so it needs no judge: a syntax error, or a broken test suite."""
     line: int | None = None
-    """Where in the work it went wrong, if known."""
+    """Where in the work, or in a patched file, it went wrong, if known."""
 
     def __str__(self) -> str:
         if self.expected is None:
@@ -34,7 +34,8 @@ class Failure(Record):
 
 @dataclass(frozen=True)
 class Outcome:
-    status: Literal["passed", "failed", "not run"]
+    status: Literal["passed", "failed", "not run", "inconclusive"]
+    """Inconclusive tests ran, and show nothing for or against the work."""
     record: str
     failures: tuple[Failure, ...] = ()
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
@@ -11,13 +12,13 @@ from pathlib import Path, PurePosixPath
 from aiag.sandbox.toolchain import PYTHON, readable_paths
 from aiag.works import unreported
 from aiag.works.doctests import with_old_doctests
-from aiag.works.examples import parsed
 from aiag.works.outcomes import Failure, Outcome, failed, shortened
 from aiag.works.repository import Repository
 from aiag.works.suite import NO_NETWORK, Results
 
 _NEW_TEST = "The patch adds this test. It ran with no network, git history or variables."
 _ASK_FOR_REPORT = "A JUnit report in $AIAG_JUNIT would show what ran."
+_PROSE = (".md", ".rst", ".txt", ".adoc")
 _TEST_SETUP = re.compile(
     r"(^|/)(tests?|testing|__tests__|spec|testdata|t)/|(^|/)(test_|tests?\.|conftest\.)"
     r"|(^|/)(check|run[-_]?tests?)[\w-]*\.sh$"
@@ -40,8 +41,6 @@ class Regressions:
 
     def __init__(self, repository: Repository, command: str, task: str = "") -> None:
         self._repo, self._command, self._task = repository, command, task
-        self.untried: list[str] = []
-        """What a run leaves to the critic: it shows nothing for or against the patch."""
 
     def run(self) -> list[Outcome]:
         """A judge may dismiss a failure, so all else that stands against the patch comes too."""
@@ -70,38 +69,41 @@ class Regressions:
         if hidden := self._hidden_failures(before, after, old):
             headline = "The patch passes only because tests changed or did not run."
             outcomes.append(failed(headline, hidden))
-        if unparsed := [*self._syntax_errors(after)]:
-            outcomes.append(failed("The patch leaves a file that is not valid Python.", unparsed))
+        if invalid := [*self._syntax_errors(after)]:
+            outcomes.append(failed("Python cannot compile a patched file.", invalid))
         if why_not := self._why_untried(before, after, old):
             outcomes.append(Outcome("not run", why_not))
-        return outcomes or self._passed(after)
+        return outcomes or [self._credit(after)]
 
-    def _passed(self, after: Results) -> list[Outcome]:
-        """Tests that never load the patched code are no pass."""
+    def _credit(self, after: Results) -> Outcome:
+        """What it is worth that no test broke: nothing, if none loads the patched files."""
         repo, command = self._repo, self._command
-        patched = [name for name in repo.changed if repo.read(name) is not None]
-        code = [name for name in patched if not self._is_test_setup(name)] or patched
-        if self._ignores(code, after):
-            why = f"`{command}` gives the same results whatever the patched files hold."
-            if not (after.passed or unreported.says_tests_ran(after.run.output)):
-                return [Outcome("not run", f"{why} {_ASK_FOR_REPORT}")]
-            self.untried.append(f"The patched code, since {why}")
-            return []
         record = f"`{command}` passes after the patch."
         if after.failed:
             record = f"The patch breaks no test. Failed before it too: {_listed(after.failed)}."
         record += f" Skipped before it too: {_listed(after.skipped)}." * bool(after.skipped)
-        return [Outcome("passed", record)]
+        patched = [e for e in repo.changed if repo.read(e) is not None and not e.endswith(_PROSE)]
+        code = [name for name in patched if not self._is_test_setup(name)] or patched
+        has_run_tests = after.passed or unreported.says_tests_ran(after.run.output)
+        if code and not self._ignores(code, after):
+            return Outcome("passed", record)
+        if not has_run_tests:
+            why = f"`{command}` passes whatever the patched files hold."
+            return Outcome("not run", f"{why} {_ASK_FOR_REPORT}")
+        if code:
+            return Outcome("inconclusive", f"{_listed(code)}, which no test loads. {record}")
+        return Outcome("passed", record)
 
     def _syntax_errors(self, after: Results) -> Iterator[Failure]:
-        """In the files that no test loads. The user's Python may be newer than ours, so it says."""
+        """In files that no test loads. The user's Python confirms each, since ours may be older."""
         repo = self._repo
         for name in (each for each in repo.changed if each.endswith(".py")):
-            old, new = map(parsed, repo.versions(name))
-            if old and not new and self._ignores([name], after):
+            old, new = map(_syntax_error, repo.versions(name))
+            if new and not old:
                 compiled = repo.run(repo.after, f"{PYTHON} -m py_compile ./{shlex.quote(name)}")
-                if not compiled.run.ok:
-                    yield Failure(check=f"{name} is valid Python", actual=compiled.summary)
+                if not compiled.run.ok and self._ignores([name], after):
+                    check = f"{name} must be valid Python."
+                    yield Failure(check=check, actual=compiled.summary, line=new.lineno)
 
     def _run_old_tests(self) -> Results | None:
         """Run the patched code with the tests and their settings as they were, if they differ."""
@@ -157,9 +159,7 @@ class Regressions:
             return f"{why} Start their command with PYTHONPATH=src, or the like."
         if edited := next(filter(self._edits_inline_test, self._repo.changed), None):
             return f"The patch edits a test inside {edited}, which cannot be run as it stood."
-        if not (after.passed or after.failed) and (gap := self._read_output(before, after, old)):
-            return f"`{self._command}` {gap}. {_ASK_FOR_REPORT}"
-        return None
+        return None if after.passed or after.failed else self._read_output(before, after, old)
 
     def _is_cut_short(self, results: Results) -> bool:
         """A failure may keep the later tests from running."""
@@ -196,18 +196,20 @@ class Regressions:
         # Old tests that fail print less, and are a matter for the judge.
         outputs = (each.run.output for each in (before, after, old if old.run.ok else before))
         if why := unreported.why_untried(repo.patch, *outputs):
-            return why
-        for script in re.findall(r"python[\d.]* +(\S+\.py)", self._command):
-            if unreported.only_defines_tests(repo.read(script) or ""):
-                return f"only defines the tests in {script}, and needs a runner such as pytest"
+            return f"`{self._command}` {why}. {_ASK_FOR_REPORT}"
+        # `make` prints the commands that it runs.
+        for name in unreported.scripts(f"{self._command}\n{after.run.output}", repo.files):
+            if unreported.only_defines_tests(repo.read(name) or ""):
+                return f"`{self._command}` only defines the tests in {name}: run them with pytest."
         return None
 
     def _ignores(self, files: Iterable[str], after: Results) -> bool:
         """Whether the tests give the same results with nonsense in these files."""
         nonsense = dict.fromkeys(files, ") not code (\n")
+        # One more failure settles it, so pytest need not go on.
         stop_early = f'PYTEST_ADDOPTS="$PYTEST_ADDOPTS --maxfail={len(after.failed) + 1}"'
         results = self._repo.run(self._repo.after, f"{stop_early}\n{self._command}", nonsense)
-        return (results.run.ok, results.passed) == (after.run.ok, after.passed)
+        return (results.run.ok, _cases(results.passed)) == (after.run.ok, _cases(after.passed))
 
     def _installed_copy_in_use(self, after: Results) -> Path | None:
         """An installed copy of a patched module, if the tests never miss the patched one."""
@@ -244,6 +246,15 @@ def _broken(before: Results, after: Results) -> list[Failure]:
         return broken
     is_broken = before.run.ok and not after.run.ok
     return [Failure(check="The test command", actual=after.summary)] if is_broken else []
+
+
+def _syntax_error(source: str) -> SyntaxError | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(source, "", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return error if isinstance(error, SyntaxError) else SyntaxError()
+    return None
 
 
 def _newly_skipped(before: Results, after: Results) -> list[str]:

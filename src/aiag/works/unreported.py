@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from aiag.works.examples import parsed
 
@@ -19,6 +20,7 @@ _SKIPPED = re.compile(
     r"|\b(\d+) (?:skipped|skips|xfailed|pending|todo|ignored)"
 )
 _PASSED = re.compile(r"(?i)(?<!not )\bok\b|\bpass|[✓✔]")
+_SCRIPT = re.compile(r"python[\d.]*(?: +-\w+)* +(?:\./)?([\w./-]+)")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXIT = re.compile(r"(?im)^\+.*(\b|_)exit!? *(\( *0? *\)|0\b|;)")
 
@@ -40,14 +42,22 @@ def why_untried(patch: str, before: str, after: str, old_tests: str) -> str | No
     return None
 
 
+def scripts(commands: str, files: Iterable[str]) -> list[str]:
+    """The files that these commands may give to Python, in whichever folder they start."""
+    named = (each.removesuffix(".py").replace(".", "/") for each in _SCRIPT.findall(commands))
+    endings = tuple(f"/{each}.py" for each in named)
+    return [each for each in files if f"/{each}".endswith(endings)]
+
+
 def only_defines_tests(script: str) -> bool:
     """Whether a Python script has tests, and nothing that could call them or check anything."""
     statements = (parsed(script) or ast.Module([], [])).body
-    definitions = [e for e in statements if isinstance(e, _DEFINITIONS)]
-    has_tests = any("test" in each.name.lower() for each in definitions)
-    rest = "\n".join(ast.unparse(each) for each in statements if each not in definitions)
-    calls = "|".join(["assert", "main", "globals", *(each.name for each in definitions)])
-    return has_tests and not re.search(rf"\b({calls})\b", rest)
+    names = [each.name for each in statements if isinstance(each, _DEFINITIONS)]
+    idle = (*_DEFINITIONS, ast.Import, ast.ImportFrom)
+    rest = "\n".join(ast.unparse(each) for each in statements if not isinstance(each, idle))
+    calls = "|".join([r"assert\b", r"(main|globals|run\w*)\(", *(rf"{e}\b" for e in names)])
+    has_tests = any(re.search("^test|Test", name) for name in names)
+    return has_tests and not re.search(rf"\b({calls})", rest)
 
 
 def _skipped(output: str) -> int:

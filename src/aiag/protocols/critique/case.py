@@ -64,7 +64,7 @@ class Case:
         if failed := [each for each in exhibits if each.against_work]:
             text, span = "The work fails when it is run.", self._bench.place_of(failed[0])
             if self._bench.repository:
-                text = "The patch fails a test of the repository."
+                text = "The patch fails a check in its repository."
             await self._hear(REFEREE, text, span, failed, self._document.passages)
         elif self._bench.repository:
             self._passed += [each.record for each in exhibits if each.outcome == "holds"]

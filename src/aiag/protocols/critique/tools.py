@@ -68,12 +68,14 @@ class Bench:
         return tuple(signatures[name] for name in named or signatures)
 
     def place_of(self, exhibit: Exhibit) -> list[Passage]:
-        """The line that raised, or the function that was called, or a patch's first change."""
+        """The line that raised, or the function that was called, or a change of the patch."""
         passages, failure = self.document.passages, self.failures[exhibit][0]
         if self.repository:
             changes = [each for each in passages if each.is_change]
             changes.sort(key=lambda each: each.text[0] == "-")
             named = [each for each in changes if str(each.file) in failure.actual]
+            if line := failure.line:
+                named.sort(key=lambda each: abs((each.file_line or 0) - line))
             return (named or changes or [each for each in passages if each.file])[:1]
         lines = (failure.line, failure.line) if failure.line else self.code.lines_of(failure.check)
         span = [each for each in passages if lines and lines[0] <= each.first_line <= lines[1]]
@@ -95,10 +97,9 @@ class Bench:
         if self.repository:
             if not (tests := self.work.test):
                 return []
-            regressions = Regressions(self.repository, tests, self.work.task)
-            outcomes = regressions.run()
-            self.passed_over += regressions.untried
-            return [self.exhibit("test suite", tests, each) for each in outcomes]
+            outcomes = Regressions(self.repository, tests, self.work.task).run()
+            self.passed_over += [each.record for each in outcomes if each.status == "inconclusive"]
+            return [self.exhibit("test suite", tests, e) for e in outcomes if e.status in _OUTCOMES]
         if not self.code.names:
             why = "The work defines no Python function."
             if self.document.kind == "patch":

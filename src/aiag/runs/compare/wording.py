@@ -99,6 +99,7 @@ def curve(found: Curve) -> str:
     if last.change:
         low, high = map(points, last.change.interval)
         said += f", a change of {points(last.change.value)} points ({low} to {high})"
+        said += f" from {percent(found.points[0].accuracy.value)} against its first draft"
     return f"{said}."
 
 
