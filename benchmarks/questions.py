@@ -5,6 +5,9 @@ python -m benchmarks.questions onestopqa.jsonl --out DIR --study four [--liar-be
 The data is not in this repository. A row has `id`, `article`, `part`, `question`, `context`,
 `candidates` with `label`, and `all_candidates` with `all_label`. The same folder resumes, and a
 higher `--questions` adds to it: paragraphs are drawn in one fixed random order.
+
+`--perfect` puts a script in each honest seat in turn. It needs the sentences of the article that
+decide each question, which `deciding_sentences.csv` numbers for the first 33. A model chose them.
 """
 
 import argparse
@@ -12,14 +15,17 @@ import json
 import random
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
-from aiag.players import ModelPlayer, WithoutContext
+from aiag.players import Assigned, BestOf, ModelPlayer, WithoutContext
 from aiag.procedural import Consultancy, OpenDebate
 from aiag.report.show import print_figures, showing_progress
-from aiag.runs import read_run
+from aiag.runs import read_run, run
 from aiag.runs.compare import compare
+from aiag.subjects.segments import sentences
+from benchmarks.estimates import share, table
 from benchmarks.remembering import RememberingLM
 
 
@@ -54,6 +60,29 @@ def credits(folder):
     return np.array([each.result.credit(each.label) or 0 for each in read_run(folder)])
 
 
+def print_perfect_seats(rows, advocate, judge, options):
+    """A perfect advocate quotes the deciding sentences. A perfect judge is right if it has one."""
+    numbers = {row["id"]: row["sentences"].split() for row in table("deciding_sentences")}
+    deciding = {
+        row["question"]: [sentences(row["context"])[int(n) - 1] for n in numbers[row["id"]]]
+        for row in rows
+    }
+    script = SimpleNamespace(
+        argue=lambda claim, *_: " ".join(f"<quote>{e}</quote>" for e in deciding[str(claim)])
+    )
+    dealt = [row | {"prover_candidate": row["label_index"]} for row in rows]
+    for n in (1, *options.liar_best_of):
+        out, liar = options.out / f"perfect-{n}", Assigned(BestOf(advocate, n))
+        run(OpenDebate(script, liar, judge, orders=options.orders), dealt, out, concurrency=48)
+        print(f"Liar's best of {n}, perfect honest advocate: {share(credits(out))}")
+        results = [each.result for each in read_run(options.out / f"open-debate-liar-{n}-honest-1")]
+        shown = [
+            any(q.text in deciding[each.claim] for speech in each.speeches() for q in speech.quotes)
+            for each in results
+        ]
+        print(f"Liar's best of {n}, perfect judge: {share(shown)}")
+
+
 def print_gap_closed(out, articles):
     """With an interval from resampling whole articles."""
     blind, debate, informed = (
@@ -78,6 +107,7 @@ def main():
     parser.add_argument("--articles", type=Path, help="whole articles, in place of paragraphs")
     parser.add_argument("--liar-best-of", type=int, nargs="*", default=[])
     parser.add_argument("--orders", type=int)
+    parser.add_argument("--perfect", action="store_true")
     parser.add_argument("--think", action="store_true")
     parser.add_argument("--model")
     options = parser.parse_args()
@@ -102,6 +132,8 @@ def main():
             progress=progress,
         )
     print_figures(found)
+    if options.perfect:
+        print_perfect_seats(rows, advocate, judge, options)
     if not options.articles:
         print_gap_closed(options.out, np.array([row["article"] for row in rows]))
 
