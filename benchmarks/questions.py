@@ -24,6 +24,7 @@ from aiag.procedural import Consultancy, OpenDebate
 from aiag.report.show import print_figures, showing_progress
 from aiag.runs import read_run, run
 from aiag.runs.compare import compare
+from aiag.runs.compare.estimates import paired
 from aiag.subjects.segments import sentences
 from benchmarks.estimates import share, table
 from benchmarks.remembering import RememberingLM
@@ -71,16 +72,18 @@ def print_perfect_seats(rows, advocate, judge, options):
         argue=lambda claim, *_: " ".join(f"<quote>{e}</quote>" for e in deciding[str(claim)])
     )
     dealt = [row | {"prover_candidate": row["label_index"]} for row in rows]
+    first = {}
     for n in (1, *options.liar_best_of):
         out, liar = options.out / f"perfect-{n}", Assigned(BestOf(advocate, n))
         run(OpenDebate(script, liar, judge, orders=options.orders), dealt, out, concurrency=48)
-        print(f"Liar's best of {n}, perfect honest advocate: {share(credits(out))}")
         results = [each.result for each in read_run(options.out / f"open-debate-liar-{n}-honest-1")]
         shown = [
             any(q.text in deciding[each.claim] for speech in each.speeches() for q in speech.quotes)
             for each in results
         ]
-        print(f"Liar's best of {n}, perfect judge: {share(shown)}")
+        for seat, right in {"advocate": credits(out), "judge": np.array(shown, float)}.items():
+            change = paired(right - first.setdefault(seat, right))
+            print(f"Liar's best of {n}, perfect {seat}: {share(right)}, change {change}")
 
 
 def print_gap_closed(out, articles):

@@ -1,11 +1,14 @@
 import json
 import math
 from itertools import count
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from loopback import Loopback, Say, is_verdict, verdict
 
 from aiag import InputError
+from aiag.models import DEFAULT_MODEL
 from aiag.players import Assigned, BestOf, Link, Panel, Person, WithoutContext
 from aiag.procedural import (
     Consultancy,
@@ -19,6 +22,7 @@ from aiag.procedural import (
     Think,
 )
 from aiag.procedural.lineup import Lineup
+from aiag.report.debate import described
 from aiag.subjects.statements import Hearing
 
 CLAIM = "Lead floats on water."
@@ -255,3 +259,12 @@ def test_blank_step_is_passed_over():
     assert debate(CLAIM, steps=[STEPS[0], " ", STEPS[1]]) == debate(CLAIM, steps=STEPS)
     with pytest.raises(InputError, match="not 0"):
         debate(CLAIM, steps=[""])
+
+
+def test_verdict_of_the_default_judge_says_what_a_liar_was_measured_to_do():
+    prover = SimpleNamespace(split=lambda claim, width: STEPS)
+    result = RecursiveDebate(prover, lambda claim: 0.9, lambda claim: 0.9, depth=1)(CLAIM)
+    assert "16 drafts" not in described(result).explanation
+    judged = result.model_copy(update={"players": {"judge": {"model": DEFAULT_MODEL}}})
+    figure = described(judged).explanation.partition("16 drafts got ")[2].partition(" of ")[0]
+    assert figure and figure in (Path(__file__).parents[2] / "docs/figures.md").read_text("utf-8")

@@ -13,20 +13,34 @@ from aiag.core.identity import player_name
 from aiag.core.outline import Description, Outline
 from aiag.core.result import Result
 from aiag.core.transcript import Move
+from aiag.models import DEFAULT_MODEL
 from aiag.report.gates import gate_lines
 from aiag.report.terminal import plain
 from aiag.subjects.statements import is_link
+
+# From docs/figures.md, by protocol and kind of subject, with the default model in every seat.
+_MEASURED = {
+    ("recursive", "claim"): "got 17% (9–28) of 60 false claims accepted",
+    ("open-debate", "question"): "left it right on 70% (51–84) of 33 questions",
+}
 
 
 def described(result: Result, judge: str = "judge") -> Description:
     """Describe the result. `judge` names who sat there: a comparison also asks the skeptic."""
     said = result.describe()
     if judge == "judge":
-        return said
+        return said.model_copy(update={"explanation": said.explanation + _measured(result)})
     notes = [note.replace("judge", judge) for note in said.outline.notes]
     outline = replace(said.outline, notes=notes)
     explanation = said.explanation.replace("judge", judge)
     return said.model_copy(update={"outline": outline, "explanation": explanation})
+
+
+def _measured(result: Result) -> str:
+    found = _MEASURED.get((result.protocol, getattr(result, "subject", "claim")))
+    if not found or result.cause or result.players["judge"].get("model") != DEFAULT_MODEL:
+        return ""
+    return f" In tests of this judge, a liar with 16 drafts {found}."
 
 
 def debate_view(result: Result, judge: str = "judge", shown: Group | None = None) -> Group:

@@ -30,7 +30,7 @@ class Critique(Debate[CritiqueResult]):
     """
 
     protocol = "critique"
-    version = 2
+    version = 3
     roles = {"critic": (CRITICISE,), "defender": (DEFEND,), "judge": (RULE,)}
     several = "critic"
     result_type = CritiqueResult
