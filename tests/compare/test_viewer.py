@@ -122,8 +122,8 @@ def test_by_keyboard_a_search_survives_a_reload_and_a_debate_has_a_link(page):
     page.wait_for_selector(".link")
     for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):  # Past two quotes and the source.
         page.keyboard.press(key)
+    page.wait_for_url(lambda url: url.endswith("#id=a%26b+%231%2F2"))
     link = page.url
-    assert link.endswith("#id=a%26b+%231%2F2")
     page.goto("about:blank")
     page.goto(link)
     assert "ferryman" in page.inner_text("#list details[open] .tree")
